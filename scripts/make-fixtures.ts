@@ -25,7 +25,6 @@ import {
   copyBase,
   RECORDING_SETTINGS,
   record,
-  segmentNames,
   supplyWal,
   takeWal,
 } from "./postgres/recording.js";
@@ -146,8 +145,9 @@ async function makeOverwrite(installation: Installation, recording: string, targ
     await addRows(cluster, "before the crash");
     overwrittenLsn = await cluster.value("select pg_current_wal_insert_lsn()");
     await emitAcrossSegments(cluster);
+    const secondHalf = await cluster.value("select pg_walfile_name(pg_current_wal_lsn())");
     await cluster.kill();
-    rmSync(join(cluster.walDir, segmentNames(cluster.walDir).at(-1) as string));
+    rmSync(join(cluster.walDir, secondHalf));
     await cluster.start();
     await addRows(cluster, "after the crash");
   });

@@ -24,3 +24,8 @@ describeEachServer("a fixture's stand-in data directory", ({ major, binDir }) =>
     expect(dumped).toEqual(headers(waldump()));
   });
 });
+
+it("the overwrite fixture names the record that was lost", () => {
+  const { overwrittenLsn, waldump } = fixture("overwrite");
+  expect(/OVERWRITE_CONTRECORD lsn (\S+);/.exec(waldump())?.[1]).toBe(overwrittenLsn);
+});
