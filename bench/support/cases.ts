@@ -1,0 +1,216 @@
+// The workloads: what each does to a real server. docs/benchmarks.md describes them.
+
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Cluster } from "../../scripts/postgres/index.js";
+
+type Step = (cluster: Cluster) => Promise<unknown>;
+
+export interface Recipe {
+  title: string;
+  fullPageWrites: boolean;
+  /** Runs before the checkpoint from which recovery starts. */
+  setUp: Step;
+  load: Step;
+  /** Recover over the files as the crash left them, not as they were at the checkpoint. */
+  grownFiles?: boolean;
+}
+
+const sql =
+  (...statements: string[]): Step =>
+  (cluster) =>
+    cluster.execute(...statements);
+
+const inTurn =
+  (...steps: Step[]): Step =>
+  async (cluster) => {
+    for (const step of steps) await step(cluster);
+  };
+
+/** Runs a PL/pgSQL statement for n from 1 to `count`, with repeatable random numbers. */
+const loop = (count: number, body: string) =>
+  `select setseed(0.5); do $$ begin for n in 1..${count} loop ${body}; end loop; end $$`;
+
+const fillRows = (count: number) =>
+  `insert into t select n, repeat('x', 100) from generate_series(1, ${count}) n`;
+
+const pgbenchTables: Step = (cluster) => cluster.tool("pgbench", ["-i", "-q", "-s", "25"]);
+
+const threeMoreIndexes = sql(
+  ...["bid", "abalance", "filler"].map((column) => `create index on pgbench_accounts (${column})`),
+);
+
+const updateEvery20th = (remainder: number) =>
+  `update pgbench_accounts set abalance = abalance + 1 where aid % 20 = ${remainder}`;
+
+/** 20,000 transactions: of TPC-B, unless `args` names a script. */
+function transactions(cluster: Cluster, ...args: string[]): Promise<string> {
+  return cluster.tool("pgbench", ["-n", "-c", "8", "-t", "2500", "--random-seed=1", ...args]);
+}
+
+/** 20,000 single-row updates of t, whose keys run from 1 to `rows`. */
+const randomUpdates =
+  (rows: number): Step =>
+  (cluster) => {
+    const script = join(cluster.folder, "update.sql");
+    writeFileSync(
+      script,
+      `\\set id random(1, ${rows})\nupdate t set total = total + 1 where id = :id;\n`,
+    );
+    return transactions(cluster, "-M", "prepared", "-f", script);
+  };
+
+const keyedTable = (rows: number, width: number) =>
+  sql(
+    `create table t (id int, total int, filler char(${width})) with (fillfactor = 90)`,
+    `insert into t select id, 0, '' from generate_series(1, ${rows}) id`,
+    "alter table t add primary key (id)",
+    "vacuum analyze t",
+  );
+
+const fillShapes = (table: string, from: number, to: number) =>
+  `insert into ${table} select n, point(hashint4(n) % 1000, n % 997), array[n % 101, n % 1009],
+     md5(n::text), '' from generate_series(${from}, ${to}) n`;
+
+const indexShapes = (table: string) =>
+  ["btree (label)", "hash (id)", "gist (place)", "spgist (place)", "gin (tags)", "brin (id)"].map(
+    (key) => `create index on ${table} using ${key}`,
+  );
+
+const ddl: Recipe = {
+  title: "DDL, truncation, vacuum and all index types",
+  fullPageWrites: true,
+  setUp: sql(
+    "create table shapes (id int, place point, tags int[], label text, filler char(200))",
+    fillShapes("shapes", 1, 60_000),
+    ...indexShapes("shapes"),
+    ...["emptied", "doomed", "rewritten"].map((name) => `create table ${name} as table shapes`),
+    "vacuum analyze",
+  ),
+  load: sql(
+    "update shapes set label = 'changed' where id % 20 = 0",
+    "delete from shapes where id > 40000 or label = 'changed'",
+    "vacuum shapes",
+    fillShapes("shapes", 60_001, 70_000),
+    ...["emptied", "doomed", "rewritten"].map((name) => `delete from ${name} where id % 7 = 0`),
+    "truncate emptied",
+    ...indexShapes("emptied"),
+    fillShapes("emptied", 1, 10_000),
+    "drop table doomed",
+    "alter table rewritten alter id type bigint",
+    "vacuum full rewritten",
+    "reindex table emptied",
+    "begin; create table abandoned as table emptied; rollback",
+    "create database copied",
+    "drop database copied",
+    "checkpoint",
+    "update shapes set label = 'again' where id % 30 = 1",
+    "vacuum analyze",
+  ),
+};
+
+const MANY_TABLES = 1000;
+
+export const RECIPES = {
+  "1": {
+    title: "inserts into a table with no index",
+    fullPageWrites: true,
+    grownFiles: true,
+    setUp: sql("create table t (n int, filler text)"),
+    load: sql(fillRows(1_500_000)),
+  },
+  "2": {
+    title: "update of every 20th row",
+    fullPageWrites: true,
+    setUp: pgbenchTables,
+    load: sql(updateEvery20th(0)),
+  },
+  "3": {
+    title: "vacuum",
+    fullPageWrites: true,
+    setUp: sql(
+      "create table t (n int, filler text)",
+      fillRows(1_500_000),
+      "delete from t where n % 20 = 0",
+    ),
+    load: sql("vacuum t"),
+  },
+  "4": {
+    title: "update of every row at fillfactor 10",
+    fullPageWrites: true,
+    setUp: sql("create table t (n int, filler text) with (fillfactor = 10)", fillRows(250_000)),
+    load: sql("update t set n = n + 1"),
+  },
+  "5": {
+    title: "update of every 20th row, four indexes",
+    fullPageWrites: true,
+    setUp: inTurn(pgbenchTables, threeMoreIndexes),
+    load: sql(updateEvery20th(0)),
+  },
+  "6": { title: "TPC-B", fullPageWrites: true, setUp: pgbenchTables, load: transactions },
+  "7": {
+    title: "TPC-B without page images",
+    fullPageWrites: false,
+    setUp: pgbenchTables,
+    load: transactions,
+  },
+  random: {
+    title: "random-key updates without page images",
+    fullPageWrites: false,
+    setUp: keyedTable(1_500_000, 150),
+    load: randomUpdates(1_500_000),
+  },
+  sparse: {
+    title: "a few updates all over a table of 1.3 GB, without page images",
+    fullPageWrites: false,
+    setUp: keyedTable(1_200_000, 1000),
+    load: sql(
+      loop(
+        3000,
+        "update t set total = total + 1 where id = (select ceil(random() * 1200000)::int)",
+      ),
+    ),
+  },
+  many: {
+    title: `random updates in ${MANY_TABLES} tables, without page images`,
+    fullPageWrites: false,
+    setUp: sql(
+      loop(
+        MANY_TABLES,
+        `execute format('create table t%s (id int primary key, total int, filler char(400))
+           with (fillfactor = 90)', n);
+         execute format('insert into t%s select generate_series(1, 400), 0, ''''', n)`,
+      ),
+      "vacuum",
+    ),
+    load: sql(
+      loop(
+        15_000,
+        `execute format('update t%s set total = total + 1 where id = %s',
+           ceil(random() * ${MANY_TABLES}), ceil(random() * 400))`,
+      ),
+    ),
+  },
+  ddl,
+  sequential: {
+    title: "update of every 20th row without page images",
+    fullPageWrites: false,
+    setUp: pgbenchTables,
+    load: sql(updateEvery20th(0)),
+  },
+  long: {
+    title: "case 5 ten times over, with a checkpoint after each",
+    fullPageWrites: true,
+    setUp: inTurn(pgbenchTables, threeMoreIndexes),
+    load: sql(...Array.from({ length: 10 }, (_, n) => [updateEvery20th(n), "checkpoint"]).flat()),
+  },
+} satisfies Record<string, Recipe>;
+
+export type RecipeName = keyof typeof RECIPES;
+
+/** Case 8 is case 7's files, recovered with the data cached. */
+export type CaseName = RecipeName | "8";
+
+export const EIGHT_CASES: readonly CaseName[] = ["1", "2", "3", "4", "5", "6", "7", "8"];
+export const OTHER_SHAPES: readonly CaseName[] = ["random", "sparse", "many", "ddl", "sequential"];
+export const CASE_NAMES: readonly CaseName[] = [...EIGHT_CASES, ...OTHER_SHAPES, "long"];
