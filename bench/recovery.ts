@@ -1,0 +1,159 @@
+// Real recovery, alone and with `follow` beside it, next to `replay` under each policy.
+
+import type { Installation, Settings } from "../scripts/postgres/index.js";
+import type { PrefetchCounters } from "../scripts/postgres/prefetch-counters.js";
+import { type CaseName, EIGHT_CASES } from "./support/cases.js";
+import {
+  benchmarkCommand,
+  casesOption,
+  chosenInstallations,
+  listOption,
+  positiveInteger,
+  repeatOption,
+  runBenchmark,
+  versionsOption,
+} from "./support/command.js";
+import {
+  CONTENDER_KINDS,
+  type Contender,
+  type ContenderKind,
+  contendersOf,
+} from "./support/contenders.js";
+import {
+  DISK_NAMES,
+  DISKS,
+  type Disk,
+  type DiskName,
+  rigObstacle,
+  withDisk,
+} from "./support/disks.js";
+import { type Measurement, RecoveryBench } from "./support/real-recovery.js";
+import { POLICIES } from "./support/replay.js";
+import {
+  type Column,
+  formatCount,
+  formatMegabytes,
+  formatPercent,
+  formatRatio,
+  formatSeconds,
+  interleave,
+  median,
+  printResults,
+  progress,
+  type Summary,
+  summarize,
+} from "./support/report.js";
+import { workload as loadWorkload } from "./support/workloads.js";
+
+interface Options {
+  cases: CaseName[];
+  disks: DiskName[];
+  versions?: number[];
+  contenders: ContenderKind[];
+  policies: string[];
+  writeIops?: number;
+  repeat: number;
+  json?: boolean;
+}
+
+interface Result {
+  contender: string;
+  seconds: Summary;
+  reads: number | null;
+  readBytes: number | null;
+  counters: PrefetchCounters | null;
+  /** How many times as fast as the better of "off" and "on". Null for `replay`, which does less. */
+  speedup: number | null;
+}
+
+interface Row extends Result {
+  version: string;
+  disk: DiskName;
+  case: CaseName;
+}
+
+/** A cgroup caps only the writes that its own processes start, so redo is made to start them. */
+const WRITE_THROUGH: Settings = { fsync: true, backend_flush_after: "256kB" };
+
+const COLUMNS: Column<Row>[] = [
+  { title: "server", cell: (row) => row.version, align: "left" },
+  { title: "disk", cell: (row) => row.disk, align: "left" },
+  { title: "case", cell: (row) => row.case, align: "left" },
+  { title: "contender", cell: (row) => row.contender, align: "left" },
+  { title: "seconds", cell: (row) => formatSeconds(row.seconds.median) },
+  { title: "spread", cell: (row) => formatPercent(row.seconds.spread) },
+  { title: "vs best", cell: (row) => formatRatio(row.speedup) },
+  { title: "reads", cell: (row) => formatCount(row.reads) },
+  { title: "MB read", cell: (row) => formatMegabytes(row.readBytes) },
+  { title: "prefetch", cell: (row) => formatCount(row.counters?.prefetch) },
+];
+
+const options = benchmarkCommand("bench:recovery", "Compare real recovery with walahead.")
+  .addOption(casesOption(EIGHT_CASES))
+  .addOption(listOption("--disks <list>", DISK_NAMES, rigObstacle() ? ["plain"] : DISK_NAMES))
+  .addOption(versionsOption("major versions of PostgreSQL (default: the newest installed)"))
+  .addOption(listOption("--contenders <list>", CONTENDER_KINDS, CONTENDER_KINDS))
+  .option("--policies <list>", "for the contender replay", (text) => text.split(","), POLICIES)
+  .option("--write-iops <n>", "cap the rig's writes too, and turn fsync on", positiveInteger)
+  .addOption(repeatOption())
+  .parse()
+  .opts<Options>();
+
+function medianOf(runs: Measurement[], field: "reads" | "readBytes"): number | null {
+  const known = runs.flatMap((run) => run[field] ?? []);
+  return known.length > 0 ? median(known) : null;
+}
+
+function compare(contenders: Contender[], samples: Measurement[][]): Result[] {
+  const entries = contenders.map(({ kind, name }, index) => {
+    const runs = samples[index] ?? [];
+    return { kind, name, runs, seconds: summarize(runs.map((run) => run.seconds)) };
+  });
+  const baselines = entries.filter(({ kind }) => kind === "off" || kind === "on");
+  const best = Math.min(...baselines.map(({ seconds }) => seconds.median));
+  return entries.map(({ kind, name, runs, seconds }) => ({
+    contender: name,
+    seconds,
+    reads: medianOf(runs, "reads"),
+    readBytes: medianOf(runs, "readBytes"),
+    counters: runs[0]?.counters ?? null,
+    speedup: kind === "replay" || baselines.length === 0 ? null : best / seconds.median,
+  }));
+}
+
+async function runCase(installation: Installation, name: CaseName, disk: Disk): Promise<Result[]> {
+  const workload = await loadWorkload(installation, name);
+  const settings = disk.spec?.writeIops ? WRITE_THROUGH : {};
+  return RecoveryBench.with(installation, workload, disk, async (bench) => {
+    const arena = { bench, workload, disk, settings, policies: options.policies };
+    const contenders = options.contenders.flatMap((kind) => contendersOf(kind, arena));
+    const samples = await interleave(contenders, options.repeat, async (contender) => {
+      const run = await contender.measure();
+      progress(
+        `  ${contender.name}: ${formatSeconds(run.seconds)} s, ${formatCount(run.reads)} reads`,
+      );
+      return run;
+    });
+    return compare(contenders, samples);
+  });
+}
+
+await runBenchmark(async () => {
+  const obstacle = rigObstacle();
+  if (obstacle) progress(`The slow-disk rig is not available: ${obstacle}.`);
+  const rows: Row[] = [];
+  for (const installation of chosenInstallations(options.versions)) {
+    for (const diskName of options.disks) {
+      const spec = DISKS[diskName];
+      await withDisk(spec && { ...spec, writeIops: options.writeIops }, async (disk) => {
+        for (const name of options.cases) {
+          progress(`PostgreSQL ${installation.version}, disk ${diskName}, case ${name}`);
+          const where = { version: installation.version, disk: diskName, case: name };
+          const results = await runCase(installation, name, disk);
+          rows.push(...results.map((result) => ({ ...where, ...result })));
+        }
+      });
+    }
+  }
+  printResults(rows, COLUMNS, options);
+});

@@ -1,0 +1,97 @@
+// A FUSE file system of one file, "disk", whose reads are slow: the backing store of a loop device
+// that has the latency of a network volume. Reads overlap, as they do on such a volume.
+//
+//   delayed-file BACKING_FILE DELAY_MICROSECONDS MOUNT_POINT
+
+#define FUSE_USE_VERSION 312
+
+#include <fcntl.h>
+#include <fuse.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+#include <thread>
+
+namespace {
+
+// More than any reader keeps in flight, so that requests wait only for their own delay.
+constexpr unsigned kParallelRequests = 128;
+
+int backing_fd = -1;
+std::chrono::microseconds read_delay;
+
+int ResultOf(ssize_t result) { return result < 0 ? -errno : static_cast<int>(result); }
+
+void* Init(fuse_conn_info* connection, fuse_config* /*config*/) {
+  connection->max_background = kParallelRequests;
+  connection->congestion_threshold = kParallelRequests;
+  return nullptr;
+}
+
+int GetAttributes(const char* path, struct stat* status, fuse_file_info* /*file*/) {
+  if (std::string_view(path) == "/disk") return ResultOf(fstat(backing_fd, status));
+  if (std::string_view(path) != "/") return -ENOENT;
+  *status = {};
+  status->st_mode = S_IFDIR | 0700;
+  status->st_nlink = 2;
+  return 0;
+}
+
+int Read(const char* /*path*/, char* buffer, size_t size, off_t offset, fuse_file_info* /*file*/) {
+  const auto done = std::chrono::steady_clock::now() + read_delay;
+  const int result = ResultOf(pread(backing_fd, buffer, size, offset));
+  std::this_thread::sleep_until(done);
+  return result;
+}
+
+int Write(const char* /*path*/, const char* buffer, size_t size, off_t offset,
+          fuse_file_info* /*file*/) {
+  return ResultOf(pwrite(backing_fd, buffer, size, offset));
+}
+
+int Serve(fuse* file_system, const char* mount_point) {
+  if (fuse_mount(file_system, mount_point) != 0) return EXIT_FAILURE;
+  fuse_set_signal_handlers(fuse_get_session(file_system));
+  fuse_loop_config* loop = fuse_loop_cfg_create();
+  fuse_loop_cfg_set_max_threads(loop, kParallelRequests);
+  const int result = fuse_loop_mt(file_system, loop);
+  fuse_loop_cfg_destroy(loop);
+  fuse_unmount(file_system);
+  return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 4) {
+    std::fputs("usage: delayed-file BACKING_FILE DELAY_MICROSECONDS MOUNT_POINT\n", stderr);
+    return 2;
+  }
+  backing_fd = open(argv[1], O_RDWR);
+  if (backing_fd < 0) {
+    std::perror(argv[1]);
+    return EXIT_FAILURE;
+  }
+  read_delay = std::chrono::microseconds(std::atol(argv[2]));
+  // By default the kernel may add 50 microseconds to every sleep.
+  prctl(PR_SET_TIMERSLACK, 1000);
+  // Ctrl-C must not reach us: the file system above has to be unmounted first.
+  setpgid(0, 0);
+
+  fuse_operations operations = {};
+  operations.init = Init;
+  operations.getattr = GetAttributes;
+  operations.read = Read;
+  operations.write = Write;
+  fuse_args args = FUSE_ARGS_INIT(1, argv);
+  fuse* file_system = fuse_new(&args, &operations, sizeof operations, nullptr);
+  if (file_system == nullptr) return EXIT_FAILURE;
+  const int status = Serve(file_system, argv[3]);
+  fuse_destroy(file_system);
+  return status;
+}

@@ -1,0 +1,180 @@
+// Measures a real server's crash recovery of a workload, as often as wanted.
+
+import {
+  chmodSync,
+  copyFileSync,
+  mkdirSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+} from "node:fs";
+import { join } from "node:path";
+import {
+  type Child,
+  Cluster,
+  giveToServer,
+  type Installation,
+  type Settings,
+  temporaryFolder,
+} from "../../scripts/postgres/index.js";
+import {
+  FIRST_MAJOR_WITH_PREFETCH,
+  type PrefetchCounters,
+  prefetchCounters,
+} from "../../scripts/postgres/prefetch-counters.js";
+import { supplyWal } from "../../scripts/postgres/recording.js";
+import { deviceReads, evict, preload, readsSince } from "./device.js";
+import type { Disk } from "./disks.js";
+import { benchDir, type Workload } from "./workloads.js";
+
+export interface Measurement {
+  /** For a server, from "redo starts" to "redo done". */
+  seconds: number;
+  /** Null where there is no block device to ask. */
+  reads: number | null;
+  readBytes: number | null;
+  /** Null before version 15. */
+  counters: PrefetchCounters | null;
+}
+
+export interface RecoveryOptions {
+  /** recovery_prefetch. Before version 15 it can only be off. */
+  prefetch: boolean;
+  settings?: Settings;
+  /** Changes the stopped cluster after the reset and before the eviction. */
+  prepare?(cluster: Cluster): void | Promise<void>;
+  /** Starts a process along with the server. It gets SIGTERM when recovery is over. */
+  companion?(cluster: Cluster): Child;
+}
+
+/** Makes `target` equal to `source`, copying only the files that differ in size or time. */
+function mirror(source: string, target: string): void {
+  mkdirSync(target, { recursive: true });
+  chmodSync(target, 0o700);
+  giveToServer(target);
+  const wanted = new Set(readdirSync(source));
+  for (const name of readdirSync(target)) {
+    if (!wanted.has(name)) rmSync(join(target, name), { recursive: true });
+  }
+  for (const name of wanted) {
+    const [from, to] = [join(source, name), join(target, name)];
+    const original = statSync(from);
+    if (original.isDirectory()) {
+      mirror(from, to);
+      continue;
+    }
+    const copy = statSync(to, { throwIfNoEntry: false });
+    if (copy?.size === original.size && Math.abs(copy.mtimeMs - original.mtimeMs) < 1) continue;
+    copyFileSync(from, to);
+    utimesSync(to, original.atime, original.mtime);
+    giveToServer(to);
+  }
+}
+
+/** Needs a log_line_prefix of "%n ". */
+function redoSeconds(log: string): number {
+  const timeOf = (message: string) => {
+    const time = new RegExp(`^([\\d.]+) LOG: +${message}`, "m").exec(log)?.[1];
+    if (!time) throw new Error(`the server did not log "${message}":\n${log.slice(-2000)}`);
+    return Number(time);
+  };
+  return Math.round((timeOf("redo done at") - timeOf("redo starts at")) * 1000) / 1000;
+}
+
+/** A companion that failed helped nobody, and its run must not pass for a result. */
+async function stopCompanion(companion: Child): Promise<void> {
+  const { status, stderr } = await companion.stop("SIGTERM");
+  if (status) throw new Error(`the server's companion ended with status ${status}:\n${stderr}`);
+}
+
+/** A working copy of a workload on a disk. Its WAL stays on the plain disk, cached. */
+export class RecoveryBench {
+  readonly dataDir: string;
+  readonly #installation: Installation;
+  readonly #workload: Workload;
+  readonly #disk: Disk;
+  readonly #dataFolder;
+  readonly #walFolder = temporaryFolder("wal", benchDir());
+
+  private constructor(installation: Installation, workload: Workload, disk: Disk) {
+    this.#installation = installation;
+    this.#workload = workload;
+    this.#disk = disk;
+    this.#dataFolder = temporaryFolder("data", disk.path);
+    this.dataDir = this.#dataFolder.path;
+  }
+
+  /** Lends a bench to `use`, and removes its files afterwards. */
+  static async with<T>(
+    installation: Installation,
+    workload: Workload,
+    disk: Disk,
+    use: (bench: RecoveryBench) => Promise<T>,
+  ): Promise<T> {
+    const bench = new RecoveryBench(installation, workload, disk);
+    try {
+      return await use(bench);
+    } finally {
+      bench.#dataFolder.remove();
+      bench.#walFolder.remove();
+    }
+  }
+
+  /** Resets the copy, recovers it, and checks that redo reached the end of the WAL. */
+  async measure(options: RecoveryOptions): Promise<Measurement> {
+    const hasPrefetch = this.#installation.major >= FIRST_MAJOR_WITH_PREFETCH;
+    if (options.prefetch && !hasPrefetch) throw new Error("recovery_prefetch needs version 15");
+    this.#resetFiles();
+    const cluster = Cluster.attach(this.#installation, this.dataDir);
+    let companion: Child | undefined;
+    try {
+      const prefetch: Settings = hasPrefetch ? { recovery_prefetch: options.prefetch } : {};
+      cluster.configure({ ...prefetch, ...options.settings, log_line_prefix: "%n " });
+      await options.prepare?.(cluster);
+      await this.#resetCache();
+
+      const before = deviceReads(this.dataDir);
+      companion = options.companion?.(cluster);
+      await cluster.start({ cgroup: this.#disk.cgroup });
+      if (companion) await stopCompanion(companion);
+      // Before connecting, which reads catalogs.
+      const device = await readsSince(this.dataDir, before, { shared: !this.#disk.spec });
+
+      await this.#checkReplayedAll(cluster);
+      return {
+        seconds: redoSeconds(cluster.log()),
+        reads: device?.reads ?? null,
+        readBytes: device?.readBytes ?? null,
+        counters: hasPrefetch ? await prefetchCounters(cluster) : null,
+      };
+    } finally {
+      await companion?.stop("SIGKILL");
+      await cluster.dispose();
+    }
+  }
+
+  #resetFiles(): void {
+    const walLink = join(this.dataDir, "pg_wal");
+    const walDir = join(this.#walFolder.path, "pg_wal");
+    for (const path of [walLink, walDir]) rmSync(path, { recursive: true, force: true });
+    mirror(this.#workload.baseDir, this.dataDir);
+    supplyWal(this.#workload.walDir, walDir);
+    rmSync(walLink, { recursive: true });
+    symlinkSync(walDir, walLink);
+  }
+
+  async #resetCache(): Promise<void> {
+    // Even for a warm run, so that no write-back of the copy runs beside it. pg_xact goes too:
+    // the first commit reads it, and so waits behind every prefetch that is still queued.
+    await evict(this.dataDir);
+    await preload(this.#walFolder.path, ...(this.#workload.warmCache ? [this.dataDir] : []));
+  }
+
+  async #checkReplayedAll(cluster: Cluster): Promise<void> {
+    const { endLsn } = this.#workload;
+    const reached = await cluster.value("select pg_last_wal_replay_lsn()");
+    if (reached !== endLsn) throw new Error(`recovery ended at ${reached}, not at ${endLsn}`);
+  }
+}
