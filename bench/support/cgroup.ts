@@ -14,6 +14,8 @@ export interface IoCaps {
 
 export interface Cgroup {
   path: string;
+  /** Lets through at once whatever is waiting. */
+  liftCaps(): void;
   remove(): void;
 }
 
@@ -42,16 +44,20 @@ export function createThrottledCgroup(device: string, caps: IoCaps): Cgroup {
   const isV1 = cgroupVersion() === 1;
   const path = join(isV1 ? V1_ROOT : V2_ROOT, `walahead-${randomUUID()}`);
   const remove = () => rmdirSync(path);
-  mkdirSync(path);
-  try {
+  const setCaps = (enforced: boolean) => {
     for (const { v1, v2, value } of limits) {
       if (!value) continue;
-      if (isV1) writeFileSync(join(path, `blkio.throttle.${v1}_device`), `${device} ${value}`);
-      else writeFileSync(join(path, "io.max"), `${device} ${v2}=${value}`);
+      const cap = enforced ? value : 0;
+      if (isV1) writeFileSync(join(path, `blkio.throttle.${v1}_device`), `${device} ${cap}`);
+      else writeFileSync(join(path, "io.max"), `${device} ${v2}=${cap || "max"}`);
     }
+  };
+  mkdirSync(path);
+  try {
+    setCaps(true);
   } catch (error) {
     remove();
     throw error;
   }
-  return { path, remove };
+  return { path, liftCaps: () => setCaps(false), remove };
 }

@@ -43,7 +43,7 @@ const READAHEAD_KB = 128;
 const FUSE_ROUND_TRIP_MS = 0.1;
 
 /** Registers a step of tearing down. */
-type Defer = (undo: () => void) => void;
+type Defer = (...step: Parameters<typeof atExit>) => void;
 
 /** Why this process cannot make a rig, or undefined if it can. */
 export function rigObstacle(): string | undefined {
@@ -120,6 +120,8 @@ async function buildRig(spec: RigSpec, folder: string, defer: Defer): Promise<Di
 
   const cgroup = createThrottledCgroup(deviceNumber(path), spec);
   defer(cgroup.remove);
+  // Otherwise Ctrl-C would wait for minutes while queued prefetches trickle through.
+  defer(cgroup.liftCaps, { first: true });
   return { path, spec, cgroup: cgroup.path };
 }
 
@@ -135,7 +137,7 @@ export async function withDisk<T>(
   if (obstacle) throw new Error(`the slow-disk rig cannot be made: ${obstacle}`);
   const folder = temporaryFolder("disk", benchDir());
   const teardown = [folder.remove];
-  const defer: Defer = (undo) => teardown.unshift(atExit(undo));
+  const defer: Defer = (...step) => teardown.unshift(atExit(...step));
   try {
     return await use(spec ? await buildRig(spec, folder.path, defer) : { path: folder.path });
   } finally {

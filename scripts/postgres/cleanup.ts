@@ -7,11 +7,13 @@ import { chmodSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
 
-const pending: (() => void)[] = [];
+/** The actions still to run, oldest first, and whether each goes before all others. */
+const pending = new Map<() => void, boolean>();
 let handlersInstalled = false;
 
 function runPending(): void {
-  for (const undo of pending.toReversed()) {
+  const ordered = [...pending].reverse().sort(([, a], [, b]) => Number(b) - Number(a));
+  for (const [undo] of ordered) {
     try {
       undo();
     } catch (error) {
@@ -33,15 +35,12 @@ function installHandlers(): void {
 }
 
 /** Runs `action` when the process ends. The result runs it now instead; it never runs twice. */
-export function atExit(action: () => void): () => void {
+export function atExit(action: () => void, { first = false } = {}): () => void {
   installHandlers();
   const undo = () => {
-    const index = pending.indexOf(undo);
-    if (index < 0) return;
-    pending.splice(index, 1);
-    action();
+    if (pending.delete(undo)) action();
   };
-  pending.push(undo);
+  pending.set(undo, first);
   return undo;
 }
 
