@@ -1,0 +1,131 @@
+#include "base/crc32c.h"
+
+#include <array>
+
+#if defined(__x86_64__)
+#include <nmmintrin.h>
+#define WALAHEAD_CRC_TARGET __attribute__((target("sse4.2")))
+#elif defined(__aarch64__)
+#include <arm_acle.h>
+#include <sys/auxv.h>
+#define WALAHEAD_CRC_TARGET __attribute__((target("+crc")))
+#endif
+
+namespace walahead {
+namespace {
+
+constexpr uint32_t kPolynomial = 0x82F63B78;
+
+using Table = std::array<uint32_t, 256>;
+
+constexpr Table kByteTable = [] {
+  Table table{};
+  for (uint32_t byte = 0; byte < 256; ++byte) {
+    uint32_t crc = byte;
+    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) * kPolynomial);
+    table[byte] = crc;
+  }
+  return table;
+}();
+
+constexpr uint32_t AddByte(uint32_t crc, uint8_t byte) {
+  return (crc >> 8) ^ kByteTable[(crc ^ byte) & 0xFF];
+}
+
+// Advances a CRC over kBytes zeros. That is linear in the CRC, so four look-ups do it.
+template <size_t kBytes>
+uint32_t AddZeros(uint32_t crc) {
+  static constexpr std::array<Table, 4> kTables = [] {
+    std::array<Table, 4> tables{};
+    for (int bit = 0; bit < 32; ++bit) {
+      uint32_t advanced = 1U << bit;
+      for (size_t i = 0; i < kBytes; ++i) advanced = AddByte(advanced, 0);
+      for (uint32_t byte = 0; byte < 256; ++byte) {
+        if ((byte >> (bit % 8)) & 1) tables[bit / 8][byte] ^= advanced;
+      }
+    }
+    return tables;
+  }();
+  return kTables[0][crc & 0xFF] ^ kTables[1][(crc >> 8) & 0xFF] ^ kTables[2][(crc >> 16) & 0xFF] ^
+         kTables[3][crc >> 24];
+}
+
+uint32_t ExtendPortably(uint32_t crc, Bytes bytes) {
+  for (; bytes.size() >= 4; bytes = bytes.subspan(4)) {
+    crc = AddZeros<4>(crc ^ Load<uint32_t>(bytes.data()));
+  }
+  for (const std::byte byte : bytes) crc = AddByte(crc, static_cast<uint8_t>(byte));
+  return crc;
+}
+
+#if defined(__x86_64__)
+bool HasInstructions() {
+  __builtin_cpu_init();
+  return __builtin_cpu_supports("sse4.2");
+}
+WALAHEAD_CRC_TARGET inline uint64_t Add(uint64_t crc, uint64_t v) { return _mm_crc32_u64(crc, v); }
+WALAHEAD_CRC_TARGET inline uint64_t Add(uint64_t crc, uint32_t v) { return _mm_crc32_u32(crc, v); }
+WALAHEAD_CRC_TARGET inline uint64_t Add(uint64_t crc, uint16_t v) { return _mm_crc32_u16(crc, v); }
+WALAHEAD_CRC_TARGET inline uint64_t Add(uint64_t crc, uint8_t v) { return _mm_crc32_u8(crc, v); }
+#elif defined(__aarch64__)
+bool HasInstructions() { return (getauxval(AT_HWCAP) & HWCAP_CRC32) != 0; }
+WALAHEAD_CRC_TARGET inline uint64_t Add(uint64_t crc, uint64_t v) { return __crc32cd(crc, v); }
+WALAHEAD_CRC_TARGET inline uint64_t Add(uint64_t crc, uint32_t v) { return __crc32cw(crc, v); }
+WALAHEAD_CRC_TARGET inline uint64_t Add(uint64_t crc, uint16_t v) { return __crc32ch(crc, v); }
+WALAHEAD_CRC_TARGET inline uint64_t Add(uint64_t crc, uint8_t v) { return __crc32cb(crc, v); }
+#endif
+
+#ifdef WALAHEAD_CRC_TARGET
+// The instruction takes three cycles but can start on every one, so long input is summed as three
+// interleaved streams of this many bytes, which are then joined.
+constexpr size_t kStreamBytes = 336;
+
+template <typename Word>
+WALAHEAD_CRC_TARGET inline void AddTail(uint64_t& crc, const std::byte*& at, size_t left) {
+  if ((left & sizeof(Word)) == 0) return;
+  crc = Add(crc, Load<Word>(at));
+  at += sizeof(Word);
+}
+
+WALAHEAD_CRC_TARGET __attribute__((always_inline)) inline uint64_t Extend(uint64_t crc,
+                                                                          Bytes bytes) {
+  const std::byte* at = bytes.data();
+  size_t left = bytes.size();
+  for (; left >= 3 * kStreamBytes; at += 3 * kStreamBytes, left -= 3 * kStreamBytes) {
+    uint64_t second = 0;
+    uint64_t third = 0;
+    for (size_t i = 0; i < kStreamBytes; i += 8) {
+      crc = Add(crc, Load<uint64_t>(at + i));
+      second = Add(second, Load<uint64_t>(at + kStreamBytes + i));
+      third = Add(third, Load<uint64_t>(at + 2 * kStreamBytes + i));
+    }
+    crc = AddZeros<kStreamBytes>(AddZeros<kStreamBytes>(crc) ^ second) ^ third;
+  }
+  for (; left >= 8; at += 8, left -= 8) crc = Add(crc, Load<uint64_t>(at));
+  AddTail<uint32_t>(crc, at, left);
+  AddTail<uint16_t>(crc, at, left);
+  AddTail<uint8_t>(crc, at, left);
+  return crc;
+}
+
+WALAHEAD_CRC_TARGET uint32_t HardwareCrc32c(Bytes first, Bytes second) {
+  return ~static_cast<uint32_t>(Extend(Extend(0xFFFFFFFF, first), second));
+}
+
+const bool kHasInstructions = HasInstructions();
+#endif
+
+}  // namespace
+
+uint32_t PortableCrc32c(Bytes first, Bytes second) {
+  return ~ExtendPortably(ExtendPortably(0xFFFFFFFF, first), second);
+}
+
+uint32_t Crc32c(Bytes first, Bytes second) {
+#ifdef WALAHEAD_CRC_TARGET
+  if (kHasInstructions) return HardwareCrc32c(first, second);
+#endif
+  return PortableCrc32c(first, second);
+}
+
+}  // namespace walahead

@@ -1,0 +1,126 @@
+#include "base/file.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <utility>
+
+#include "base/error.h"
+
+namespace walahead {
+namespace {
+
+template <typename Call>
+auto RetryIfInterrupted(Call call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
+
+// O_NONBLOCK does nothing to a regular file, but keeps a stray FIFO from hanging the open.
+int OpenDescriptor(const std::string& path, int flags, mode_t mode) {
+  return RetryIfInterrupted(
+      [&] { return open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, mode); });
+}
+
+}  // namespace
+
+File File::Open(const std::string& path, int flags, mode_t mode) {
+  const int fd = OpenDescriptor(path, flags, mode);
+  if (fd < 0) throw SystemError("open", path);
+  return {fd, path};
+}
+
+std::optional<File> File::OpenIfExists(const std::string& path, int flags) {
+  const int fd = OpenDescriptor(path, flags, 0);
+  if (fd >= 0) return File(fd, path);
+  if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+  throw SystemError("open", path);
+}
+
+File::File(File&& other) noexcept
+    : fd_(std::exchange(other.fd_, -1)), path_(std::move(other.path_)) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(fd_, other.fd_);
+  std::swap(path_, other.path_);
+  return *this;
+}
+
+File::~File() {
+  if (fd_ >= 0) close(fd_);
+}
+
+struct stat File::Stat() const {
+  struct stat status{};
+  if (fstat(fd_, &status) != 0) throw SystemError("examine", path_);
+  return status;
+}
+
+size_t File::ReadAt(uint64_t offset, std::span<std::byte> out) const {
+  iovec whole{out.data(), out.size()};
+  return ReadAt(offset, std::span(&whole, 1));
+}
+
+size_t File::ReadAt(uint64_t offset, std::span<iovec> parts) const {
+  size_t total = 0;
+  while (!parts.empty()) {
+    const ssize_t got = RetryIfInterrupted([&] {
+      return preadv(fd_, parts.data(), static_cast<int>(parts.size()),
+                    static_cast<off_t>(offset + total));
+    });
+    if (got < 0) throw SystemError("read", path_);
+    if (got == 0) break;
+    total += got;
+    size_t left = got;
+    for (; !parts.empty() && left >= parts[0].iov_len; parts = parts.subspan(1)) {
+      left -= parts[0].iov_len;
+    }
+    if (left > 0) {
+      parts[0] = {static_cast<std::byte*>(parts[0].iov_base) + left, parts[0].iov_len - left};
+    }
+  }
+  return total;
+}
+
+void File::WriteAt(uint64_t offset, Bytes bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = RetryIfInterrupted(
+        [&] { return pwrite(fd_, bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
+    if (written <= 0) throw SystemError("write", path_, written == 0 ? ENOSPC : errno);
+    offset += written;
+    bytes = bytes.subspan(written);
+  }
+}
+
+void File::Truncate(uint64_t size) const {
+  if (RetryIfInterrupted([&] { return ftruncate(fd_, static_cast<off_t>(size)); }) != 0) {
+    throw SystemError("resize", path_);
+  }
+}
+
+void File::Sync() const {
+  if (fsync(fd_) != 0) throw SystemError("sync", path_);
+}
+
+std::optional<std::string> ReadSmallFile(const std::string& path, size_t limit) {
+  const auto file = File::OpenIfExists(path);
+  if (!file) return std::nullopt;
+  std::string text(limit, '\0');
+  text.resize(file->ReadAt(0, std::as_writable_bytes(std::span(text))));
+  return text;
+}
+
+TemporaryFolder::TemporaryFolder(const std::string& parent, const std::string& prefix)
+    : path_(std::filesystem::absolute(parent) / (prefix + "XXXXXX")) {
+  if (mkdtemp(path_.data()) == nullptr) throw SystemError("make a folder in", parent);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  // rmdir needs no descriptor, so an empty folder goes even when the process has none to spare.
+  if (rmdir(path_.c_str()) == 0) return;
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace walahead

@@ -1,0 +1,44 @@
+// A file that is read as if it were not compressed, whatever its name says.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "base/codecs.h"
+#include "base/file.h"
+
+namespace walahead {
+
+// For one thread. A compressed file should be read forwards, since going back starts it again.
+class InputFile {
+ public:
+  // Finds the codec by its magic number, and throws for one that is not supported.
+  explicit InputFile(File file);
+
+  const std::string& path() const { return file_.path(); }
+  Codec codec() const { return codec_; }
+
+  // As File::ReadAt, with offsets in the expanded data. A read is also short where a compressed
+  // stream is cut off or damaged.
+  size_t ReadAt(uint64_t offset, std::span<iovec> parts);
+  size_t ReadAt(uint64_t offset, std::span<std::byte> out);
+
+  // Whether the decompressor has rejected the stream.
+  bool damaged() const { return damaged_; }
+
+ private:
+  void Rewind();
+  size_t Expand(std::span<std::byte> out);
+
+  File file_;
+  Codec codec_;
+  std::unique_ptr<StreamDecoder> decoder_;
+  ByteBuffer compressed_;
+  Bytes unconsumed_;
+  uint64_t file_offset_ = 0;
+  uint64_t expanded_offset_ = 0;
+  bool damaged_ = false;
+};
+
+}  // namespace walahead

@@ -1,0 +1,79 @@
+// A thread that makes items ahead of the thread that uses them. Parallel decoding and the replay
+// pipeline are both made of these.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <thread>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/spsc_ring.h"
+
+namespace walahead {
+
+struct PipelineTimes {
+  double producer_busy_seconds = 0;
+  double producer_wait_seconds = 0;
+  double consumer_wait_seconds = 0;
+
+  PipelineTimes& operator+=(const PipelineTimes& other) {
+    producer_busy_seconds += other.producer_busy_seconds;
+    producer_wait_seconds += other.producer_wait_seconds;
+    consumer_wait_seconds += other.consumer_wait_seconds;
+    return *this;
+  }
+};
+
+template <typename T>
+class Producer {
+ public:
+  // Calls `make` on a new thread until it returns nothing or throws, at most `depth` items ahead.
+  Producer(size_t depth, std::function<std::optional<T>()> make)
+      : ring_(depth), thread_([this, make = std::move(make)] { Run(make); }) {}
+
+  Producer(const Producer&) = delete;
+  Producer& operator=(const Producer&) = delete;
+
+  // Waits for the item in the making.
+  ~Producer() {
+    ring_.Close();
+    thread_.join();
+  }
+
+  // The next item, or nothing after the last. What `make` threw is thrown here, in its turn.
+  std::optional<T> Next() {
+    std::optional<T> item = ring_.Pop();
+    if (!item && failure_) std::rethrow_exception(failure_);
+    return item;
+  }
+
+  PipelineTimes times() const {
+    return {busy_seconds_.load(), ring_.producer_wait_seconds(), ring_.consumer_wait_seconds()};
+  }
+
+ private:
+  void Run(const std::function<std::optional<T>()>& make) {
+    try {
+      for (;;) {
+        const double began = MonotonicSeconds();
+        std::optional<T> item = make();
+        busy_seconds_.store(busy_seconds_.load() + (MonotonicSeconds() - began));
+        if (!item || !ring_.Push(std::move(*item))) break;
+      }
+    } catch (...) {
+      // Closing the ring publishes this to the consumer.
+      failure_ = std::current_exception();
+    }
+    ring_.Close();
+  }
+
+  SpscRing<T> ring_;
+  std::exception_ptr failure_;
+  std::atomic<double> busy_seconds_ = 0;
+  std::thread thread_;
+};
+
+}  // namespace walahead

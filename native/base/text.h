@@ -1,0 +1,45 @@
+// Small helpers for building messages and parsing numbers.
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <cstdio>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace walahead {
+
+// Joins strings and integers.
+template <typename... Parts>
+std::string Concat(const Parts&... parts) {
+  std::string text;
+  const auto append = [&text]<typename Part>(const Part& part) {
+    if constexpr (std::is_integral_v<Part>) {
+      text += std::to_string(part);
+    } else {
+      text += part;
+    }
+  };
+  (append(parts), ...);
+  return text;
+}
+
+// Upper case, padded with zeros to `digits`.
+inline std::string Hex(uint32_t value, int digits = 1) {
+  char text[16];
+  std::snprintf(text, sizeof text, "%0*X", digits, value);
+  return text;
+}
+
+// The whole of `text` must be one number that fits.
+template <typename Integer>
+std::optional<Integer> ParseInteger(std::string_view text, int base = 10) {
+  Integer value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
+  if (error != std::errc{} || end != text.end()) return std::nullopt;
+  return value;
+}
+
+}  // namespace walahead

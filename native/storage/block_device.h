@@ -1,0 +1,39 @@
+// What the kernel says about the device under a path, and about this process's reads.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace walahead {
+
+class BlockDevice {
+ public:
+  struct Reads {
+    // Completed plus merged: the requests as they were before the block layer joined them.
+    uint64_t requests = 0;
+    uint64_t bytes = 0;
+  };
+
+  // A file system with no one device (tmpfs, NFS, ZFS, overlay) gets Linux's default sizes.
+  explicit BlockDevice(const std::string& path);
+
+  uint64_t readahead_bytes() const { return readahead_bytes_; }
+  // The largest read that the device takes as one request.
+  uint64_t request_bytes() const { return request_bytes_; }
+  // The most that one posix_fadvise call reads.
+  uint64_t advice_bytes() const;
+
+  // Totals since boot, taken once the queue has drained. Nothing if there is no such device.
+  std::optional<Reads> SettledReads() const;
+
+ private:
+  std::string sysfs_path_;
+  uint64_t readahead_bytes_;
+  uint64_t request_bytes_;
+};
+
+// What this process has had fetched from storage so far; nothing if the kernel keeps no count.
+std::optional<uint64_t> ProcessReadBytes();
+
+}  // namespace walahead

@@ -1,0 +1,65 @@
+#include "storage/buffer_pool.h"
+
+#include <algorithm>
+
+namespace walahead {
+
+BufferPool::BufferPool(Storage& storage, uint32_t capacity, Frames frames)
+    : storage_(storage), directory_(capacity) {
+  if (frames == Frames::kReal) frames_.emplace(capacity);
+}
+
+void BufferPool::Reserve(uint64_t pages) {
+  const auto buffers = static_cast<uint32_t>(std::min<uint64_t>(pages, capacity()));
+  directory_.Reserve(buffers);
+  if (frames_) frames_->Claim(buffers);
+}
+
+void BufferPool::WriteBack(BufferId buffer) {
+  BufferDirectory::Entry& entry = directory_[buffer];
+  if (!entry.dirty) return;
+  storage_.Write(entry.page, frame(buffer));
+  entry.dirty = false;
+}
+
+BufferId BufferPool::Claim(PageId page) {
+  const BufferId buffer = directory_.ChooseVictim();
+  WriteBack(buffer);
+  directory_.Assign(buffer, page);
+  return buffer;
+}
+
+BufferId BufferPool::Load(PageId page) {
+  const BufferId buffer = Claim(page);
+  try {
+    storage_.Read(page, frame(buffer));
+  } catch (...) {
+    directory_.Free(buffer);
+    throw;
+  }
+  return buffer;
+}
+
+void BufferPool::Discard(Extent extent) {
+  // Dropping a small table should not cost a walk over a large pool.
+  if (extent.count < directory_.used() / 32) {
+    for (BlockNumber block = extent.first; block < extent.end(); ++block) {
+      const BufferId buffer = Find({extent.file, block});
+      if (buffer != kNoBuffer) directory_.Free(buffer);
+    }
+    return;
+  }
+  for (BufferId buffer = 0; buffer < directory_.used(); ++buffer) {
+    const BufferDirectory::Entry& entry = directory_[buffer];
+    if (entry.valid && entry.page.file == extent.file && entry.page.block >= extent.first &&
+        entry.page.block < extent.end()) {
+      directory_.Free(buffer);
+    }
+  }
+}
+
+void BufferPool::Flush() {
+  for (BufferId buffer = 0; buffer < directory_.used(); ++buffer) WriteBack(buffer);
+}
+
+}  // namespace walahead

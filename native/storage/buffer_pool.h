@@ -1,0 +1,57 @@
+// Shared buffers: a directory, page frames, and the storage behind them.
+#pragma once
+
+#include <optional>
+
+#include "base/page_memory.h"
+#include "storage/buffer_directory.h"
+#include "storage/storage.h"
+
+namespace walahead {
+
+// For one thread. A buffer keeps its page until the next Load or Claim, or for as long as it is
+// pinned.
+class BufferPool {
+ public:
+  // Over a modelled disk, pages have no contents.
+  enum class Frames { kReal, kNone };
+
+  BufferPool(Storage& storage, uint32_t capacity, Frames frames = Frames::kReal);
+
+  Storage& storage() { return storage_; }
+  uint32_t capacity() const { return directory_.capacity(); }
+
+  // Takes the memory for this many pages before first use, so that a timed run does not pay for it.
+  void Reserve(uint64_t pages);
+
+  // kNoBuffer if the page is not in the pool. Does not count as a use.
+  BufferId Find(PageId page) const { return directory_.Find(page); }
+  void Touch(BufferId buffer) { directory_.Touch(buffer); }
+
+  // Both take a buffer for a page that is not in the pool, writing back the page that it held.
+  // Load reads the page, and Claim leaves the frame for the caller to fill.
+  BufferId Load(PageId page);
+  BufferId Claim(PageId page);
+
+  // Null if the pool has no frames.
+  std::byte* frame(BufferId buffer) const { return frames_ ? frames_->page(buffer) : nullptr; }
+
+  void MarkDirty(BufferId buffer) { directory_[buffer].dirty = true; }
+  void Pin(BufferId buffer) { ++directory_[buffer].pins; }
+  void Unpin(BufferId buffer) { --directory_[buffer].pins; }
+
+  // Forgets the extent's pages without writing them.
+  void Discard(Extent extent);
+
+  // Writes every dirty page back.
+  void Flush();
+
+ private:
+  void WriteBack(BufferId buffer);
+
+  Storage& storage_;
+  BufferDirectory directory_;
+  std::optional<PageMemory> frames_;
+};
+
+}  // namespace walahead

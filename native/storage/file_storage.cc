@@ -1,0 +1,168 @@
+#include "storage/file_storage.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "wal/data_directory.h"
+
+namespace walahead {
+namespace {
+
+// The server extends a file by writing zeros, but only reserves the space for a longer stretch.
+constexpr BlockNumber kMaxZeroFillBlocks = 8;
+alignas(kBlockSize) const std::byte kZeroBlock[kBlockSize] = {};
+
+// Devices complete requests roughly in order, so once this many of the latest have arrived, the
+// earlier ones have too.
+constexpr size_t kDrainedPrefetches = 1024;
+
+// The host process needs descriptors too.
+size_t MaxOpenFiles() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return std::clamp<rlim_t>(limit.rlim_cur / 4, 4, 1000);
+}
+
+PageId FileStart(PageId page) { return {page.file, page.block - page.block % kBlocksPerFile}; }
+
+uint64_t OffsetInFile(BlockNumber block) { return uint64_t{block % kBlocksPerFile} * kBlockSize; }
+
+}  // namespace
+
+FileStorage::FileStorage(PathOf path_of, const FileStorageOptions& options, FileTable files)
+    : Storage(std::move(files)),
+      path_of_(std::move(path_of)),
+      options_(options),
+      max_open_files_(MaxOpenFiles()),
+      engine_(options.direct || options.engine == EngineKind::kPread
+                  ? MakePreadEngine(options.pread_threads, options.direct)
+                  : MakeFadviseEngine(options.advice_bytes)) {}
+
+std::string FileStorage::FilePath(PageId page) {
+  return ForkFilePath(path_of_(files()[page.file]), page.block);
+}
+
+const std::shared_ptr<File>& FileStorage::Open(PageId page, IfMissing if_missing) {
+  const PageId key = FileStart(page);
+  if (const auto* open = open_files_.Find(key)) return *open;
+
+  for (; opening_order_.size() >= max_open_files_; opening_order_.pop_front()) {
+    open_files_.Erase(opening_order_.front());
+  }
+  const int flags = (options_.writable ? O_RDWR : O_RDONLY) | (options_.direct ? O_DIRECT : 0) |
+                    (if_missing == IfMissing::kCreate ? O_CREAT : 0);
+  std::optional<File> file = if_missing == IfMissing::kSkip
+                                 ? File::OpenIfExists(FilePath(page), flags)
+                                 : File::Open(FilePath(page), flags);
+  static const std::shared_ptr<File> kSkipped;
+  if (!file) return kSkipped;
+  if (options_.random_access) posix_fadvise(file->fd(), 0, 0, POSIX_FADV_RANDOM);
+  opening_order_.push_back(key);
+  return open_files_[key] = std::make_shared<File>(std::move(*file));
+}
+
+void FileStorage::CloseFiles() {
+  for (const PageId key : opening_order_) open_files_.Erase(key);
+  opening_order_.clear();
+}
+
+template <typename Visit>
+void FileStorage::ForEachFile(Extent extent, Visit visit) {
+  while (extent.count > 0) {
+    const uint32_t count = std::min(extent.count, kBlocksPerFile - extent.first % kBlocksPerFile);
+    const auto& file = Open({extent.file, extent.first}, IfMissing::kSkip);
+    if (file) visit(FileExtent{file, {extent.file, extent.first, count}});
+    extent.first += count;
+    extent.count -= count;
+  }
+}
+
+std::optional<BlockNumber> FileStorage::Size(FileId file) { return ForkSize(FilePath({file, 0})); }
+
+void FileStorage::RequireWritable() const {
+  if (!options_.writable) throw Error(ErrorCode::kRefused, "these files are opened read-only");
+}
+
+void FileStorage::RemoveFiles(FileId file, uint64_t from_block, BlockNumber size) {
+  for (uint64_t first = from_block; first <= size; first += kBlocksPerFile) {
+    const PageId start{file, static_cast<BlockNumber>(first)};
+    open_files_.Erase(start);
+    const std::string path = FilePath(start);
+    if (unlink(path.c_str()) != 0 && errno != ENOENT) throw SystemError("remove", path);
+  }
+}
+
+void FileStorage::Resize(FileId file, BlockNumber from, BlockNumber to) {
+  RequireWritable();
+  if (to > from && to - from <= kMaxZeroFillBlocks) {
+    for (BlockNumber block = from; block < to; ++block) {
+      Open({file, block}, IfMissing::kCreate)->WriteAt(OffsetInFile(block), kZeroBlock);
+    }
+    return;
+  }
+  const BlockNumber last_file = FileStart({file, to}).block;
+  if (to < from) {
+    engine_->Invalidate({file, to, from - to});
+    RemoveFiles(file, uint64_t{last_file} + kBlocksPerFile, from);
+  }
+  for (BlockNumber first = FileStart({file, from}).block; first < last_file;
+       first += kBlocksPerFile) {
+    Open({file, first}, IfMissing::kCreate)->Truncate(kBlocksPerFile * kBlockSize);
+  }
+  Open({file, to}, IfMissing::kCreate)->Truncate(OffsetInFile(to));
+}
+
+void FileStorage::Remove(FileId file) {
+  RequireWritable();
+  engine_->Invalidate({file, 0, kInvalidBlock});
+  RemoveFiles(file, 0, Size(file).value_or(0));
+}
+
+void FileStorage::Read(PageId page, std::byte* frame) {
+  if (engine_->Take(page, frame)) return;
+  const File& file = *Open(page, IfMissing::kFail);
+  if (file.ReadAt(OffsetInFile(page.block), std::span(frame, kBlockSize)) != kBlockSize) {
+    throw Error(ErrorCode::kIo, "could not read block ", page.block, " from ", file.path(),
+                ": the file ends before it. Check that nothing else is changing the file.");
+  }
+}
+
+void FileStorage::Write(PageId page, const std::byte* frame) {
+  engine_->Invalidate({page.file, page.block, 1});
+  Open(page, IfMissing::kFail)->WriteAt(OffsetInFile(page.block), {frame, kBlockSize});
+}
+
+void FileStorage::Prefetch(Extent extent) {
+  ForEachFile(extent, [&](const FileExtent& read) { engine_->Start(read); });
+  if (recent_prefetches_.size() == kDrainedPrefetches) recent_prefetches_.pop_front();
+  recent_prefetches_.push_back(extent);
+}
+
+bool FileStorage::Finish(Extent extent, bool wait) {
+  bool finished = true;
+  ForEachFile(extent, [&](const FileExtent& read) { finished &= engine_->Finish(read, wait); });
+  return finished;
+}
+
+void FileStorage::Drain() {
+  for (const Extent extent : recent_prefetches_) Await(extent);
+  recent_prefetches_.clear();
+}
+
+bool FileStorage::Resident(Extent extent, std::span<uint8_t> flags) {
+  std::ranges::fill(flags, 0);
+  bool known = true;
+  ForEachFile(extent, [&](const FileExtent& range) {
+    known &= engine_->Resident(
+        range, flags.subspan(range.extent.first - extent.first, range.extent.count));
+  });
+  return known;
+}
+
+double FileStorage::Now() { return MonotonicSeconds(); }
+
+}  // namespace walahead

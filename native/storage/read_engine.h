@@ -1,0 +1,58 @@
+// The ways to start a read now and collect it later.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "base/file.h"
+#include "storage/storage.h"
+
+namespace walahead {
+
+enum class EngineKind {
+  // Asks the kernel to read into its page cache.
+  kFadvise,
+  // Reads on a pool of threads: into the page cache, or with direct I/O into a staging area.
+  kPread,
+};
+
+// Blocks that lie within one 1 GB file.
+struct FileExtent {
+  const std::shared_ptr<File>& file;
+  Extent extent;
+
+  uint64_t offset() const { return uint64_t{extent.first % kBlocksPerFile} * kBlockSize; }
+  size_t bytes() const { return extent.count * kBlockSize; }
+};
+
+// For one thread at a time. A failed prefetch is not reported: the read that follows meets the
+// same error.
+class ReadEngine {
+ public:
+  ReadEngine() = default;
+  ReadEngine(const ReadEngine&) = delete;
+  ReadEngine& operator=(const ReadEngine&) = delete;
+  virtual ~ReadEngine() = default;
+
+  virtual void Start(const FileExtent& read) = 0;
+  // Whether a started read has completed; always true with `wait`.
+  virtual bool Finish(const FileExtent& read, bool wait) = 0;
+  // As Storage::Resident.
+  virtual bool Resident(const FileExtent& range, std::span<uint8_t> flags);
+
+  // Copies a page out of the staging area. False if it must be read from the file.
+  virtual bool Take(PageId /*page*/, std::byte* /*frame*/) { return false; }
+  // Drops staged copies of blocks that are about to change on disk.
+  virtual void Invalidate(Extent /*extent*/) {}
+};
+
+// `advice_bytes` is BlockDevice::advice_bytes.
+std::unique_ptr<ReadEngine> MakeFadviseEngine(uint64_t advice_bytes);
+
+// How many prefetched blocks can wait for their reader under direct I/O. The oldest give way.
+inline constexpr uint32_t kStagingBlocks = 8192;
+
+// Starts up to `threads` threads, as they are needed.
+std::unique_ptr<ReadEngine> MakePreadEngine(unsigned threads, bool direct);
+
+}  // namespace walahead

@@ -1,0 +1,103 @@
+// The narrow interface between everything that wants pages and what holds them: real files, or a
+// modelled disk. Reads, residency and the clock all go through here, so that the same code runs
+// over both.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/flat_map.h"
+#include "base/types.h"
+
+namespace walahead {
+
+// A fork's number in a FileTable.
+using FileId = uint32_t;
+
+// Numbers forks densely, in order of first use, so that a page's identity fits in a word.
+class FileTable {
+ public:
+  FileId Intern(const RelationFork& fork) {
+    if (const FileId* id = ids_.Find(fork)) [[likely]]
+      return *id;
+    return Add(fork);
+  }
+
+  std::optional<FileId> Find(const RelationFork& fork) const {
+    const FileId* id = ids_.Find(fork);
+    return id == nullptr ? std::nullopt : std::optional(*id);
+  }
+
+  const RelationFork& operator[](FileId file) const { return forks_[file]; }
+  FileId size() const { return static_cast<FileId>(forks_.size()); }
+
+ private:
+  __attribute__((noinline)) FileId Add(const RelationFork& fork) {
+    forks_.push_back(fork);
+    return ids_[fork] = size() - 1;
+  }
+
+  // Roomy, so that the few forks of a typical workload do not collide.
+  FlatMap<RelationFork, FileId> ids_{256};
+  std::vector<RelationFork> forks_;
+};
+
+struct PageId {
+  FileId file = 0;
+  BlockNumber block = 0;
+
+  friend auto operator<=>(const PageId&, const PageId&) = default;
+};
+
+inline uint64_t Hash(PageId page) { return Hash((uint64_t{page.file} << 32) | page.block); }
+
+// Consecutive blocks of a fork.
+struct Extent {
+  FileId file = 0;
+  BlockNumber first = 0;
+  uint32_t count = 1;
+
+  BlockNumber end() const { return first + count; }
+};
+
+// For one thread at a time.
+class Storage {
+ public:
+  explicit Storage(FileTable files = {}) : files_(std::move(files)) {}
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  virtual ~Storage() = default;
+
+  FileTable& files() { return files_; }
+
+  // In blocks; nothing if the fork has no file.
+  virtual std::optional<BlockNumber> Size(FileId file) = 0;
+  // Creates the fork if need be, and truncates it or extends it with zeros.
+  virtual void Resize(FileId file, BlockNumber from, BlockNumber to) = 0;
+  virtual void Remove(FileId file) = 0;
+
+  // Both wait. `frame` is one block, aligned for direct I/O; it is null if the pool has no frames.
+  virtual void Read(PageId page, std::byte* frame) = 0;
+  virtual void Write(PageId page, const std::byte* frame) = 0;
+  // Tells that redo has replaced the page without reading it, so any prefetch of it was wasted.
+  virtual void Replaced(PageId /*page*/, bool /*by_image*/) {}
+
+  // Starts reading, and does not wait for the device. The pages wait outside any buffer pool.
+  virtual void Prefetch(Extent extent) = 0;
+  // Whether a prefetch has completed.
+  virtual bool Arrived(Extent extent) = 0;
+  virtual void Await(Extent extent) = 0;
+
+  // Sets one flag for each block: whether reading it would spare the device. False if unknown.
+  virtual bool Resident(Extent extent, std::span<uint8_t> flags) = 0;
+
+  // Seconds since an arbitrary moment.
+  virtual double Now() = 0;
+
+ private:
+  FileTable files_;
+};
+
+}  // namespace walahead

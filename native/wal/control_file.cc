@@ -1,0 +1,91 @@
+#include "wal/control_file.h"
+
+#include <chrono>
+#include <thread>
+
+#include "base/crc32c.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "wal/layout.h"
+
+namespace walahead {
+namespace {
+
+constexpr size_t kFileSize = 8192;
+
+// The CRC follows the last field, which moves from version to version.
+bool HasValidCrc(Bytes bytes) {
+  constexpr size_t kLowestOffset = 256;
+  constexpr size_t kHighestOffset = 508;
+  for (size_t at = kLowestOffset; at <= kHighestOffset && at + 4 <= bytes.size(); at += 4) {
+    if (Crc32c(bytes.first(at)) == Load<uint32_t>(&bytes[at])) return true;
+  }
+  return false;
+}
+
+int VersionOf(uint32_t catalog_version, const std::string& path, std::optional<int> assumed) {
+  for (const Release& release : kReleases) {
+    if (release.catalog_version == catalog_version) return release.version;
+  }
+  if (assumed && catalog_version > std::rbegin(kReleases)->catalog_version) return *assumed;
+  throw Error(ErrorCode::kUnsupported, path, " has catalog version ", catalog_version,
+              ", which is not that of PostgreSQL 13 to 18. For a development version, try "
+              "--assume-version 18.");
+}
+
+}  // namespace
+
+std::string_view ClusterStateName(ClusterState state) {
+  constexpr std::string_view kNames[] = {"starting",      "shut-down",      "shut-down-in-recovery",
+                                         "shutting-down", "crash-recovery", "archive-recovery",
+                                         "in-production"};
+  return kNames[static_cast<uint32_t>(state)];
+}
+
+std::optional<ControlFile> ParseControlFile(Bytes bytes, const std::string& path,
+                                            std::optional<int> assume_version) {
+  if (!HasValidCrc(bytes)) return std::nullopt;
+  const auto u32 = [&](size_t at) { return Load<uint32_t>(&bytes[at]); };
+  const auto u64 = [&](size_t at) { return Load<uint64_t>(&bytes[at]); };
+  const ControlFile control{
+      .system_id = u64(0),
+      .version = VersionOf(u32(12), path, assume_version),
+      .catalog_version = u32(12),
+      .state = static_cast<ClusterState>(u32(16)),
+      .checkpoint = u64(32),
+      .redo = u64(40),
+      .timeline = u32(48),
+      .min_recovery_point = u64(136),
+      .min_recovery_timeline = u32(144),
+      .segment_size = u32(228),
+      .data_checksums = u32(252) != 0,
+  };
+  if (u32(216) != kBlockSize || u32(220) != kBlocksPerFile || u32(224) != kWalPageSize ||
+      !IsSegmentSize(control.segment_size) || control.state > ClusterState::kInProduction) {
+    throw Error(ErrorCode::kUnsupported, path,
+                " has a layout that is not supported. Only builds with 8 kB pages and 1 GB "
+                "relation files can be read.");
+  }
+  return control;
+}
+
+ControlFile ReadControlFile(const std::string& pgdata, std::optional<int> assume_version) {
+  // A running server overwrites the file in place, so a read can be torn.
+  constexpr int kAttempts = 10;
+  const std::string path = pgdata + "/global/pg_control";
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    const auto text = ReadSmallFile(path, kFileSize);
+    if (!text) {
+      throw Error(ErrorCode::kNotFound, pgdata,
+                  " is not a data directory: it has no global/pg_control. Give the folder that "
+                  "\"SHOW data_directory\" names.");
+    }
+    const auto control = ParseControlFile(std::as_bytes(std::span(*text)), path, assume_version);
+    if (control) return *control;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  throw Error(ErrorCode::kBadInput, path,
+              " is damaged: its CRC is wrong. Check it with pg_controldata.");
+}
+
+}  // namespace walahead

@@ -1,0 +1,49 @@
+// global/pg_control, as versions 13 to 18 write it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.h"
+#include "base/types.h"
+
+namespace walahead {
+
+enum class ClusterState : uint32_t {
+  kStarting,
+  kShutDown,
+  kShutDownInRecovery,
+  kShuttingDown,
+  kCrashRecovery,
+  // Standbys too.
+  kArchiveRecovery,
+  // A primary that was killed still says this.
+  kInProduction,
+};
+
+// "shut-down", "crash-recovery" and so on.
+std::string_view ClusterStateName(ClusterState state);
+
+struct ControlFile {
+  uint64_t system_id = 0;
+  int version = 0;
+  uint32_t catalog_version = 0;
+  ClusterState state = ClusterState::kStarting;
+  Lsn checkpoint = 0;
+  Lsn redo = 0;
+  Timeline timeline = 0;
+  Lsn min_recovery_point = 0;
+  Timeline min_recovery_timeline = 0;
+  uint32_t segment_size = 0;
+  bool data_checksums = false;
+};
+
+// Nothing if the CRC is wrong. Throws for a version or a block size that is not supported, unless
+// `assume_version` vouches for a newer one. `path` is for messages.
+std::optional<ControlFile> ParseControlFile(Bytes bytes, const std::string& path,
+                                            std::optional<int> assume_version = {});
+
+ControlFile ReadControlFile(const std::string& pgdata, std::optional<int> assume_version = {});
+
+}  // namespace walahead

@@ -1,0 +1,39 @@
+// Resource managers, and the record types that effects depend on.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace walahead {
+
+enum Rmgr : uint8_t {
+  kRmgrXlog = 0,
+  kRmgrTransaction = 1,
+  kRmgrStorage = 2,
+  kRmgrDatabase = 4,
+  kRmgrHeap2 = 9,
+  kRmgrHeap = 10,
+  kRmgrLastBuiltin = 21,
+  // Extensions may use this and above, from version 15.
+  kRmgrFirstCustom = 128,
+};
+
+// The high four bits of a record's info byte belong to its resource manager.
+inline constexpr uint8_t kRmgrInfoMask = 0xF0;
+
+enum XlogInfo : uint8_t {
+  kXlogShutdownCheckpoint = 0x00,
+  kXlogSwitch = 0x40,
+  kXlogEndOfRecovery = 0x90,
+  kXlogImageForHint = 0xA0,
+};
+
+// Spelled as pg_waldump does: "Heap2", "custom128".
+std::string RmgrName(uint8_t rmgr);
+
+// In any letter case.
+std::optional<uint8_t> FindRmgr(std::string_view name);
+
+}  // namespace walahead

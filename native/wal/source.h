@@ -1,0 +1,129 @@
+// The one way to read WAL, in whatever form it is kept.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/producer.h"
+#include "base/task.h"
+#include "wal/record.h"
+
+namespace walahead {
+
+inline constexpr int kOldestVersion = 13;
+inline constexpr int kNewestVersion = 18;
+
+// How much of each record a consumer needs. Each level includes those before it.
+enum class Detail {
+  kReferences,
+  kEffects,
+  // Compressed images are expanded ahead of time, as far as a batch has room.
+  kImages,
+};
+
+struct SourceOptions {
+  // Data directories, WAL folders, archives and segment files; or one trace or text file.
+  std::vector<std::string> paths;
+  // Reading starts at the first record at or after `start`, and takes those that end by `end`.
+  std::optional<Lsn> start;
+  Lsn end = kMaxLsn;
+  std::optional<Timeline> timeline;
+  // Where relation sizes come from. By default, a data directory in `paths`, or the trace.
+  std::string pgdata;
+  // Reads a page magic newer than any known as this version; also the version of text input.
+  std::optional<int> assume_version;
+  std::string restore_command;
+  // How many restore commands may run at once.
+  unsigned restore_jobs = 4;
+  // For a restore command with no local file to tell it.
+  uint32_t segment_size = uint32_t{16} << 20;
+
+  Detail detail = Detail::kEffects;
+  // Threads that read and decode ahead of the caller. With 0, Next does it all.
+  unsigned threads = 0;
+  // Takes a bad or missing stretch as WAL that has not arrived yet, instead of as an error.
+  bool tail = false;
+};
+
+// A fork's size in blocks before recovery, or nothing if it has no file.
+using SizeLookup = std::function<std::optional<BlockNumber>(const RelationFork&)>;
+
+struct SourceInfo {
+  int version = kNewestVersion;
+  // 0 where the input does not say.
+  uint32_t segment_size = 0;
+  uint64_t system_id = 0;
+  // Where reading starts, and a guess at where it will end (0 if there is none), for progress.
+  Lsn start = 0;
+  Lsn expected_end = 0;
+  // Empty if relation sizes are unknown.
+  SizeLookup sizes;
+};
+
+enum class EndReason {
+  // The requested end was reached.
+  kRangeEnd,
+  // A trace or a text file has no more records.
+  kEndOfInput,
+  // The next segment is not there.
+  kNoSegment,
+  // The last file is shorter than a segment.
+  kShortFile,
+  // Nothing has been written here yet.
+  kZeros,
+  // What follows is left from the file's earlier use.
+  kRecycled,
+  // The last record is incomplete or invalid.
+  kTorn,
+};
+
+// "range-end", "end-of-input", "no-segment", "short-file", "zeros", "recycled" or "torn"
+std::string_view EndReasonName(EndReason reason);
+
+struct EndOfWal {
+  EndReason reason = EndReason::kEndOfInput;
+  // The end of the last good record.
+  Lsn lsn = 0;
+  // Where and why, as part of a sentence.
+  std::string detail;
+};
+
+// For one thread at a time. The task that it was opened with must outlive it.
+class RecordSource {
+ public:
+  RecordSource() = default;
+  RecordSource(const RecordSource&) = delete;
+  RecordSource& operator=(const RecordSource&) = delete;
+  virtual ~RecordSource() = default;
+
+  virtual const SourceInfo& info() const = 0;
+
+  // The next records, never none; null at the end. Damage is thrown after the records before it.
+  virtual BatchPtr Next() = 0;
+
+  // Why Next returned null.
+  virtual const EndOfWal& end() const = 0;
+
+  // After the end, looks for more WAL and a newer timeline, so that Next may go on.
+  virtual void Resume() {}
+
+  virtual PipelineTimes pipeline_times() const { return {}; }
+};
+
+std::unique_ptr<RecordSource> OpenSource(const SourceOptions& options, Task& task);
+
+// As many decoding threads as are worth having for a consumer that does little itself.
+unsigned DefaultDecodeThreads();
+
+// The processors that this process may run on.
+unsigned AvailableCores();
+
+// Passes every batch to `consume`, reporting progress as `phase` and stopping if cancelled.
+void ForEachBatch(RecordSource& source, Task& task, std::string phase,
+                  const std::function<void(const BatchPtr&)>& consume);
+
+}  // namespace walahead
