@@ -1,0 +1,55 @@
+// Picks the command, and turns every outcome into an exit status in one place.
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+import { messageOf } from "../errors.js";
+import { isOptionError } from "../options.js";
+import { commands } from "./commands.js";
+import { Interrupted } from "./terminal.js";
+
+const FAILURE = 1;
+const USAGE = 2;
+
+async function buildProgram(args: string[]): Promise<Command> {
+  const { version, description } = createRequire(import.meta.url)("../../package.json");
+  const program = new Command("walahead")
+    .description(description)
+    .version(version)
+    .exitOverride()
+    .showHelpAfterError("Add --help for the usage and an example.");
+  const chosen = args[0] === "help" ? args[1] : args[0];
+  for (const { name, summary, load } of commands) {
+    const command = program.command(name).summary(summary);
+    if (name === chosen) (await load()).define(command);
+  }
+  return program;
+}
+
+/** The library names an option in camel case; the user typed a flag. */
+function asFlag(option: string, args: string[]): string {
+  const flag = `--${option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+  return option === "wal" && !args.includes(flag) ? "<wal>" : flag;
+}
+
+function reportFailure(error: unknown, args: string[]): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : USAGE;
+  if (error instanceof Interrupted) return error.exitCode;
+  if (isOptionError(error)) {
+    const complaint = error.message.slice(error.option.length);
+    process.stderr.write(`walahead: ${asFlag(error.option, args)}${complaint}\n`);
+    return USAGE;
+  }
+  process.stderr.write(`walahead: ${messageOf(error)}\n`);
+  return FAILURE;
+}
+
+export async function main(args: string[]): Promise<void> {
+  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+    // A reader such as `head` has seen enough.
+    process.exit(error.code === "EPIPE" ? 0 : reportFailure(error, args));
+  });
+  try {
+    await (await buildProgram(args)).parseAsync(args, { from: "user" });
+  } catch (error) {
+    process.exitCode = reportFailure(error, args);
+  }
+}

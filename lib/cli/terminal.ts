@@ -1,0 +1,71 @@
+// What a running command shows and listens to: progress, warnings, results and Ctrl-C.
+import { constants } from "node:os";
+import type { SingleBar } from "cli-progress";
+import type { JobOptions, Progress } from "../job.js";
+import { formatLsn } from "../lsn.js";
+
+const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+/** The command was stopped by a signal, and has cleaned up. */
+export class Interrupted extends Error {
+  readonly exitCode: number;
+
+  constructor(signal: (typeof STOP_SIGNALS)[number]) {
+    super(signal);
+    this.exitCode = 128 + constants.signals[signal];
+  }
+}
+
+async function makeBar(): Promise<SingleBar | undefined> {
+  if (!process.stderr.isTTY) return undefined;
+  const { SingleBar } = await import("cli-progress");
+  return new SingleBar({
+    format: "[{bar}] {percentage}% {phase}",
+    barsize: 30,
+    clearOnComplete: true,
+    linewrap: true,
+  });
+}
+
+/** Runs library work with a progress bar and warnings on standard error; a signal cancels it. */
+export async function withTerminal<T>(work: (job: Required<JobOptions>) => Promise<T>): Promise<T> {
+  const bar = await makeBar();
+  const controller = new AbortController();
+  const stop = (signal: (typeof STOP_SIGNALS)[number]): void =>
+    controller.abort(new Interrupted(signal));
+  const onProgress = ({ phase, done, total }: Progress): void => {
+    if (!bar?.isActive) bar?.start(1, 0, { phase });
+    bar?.update(total > 0 ? done / total : 0, { phase });
+  };
+  const onWarning = (message: string): void => {
+    bar?.stop();
+    process.stderr.write(`walahead: warning: ${message}\n`);
+  };
+  for (const signal of STOP_SIGNALS) process.on(signal, stop);
+  try {
+    return await work({ signal: controller.signal, onProgress, onWarning });
+  } catch (error) {
+    throw controller.signal.aborted ? controller.signal.reason : error;
+  } finally {
+    bar?.stop();
+    for (const signal of STOP_SIGNALS) process.off(signal, stop);
+  }
+}
+
+/** In every result, a bigint is an LSN. */
+export function toJson(value: unknown, indent?: number): string {
+  return JSON.stringify(
+    value,
+    (_, field) => (typeof field === "bigint" ? formatLsn(field) : field),
+    indent,
+  );
+}
+
+/** Prints the result as JSON, or as text. `render` may load what only text needs. */
+export async function printResult<T>(
+  result: T,
+  json: boolean | undefined,
+  render: (result: T) => string | Promise<string>,
+): Promise<void> {
+  process.stdout.write(`${json ? toJson(result, 2) : await render(result)}\n`);
+}

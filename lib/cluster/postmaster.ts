@@ -1,0 +1,46 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { ClientConfig } from "pg";
+
+/** What postmaster.pid says. A server that is starting has not written every line yet. */
+export interface Postmaster {
+  pid: number;
+  port?: number;
+  /** The socket's folder, or else the first address that the server listens on. */
+  host?: string;
+  /** "starting", "ready", "standby" (no connections) or "stopping". */
+  status?: string;
+}
+
+/** Undefined if there is no such file. The process that it names may be dead. */
+export function readPostmaster(pgdata: string): Postmaster | undefined {
+  let lines: string[];
+  try {
+    lines = readFileSync(join(pgdata, "postmaster.pid"), "utf8").split("\n");
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
+    throw error;
+  }
+  const [pid, , , port, socketFolder, address, , status] = lines.map((line) => line.trim());
+  const wildcard = address === "*" || address === "0.0.0.0" || address === "::";
+  return {
+    // A single-user backend writes its process id negated.
+    pid: Math.abs(Number(pid)) || 0,
+    port: Number(port) || undefined,
+    host: socketFolder || (wildcard ? "localhost" : address) || undefined,
+    status: status || undefined,
+  };
+}
+
+export function isAlive(pid: number): boolean {
+  try {
+    return pid > 0 && process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}
+
+/** How to reach that server when the user has not said. */
+export function localTarget({ host, port }: Postmaster): ClientConfig {
+  return { host, port, database: process.env.PGDATABASE ?? "postgres" };
+}

@@ -1,0 +1,28 @@
+import { addon } from "./addon.js";
+
+/** An opaque native object; see MakeHandle in native/addon/runtime.h. */
+export type Handle = { readonly opaque: unique symbol };
+
+export function closeHandle(handle: Handle): void {
+  addon<{ closeHandle(handle: Handle): void }>().closeHandle(handle);
+}
+
+/** An object that holds native memory, files or threads until it is closed. */
+export abstract class NativeObject implements Disposable {
+  /** @internal */
+  protected readonly handle: Handle;
+
+  /** @internal */
+  protected constructor(handle: Handle) {
+    this.handle = handle;
+  }
+
+  /** Frees the native object. Closing twice is harmless; any other use throws `CLOSED`. */
+  close(): void {
+    closeHandle(this.handle);
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+}

@@ -1,0 +1,5 @@
+// The public API. Whatever is exported here stays, in this shape, in every later release.
+export { type ErrorCode, WalaheadError } from "./errors.js";
+export type { JobOptions, Progress } from "./job.js";
+export type { Duration, Lsn, Size } from "./options.js";
+export type { EndReason, Wal, WalOptions, WalRange } from "./source.js";

@@ -1,0 +1,11 @@
+// Each area of the library adds its functions to the addon.
+#pragma once
+
+#include <napi.h>
+
+namespace walahead::addon {
+
+void ExportRuntime(Napi::Object exports);
+void ExportCluster(Napi::Object exports);
+
+}  // namespace walahead::addon

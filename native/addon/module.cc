@@ -1,0 +1,16 @@
+#include "addon/bindings.h"
+
+namespace walahead::addon {
+namespace {
+
+Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
+  ExportRuntime(exports);
+  ExportCluster(exports);
+  return exports;
+}
+
+}  // namespace
+
+NODE_API_MODULE(walahead, Init)
+
+}  // namespace walahead::addon

@@ -1,0 +1,59 @@
+// What every binding is built from: exported functions, background jobs and native handles.
+// All state lives with the Node environment, so each worker thread has its own.
+#pragma once
+
+#include <napi.h>
+
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "addon/convert.h"
+#include "base/task.h"
+
+namespace walahead::addon {
+
+using Binding = Napi::Value (*)(const Napi::CallbackInfo&);
+
+// Exports a function. Whatever it throws reaches JavaScript, an Error as a WalaheadError.
+void Export(Napi::Object exports, const char* name, Binding binding);
+
+// Runs on the JavaScript thread, to build a job's result.
+using Completion = std::function<Napi::Value(Napi::Env)>;
+
+Napi::Value StartJob(Napi::Env env, std::shared_ptr<Task> task, std::function<Completion()> work);
+
+// Runs work(task) on a thread of its own, not one of libuv's, and resolves with
+// convert(env, result). `work` must hold no JavaScript value. lib/job.ts drives what this returns.
+// Jobs on one handle pass in the task that the handle's object reports to.
+template <typename Work, typename Convert>
+Napi::Value StartJob(Napi::Env env, Work work, Convert convert,
+                     const std::shared_ptr<Task>& task = std::make_shared<Task>()) {
+  return StartJob(env, task, [work = std::move(work), convert, &task = *task]() mutable {
+    auto result = std::make_shared<decltype(work(task))>(work(task));
+    return Completion(
+        [result, convert](Napi::Env env) { return ToJs(env, convert(env, *result)); });
+  });
+}
+
+template <typename T>
+inline char handle_type = 0;
+
+Napi::Value WrapHandle(Napi::Env env, std::shared_ptr<void> object, const void* type);
+const std::shared_ptr<void>& UnwrapHandle(Napi::Value value, const void* type);
+
+// An opaque value that owns `object` until it is closed or collected, or the process exits.
+// lib/handle.ts wraps it.
+template <typename T>
+Napi::Value MakeHandle(Napi::Env env, std::shared_ptr<T> object) {
+  return WrapHandle(env, std::move(object), &handle_type<T>);
+}
+
+// Throws for any other value, a closed handle, or one that a job is using. A job keeps the object
+// alive, and others off it, by holding the pointer.
+template <typename T>
+std::shared_ptr<T> FromHandle(Napi::Value value) {
+  return std::static_pointer_cast<T>(UnwrapHandle(value, &handle_type<T>));
+}
+
+}  // namespace walahead::addon

@@ -1,0 +1,34 @@
+// The options and results that every function which reads WAL has in common.
+#pragma once
+
+#include "addon/convert.h"
+#include "wal/source.h"
+
+namespace walahead::addon {
+
+// Reads what sourceRequest in lib/source.ts makes.
+inline SourceOptions ToSourceOptions(const Fields& fields) {
+  SourceOptions options;
+  fields.Read("paths", options.paths);
+  fields.Read("start", options.start);
+  fields.Read("end", options.end);
+  fields.Read("timeline", options.timeline);
+  fields.Read("pgdata", options.pgdata);
+  fields.Read("assumeVersion", options.assume_version);
+  fields.Read("restoreCommand", options.restore_command);
+  fields.Read("restoreJobs", options.restore_jobs);
+  fields.Read("segmentSize", options.segment_size);
+  return options;
+}
+
+// Sets the fields of WalRange in lib/source.ts.
+inline JsObject RangeToJs(Napi::Env env, int version, Lsn start, const EndOfWal& end) {
+  return JsObject(env)
+      .Set("version", version)
+      .Set("startLsn", BigInt{start})
+      .Set("endLsn", BigInt{end.lsn})
+      .Set("endReason", EndReasonName(end.reason))
+      .Set("endDetail", end.detail);
+}
+
+}  // namespace walahead::addon
