@@ -90,6 +90,8 @@ struct EndOfWal {
   Lsn lsn = 0;
   // Where and why, as part of a sentence.
   std::string detail;
+  // When tailing: a restore command is still fetching the next segment.
+  bool fetching = false;
 };
 
 // For one thread at a time. The task that it was opened with must outlive it.

@@ -1,0 +1,190 @@
+#include "wal/chunk.h"
+
+#include <algorithm>
+
+#include "wal/record_decoder.h"
+#include "wal/segment_probe.h"
+
+namespace walahead {
+
+Chunk::Chunk(const SegmentStore& store, OpenSegment& segment, Lsn start, Lsn end,
+             std::shared_ptr<RecordBatch> batch)
+    : format_(store.format()),
+      start_(start),
+      end_(end),
+      file_(segment.name),
+      batch_(std::move(batch)),
+      read_end_(start),
+      valid_end_(start) {
+  if (!segment.file) {
+    fault_ = {EndReason::kNoSegment, segment.absence, segment.fetching};
+    return;
+  }
+  read_end_ = start + Read(segment);
+  if (read_end_ < end_) {
+    fault_ = {EndReason::kShortFile,
+              segment.file->damaged()
+                  ? Concat("the file's ", CodecName(segment.file->codec()), " data is damaged")
+                  : Concat("the file is cut short before ", FormatLsn(read_end_))};
+  }
+  if (segment.valid_until < read_end_) {
+    read_end_ = std::max(segment.valid_until, start);
+    fault_ = {EndReason::kNoSegment,
+              "the timeline ends here, and the next one's segment is missing"};
+  }
+
+  valid_end_ = read_end_;
+  for (Lsn page = start; page < read_end_; page += kWalPageSize) {
+    if (page + format_.HeaderSize(page) > read_end_) {
+      valid_end_ = std::min(valid_end_, page);
+    } else if (std::optional<Fault> fault = CheckPage(store, page); !fault) {
+      valid_pages_ |= uint64_t{1} << ((page - start) / kWalPageSize);
+    } else if (page < valid_end_) {
+      valid_end_ = page;
+      fault_ = std::move(*fault);
+    }
+  }
+}
+
+size_t Chunk::Read(OpenSegment& segment) {
+  const size_t pages = (end_ - start_) / kWalPageSize;
+  batch_->bytes.Resize(pages * kPayload);
+  std::array<iovec, 2 * kChunkPages> parts;
+  for (size_t page = 0; page < pages; ++page) {
+    parts[2 * page] = {&headers_[page], kShortHeaderSize};
+    parts[2 * page + 1] = {batch_->bytes.data() + page * kPayload, kPayload};
+  }
+  const size_t got = segment.file->ReadAt(segment.offset + start_ % format_.segment_size,
+                                          std::span(parts).first(2 * pages));
+  std::memcpy(reinterpret_cast<std::byte*>(headers_.data()) + kShortHeaderSize,
+              batch_->bytes.data(), kLongHeaderSize - kShortHeaderSize);
+  return got;
+}
+
+std::optional<Fault> Chunk::CheckPage(const SegmentStore& store, Lsn address) const {
+  const PageHeader& header = HeaderOf(address);
+  const bool first = format_.HeaderSize(address) == kLongHeaderSize;
+  const auto fault = [&](EndReason reason, const auto&... what) {
+    return Fault{reason, Concat("the page at ", FormatLsn(address), " ", what...)};
+  };
+  if (header.magic == 0 && header.address == 0) {
+    return first ? Fault{EndReason::kZeros, "the segment begins with zeros"}
+                 : fault(EndReason::kZeros, "is zeros");
+  }
+  if (header.magic != format_.page_magic) {
+    return fault(EndReason::kTorn, "has the magic 0x", Hex(header.magic, 4), " instead of 0x",
+                 Hex(format_.page_magic, 4));
+  }
+  if (header.address != address) {
+    return fault(EndReason::kRecycled, "is left from ", FormatLsn(header.address));
+  }
+  if ((header.flags & ~PageHeader::kAllFlags) != 0 || header.has(PageHeader::kLong) != first ||
+      (first &&
+       (header.segment_size != format_.segment_size || header.page_size != kWalPageSize))) {
+    return fault(EndReason::kTorn, "has an invalid header");
+  }
+  if (first && format_.system_id != 0 && header.system_id != format_.system_id) {
+    throw MixedClusters(store.witness(), format_.system_id, file_, header.system_id);
+  }
+  if (!store.history().Allows(address, header.timeline)) {
+    return fault(EndReason::kRecycled, "belongs to timeline ", header.timeline);
+  }
+  return std::nullopt;
+}
+
+size_t Chunk::OffsetOf(Lsn lsn) const {
+  const size_t within = lsn % kWalPageSize;
+  return (lsn - start_) / kWalPageSize * kPayload + std::max<size_t>(within, kShortHeaderSize) -
+         kShortHeaderSize;
+}
+
+Lsn Chunk::LsnAt(size_t offset) const {
+  return start_ + offset + (offset / kPayload + 1) * kShortHeaderSize;
+}
+
+std::optional<Lsn> Chunk::FirstRecord() const {
+  for (Lsn page = start_; page < valid_end_; page += kWalPageSize) {
+    const PageHeader& header = HeaderOf(page);
+    const uint64_t rest = header.has(PageHeader::kContinues) ? AlignUp(header.remaining, 8) : 0;
+    const uint64_t within = format_.HeaderSize(page) + rest;
+    if (within < kWalPageSize) return page + within;
+  }
+  return std::nullopt;
+}
+
+// Whether the page headers agree that one record runs from `offset` to `end_offset`.
+inline bool Chunk::PagesContinue(size_t offset, size_t end_offset) const {
+  size_t page = offset / kPayload;
+  if (offset == page * kPayload && headers_[page].has(PageHeader::kContinues)) return false;
+  for (++page; page * kPayload < end_offset; ++page) {
+    if (!headers_[page].Continues(end_offset - page * kPayload)) return false;
+  }
+  return true;
+}
+
+// Stops without a word at anything unusual: the reader then takes that record by itself.
+void Chunk::Decode(Lsn from, Lsn previous, Detail detail) {
+  RecordBatch& batch = *batch_;
+  batch.ClearRecords();
+  const std::byte* const bytes = batch.bytes.data();
+  const size_t limit = OffsetOf(valid_end_);
+  for (size_t offset = OffsetOf(from); offset + kRecordHeaderSize <= limit;) {
+    const Lsn lsn = LsnAt(offset);
+    const auto header = Load<RecordHeader>(bytes + offset);
+    const size_t end = offset + header.length;
+    if (CheckRecordHeader(header, lsn, previous) != nullptr || end > limit ||
+        !PagesContinue(offset, end) ||
+        DecodeRecord(format_, detail, {bytes + offset, header.length}, lsn,
+                     AlignUp(LsnAt(end - 1) + 1, 8), batch) != nullptr ||
+        IsSwitch(batch.records.back())) {
+      break;
+    }
+    previous = lsn;
+    offset = AlignUp(end, 8);
+  }
+  if (detail == Detail::kImages) ExpandImages(batch);
+}
+
+void Chunk::DecodeAhead(Detail detail) {
+  if (const auto first = FirstRecord()) Decode(*first, 0, detail);
+}
+
+std::shared_ptr<RecordBatch> Chunk::TakeRecords(Lsn from, Lsn previous, Detail detail) {
+  if (std::exchange(taken_, true)) return nullptr;
+  const std::vector<Record>& records = batch_->records;
+  const bool fits = !records.empty() && records.front().lsn == from &&
+                    CheckRecordHeader(Load<RecordHeader>(BytesAt(from)), from, previous) == nullptr;
+  if (!fits) Decode(from, previous, detail);
+  return records.empty() ? nullptr : batch_;
+}
+
+std::optional<Lsn> Chunk::FindPage(Lsn after) const {
+  for (uint64_t pages = valid_pages_; pages != 0; pages &= pages - 1) {
+    const Lsn page = start_ + Lsn{kWalPageSize} * std::countr_zero(pages);
+    if (page >= after) return page;
+  }
+  return std::nullopt;
+}
+
+std::optional<Lsn> Chunk::FindRecord(Lsn after, Lsn oldest_link) const {
+  // Real data never holds this many false headers, and made-up data must not take quadratic time.
+  int crc_checks = 256;
+  const size_t limit = OffsetOf(read_end_);
+  for (auto page = FindPage(AlignDown(after, kWalPageSize)); page; page = FindPage(*page + 1)) {
+    const Lsn first = std::max<Lsn>(*page + format_.HeaderSize(*page), AlignDown(after, 8) + 8);
+    for (Lsn lsn = first; lsn < *page + kWalPageSize; lsn += 8) {
+      const size_t offset = OffsetOf(lsn);
+      if (offset + kRecordHeaderSize > limit || crc_checks == 0) return std::nullopt;
+      const auto header = Load<RecordHeader>(BytesAt(lsn));
+      if (CheckRecordHeader(header, lsn, 0) != nullptr || header.previous < oldest_link ||
+          offset + header.length > limit || !PagesContinue(offset, offset + header.length)) {
+        continue;
+      }
+      if (HasValidCrc({BytesAt(lsn), header.length})) return lsn;
+      --crc_checks;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace walahead

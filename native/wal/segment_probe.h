@@ -1,0 +1,33 @@
+// Finding out whose WAL some files hold, and of which version.
+#pragma once
+
+#include <optional>
+
+#include "base/error.h"
+#include "base/input_file.h"
+#include "wal/layout.h"
+#include "wal/wal_listing.h"
+
+namespace walahead {
+
+// The header of a segment's first page, if one of any version stands at `offset`.
+std::optional<PageHeader> ReadLongHeader(InputFile& file, uint64_t offset);
+
+// The error for a file that does not begin like a segment of a supported version.
+Error NotWal(InputFile& file);
+
+Error MixedClusters(std::string_view path, uint64_t system_id, std::string_view other_path,
+                    uint64_t other_system_id);
+
+struct Identity {
+  WalFormat format;
+  // The file that told it.
+  std::string path;
+};
+
+// Looks into a sample of the segments, of which there is at least one. Throws if they belong to two
+// clusters, or if none is WAL of a supported version.
+Identity IdentifySegments(const WalListing::Segments& segments, std::optional<int> assume_version,
+                          Task& task);
+
+}  // namespace walahead

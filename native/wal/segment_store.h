@@ -1,0 +1,79 @@
+// One cluster's WAL along one timeline's history: which file to read for each segment.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/input_file.h"
+#include "wal/data_directory.h"
+#include "wal/layout.h"
+#include "wal/restore_command.h"
+#include "wal/source.h"
+#include "wal/timeline_history.h"
+#include "wal/wal_listing.h"
+
+namespace walahead {
+
+struct OpenSegment {
+  // Empty if there is none.
+  std::optional<InputFile> file;
+  uint64_t offset = 0;
+  // What to call it in a message.
+  std::string name;
+  // An ancestor's file may go on past the switch, with records that were abandoned.
+  Lsn valid_until = kMaxLsn;
+  // With no file: why, and whether one may be on its way.
+  std::string absence;
+  bool fetching = false;
+};
+
+class SegmentStore {
+ public:
+  // `cluster` is a data directory among the paths, if there is one.
+  SegmentStore(const SourceOptions& options, const DataDirectory* cluster, Task& task);
+
+  const WalFormat& format() const { return format_; }
+  // The file that the format came from.
+  const std::string& witness() const { return witness_; }
+  const TimelineHistory& history() const { return history_; }
+
+  // Whether several threads may call Open at once. They may not while Refresh runs.
+  bool concurrent() const { return !restore_; }
+
+  OpenSegment Open(Lsn segment);
+
+  // The starts of the local segments from `from` on, in order.
+  std::vector<Lsn> LocalSegments(Lsn from) const;
+  // The same, and those that have been fetched ahead.
+  std::vector<Lsn> SegmentsAfter(Lsn segment) const;
+
+  // Looks for new files and a newer timeline.
+  void Refresh();
+
+ private:
+  void Identify(const DataDirectory* cluster, Lsn start);
+  std::optional<std::string> FindHistory(Timeline timeline, bool wait);
+  TimelineHistory GuessHistory(Timeline target) const;
+  void ChooseTimeline(bool wait);
+  bool Covers(const TimelineHistory::Span& span, Lsn segment) const;
+  std::string NameOf(Lsn segment) const;
+  // False if no file begins as this segment should; `result` may still hold the best of them.
+  bool OpenLocal(Lsn segment, OpenSegment& result) const;
+  bool OpenRestored(Lsn segment, OpenSegment& result);
+
+  const SourceOptions options_;
+  Task& task_;
+  WalListing listing_;
+  std::unique_ptr<RestoreCommand> restore_;
+  // A data directory's own timeline, which the chosen one must descend from.
+  std::optional<DataDirectory::RedoPoint> origin_;
+  WalFormat format_;
+  std::string witness_;
+  TimelineHistory history_;
+  // While the archive has nothing new, fetching ahead would only add failures.
+  bool archive_exhausted_ = false;
+};
+
+}  // namespace walahead

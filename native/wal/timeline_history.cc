@@ -1,0 +1,57 @@
+#include "wal/timeline_history.h"
+
+#include <algorithm>
+#include <sstream>
+
+#include "base/error.h"
+#include "base/input_file.h"
+
+namespace walahead {
+
+std::string HistoryFileName(Timeline timeline) { return Hex(timeline, 8) + ".history"; }
+
+TimelineHistory TimelineHistory::Read(Timeline timeline, const std::string& path) {
+  // Room for some ten thousand promotions.
+  constexpr size_t kMaxBytes = size_t{1} << 20;
+  std::string text(kMaxBytes, '\0');
+  text.resize(InputFile(File::Open(path)).ReadAt(0, std::as_writable_bytes(std::span(text))));
+
+  std::vector<Span> spans;
+  std::istringstream lines(text);
+  Lsn begin = 0;
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    std::string first;
+    std::string second;
+    std::istringstream(line) >> first >> second;
+    if (first.empty() || first[0] == '#') continue;
+    const auto ancestor = ParseInteger<Timeline>(first);
+    const auto end = ParseLsn(second);
+    if (!ancestor || !end || *ancestor >= timeline ||
+        (!spans.empty() && *ancestor <= spans.back().timeline)) {
+      throw Error(ErrorCode::kBadInput, path, ", line ", number,
+                  ": expected an earlier timeline and the LSN at which it ended. Restore the file, "
+                  "or choose another timeline with --timeline.");
+    }
+    // A recovery that stopped before its parent began leaves that parent no WAL of ours.
+    for (Span& span : spans)
+      span = {span.timeline, std::min(span.begin, *end), std::min(span.end, *end)};
+    spans.push_back({*ancestor, std::min(begin, *end), *end});
+    begin = *end;
+  }
+  spans.push_back({timeline, begin, kMaxLsn});
+  return TimelineHistory(std::move(spans), true);
+}
+
+const TimelineHistory::Span* TimelineHistory::Find(Timeline timeline) const {
+  const auto span = std::ranges::find(spans_, timeline, &Span::timeline);
+  return span == spans_.end() ? nullptr : &*span;
+}
+
+bool TimelineHistory::Allows(Lsn address, Timeline timeline) const {
+  if (!exact_) return true;
+  const Span* span = Find(timeline);
+  return span != nullptr && address <= span->end;
+}
+
+}  // namespace walahead

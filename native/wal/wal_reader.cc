@@ -1,0 +1,250 @@
+#include "wal/wal_reader.h"
+
+#include <algorithm>
+
+#include "wal/record_decoder.h"
+
+namespace walahead {
+
+WalReader::WalReader(const SourceOptions& options, const DataDirectory* cluster, Task& task)
+    : options_(options),
+      task_(task),
+      store_(options, cluster, task),
+      chunks_(store_, options.threads, options.detail) {
+  const WalFormat& format = store_.format();
+  const std::vector<Lsn> segments = store_.LocalSegments(0);
+  info_ = {format.version, format.segment_size, format.system_id};
+  if (options.start) {
+    info_.start = *options.start;
+  } else if (cluster != nullptr) {
+    info_.start = cluster->redo_point().lsn;
+  } else if (!segments.empty()) {
+    info_.start = segments.front();
+  } else {
+    throw Error(ErrorCode::kNotFound, "no segment in ", options.paths.front(), " is on timeline ",
+                store_.history().target(), ". Choose another with --timeline.");
+  }
+  // Positions are added to freely, so keep them far from wrapping. No cluster gets this far.
+  if (info_.start > kMaxLsn / 2) {
+    throw Error(ErrorCode::kNotFound, "there is no WAL at ", FormatLsn(info_.start),
+                ". Check --start.");
+  }
+  const Lsn local_end = segments.empty() ? 0 : segments.back() + format.segment_size;
+  info_.expected_end = options.end != kMaxLsn ? options.end : store_.concurrent() ? local_end : 0;
+  position_ = AlignDown(info_.start, kWalPageSize);
+  end_.lsn = info_.start;
+}
+
+BatchPtr WalReader::Next() {
+  while (!ended_) {
+    task_.ThrowIfCancelled();
+    if (!seeking_ && NextRecordLsn() + kRecordHeaderSize > options_.end) {
+      Finish(EndReason::kRangeEnd, "the requested end was reached");
+    } else if (const std::shared_ptr<RecordBatch> batch = ReadRecords()) {
+      previous_ = batch->records.back().lsn;
+      position_ = batch->records.back().end;
+      KeepRange(*batch);
+      if (!batch->records.empty()) return batch;
+    } else if (failure_) {
+      Conclude(*std::exchange(failure_, std::nullopt));
+    }
+  }
+  if (!delivered_ && !options_.tail) {
+    throw Error(ErrorCode::kNotFound, "no whole record was found from ", FormatLsn(info_.start),
+                " on: ", end_.detail, ". Check the files, --start, --end and --timeline.");
+  }
+  return nullptr;
+}
+
+void WalReader::Resume() {
+  chunks_.Reset();
+  const Timeline before = store_.history().target();
+  store_.Refresh();
+  // What was read past a switch that we learn of only now has been abandoned.
+  const TimelineHistory::Span* left = store_.history().Find(before);
+  if (left != nullptr && left->end < position_ && !seeking_) {
+    position_ = left->end;
+    previous_ = 0;
+  }
+  ended_ = ended_ && end_.reason == EndReason::kRangeEnd;
+}
+
+Lsn WalReader::NextRecordLsn() const {
+  return position_ + (position_ % kWalPageSize == 0 ? store_.format().HeaderSize(position_) : 0);
+}
+
+std::nullptr_t WalReader::Fail(const Chunk& chunk, Lsn lsn, Fault fault) {
+  failure_ = {std::move(fault), lsn, chunk.file()};
+  return nullptr;
+}
+
+std::nullptr_t WalReader::FailRecord(const Chunk& chunk, Lsn lsn, const char* problem) {
+  return Fail(
+      chunk, lsn,
+      {EndReason::kTorn, Concat("the record at ", FormatLsn(NextRecordLsn()), " ", problem)});
+}
+
+// Skips the rest of a record that began before the first page.
+bool WalReader::Seek() {
+  const Chunk& chunk = chunks_.At(position_);
+  const std::optional<Lsn> first = chunk.FirstRecord();
+  if (!first && chunk.valid_end() < chunk.end()) {
+    Fail(chunk, chunk.valid_end(), chunk.fault());
+    return false;
+  }
+  position_ = first.value_or(chunk.end());
+  seeking_ = !first;
+  // A switch record can end just inside a segment, and the rest of that segment is then unused.
+  const uint32_t segment_size = store_.format().segment_size;
+  const Lsn within = position_ % segment_size;
+  if (first && within > kLongHeaderSize && within < kLongHeaderSize + kRecordHeaderSize &&
+      position_ + 8 <= chunk.valid_end() && Load<uint64_t>(chunk.BytesAt(position_)) == 0) {
+    position_ = AlignUp(position_, segment_size);
+  }
+  return !seeking_;
+}
+
+// Null with no failure means that the position has moved, and the caller should try again.
+std::shared_ptr<RecordBatch> WalReader::ReadRecords() {
+  if (seeking_ && !Seek()) return nullptr;
+  const Lsn lsn = NextRecordLsn();
+  if (auto batch = chunks_.At(lsn).TakeRecords(lsn, previous_, options_.detail)) return batch;
+  return AssembleRecord();
+}
+
+// Takes one record page by page, so it may cross chunks and segments, and says what is wrong with
+// it. Memory grows only as pages confirm the length, so a false one costs nothing.
+std::shared_ptr<RecordBatch> WalReader::AssembleRecord() {
+  const WalFormat& format = store_.format();
+  const Lsn lsn = NextRecordLsn();
+  const Chunk* chunk = &chunks_.At(lsn);
+  const auto fail_at_page = [&] {
+    return Fail(*chunk, std::max(chunk->valid_end(), position_), chunk->fault());
+  };
+  if (lsn + sizeof(uint32_t) > chunk->valid_end()) return fail_at_page();
+  if (lsn != position_ && chunk->HeaderOf(lsn).has(PageHeader::kContinues)) {
+    return FailRecord(*chunk, lsn, "has the rest of some other record in its place");
+  }
+  const auto length = Load<uint32_t>(chunk->BytesAt(lsn));
+  if (length == 0)
+    return Fail(*chunk, lsn, {EndReason::kZeros, Concat("there are zeros at ", FormatLsn(lsn))});
+  if (length < kRecordHeaderSize) return FailRecord(*chunk, lsn, "has an impossible length");
+
+  std::shared_ptr<RecordBatch> batch = assembly_pool_.Take();
+  ByteBuffer& bytes = batch->bytes;
+  for (Lsn at = lsn;; at += format.HeaderSize(at)) {
+    const size_t piece = std::min<size_t>(length - bytes.size(), kWalPageSize - at % kWalPageSize);
+    if (at + piece > chunk->valid_end()) return fail_at_page();
+    bytes.Append({chunk->BytesAt(at), piece});
+    at += piece;
+    const char* problem = bytes.size() < kRecordHeaderSize
+                              ? nullptr
+                              : CheckRecordHeader(Load<RecordHeader>(bytes.data()), lsn, previous_);
+    if (problem == nullptr && bytes.size() == length) {
+      problem = DecodeRecord(format, options_.detail, {bytes.data(), length}, lsn, AlignUp(at, 8),
+                             *batch);
+      if (problem == nullptr) return batch;
+    }
+    if (problem != nullptr) return FailRecord(*chunk, std::max(lsn, chunk->start()), problem);
+
+    task_.ThrowIfCancelled();
+    chunk = &chunks_.At(at);
+    if (at >= chunk->valid_end()) return fail_at_page();
+    if (chunk->HeaderOf(at).has(PageHeader::kOverwrites)) {
+      // A crash lost the rest of this record, and the server went on writing here.
+      position_ = at;
+      return nullptr;
+    }
+    if (!chunk->HeaderOf(at).Continues(length - bytes.size())) {
+      return FailRecord(*chunk, at, "has a length that its next page does not confirm");
+    }
+  }
+}
+
+void WalReader::KeepRange(RecordBatch& batch) {
+  std::vector<Record>& records = batch.records;
+  if (records.back().end > options_.end) {
+    // As in pg_waldump, the padding after a record need not be in the range.
+    const auto past = std::ranges::find_if(records, [&](const Record& record) {
+      const Lsn end =
+          IsSwitch(record) ? record.lsn + record.length : record.end - (-record.length & 7);
+      return end > options_.end;
+    });
+    if (past != records.end()) Finish(EndReason::kRangeEnd, "the requested end was reached");
+    records.erase(past, records.end());
+  }
+  if (!delivered_)
+    std::erase_if(records, [&](const Record& record) { return record.lsn < info_.start; });
+  if (records.empty()) return;
+  delivered_ = true;
+  end_.lsn = records.back().end;
+}
+
+void WalReader::Finish(EndReason reason, std::string detail, bool fetching) {
+  ended_ = true;
+  end_ = {reason, end_.lsn, std::move(detail), fetching};
+  chunks_.Reset();
+}
+
+std::optional<WalReader::LaterWal> WalReader::FindLaterWal(Lsn after) {
+  std::optional<Lsn> page;
+  const auto search = [&](const Chunk& chunk) -> std::optional<LaterWal> {
+    task_.ThrowIfCancelled();
+    if (!page) page = chunk.FindPage(after);
+    const std::optional<Lsn> record = chunk.FindRecord(after, previous_);
+    if (!record) return std::nullopt;
+    return LaterWal{std::min(page.value_or(*record), AlignDown(*record, kWalPageSize)), *record};
+  };
+
+  const uint32_t segment_size = store_.format().segment_size;
+  const Lsn segment = AlignDown(after, segment_size);
+  for (Lsn at = after; at < segment + segment_size; at = chunks_.At(at).end()) {
+    if (const auto found = search(chunks_.At(at))) return found;
+  }
+  chunks_.Reset();
+
+  // pg_wal may hold thousands of recycled segments, and the first page of each shows that.
+  ChunkLoader loader(store_, assembly_pool_);
+  for (const Lsn later : store_.SegmentsAfter(segment)) {
+    for (Lsn at = later, limit = later + kWalPageSize; at < later + segment_size; limit = kMaxLsn) {
+      const std::unique_ptr<Chunk> chunk = loader.Load(at, limit);
+      if (const auto found = search(*chunk)) return found;
+      if (!chunk->FindPage(at)) break;
+      at = chunk->end();
+    }
+  }
+  return std::nullopt;
+}
+
+void WalReader::Conclude(const Failure& failure) {
+  const Fault& fault = failure.fault;
+  const std::string detail =
+      failure.file.empty() ? fault.what : Concat(failure.file, ": ", fault.what);
+  if (failure.lsn >= options_.end)
+    return Finish(EndReason::kRangeEnd, "the requested end was reached");
+  const std::optional<LaterWal> later = options_.tail ? std::nullopt : FindLaterWal(failure.lsn);
+  if (!later) {
+    if (options_.end != kMaxLsn && !options_.tail && delivered_) {
+      task_.Warn(Concat("the WAL ends at ", FormatLsn(end_.lsn),
+                        ", before the requested end: ", detail, "."));
+    }
+    return Finish(fault.reason, detail, fault.fetching);
+  }
+
+  // A live server may have written both this place and the later WAL since we looked here.
+  if (std::exchange(retried_at_, position_) != position_) return Resume();
+
+  chunks_.Reset();
+  const std::string next = FormatLsn(later->record);
+  const bool missing = fault.reason == EndReason::kNoSegment;
+  throw Error(
+      missing ? ErrorCode::kWalMissing : ErrorCode::kWalDamaged, "WAL is ",
+      missing ? "missing" : "damaged", " at ", FormatLsn(position_), ": ", detail,
+      ". This is not its end: ",
+      delivered_ ? "" : Concat("the first valid page is at ", FormatLsn(later->page), ", and "),
+      "there is a valid record at ", next, ". Restore the segment, or read ",
+      delivered_ ? Concat("up to the gap with --end ", FormatLsn(end_.lsn), " or ") : "",
+      "from there with --start ", next, ".");
+}
+
+}  // namespace walahead

@@ -1,0 +1,71 @@
+// Records from binary WAL: joins the chunks, and tells the end of WAL from damage.
+#pragma once
+
+#include <optional>
+
+#include "wal/chunk_stream.h"
+#include "wal/data_directory.h"
+#include "wal/segment_store.h"
+#include "wal/source.h"
+
+namespace walahead {
+
+class WalReader final : public RecordSource {
+ public:
+  // `cluster` is a data directory among the paths, if there is one.
+  WalReader(const SourceOptions& options, const DataDirectory* cluster, Task& task);
+
+  const SourceInfo& info() const override { return info_; }
+  BatchPtr Next() override;
+  const EndOfWal& end() const override { return end_; }
+  void Resume() override;
+  PipelineTimes pipeline_times() const override { return chunks_.times(); }
+
+  void set_sizes(SizeLookup sizes) { info_.sizes = std::move(sizes); }
+
+ private:
+  // Where reading failed, and in which file.
+  struct Failure {
+    Fault fault;
+    Lsn lsn;
+    std::string file;
+  };
+
+  struct LaterWal {
+    Lsn page;
+    Lsn record;
+  };
+
+  Lsn NextRecordLsn() const;
+  // These three set failure_ if they give nothing.
+  bool Seek();
+  std::shared_ptr<RecordBatch> ReadRecords();
+  std::shared_ptr<RecordBatch> AssembleRecord();
+  std::nullptr_t Fail(const Chunk& chunk, Lsn lsn, Fault fault);
+  std::nullptr_t FailRecord(const Chunk& chunk, Lsn lsn, const char* problem);
+
+  void KeepRange(RecordBatch& batch);
+  void Conclude(const Failure& failure);
+  void Finish(EndReason reason, std::string detail, bool fetching = false);
+  std::optional<LaterWal> FindLaterWal(Lsn after);
+
+  const SourceOptions options_;
+  Task& task_;
+  SegmentStore store_;
+  ChunkStream chunks_;
+  BatchPool assembly_pool_;
+  SourceInfo info_;
+
+  // The end of the last record read, and its start (0 if unknown). While seeking, a page boundary.
+  Lsn position_ = 0;
+  Lsn previous_ = 0;
+  bool seeking_ = true;
+  bool delivered_ = false;
+  std::optional<Failure> failure_;
+  // Where a failure with valid WAL after it has had its second try.
+  std::optional<Lsn> retried_at_;
+  bool ended_ = false;
+  EndOfWal end_;
+};
+
+}  // namespace walahead
