@@ -1,4 +1,8 @@
 // The public API. Whatever is exported here stays, in this shape, in every later release.
+
+export { type FollowOptions, follow } from "./cluster/follow.js";
+export type { FollowEvent, FollowStatus } from "./cluster/follow-status.js";
+export { type WarmOptions, type WarmResult, warm } from "./cluster/warm.js";
 export { type ErrorCode, WalaheadError } from "./errors.js";
 export type { JobOptions, Progress } from "./job.js";
 export type { Duration, Lsn, Size } from "./options.js";

@@ -7,4 +7,15 @@ export interface CommandEntry {
   load(): Promise<{ define(command: Command): void }>;
 }
 
-export const commands: CommandEntry[] = [];
+export const commands: CommandEntry[] = [
+  {
+    name: "warm",
+    summary: "read ahead, once, for a stopped or crashed cluster",
+    load: () => import("./warm.js"),
+  },
+  {
+    name: "follow",
+    summary: "stay ahead of a recovering server, or say what holds it back",
+    load: () => import("./follow.js"),
+  },
+];

@@ -1,7 +1,15 @@
+import { Socket } from "node:net";
 import type { Client, ClientConfig } from "pg";
 import { messageOf, WalaheadError } from "../errors.js";
 
 const TIMEOUT_MS = 5000;
+
+export interface ConnectionOptions {
+  /** Destroys the socket, whatever the connection is waiting for. */
+  signal?: AbortSignal;
+  /** A query fails after this long. By default it may take any time. */
+  queryTimeoutMs?: number;
+}
 
 /** One SQL connection. Every failure is a `SERVER` error, and none shows a password. */
 export class Connection {
@@ -12,7 +20,10 @@ export class Connection {
   }
 
   /** `target` is a postgresql:// URI or pg's settings; PG* variables fill in the rest. */
-  static async open(target: string | ClientConfig): Promise<Connection> {
+  static async open(
+    target: string | ClientConfig,
+    { signal, queryTimeoutMs }: ConnectionOptions = {},
+  ): Promise<Connection> {
     if (typeof target === "string" && !/^postgres(ql)?:\/\//.test(target)) {
       throw new WalaheadError(
         "SERVER",
@@ -26,6 +37,8 @@ export class Connection {
       client = new pg.Client({
         application_name: "walahead",
         connectionTimeoutMillis: TIMEOUT_MS,
+        query_timeout: queryTimeoutMs,
+        stream: () => new Socket({ signal }),
         ...(typeof target === "string" ? { connectionString: target } : target),
       });
       // Without a listener, a connection that breaks while idle would end the process.

@@ -1,10 +1,13 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { ClientConfig } from "pg";
 
 /** What postmaster.pid says. A server that is starting has not written every line yet. */
 export interface Postmaster {
   pid: number;
+  /** When it started, and when it last wrote the file, in seconds since 1970. */
+  startedAt?: number;
+  writtenAt: number;
   port?: number;
   /** The socket's folder, or else the first address that the server listens on. */
   host?: string;
@@ -15,17 +18,24 @@ export interface Postmaster {
 /** Undefined if there is no such file. The process that it names may be dead. */
 export function readPostmaster(pgdata: string): Postmaster | undefined {
   let lines: string[];
+  let writtenAt: number;
   try {
-    lines = readFileSync(join(pgdata, "postmaster.pid"), "utf8").split("\n");
+    const path = join(pgdata, "postmaster.pid");
+    lines = readFileSync(path, "utf8").split("\n");
+    writtenAt = statSync(path).mtimeMs / 1000;
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
     throw error;
   }
-  const [pid, , , port, socketFolder, address, , status] = lines.map((line) => line.trim());
+  const [pid, , startedAt, port, socketFolder, address, , status] = lines.map((line) =>
+    line.trim(),
+  );
   const wildcard = address === "*" || address === "0.0.0.0" || address === "::";
   return {
     // A single-user backend writes its process id negated.
     pid: Math.abs(Number(pid)) || 0,
+    startedAt: Number(startedAt) || undefined,
+    writtenAt,
     port: Number(port) || undefined,
     host: socketFolder || (wildcard ? "localhost" : address) || undefined,
     status: status || undefined,

@@ -1,0 +1,58 @@
+import type { Command } from "commander";
+import { type FollowOptions, follow } from "../cluster/follow.js";
+import { duration, optionError } from "../options.js";
+import { addExample, type Flags } from "./flags.js";
+import { FollowLog } from "./follow-log.js";
+import { addReadAheadFlags } from "./read-ahead-flags.js";
+import { printResult, withTerminal } from "./terminal.js";
+
+type FollowFlags = Flags<FollowOptions> & {
+  statusInterval?: string;
+  check?: boolean;
+  checkTime?: string;
+};
+
+async function runCheck({ pgdata, dsn, assumeVersion, checkTime, json }: FollowFlags) {
+  const { checkReplay } = await import("../cluster/check.js");
+  const { renderCheck } = await import("./follow-check.js");
+  const options = { pgdata, dsn, assumeVersion, checkTime };
+  const result = await withTerminal((job) => checkReplay({ ...options, ...job }));
+  await printResult(result, json, renderCheck);
+}
+
+async function runFollow({ json, statusInterval = "10s", checkTime, ...options }: FollowFlags) {
+  if (checkTime !== undefined) throw optionError("checkTime", "is of no use without --check");
+  const log = new FollowLog(json ?? false, duration(statusInterval, "statusInterval"));
+  // A signal is how `follow` is meant to end, so it resolves and the exit status is 0.
+  const last = await withTerminal(({ signal }) =>
+    follow({
+      ...options,
+      signal,
+      onStatus: (status) => log.status(status),
+      onEvent: (event) => log.event(event),
+      onWarning: (message, kind) => log.warning(message, kind),
+    }),
+  );
+  log.end(last);
+}
+
+export function define(command: Command): void {
+  command.description(
+    "Stay ahead of a recovering server, reading into the page cache the blocks that redo will " +
+      "need. Runs until it is stopped, through restarts and promotion.",
+  );
+  addReadAheadFlags(command)
+    .option("--dsn <uri>", "how to connect, with any role (default: from postmaster.pid)")
+    .option("--metrics-port <n>", "serve Prometheus metrics on this port")
+    .option("--metrics-host <address>", "the address for that (default: 127.0.0.1)")
+    .option("--status-interval <time>", "between status lines in a log (default: 10s)")
+    .option("--check", "only watch for a moment, and say what holds replay back")
+    .option("--check-time <time>", "how long --check watches (default: 3s)")
+    .option("--json", "log one JSON object a line; with --check, print one document");
+  addExample(
+    command,
+    "follow --pgdata /var/lib/postgresql/18/main --check",
+    "follow --pgdata /var/lib/postgresql/18/main --metrics-port 9931",
+    "follow --pgdata /srv/restored --restore-command 'cp /mnt/archive/%f %p'",
+  ).action(({ check, ...flags }: FollowFlags) => (check ? runCheck(flags) : runFollow(flags)));
+}

@@ -1,0 +1,13 @@
+import type { Command } from "commander";
+import { addDiskFlags, addFetchFlags } from "./flags.js";
+
+/** What `warm` and `follow` have in common. */
+export function addReadAheadFlags(command: Command): Command {
+  command
+    .requiredOption("--pgdata <dir>", "the data directory, which is only read")
+    .option("--wal <dir...>", "archives with WAL that is not in pg_wal yet")
+    .option("--timeline <n>", "the timeline that recovery aims for (default: the latest)")
+    .option("--max-cache <size>", "page cache to fill ahead (default: a quarter of free memory)")
+    .option("--max-iops <n>", "start no more reads a second than this");
+  return addDiskFlags(addFetchFlags(command));
+}

@@ -1,0 +1,35 @@
+import type { Command } from "commander";
+import { type WarmOptions, type WarmResult, warm } from "../cluster/warm.js";
+import { formatLsn } from "../lsn.js";
+import { formatBytes, formatCount, formatSeconds, plural } from "../report/format.js";
+import { addExample, addJsonFlag, type Flags } from "./flags.js";
+import { addReadAheadFlags } from "./read-ahead-flags.js";
+import { printResult, withTerminal } from "./terminal.js";
+
+function render(result: WarmResult): string {
+  const { blocks, cachedBlocks, reads, readBytes, seconds, dryRun } = result;
+  const range = `Redo from ${formatLsn(result.startLsn)} to ${formatLsn(result.endLsn)}`;
+  if (blocks + cachedBlocks === 0) return `${range} reads no block from disk. Nothing to warm.`;
+  const work = `${plural(blocks, "block")} in ${plural(reads, "read")} (${formatBytes(readBytes)})`;
+  return [
+    `${range} needs ${plural(blocks + cachedBlocks, "block")}, ` +
+      `${formatCount(cachedBlocks)} of them cached already.`,
+    dryRun ? `Would warm ${work}.` : `Warmed ${work} in ${formatSeconds(seconds)}.`,
+  ].join("\n");
+}
+
+export function define(command: Command): void {
+  command.description(
+    "Read into the page cache the blocks that a stopped or crashed cluster's recovery will need.",
+  );
+  addReadAheadFlags(command)
+    .option("--end <lsn>", "where recovery will stop, if before the end of the WAL")
+    .option("--dry-run", "plan and count, but read no data file");
+  addExample(
+    addJsonFlag(command),
+    "warm --pgdata /var/lib/postgresql/18/main",
+    "warm --pgdata /srv/restored --wal /mnt/archive --dry-run",
+  ).action(async ({ json, ...options }: Flags<WarmOptions>) => {
+    await printResult(await withTerminal((job) => warm({ ...options, ...job })), json, render);
+  });
+}

@@ -1,0 +1,130 @@
+import { WalaheadError } from "../errors.js";
+import { type JobOptions, jobSchema } from "../job.js";
+import { formatLsn } from "../lsn.js";
+import { checkOptions, flag, type Lsn, lsn, optionError } from "../options.js";
+import { formatBytes } from "../report/format.js";
+import { configuresDirectIo, DIRECT_IO_WARNING } from "./direct-io.js";
+import { defaultMaxCache } from "./free-memory.js";
+import { ReadAhead, type ReadAheadStatus } from "./read-ahead.js";
+import { type ReadAheadOptions, readAheadRequest, readAheadSchema } from "./read-ahead-options.js";
+import { type Observation, ServerWatch } from "./watch.js";
+
+export interface WarmOptions extends ReadAheadOptions, JobOptions {
+  /** Where recovery will stop, if before the end of the WAL. */
+  end?: Lsn;
+  /** Plans and counts, but reads no data file. */
+  dryRun?: boolean;
+}
+
+export interface WarmResult {
+  /** Blocks that redo will need, and that were read; in a dry run, that would be. */
+  blocks: number;
+  /** Blocks that redo will need, and that were cached already. */
+  cachedBlocks: number;
+  reads: number;
+  /** Includes the gaps that were read to save requests. */
+  readBytes: number;
+  seconds: number;
+  /** The redo point. */
+  startLsn: bigint;
+  /** What redo needs up to here has been read. */
+  endLsn: bigint;
+  /** False if `maxCache` was reached before the end of the WAL. */
+  complete: boolean;
+  /** In bytes, as given or as chosen. */
+  maxCache: number;
+  dryRun: boolean;
+}
+
+const schema = { ...readAheadSchema, ...jobSchema, end: lsn, dryRun: flag };
+
+/** Short enough for a progress bar to move smoothly. */
+const STEP_MS = 100;
+
+function warningsBefore(pgdata: string, { state }: Observation): string[] {
+  const running =
+    `a server is running in ${pgdata}, and may have replayed this WAL already. ` +
+    'To stay ahead of a running server, use "walahead follow".';
+  return [
+    ...(state === "stopped" ? [] : [running]),
+    ...(configuresDirectIo(pgdata) ? [DIRECT_IO_WARNING] : []),
+  ];
+}
+
+function warningAfter(status: ReadAheadStatus, { control }: Observation): string | undefined {
+  if (status.horizonFull) {
+    return (
+      `stopped at ${formatLsn(status.warmedLsn)}, before the end of the WAL, on reaching ` +
+      `${formatBytes(status.horizonBytes)} of cache. Raise --max-cache if there is memory for ` +
+      'more, or run "walahead follow" beside the server.'
+    );
+  }
+  if (status.waitingFor !== null && status.scannedLsn < control.minRecoveryLsn) {
+    return (
+      `the WAL ends at ${formatLsn(status.scannedLsn)} (${status.waitingFor}), but recovery must ` +
+      `reach ${formatLsn(control.minRecoveryLsn)}. Give --wal or --restore-command for the rest.`
+    );
+  }
+  return undefined;
+}
+
+async function stepUntilIdle(
+  planner: ReadAhead,
+  position: bigint,
+  maxCache: number,
+  { signal, onProgress, onWarning }: JobOptions,
+): Promise<ReadAheadStatus> {
+  for (;;) {
+    const step = { position, maxCache, milliseconds: STEP_MS };
+    const status = await planner.step(step, { signal, onWarning });
+    const done = status.blocks + status.cachedBlocks;
+    onProgress?.({
+      phase: `warming, WAL read to ${formatLsn(status.scannedLsn)}`,
+      done,
+      total: done + status.pendingBlocks,
+    });
+    if (status.idle) return status;
+  }
+}
+
+/** Reads into the page cache the blocks that a stopped cluster's recovery will need. */
+export async function warm(options: WarmOptions): Promise<WarmResult> {
+  const checked = checkOptions(options, schema);
+  const { end, dryRun = false, maxCache = defaultMaxCache(), onWarning } = checked;
+  const request = { ...readAheadRequest(checked), end, dryRun };
+  const seen = new ServerWatch(request.pgdata, checked).observe();
+  const startLsn = seen.control.redoLsn;
+  if (end !== undefined && end <= startLsn) {
+    throw optionError("end", `must be after the redo point, ${formatLsn(startLsn)}`);
+  }
+  for (const warning of warningsBefore(request.pgdata, seen)) onWarning?.(warning);
+
+  const startedAt = performance.now();
+  const planner = new ReadAhead(request);
+  const status = await stepUntilIdle(planner, startLsn, maxCache, checked).finally(() =>
+    planner.close(),
+  );
+  if (status.scannedLsn <= startLsn && !status.horizonFull && end === undefined) {
+    throw new WalaheadError(
+      "WAL_MISSING",
+      `${request.pgdata} has no WAL at its redo point, ${formatLsn(startLsn)}: ` +
+        `${status.waitingFor}. If it is in an archive, give --wal or --restore-command.`,
+    );
+  }
+  const warning = warningAfter(status, seen);
+  if (warning) onWarning?.(warning);
+
+  const { blocks, cachedBlocks, reads, readBytes } = status;
+  return {
+    blocks,
+    cachedBlocks,
+    reads,
+    readBytes,
+    seconds: (performance.now() - startedAt) / 1000,
+    startLsn,
+    endLsn: status.warmedLsn,
+    complete: !status.horizonFull,
+    maxCache,
+    dryRun,
+  };
+}
