@@ -134,7 +134,7 @@ void Export(Napi::Object exports, const char* name, Binding binding) {
   exports.Set(name, Napi::Function::New(exports.Env(), guarded, name));
 }
 
-Napi::Value StartJob(Napi::Env env, std::shared_ptr<Task> task, std::function<Completion()> work) {
+Napi::Value LaunchJob(Napi::Env env, std::shared_ptr<Task> task, std::function<Completion()> work) {
   const auto job = std::make_shared<Job>(Job{task, Napi::Promise::Deferred(env)});
   const auto live = InstanceOf(env).live;
 

@@ -21,7 +21,7 @@ void Export(Napi::Object exports, const char* name, Binding binding);
 // Runs on the JavaScript thread, to build a job's result.
 using Completion = std::function<Napi::Value(Napi::Env)>;
 
-Napi::Value StartJob(Napi::Env env, std::shared_ptr<Task> task, std::function<Completion()> work);
+Napi::Value LaunchJob(Napi::Env env, std::shared_ptr<Task> task, std::function<Completion()> work);
 
 // Runs work(task) on a thread of its own, not one of libuv's, and resolves with
 // convert(env, result). `work` must hold no JavaScript value. lib/job.ts drives what this returns.
@@ -29,7 +29,7 @@ Napi::Value StartJob(Napi::Env env, std::shared_ptr<Task> task, std::function<Co
 template <typename Work, typename Convert>
 Napi::Value StartJob(Napi::Env env, Work work, Convert convert,
                      const std::shared_ptr<Task>& task = std::make_shared<Task>()) {
-  return StartJob(env, task, [work = std::move(work), convert, &task = *task]() mutable {
+  return LaunchJob(env, task, [work = std::move(work), convert, &task = *task]() mutable {
     auto result = std::make_shared<decltype(work(task))>(work(task));
     return Completion(
         [result, convert](Napi::Env env) { return ToJs(env, convert(env, *result)); });
