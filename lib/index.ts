@@ -1,9 +1,18 @@
 // The public API. Whatever is exported here stays, in this shape, in every later release.
 
+export {
+  type CachedFile,
+  type PageCacheAction,
+  type PageCacheOptions,
+  type PageCacheResult,
+  pageCache,
+} from "./cache/page-cache.js";
 export { type FollowOptions, follow } from "./cluster/follow.js";
 export type { FollowEvent, FollowStatus } from "./cluster/follow-status.js";
 export { type WarmOptions, type WarmResult, warm } from "./cluster/warm.js";
 export { type ErrorCode, WalaheadError } from "./errors.js";
 export type { JobOptions, Progress } from "./job.js";
 export type { Duration, Lsn, Size } from "./options.js";
+export { preallocate } from "./prealloc/preallocate.js";
+export type { PreallocateOptions, PreallocateResult } from "./prealloc/types.js";
 export type { EndReason, Wal, WalOptions, WalRange } from "./source.js";

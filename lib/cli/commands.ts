@@ -18,4 +18,14 @@ export const commands: CommandEntry[] = [
     summary: "stay ahead of a recovering server, or say what holds it back",
     load: () => import("./follow.js"),
   },
+  {
+    name: "cache",
+    summary: "show, empty or fill the page cache, by file or relation",
+    load: () => import("./cache.js"),
+  },
+  {
+    name: "prealloc",
+    summary: "create WAL segments before a burst of writes needs them",
+    load: () => import("./prealloc.js"),
+  },
 ];

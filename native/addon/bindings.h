@@ -6,6 +6,7 @@
 namespace walahead::addon {
 
 void ExportRuntime(Napi::Object exports);
+void ExportCache(Napi::Object exports);
 void ExportCluster(Napi::Object exports);
 
 }  // namespace walahead::addon

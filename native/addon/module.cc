@@ -5,6 +5,7 @@ namespace {
 
 Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
   ExportRuntime(exports);
+  ExportCache(exports);
   ExportCluster(exports);
   return exports;
 }

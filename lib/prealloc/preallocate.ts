@@ -1,0 +1,64 @@
+import { resolve } from "node:path";
+import { jobSchema } from "../job.js";
+import {
+  checkOptions,
+  duration,
+  flag,
+  optionError,
+  type Parsed,
+  required,
+  size,
+  text,
+} from "../options.js";
+import { asSystemError } from "../system-error.js";
+import { runChild } from "./run-child.js";
+import type { PreallocateOptions, PreallocateResult } from "./types.js";
+import { viaServer } from "./via-server.js";
+
+const schema = {
+  ...jobSchema,
+  pgdata: text,
+  size: size(1),
+  configFile: text,
+  status: flag,
+  reclaim: flag,
+  viaServer: flag,
+  dsn: text,
+  wait: duration,
+  dryRun: flag,
+};
+
+function checkCombination(options: Parsed<typeof schema>): void {
+  const [mode, another] = (["status", "reclaim", "viaServer"] as const).filter((m) => options[m]);
+  if (another) throw optionError(another, `cannot be combined with ${mode}`);
+  if (options.size !== undefined && (mode === "status" || mode === "reclaim")) {
+    throw optionError("size", `has no meaning for ${mode}, which covers the whole reserve`);
+  }
+  for (const name of ["dsn", "wait"] as const) {
+    if (options[name] !== undefined && mode !== "viaServer") {
+      throw optionError(name, "is only for working through a running server (--via-server)");
+    }
+  }
+}
+
+/**
+ * Creates the WAL segments that follow a primary's current one, so that a burst of writes need not
+ * wait for them. Also counts them (`status`) and removes them (`reclaim`).
+ */
+export async function preallocate(options: PreallocateOptions): Promise<PreallocateResult> {
+  const checked = checkOptions(options, schema);
+  checkCombination(checked);
+  const { pgdata, size, configFile, dryRun = false } = checked;
+  const action = checked.status ? "status" : checked.reclaim ? "reclaim" : "create";
+  const started = performance.now();
+  const work = checked.viaServer
+    ? viaServer(checked)
+    : runChild(
+        { action, pgdata: resolve(required(pgdata, "pgdata")), size, configFile, dryRun },
+        checked,
+      );
+  const outcome = await work.catch((error) => {
+    throw asSystemError(error);
+  });
+  return { action, dryRun, ...outcome, seconds: (performance.now() - started) / 1000 };
+}

@@ -1,0 +1,121 @@
+#include "storage/cache_control.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "storage/block_device.h"
+#include "storage/page_cache.h"
+
+namespace walahead {
+namespace {
+
+const uint64_t kPageBytes = sysconf(_SC_PAGESIZE);
+constexpr uint64_t kMapCells = 32;
+// Pages asked about at once, which bounds memory for a file of any size.
+constexpr uint64_t kQueryPages = 65536;
+// How far requests run ahead of the data that has arrived: enough to keep a disk's queue full.
+constexpr uint64_t kLoadAheadBytes = uint64_t{16} << 20;
+constexpr uint64_t kLoadStepBytes = uint64_t{1} << 20;
+
+std::optional<Residency> Measure(const File& file, uint64_t offset, uint64_t bytes,
+                                 const Task& task) {
+  Residency residency;
+  if (bytes == 0) return residency;
+  const uint64_t end = offset + bytes;
+  const uint64_t first_page = offset / kPageBytes;
+  const uint64_t pages = (end - 1) / kPageBytes + 1 - first_page;
+  const uint64_t cells = std::min(pages, kMapCells);
+  std::vector<uint8_t> flags;
+  for (uint64_t cell = 0, page = first_page; cell < cells; ++cell) {
+    const uint64_t cell_end = first_page + (cell + 1) * pages / cells;
+    const uint64_t cell_pages = cell_end - page;
+    const uint64_t pages_before = residency.pages;
+    while (page < cell_end) {
+      task.ThrowIfCancelled();
+      flags.resize(std::min(cell_end - page, kQueryPages));
+      if (!QueryResidency(file, page * kPageBytes, kPageBytes, flags)) return std::nullopt;
+      for (const uint8_t cached : flags) {
+        const uint64_t start = page++ * kPageBytes;
+        if (cached == 0) continue;
+        ++residency.pages;
+        residency.bytes += std::min(start + kPageBytes, end) - std::max(start, offset);
+      }
+    }
+    residency.map.push_back(static_cast<double>(residency.pages - pages_before) /
+                            static_cast<double>(cell_pages));
+  }
+  return residency;
+}
+
+// Advice keeps the disk busy, but the kernel may drop it and never says when it is done. Reading
+// behind it both waits for the pages and fetches any that were left out.
+void Load(const File& file, const FileRange& range, uint64_t done_before, Task& task) {
+  // Without this, those reads would start readahead beyond the end of the range.
+  posix_fadvise(file.fd(), 0, 0, POSIX_FADV_RANDOM);
+  const uint64_t advice_bytes = BlockDevice(range.path).advice_bytes();
+  std::vector<std::byte> buffer(std::min(range.bytes, kLoadStepBytes));
+  uint64_t advised = 0;
+  for (uint64_t done = 0; done < range.bytes; done += buffer.size()) {
+    task.Advance(done_before + done);
+    const uint64_t horizon = std::min(done + kLoadAheadBytes, range.bytes);
+    AdviseWillNeed(file, range.offset + advised, horizon - advised, advice_bytes);
+    advised = horizon;
+    buffer.resize(std::min(range.bytes - done, kLoadStepBytes));
+    if (file.ReadAt(range.offset + done, buffer) < buffer.size()) return;
+  }
+}
+
+const char* PhaseOf(CacheAction action) {
+  if (action == CacheAction::kLoad) return "loading";
+  return action == CacheAction::kEvict ? "evicting" : "examining";
+}
+
+// True if the kernel says that the action has nothing to do.
+bool IsSettled(CacheAction action, const CacheOutcome& outcome) {
+  if (action == CacheAction::kStatus) return true;
+  const uint64_t goal = action == CacheAction::kLoad ? outcome.range.bytes : 0;
+  return outcome.before && outcome.before->bytes == goal;
+}
+
+}  // namespace
+
+std::vector<CacheOutcome> ControlCache(CacheAction action, std::span<const FileRange> ranges,
+                                       Task& task) {
+  uint64_t total = 0;
+  for (const FileRange& range : ranges) total += range.bytes;
+  task.Begin(PhaseOf(action), total);
+
+  std::vector<CacheOutcome> outcomes;
+  uint64_t done = 0;
+  for (const FileRange& asked : ranges) {
+    if (const auto file = File::OpenIfExists(asked.path)) {
+      const uint64_t size = file->Size();
+      const uint64_t offset = asked.offset;
+      const uint64_t bytes = std::min(asked.bytes, size - std::min(size, offset));
+      const auto before = Measure(*file, offset, bytes, task);
+      const auto& outcome = outcomes.emplace_back(
+          CacheOutcome{.range = {asked.path, offset, bytes}, .before = before, .after = before});
+      if (!IsSettled(action, outcome)) {
+        if (action == CacheAction::kLoad) {
+          Load(*file, outcome.range, done, task);
+        } else {
+          EvictFromCache(*file, offset, offset + bytes == size ? 0 : bytes);
+        }
+      }
+    }
+    task.Advance(done += asked.bytes);
+  }
+  if (action == CacheAction::kStatus) return outcomes;
+
+  // Measured only now, since loading a later file may have pushed an earlier one out.
+  for (CacheOutcome& outcome : outcomes) {
+    const auto& [path, offset, bytes] = outcome.range;
+    const auto file = File::OpenIfExists(path);
+    outcome.after = file ? Measure(*file, offset, bytes, task) : Residency{};
+  }
+  return outcomes;
+}
+
+}  // namespace walahead
