@@ -27,18 +27,18 @@ uint64_t QueueSetting(const std::string& device, const char* name) {
   return kDefaultBytes;
 }
 
-std::string SysfsPath(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) throw SystemError("examine", path);
-  return Concat("/sys/dev/block/", major(status.st_dev), ":", minor(status.st_dev));
+std::string SysfsPath(dev_t device) {
+  return Concat("/sys/dev/block/", major(device), ":", minor(device));
 }
 
 }  // namespace
 
-BlockDevice::BlockDevice(const std::string& path)
-    : sysfs_path_(SysfsPath(path)),
+BlockDevice::BlockDevice(const File& file)
+    : sysfs_path_(SysfsPath(file.Stat().st_dev)),
       readahead_bytes_(QueueSetting(sysfs_path_, "read_ahead_kb")),
       request_bytes_(std::max<uint64_t>(QueueSetting(sysfs_path_, "max_sectors_kb"), kBlockSize)) {}
+
+uint64_t BlockDevice::merge_bytes() const { return std::min(request_bytes_, uint64_t{256} << 10); }
 
 uint64_t BlockDevice::advice_bytes() const {
   return AlignDown(std::max(readahead_bytes_, request_bytes_), kBlockSize);

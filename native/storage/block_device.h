@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "base/file.h"
+
 namespace walahead {
 
 class BlockDevice {
@@ -16,11 +18,13 @@ class BlockDevice {
   };
 
   // A file system with no one device (tmpfs, NFS, ZFS, overlay) gets Linux's default sizes.
-  explicit BlockDevice(const std::string& path);
+  explicit BlockDevice(const File& file);
+  explicit BlockDevice(const std::string& path) : BlockDevice(File::Open(path, O_PATH)) {}
 
   uint64_t readahead_bytes() const { return readahead_bytes_; }
-  // The largest read that the device takes as one request.
-  uint64_t request_bytes() const { return request_bytes_; }
+  // The largest read worth making: the device's request size, but no more than the 256 KiB that
+  // cloud volumes count as one I/O. The block layer joins adjacent reads beyond that by itself.
+  uint64_t merge_bytes() const;
   // The most that one posix_fadvise call reads.
   uint64_t advice_bytes() const;
 

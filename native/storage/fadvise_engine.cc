@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "storage/block_device.h"
 #include "storage/page_cache.h"
 #include "storage/read_engine.h"
 
@@ -10,24 +11,34 @@ namespace {
 
 class FadviseEngine final : public ReadEngine {
  public:
-  explicit FadviseEngine(uint64_t advice_bytes) : advice_bytes_(advice_bytes) {}
-
   void Start(const FileExtent& read) override {
-    AdviseWillNeed(*read.file, read.offset(), read.bytes(), advice_bytes_);
+    const uint64_t step = read.extent.count == 1 ? kBlockSize : AdviceBytes(*read.file);
+    AdviseWillNeed(*read.file, read.offset(), read.bytes(), step);
   }
 
   // The kernel reports no completion, but a read of the last byte blocks until it. Unlike mincore,
-  // that also works for a user who may only read the file. On a file system without RWF_NOWAIT,
-  // only waiting tells.
+  // that also works for a user who may only read the file.
   bool Finish(const FileExtent& read, bool wait) override {
-    std::byte last{};
-    const iovec into{&last, 1};
-    const auto at = static_cast<off_t>(read.offset() + read.bytes() - 1);
-    return preadv2(read.file->fd(), &into, 1, at, wait ? 0 : RWF_NOWAIT) >= 0 || wait;
+    std::byte byte{};
+    const iovec into{&byte, 1};
+    const uint64_t last_block = read.offset() + read.bytes() - kBlockSize;
+    const auto last_byte = static_cast<off_t>(last_block + kBlockSize - 1);
+    if (preadv2(read.file->fd(), &into, 1, last_byte, wait ? 0 : RWF_NOWAIT) >= 0 || wait)
+      return true;
+    uint8_t cached = 0;
+    return errno == EOPNOTSUPP &&
+           QueryResidency(*read.file, last_block, kBlockSize, {&cached, 1}) && cached != 0;
   }
 
  private:
-  const uint64_t advice_bytes_;
+  // Tablespaces may be on devices with different limits.
+  uint64_t AdviceBytes(const File& file) {
+    uint64_t& bytes = advice_bytes_[file.Stat().st_dev];
+    if (bytes == 0) bytes = BlockDevice(file).advice_bytes();
+    return bytes;
+  }
+
+  FlatMap<uint64_t, uint64_t> advice_bytes_;
 };
 
 }  // namespace
@@ -36,8 +47,6 @@ bool ReadEngine::Resident(const FileExtent& range, std::span<uint8_t> flags) {
   return QueryResidency(*range.file, range.offset(), kBlockSize, flags);
 }
 
-std::unique_ptr<ReadEngine> MakeFadviseEngine(uint64_t advice_bytes) {
-  return std::make_unique<FadviseEngine>(advice_bytes);
-}
+std::unique_ptr<ReadEngine> MakeFadviseEngine() { return std::make_unique<FadviseEngine>(); }
 
 }  // namespace walahead

@@ -29,8 +29,6 @@ size_t MaxOpenFiles() {
 
 PageId FileStart(PageId page) { return {page.file, page.block - page.block % kBlocksPerFile}; }
 
-uint64_t OffsetInFile(BlockNumber block) { return uint64_t{block % kBlocksPerFile} * kBlockSize; }
-
 }  // namespace
 
 FileStorage::FileStorage(PathOf path_of, const FileStorageOptions& options, FileTable files)
@@ -40,7 +38,7 @@ FileStorage::FileStorage(PathOf path_of, const FileStorageOptions& options, File
       max_open_files_(MaxOpenFiles()),
       engine_(options.direct || options.engine == EngineKind::kPread
                   ? MakePreadEngine(options.pread_threads, options.direct)
-                  : MakeFadviseEngine(options.advice_bytes)) {}
+                  : MakeFadviseEngine()) {}
 
 std::string FileStorage::FilePath(PageId page) {
   return ForkFilePath(path_of_(files()[page.file]), page.block);
@@ -72,13 +70,10 @@ void FileStorage::CloseFiles() {
 
 template <typename Visit>
 void FileStorage::ForEachFile(Extent extent, Visit visit) {
-  while (extent.count > 0) {
-    const uint32_t count = std::min(extent.count, kBlocksPerFile - extent.first % kBlocksPerFile);
-    const auto& file = Open({extent.file, extent.first}, IfMissing::kSkip);
-    if (file) visit(FileExtent{file, {extent.file, extent.first, count}});
-    extent.first += count;
-    extent.count -= count;
-  }
+  ForEachFilePart(extent, [&](Extent part) {
+    const auto& file = Open({part.file, part.first}, IfMissing::kSkip);
+    if (file) visit(FileExtent{file, part});
+  });
 }
 
 std::optional<BlockNumber> FileStorage::Size(FileId file) { return ForkSize(FilePath({file, 0})); }

@@ -17,8 +17,6 @@ struct FileStorageOptions {
   // O_DIRECT, which implies the pread engine.
   bool direct = false;
   unsigned pread_threads = 16;
-  // BlockDevice::advice_bytes of the files' device; the default is safe on any.
-  uint64_t advice_bytes = uint64_t{128} << 10;
   // Without this, files are opened read-only and cannot be changed.
   bool writable = false;
   // Turns the kernel's readahead off for our own descriptors.

@@ -1,6 +1,7 @@
 // The ways to start a read now and collect it later.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 
@@ -16,12 +17,27 @@ enum class EngineKind {
   kPread,
 };
 
+inline uint64_t OffsetInFile(BlockNumber block) {
+  return uint64_t{block % kBlocksPerFile} * kBlockSize;
+}
+
+// Calls visit(part) for each part of the extent that lies within one 1 GB file.
+template <typename Visit>
+void ForEachFilePart(Extent extent, Visit visit) {
+  while (extent.count > 0) {
+    const uint32_t count = std::min(extent.count, kBlocksPerFile - extent.first % kBlocksPerFile);
+    visit(Extent{extent.file, extent.first, count});
+    extent.first += count;
+    extent.count -= count;
+  }
+}
+
 // Blocks that lie within one 1 GB file.
 struct FileExtent {
   const std::shared_ptr<File>& file;
   Extent extent;
 
-  uint64_t offset() const { return uint64_t{extent.first % kBlocksPerFile} * kBlockSize; }
+  uint64_t offset() const { return OffsetInFile(extent.first); }
   size_t bytes() const { return extent.count * kBlockSize; }
 };
 
@@ -46,8 +62,7 @@ class ReadEngine {
   virtual void Invalidate(Extent /*extent*/) {}
 };
 
-// `advice_bytes` is BlockDevice::advice_bytes.
-std::unique_ptr<ReadEngine> MakeFadviseEngine(uint64_t advice_bytes);
+std::unique_ptr<ReadEngine> MakeFadviseEngine();
 
 // How many prefetched blocks can wait for their reader under direct I/O. The oldest give way.
 inline constexpr uint32_t kStagingBlocks = 8192;
