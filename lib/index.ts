@@ -10,9 +10,12 @@ export {
 export { type FollowOptions, follow } from "./cluster/follow.js";
 export type { FollowEvent, FollowStatus } from "./cluster/follow-status.js";
 export { type WarmOptions, type WarmResult, warm } from "./cluster/warm.js";
+export type { DiskOptions, DiskPreset } from "./disk.js";
 export { type ErrorCode, WalaheadError } from "./errors.js";
 export type { JobOptions, Progress } from "./job.js";
 export type { Duration, Lsn, Size } from "./options.js";
 export { preallocate } from "./prealloc/preallocate.js";
 export type { PreallocateOptions, PreallocateResult } from "./prealloc/types.js";
+export { type PolicyRun, type ReplayOptions, type ReplayResult, replay } from "./replay.js";
+export type { Counters, Policy, ServerOptions } from "./server.js";
 export type { EndReason, Wal, WalOptions, WalRange } from "./source.js";

@@ -9,6 +9,16 @@ export interface CommandEntry {
 
 export const commands: CommandEntry[] = [
   {
+    name: "demo",
+    summary: "replay the small capture that comes with walahead",
+    load: () => import("./demo.js"),
+  },
+  {
+    name: "replay",
+    summary: "replay WAL's I/O on real storage under each prefetch policy",
+    load: () => import("./replay.js"),
+  },
+  {
     name: "warm",
     summary: "read ahead, once, for a stopped or crashed cluster",
     load: () => import("./warm.js"),

@@ -13,6 +13,8 @@ export interface ReadAheadRequest extends DiskFigures {
   timeline?: number;
   end?: bigint;
   maxIops?: number;
+  /** How many bytes of WAL to look ahead at most, within `maxCache`. Default 1 GB. */
+  reach?: number;
   /** Plans and counts, but reads no data file. */
   dryRun?: boolean;
 }

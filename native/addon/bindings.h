@@ -8,5 +8,7 @@ namespace walahead::addon {
 void ExportRuntime(Napi::Object exports);
 void ExportCache(Napi::Object exports);
 void ExportCluster(Napi::Object exports);
+void ExportReadAhead(Napi::Object exports);
+void ExportReplay(Napi::Object exports);
 
 }  // namespace walahead::addon

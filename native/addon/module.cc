@@ -7,6 +7,8 @@ Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
   ExportRuntime(exports);
   ExportCache(exports);
   ExportCluster(exports);
+  ExportReadAhead(exports);
+  ExportReplay(exports);
   return exports;
 }
 

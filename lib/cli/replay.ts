@@ -1,0 +1,60 @@
+import type { Command } from "commander";
+import { type ReplayOptions, replay } from "../replay.js";
+import { renderReplay, renderThreads } from "../report/replay.js";
+import type { Wal } from "../source.js";
+import {
+  addDiskFlags,
+  addExample,
+  addJsonFlag,
+  addServerFlags,
+  addWalInput,
+  type Flags,
+} from "./flags.js";
+import { printResult, withTerminal } from "./terminal.js";
+
+export async function runReplay(
+  wal: Wal,
+  { json, ...options }: Flags<ReplayOptions>,
+): Promise<void> {
+  const result = await withTerminal((job) => replay(wal, { ...options, ...job }));
+  await printResult(result, json, () => {
+    const report = renderReplay(result, options);
+    return options.pipeline ? `${report}\n\n${renderThreads(result)}` : report;
+  });
+}
+
+export function addScratchFlag(command: Command): Command {
+  return command.option(
+    "--scratch <dir>",
+    "a folder on the storage to measure (default: $TMPDIR or /var/tmp)",
+  );
+}
+
+export function define(command: Command): void {
+  command.description(
+    "Replay the WAL's reads and writes on real storage under each prefetch policy. It works in " +
+      "scratch files, does no logical redo, and never writes to a cluster. The disk flags guide " +
+      "policy merged, which otherwise learns the disk.",
+  );
+  addScratchFlag(addWalInput(command))
+    .option(
+      "--policy <list>",
+      "off, window, window-fpw, hash, merged; or with a capacity: window:16 (default: all)",
+    )
+    .option("--max-scratch <size>", "refuse to use more scratch space than this (default: 16GB)")
+    .option("--engine <name>", "prefetch with 'fadvise' (default) or 'pread' threads")
+    .option("--direct", "bypass the page cache with O_DIRECT, using the pread engine")
+    .option("--warm-cache", "start with the files cached, instead of evicted")
+    .option(
+      "--pipeline",
+      "decode on a second thread (the default with two cores), and show each thread's time",
+    )
+    .option("--no-pipeline", "do everything on one thread")
+    .option("--repeat <n>", "run each policy n times and report the median run")
+    .option("--max-cache <size>", "how much merged may warm ahead (default: 1GB)");
+  addJsonFlag(addDiskFlags(addServerFlags(command))).action(runReplay);
+  addExample(
+    command,
+    "replay /backup/wal --pgdata /backup/base --scratch /data/tmp --policy off,window",
+  );
+}

@@ -1,0 +1,99 @@
+#include "replay/policy.h"
+
+#include "prefetch/recent_hash.h"
+#include "prefetch/recent_window.h"
+#include "prefetch/scout.h"
+
+namespace walahead {
+namespace {
+
+class OffPolicy final : public Policy {
+ public:
+  explicit OffPolicy(Redo& redo) : redo_(redo) {}
+
+  void Feed(const BatchPtr& batch) override {
+    for (const Record& record : batch->records) redo_.Apply(*batch, record);
+  }
+
+ private:
+  Redo& redo_;
+};
+
+// A server with its prefetcher off, and the planner beside it. Here they share a thread, so that
+// they can also share a modelled clock.
+class MergedPolicy final : public Policy {
+ public:
+  MergedPolicy(const PolicyContext& context, const PlannerOptions& options)
+      : redo_(context.redo),
+        planner_(redo_.storage(), options),
+        scout_(context.open_wal(), planner_) {}
+
+  void Feed(const BatchPtr& batch) override {
+    const Lsn start = batch->records.front().lsn;
+    planner_.Advance(start);
+    while (scout_.Scan(start) && scout_.scanned() < batch->records.back().end) {
+    }
+    planner_.Pump();
+    for (const Record& record : batch->records) {
+      // Time passes when redo waits for a page, so that is when reads complete.
+      if (redo_.progress().misses != misses_ && !planner_.idle()) {
+        misses_ = redo_.progress().misses;
+        planner_.Advance(record.lsn);
+        scout_.Scan(record.lsn);
+        planner_.Pump();
+      }
+      redo_.Apply(*batch, record);
+    }
+  }
+
+  Counters counters() const override { return planner_.horizon().counters(); }
+
+ private:
+  Redo& redo_;
+  ReadPlanner planner_;
+  Scout scout_;
+  uint64_t misses_ = 0;
+};
+
+template <RecentCache Recent>
+PolicyFactory LookAhead(size_t capacity, bool remember_overwrites) {
+  return [=](const PolicyContext& context) -> std::unique_ptr<Policy> {
+    // As on the server, a concurrency of 0 turns the prefetcher off.
+    if (context.prefetcher.io_concurrency == 0) return std::make_unique<OffPolicy>(context.redo);
+    return std::make_unique<LookAheadPolicy<Recent>>(context, Recent(capacity),
+                                                     remember_overwrites);
+  };
+}
+
+}  // namespace
+
+PolicyFactory NamedPolicy(const std::string& name) {
+  const size_t colon = name.find(':');
+  const std::string kind = name.substr(0, colon);
+  std::optional<uint32_t> capacity;
+  if (colon != std::string::npos)
+    capacity = ParseInteger<uint32_t>(name.substr(colon + 1)).value_or(0);
+
+  if (capacity != 0U) {
+    if (kind == "window" || kind == "window-fpw") {
+      return LookAhead<RecentWindow>(capacity.value_or(RecentWindow::kServerCapacity),
+                                     kind == "window-fpw");
+    }
+    if (kind == "hash")
+      return LookAhead<RecentHash>(capacity.value_or(RecentHash::kDefaultCapacity), true);
+    if (name == "off") {
+      return [](const PolicyContext& context) { return std::make_unique<OffPolicy>(context.redo); };
+    }
+    if (kind == "merged") {
+      return [capacity](const PolicyContext& context) {
+        PlannerOptions options = context.planner;
+        if (capacity) options.max_cache_bytes = *capacity * kBlockSize;
+        return std::make_unique<MergedPolicy>(context, options);
+      };
+    }
+  }
+  throw Error(ErrorCode::kBadInput, "there is no policy \"", name,
+              "\". Use off, window, window-fpw, hash or merged.");
+}
+
+}  // namespace walahead

@@ -1,0 +1,120 @@
+#include "replay/replay.h"
+
+#include <algorithm>
+#include <ctime>
+
+#include "base/clock.h"
+
+namespace walahead {
+namespace {
+
+// The planner keeps up to this many reads in flight, each of which needs a thread.
+constexpr unsigned kMaxPreadThreads = 64;
+
+double CpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+SourceOptions WithThreads(SourceOptions options, bool pipeline) {
+  options.threads = pipeline ? 1 : 0;
+  return options;
+}
+
+// The reads of a stretch of work, as the kernel counts them.
+class ReadMeter {
+ public:
+  explicit ReadMeter(const BlockDevice& device)
+      : device_(device), device_before_(device.SettledReads()), bytes_before_(ProcessReadBytes()) {}
+
+  void Stop(RunResult& result, Task& task) const {
+    const auto device = device_.SettledReads();
+    const auto bytes = ProcessReadBytes();
+    if (device && device_before_) result.reads = device->requests - device_before_->requests;
+    if (bytes && bytes_before_) result.read_bytes = *bytes - *bytes_before_;
+    if (!result.reads || !result.read_bytes) return;
+    // The file system's own metadata accounts for a little.
+    constexpr uint64_t kSlackBytes = uint64_t{1} << 20;
+    if (device->bytes - device_before_->bytes > *result.read_bytes * 21 / 20 + kSlackBytes) {
+      task.Warn(
+          "something else was reading from the scratch device, so the read counts are too high "
+          "and the times may be. Try again when it is quiet, or add --repeat 3.");
+    }
+  }
+
+ private:
+  const BlockDevice& device_;
+  const std::optional<BlockDevice::Reads> device_before_;
+  const std::optional<uint64_t> bytes_before_;
+};
+
+}  // namespace
+
+Replay::Replay(ReplayOptions options, Task& task)
+    : options_(std::move(options)),
+      task_(task),
+      survey_(WithThreads(options_.wal, options_.pipeline), task),
+      scratch_(options_.scratch, survey_, survey_.Sizes(options_.size_guess), task) {}
+
+std::unique_ptr<RecordSource> Replay::OpenWal(Detail detail) const {
+  SourceOptions wal = survey_.same_range();
+  wal.detail = detail;
+  return OpenSource(wal, task_);
+}
+
+PlannerOptions Replay::Planner() const {
+  PlannerOptions planner = options_.planner;
+  planner.request_bytes = options_.request_bytes.value_or(scratch_.device().merge_bytes());
+  // Direct reads wait in the staging area, which also holds bridged blocks until they are
+  // overwritten.
+  if (options_.direct)
+    planner.max_cache_bytes =
+        std::min(planner.max_cache_bytes, kStagingBlocks * kBlockSize * 3 / 4);
+  return planner;
+}
+
+RunResult Replay::Run(const std::string& name, const PolicyFactory& make_policy,
+                      const SourceWrapper& wrap) {
+  scratch_.Reset();
+  RunResult result;
+  {
+    FileStorage storage(scratch_.paths(),
+                        {.engine = options_.engine,
+                         .direct = options_.direct,
+                         .pread_threads = kMaxPreadThreads,
+                         .writable = true},
+                        survey_.files());
+    BufferPool pool(storage, options_.server.shared_buffers);
+    pool.Reserve(survey_.touched_pages());
+    Redo redo(pool, task_);
+    const std::unique_ptr<Policy> policy =
+        make_policy({redo, options_.server.ForPrefetcher(survey_.info().version), Planner(),
+                     [this] { return OpenWal(Detail::kEffects); }});
+    // On one thread, an image is best expanded straight into its buffer.
+    std::unique_ptr<RecordSource> source =
+        OpenWal(options_.pipeline ? Detail::kImages : Detail::kEffects);
+    if (wrap) source = wrap(std::move(source));
+
+    const ReadMeter meter(scratch_.device());
+    const double began = MonotonicSeconds();
+    const double cpu_before = CpuSeconds();
+    ForEachBatch(*source, task_, "replaying with " + name,
+                 [&](const BatchPtr& batch) { policy->Feed(batch); });
+    policy->Finish();
+    result.seconds = MonotonicSeconds() - began;
+    result.cpu_seconds = CpuSeconds() - cpu_before;
+    result.counters = policy->counters();
+    result.pipeline = source->pipeline_times();
+    if (redo.progress().records != survey_.records()) {
+      throw Error(ErrorCode::kWalMissing, "the WAL after ", FormatLsn(redo.progress().lsn),
+                  " has gone since it was first read: ", source->end().detail,
+                  ". A running server recycles its segments, so replay a copy or a trace.");
+    }
+
+    // Prefetches that redo never waited for are reads all the same.
+    storage.Drain();
+    meter.Stop(result, task_);
+    pool.Flush();
+  }
+  result.digest = scratch_.Digest();
+  return result;
+}
+
+}  // namespace walahead

@@ -1,0 +1,68 @@
+// Replays WAL over scratch files under one policy after another, and measures each run.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "replay/policy.h"
+#include "replay/scratch.h"
+#include "replay/survey.h"
+#include "storage/file_storage.h"
+
+namespace walahead {
+
+struct ReplayOptions {
+  SourceOptions wal;
+  ServerSettings server;
+  SizeGuess size_guess = SizeGuess::kStart;
+  ScratchOptions scratch;
+  EngineKind engine = EngineKind::kFadvise;
+  bool direct = false;
+  // A second thread reads, checks, decodes and decompresses while this one applies.
+  bool pipeline = AvailableCores() >= 2;
+  PlannerOptions planner;
+  // For the planner; where not given, the scratch device's.
+  std::optional<uint64_t> request_bytes;
+};
+
+struct RunResult {
+  Counters counters;
+  // From the kernel; nothing where it keeps no such count.
+  std::optional<uint64_t> reads;
+  std::optional<uint64_t> read_bytes;
+  // From the first record read to the last one applied; the processor time is the whole process's.
+  double seconds = 0;
+  double cpu_seconds = 0;
+  PipelineTimes pipeline;
+  // The same for every policy and engine.
+  uint64_t digest = 0;
+};
+
+class Replay {
+ public:
+  // Makes the source that a run reads, from the one that it would have read.
+  using SourceWrapper = std::function<std::unique_ptr<RecordSource>(std::unique_ptr<RecordSource>)>;
+
+  // Reads all of the WAL once, so that bad input is found before anything is written.
+  Replay(ReplayOptions options, Task& task);
+
+  const Survey& survey() const { return survey_; }
+  uint64_t scratch_bytes() const { return scratch_.bytes(); }
+
+  // Starts from the same files every time. `name` is for progress reports.
+  RunResult Run(const std::string& name, const PolicyFactory& make_policy,
+                const SourceWrapper& wrap = {});
+
+ private:
+  std::unique_ptr<RecordSource> OpenWal(Detail detail) const;
+  PlannerOptions Planner() const;
+
+  const ReplayOptions options_;
+  Task& task_;
+  const Survey survey_;
+  Scratch scratch_;
+};
+
+}  // namespace walahead

@@ -1,0 +1,58 @@
+// Stand-ins for a cluster's relation files, in a folder that goes when this object does.
+//
+// The files have their true sizes but are sparse. Reading a hole costs no I/O, so whatever replay,
+// the kernel's readahead or a merged read could reach is really written, and nothing else is.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "replay/survey.h"
+#include "storage/block_device.h"
+#include "storage/file_storage.h"
+
+namespace walahead {
+
+struct ScratchOptions {
+  std::string parent = "/var/tmp";
+  uint64_t max_bytes = uint64_t{16} << 30;
+  // Leaves the files in the page cache before each run, instead of evicting them.
+  bool warm_cache = false;
+};
+
+class Scratch {
+ public:
+  // Checks the place and the space, and writes nothing yet. `survey` must outlive this.
+  Scratch(const ScratchOptions& options, const Survey& survey, FileSizes sizes, Task& task);
+
+  const BlockDevice& device() const { return device_; }
+  // About the most that it takes on disk.
+  uint64_t bytes() const { return bytes_; }
+  FileStorage::PathOf paths() const;
+
+  // Puts every file back as it was before recovery.
+  void Reset();
+
+  // A hash of the files' sizes and of every page that the WAL touches.
+  uint64_t Digest();
+
+ private:
+  void CheckSpace() const;
+  void Fill(FileStorage& storage);
+  void Settle(FileStorage& storage);
+
+  const ScratchOptions options_;
+  const Survey& survey_;
+  const FileSizes sizes_;
+  Task& task_;
+  const BlockDevice device_;
+  // None crosses a 1 GB file.
+  std::vector<Extent> written_;
+  uint64_t written_blocks_ = 0;
+  uint64_t bytes_ = 0;
+  const TemporaryFolder folder_;
+};
+
+}  // namespace walahead
