@@ -29,15 +29,28 @@ BufferId BufferPool::Claim(PageId page) {
   return buffer;
 }
 
-BufferId BufferPool::Load(PageId page) {
+template <typename Read>
+BufferId BufferPool::Fill(PageId page, Read read) {
   const BufferId buffer = Claim(page);
   try {
-    storage_.Read(page, frame(buffer));
+    if (read(frame(buffer))) return buffer;
   } catch (...) {
     directory_.Free(buffer);
     throw;
   }
-  return buffer;
+  directory_.Free(buffer);
+  return kNoBuffer;
+}
+
+BufferId BufferPool::Load(PageId page) {
+  return Fill(page, [&](std::byte* into) {
+    storage_.Read(page, into);
+    return true;
+  });
+}
+
+BufferId BufferPool::LoadIfCached(PageId page) {
+  return Fill(page, [&](std::byte* into) { return storage_.ReadIfCached(page, into); });
 }
 
 void BufferPool::Discard(Extent extent) {

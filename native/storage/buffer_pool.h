@@ -32,6 +32,8 @@ class BufferPool {
   // Load reads the page, and Claim leaves the frame for the caller to fill.
   BufferId Load(PageId page);
   BufferId Claim(PageId page);
+  // As Load, but kNoBuffer if the read would have to wait for the device.
+  BufferId LoadIfCached(PageId page);
 
   // Null if the pool has no frames.
   std::byte* frame(BufferId buffer) const { return frames_ ? frames_->page(buffer) : nullptr; }
@@ -48,6 +50,8 @@ class BufferPool {
 
  private:
   void WriteBack(BufferId buffer);
+  template <typename Read>
+  BufferId Fill(PageId page, Read read);
 
   Storage& storage_;
   BufferDirectory directory_;

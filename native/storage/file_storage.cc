@@ -126,6 +126,14 @@ void FileStorage::Read(PageId page, std::byte* frame) {
   }
 }
 
+bool FileStorage::ReadIfCached(PageId page, std::byte* frame) {
+  if (options_.direct) return false;
+  const auto& file = Open(page, IfMissing::kSkip);
+  const iovec into{frame, kBlockSize};
+  const auto at = static_cast<off_t>(OffsetInFile(page.block));
+  return file && preadv2(file->fd(), &into, 1, at, RWF_NOWAIT) == ssize_t{kBlockSize};
+}
+
 void FileStorage::Write(PageId page, const std::byte* frame) {
   engine_->Invalidate({page.file, page.block, 1});
   Open(page, IfMissing::kFail)->WriteAt(OffsetInFile(page.block), {frame, kBlockSize});

@@ -35,6 +35,7 @@ class FileStorage : public Storage {
   void Resize(FileId file, BlockNumber from, BlockNumber to) override;
   void Remove(FileId file) override;
   void Read(PageId page, std::byte* frame) override;
+  bool ReadIfCached(PageId page, std::byte* frame) override;
   void Write(PageId page, const std::byte* frame) override;
   void Prefetch(Extent extent) override;
   bool Arrived(Extent extent) override { return Finish(extent, false); }

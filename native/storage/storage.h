@@ -81,6 +81,8 @@ class Storage {
   // Both wait. `frame` is one block, aligned for direct I/O; it is null if the pool has no frames.
   virtual void Read(PageId page, std::byte* frame) = 0;
   virtual void Write(PageId page, const std::byte* frame) = 0;
+  // As Read, but only if the device is not needed. On false, the frame holds nothing of use.
+  virtual bool ReadIfCached(PageId /*page*/, std::byte* /*frame*/) { return false; }
   // Tells that redo has replaced the page without reading it, so any prefetch of it was wasted.
   virtual void Replaced(PageId /*page*/, bool /*by_image*/) {}
 
