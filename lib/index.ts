@@ -12,6 +12,15 @@ export type { FollowEvent, FollowStatus } from "./cluster/follow-status.js";
 export { type WarmOptions, type WarmResult, warm } from "./cluster/warm.js";
 export type { DiskOptions, DiskPreset } from "./disk.js";
 export { type ErrorCode, WalaheadError } from "./errors.js";
+export {
+  type BatchItem,
+  BatchRing,
+  type BatchRingOptions,
+  type BatchSource,
+} from "./index-scan/batch-ring.js";
+export { type BlockSource, ReadStream, type StreamPage } from "./index-scan/read-stream.js";
+export { type IndexRows, type ScanOptions, type ScanResult, scanIndex } from "./index-scan/scan.js";
+export type { PrefetchStats, ReadStreamOptions } from "./index-scan/stream-options.js";
 export type { JobOptions, Progress } from "./job.js";
 export type { Duration, Lsn, Size } from "./options.js";
 export { preallocate } from "./prealloc/preallocate.js";

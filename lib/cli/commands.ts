@@ -38,4 +38,9 @@ export const commands: CommandEntry[] = [
     summary: "create WAL segments before a burst of writes needs them",
     load: () => import("./prealloc.js"),
   },
+  {
+    name: "scan",
+    summary: "read a B-tree index and its heap pages, with prefetching",
+    load: () => import("./scan.js"),
+  },
 ];

@@ -7,6 +7,9 @@ namespace walahead::addon {
 
 void ExportRuntime(Napi::Object exports);
 void ExportCache(Napi::Object exports);
+void ExportBatchRing(Napi::Object exports);
+void ExportIndexScan(Napi::Object exports);
+void ExportReadStream(Napi::Object exports);
 void ExportCluster(Napi::Object exports);
 void ExportReadAhead(Napi::Object exports);
 void ExportReplay(Napi::Object exports);

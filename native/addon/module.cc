@@ -6,6 +6,9 @@ namespace {
 Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
   ExportRuntime(exports);
   ExportCache(exports);
+  ExportBatchRing(exports);
+  ExportIndexScan(exports);
+  ExportReadStream(exports);
   ExportCluster(exports);
   ExportReadAhead(exports);
   ExportReplay(exports);

@@ -1,0 +1,157 @@
+import { addon } from "../addon.js";
+import { closeHandle, type Handle } from "../handle.js";
+import { type JobOptions, jobSchema, type NativeJob, runJob } from "../job.js";
+import {
+  callback,
+  checkOptions,
+  flag,
+  integer,
+  oneOf,
+  optionError,
+  type Parsed,
+  type Parser,
+  reject,
+  required,
+  text,
+} from "../options.js";
+import {
+  type PrefetchStats,
+  type ReadStreamOptions,
+  streamRequest,
+  streamSchema,
+} from "./stream-options.js";
+
+/** Consecutive rows of a scan. Element i of each array but `pages` belongs to row i. */
+export interface IndexRows {
+  /** The TID of row i is `(blocks[i], offsets[i])`. */
+  blocks: Uint32Array;
+  offsets: Uint16Array;
+  /** With `keyType`: the first column, and 1 where it is null. */
+  keys?: BigInt64Array;
+  nulls?: Uint8Array;
+  /** With `pages`: the heap page of row i is the 8,192 bytes of `pages` from `pageStarts[i]`. */
+  pages?: Uint8Array;
+  pageStarts?: Uint32Array;
+}
+
+export interface ScanOptions extends ReadStreamOptions, JobOptions {
+  /** The first file of a B-tree index. */
+  index: string;
+  /** The first file of its table. */
+  heap: string;
+  backward?: boolean;
+  /** Stops after this many rows. */
+  limit?: number;
+  /** False keeps `limit` from the look-ahead, as when an executor stops without warning. */
+  limitHint?: boolean;
+  /** False reads each heap page only when it is wanted. */
+  prefetch?: boolean;
+  /** False lets the look-ahead read as many leaves as it has room for, from the start. */
+  yield?: boolean;
+  /** The type of the index's first column. It is needed for `keys`, `min` and `max`. */
+  keyType?: "int2" | "int4" | "int8";
+  /** Inclusive bounds on the first column. Either one leaves nulls out. */
+  min?: number | bigint | string;
+  max?: number | bigint | string;
+  /** Also gives the items that are marked dead, as a hot standby would. */
+  includeDead?: boolean;
+  /** Gives `onRows` copies of the heap pages. */
+  pages?: boolean;
+  /** Gets the rows in order, and may keep them. If it returns a promise, the scan waits. */
+  onRows?: (rows: IndexRows) => unknown;
+}
+
+export interface ScanResult {
+  rows: number;
+  /** Heap pages read from the file, prefetched ones that were never used included. */
+  heapReads: number;
+  indexReads: number;
+  /** From opening the files to the last row, with any time spent in `onRows`. */
+  seconds: number;
+  prefetch: PrefetchStats;
+}
+
+export interface JoinResult {
+  rows: number;
+  seconds: number;
+  outer: ScanResult;
+  inner: ScanResult;
+}
+
+interface Native {
+  openScan(request: object): Handle;
+  continueScan(scan: Handle): NativeJob<{ rows: IndexRows; result?: ScanResult }>;
+  mergeJoin(outer: object, inner: object): NativeJob<JoinResult>;
+}
+
+const key: Parser<bigint> = (value, name) => {
+  const isWhole = typeof value === "string" ? /^-?\d+$/.test(value) : Number.isSafeInteger(value);
+  const parsed = isWhole ? BigInt(value as string | number) : value;
+  if (typeof parsed === "bigint" && parsed === BigInt.asIntN(64, parsed)) return parsed;
+  const rightType = ["number", "bigint", "string"].includes(typeof value);
+  return reject(name, "a whole number that fits in 64 bits", value, rightType);
+};
+
+const schema = {
+  index: text,
+  heap: text,
+  backward: flag,
+  limit: integer(0, Number.MAX_SAFE_INTEGER),
+  limitHint: flag,
+  prefetch: flag,
+  yield: flag,
+  keyType: oneOf("int2", "int4", "int8"),
+  min: key,
+  max: key,
+  includeDead: flag,
+  pages: flag,
+  onRows: callback<(rows: IndexRows) => unknown>(),
+  ...streamSchema,
+  ...jobSchema,
+};
+
+function scanRequest(options: Parsed<typeof schema>): object {
+  if ((options.min ?? options.max) !== undefined && !options.keyType) {
+    throw optionError("keyType", "is required for a range of keys", TypeError);
+  }
+  return {
+    ...options,
+    ...streamRequest(options),
+    index: required(options.index, "index"),
+    heap: required(options.heap, "heap"),
+    backward: options.backward ?? false,
+    ioConcurrency: options.prefetch === false ? 0 : options.ioConcurrency,
+    limitHint: options.limitHint === false ? undefined : options.limit,
+    rows: options.onRows !== undefined,
+    pages: options.pages ?? false,
+  };
+}
+
+/**
+ * Reads a B-tree index in order, and the heap page of each TID, prefetching the latter. The files
+ * are opened read-only. Row visibility is not judged: TIDs of deleted rows come too, until vacuum.
+ */
+export async function scanIndex(options: ScanOptions): Promise<ScanResult> {
+  const parsed = checkOptions(options, schema);
+  const request = scanRequest(parsed);
+  const native = addon<Native>();
+  const scan = native.openScan(request);
+  try {
+    for (;;) {
+      const { rows, result } = await runJob(() => native.continueScan(scan), parsed);
+      if (rows.blocks.length > 0) await parsed.onRows?.(rows);
+      if (result) return result;
+    }
+  } finally {
+    closeHandle(scan);
+  }
+}
+
+/** Counts the pairs with equal keys in two ascending indexes, by mark and restore. Not public. */
+export async function countMergeJoin(outer: ScanOptions, inner: ScanOptions): Promise<JoinResult> {
+  const request = (side: ScanOptions): object => {
+    required(side.keyType, "keyType");
+    return scanRequest(checkOptions(side, schema));
+  };
+  return runJob(() => addon<Native>().mergeJoin(request(outer), request(inner)), outer);
+}

@@ -1,0 +1,134 @@
+// The read stream over any file. It runs on a job's thread, which cannot call JavaScript, so each
+// call brings along the block numbers that the caller's function has given since the last.
+#include "index/read_stream.h"
+
+#include "addon/bindings.h"
+#include "addon/runtime.h"
+#include "addon/stream_options.h"
+#include "index/page_file.h"
+
+namespace walahead::addon {
+namespace {
+
+struct Pages {
+  std::vector<BlockNumber> blocks;
+  std::vector<uint8_t> bytes;
+  // How many more block numbers the stream could use for its look-ahead.
+  size_t wanted = 0;
+};
+
+class FileStream {
+ public:
+  FileStream(const std::string& path, const FileStorageOptions& storage, uint32_t pool_pages,
+             const ReadStreamOptions& options)
+      : file_(path, storage),
+        pool_(file_.storage(), std::max(pool_pages, 1U)),
+        stream_(pool_, file_.id(), [this] { return NextBlock(); }, options) {}
+
+  void Feed(const std::vector<BlockNumber>& blocks, BlockRequest::Kind afterwards) {
+    fed_.insert(fed_.end(), blocks.begin(), blocks.end());
+    afterwards_ = afterwards;
+    if (!blocks.empty() || afterwards != BlockRequest::Kind::kPause) stream_.Resume();
+  }
+
+  Pages Read(size_t count) {
+    Pages pages;
+    try {
+      while (pages.blocks.size() < count) {
+        const std::optional<ReadStream::Page> page = stream_.Next();
+        if (!page) break;
+        const auto* bytes = reinterpret_cast<const uint8_t*>(page->bytes.data());
+        pages.bytes.insert(pages.bytes.end(), bytes, bytes + kBlockSize);
+        pages.blocks.push_back(page->block);
+      }
+    } catch (const Error&) {
+      // The pages before a bad one are delivered, and the next call meets the error again.
+      if (pages.blocks.empty()) throw;
+    }
+    const size_t have = fed_.size() + stream_.queued();
+    pages.wanted = stream_.distance() - std::min<size_t>(stream_.distance(), have);
+    return pages;
+  }
+
+  void Reset() {
+    fed_.clear();
+    stream_.Reset();
+  }
+
+  const ReadStreamStats& stats() const { return stream_.stats(); }
+
+ private:
+  BlockRequest NextBlock() {
+    if (fed_.empty()) return {afterwards_};
+    const BlockNumber block = fed_.front();
+    fed_.pop_front();
+    return {BlockRequest::Kind::kBlock, block};
+  }
+
+  std::deque<BlockNumber> fed_;
+  BlockRequest::Kind afterwards_ = BlockRequest::Kind::kYield;
+  PageFile file_;
+  BufferPool pool_;
+  ReadStream stream_;
+};
+
+// Each page gets a buffer of its own, so that the caller can keep or transfer it alone.
+Napi::Value PagesToJs(Napi::Env env, const Pages& pages) {
+  std::span<const uint8_t> rest = pages.bytes;
+  const auto next_page = [&](Napi::Env, BlockNumber block) {
+    const auto page = std::exchange(rest, rest.subspan(kBlockSize)).first(kBlockSize);
+    return JsObject(env).Set("block", block).Set("data", ToTypedArray<uint8_t>(env, page));
+  };
+  return JsObject(env)
+      .Set("pages", ToJsArray(env, pages.blocks, next_page))
+      .Set("wanted", pages.wanted);
+}
+
+Napi::Value OpenStream(const Napi::CallbackInfo& info) {
+  const Fields fields(info[0]);
+  const auto path = fields.Get<std::string>("path");
+  ReadStreamOptions options{.name = path};
+  fields.Read("ioConcurrency", options.io_concurrency);
+  if (fields.Get<bool>("checksums")) {
+    options.verify = [path](PageBytes page, BlockNumber block) {
+      VerifyPage(page, {path, block}, true);
+    };
+  }
+  const FileStorageOptions storage = StreamStorageOptions(
+      ToEngineKind(fields), fields.Get<bool>("direct"), options.io_concurrency);
+  return MakeHandle(info.Env(), std::make_shared<FileStream>(
+                                    path, storage, fields.Get<uint32_t>("poolPages"), options));
+}
+
+Napi::Value ReadPages(const Napi::CallbackInfo& info) {
+  using Kind = BlockRequest::Kind;
+  auto stream = FromHandle<FileStream>(info[0]);
+  const auto state = FromJs<std::string>(info[2], "state");
+  const auto count = FromJs<uint16_t>(info[3], "count");
+  const Kind more = state == "paused" ? Kind::kPause : Kind::kYield;
+  stream->Feed(FromJs<std::vector<BlockNumber>>(info[1], "blocks"),
+               state == "ended" ? Kind::kEnd : more);
+  return StartJob(
+      info.Env(), [stream = std::move(stream), count](Task&) { return stream->Read(count); },
+      PagesToJs);
+}
+
+Napi::Value ResetStream(const Napi::CallbackInfo& info) {
+  FromHandle<FileStream>(info[0])->Reset();
+  return info.Env().Undefined();
+}
+
+Napi::Value StreamStats(const Napi::CallbackInfo& info) {
+  return StreamStatsToJs(info.Env(), FromHandle<FileStream>(info[0])->stats());
+}
+
+}  // namespace
+
+void ExportReadStream(Napi::Object exports) {
+  Export(exports, "openStream", OpenStream);
+  Export(exports, "readPages", ReadPages);
+  Export(exports, "resetStream", ResetStream);
+  Export(exports, "streamStats", StreamStats);
+}
+
+}  // namespace walahead::addon
