@@ -1,0 +1,224 @@
+// Index scans with and without prefetching, beside a real PostgreSQL 18 and fio on the same files.
+
+import { Option } from "commander";
+import { type ScanOptions, scanIndex } from "../lib/index.js";
+import { countMergeJoin } from "../lib/index-scan/scan.js";
+import { Cluster, requireInstallation, run } from "../scripts/postgres/index.js";
+import { PLAIN_INDEX_SCANS } from "../scripts/postgres/index-scans.js";
+import {
+  benchmarkCommand,
+  listOption,
+  positiveInteger,
+  repeatOption,
+  runBenchmark,
+} from "./support/command.js";
+import { evict, preload } from "./support/device.js";
+import { filesOf, INDEX_CASES, type IndexCase, SET_UP } from "./support/index-cases.js";
+import {
+  type Column,
+  formatCount,
+  formatPercent,
+  formatRatio,
+  interleave,
+  median,
+  printResults,
+  progress,
+  summarize,
+} from "./support/report.js";
+import { benchDir } from "./support/workloads.js";
+
+const VARIANTS = {
+  off: { prefetch: false },
+  yield: {},
+  "no-yield": { yield: false },
+  pread: { engine: "pread" },
+  direct: { direct: true },
+} satisfies Record<string, Partial<ScanOptions>>;
+
+const CACHES = ["heap-cold", "all-cold", "warm"] as const;
+const CONTENDERS = ["postgres", ...Object.keys(VARIANTS), "fio"];
+const CASES = Object.keys(INDEX_CASES);
+const LIMITS = ["none", "100", "1"];
+
+interface Setting {
+  case: keyof typeof INDEX_CASES;
+  cache: (typeof CACHES)[number];
+  limit: number | undefined;
+}
+
+interface Sample {
+  seconds: number;
+  rows?: number;
+  heapReads?: number;
+  indexReads?: number;
+  distance?: number;
+  resets?: number;
+}
+
+interface Row extends Setting, Sample {
+  contender: string;
+  spread: number;
+  timesPostgres?: number;
+  shareOfFio?: number;
+}
+
+const COLUMNS: Column<Row>[] = [
+  { title: "case", cell: (row) => row.case, align: "left" },
+  { title: "cache", cell: (row) => row.cache, align: "left" },
+  { title: "limit", cell: (row) => formatCount(row.limit) },
+  { title: "contender", cell: (row) => row.contender, align: "left" },
+  { title: "ms", cell: (row) => (row.seconds * 1000).toFixed(1) },
+  { title: "spread", cell: (row) => formatPercent(row.spread) },
+  { title: "vs postgres", cell: (row) => formatRatio(row.timesPostgres) },
+  { title: "of fio", cell: (row) => formatPercent(row.shareOfFio) },
+  { title: "rows", cell: (row) => formatCount(row.rows) },
+  { title: "heap", cell: (row) => formatCount(row.heapReads) },
+  { title: "index", cell: (row) => formatCount(row.indexReads) },
+  { title: "distance", cell: (row) => row.distance?.toFixed(1) ?? "-" },
+  { title: "resets", cell: (row) => formatCount(row.resets) },
+];
+
+const options = benchmarkCommand("bench:index", "Time index scans against PostgreSQL 18 and fio.")
+  .addOption(listOption("--cases <list>", CASES, CASES))
+  .addOption(listOption("--caches <list>", CACHES, CACHES))
+  .addOption(listOption("--limits <list>", LIMITS, LIMITS))
+  .addOption(
+    listOption("--contenders <list>", CONTENDERS, ["postgres", "off", "yield", "no-yield", "fio"]),
+  )
+  .addOption(
+    new Option("--depth <n>", "reads in flight, for walahead and fio")
+      .default(32)
+      .argParser(positiveInteger),
+  )
+  .option("--no-limit-hint", "do not tell the look-ahead about the limit")
+  .addOption(repeatOption())
+  .parse()
+  .opts<{
+    cases: Setting["case"][];
+    caches: Setting["cache"][];
+    limits: string[];
+    contenders: string[];
+    depth: number;
+    limitHint: boolean;
+    repeat: number;
+    json?: boolean;
+  }>();
+
+async function prepareCache(files: ScanOptions[], cache: Setting["cache"]): Promise<void> {
+  await (cache === "warm" ? preload : evict)(...files.map(({ heap }) => heap));
+  await (cache === "all-cold" ? evict : preload)(...files.map(({ index }) => index));
+}
+
+/** Like walahead, the server starts with none of the pages in its own buffers. */
+async function timeServer(
+  cluster: Cluster,
+  { query, scans }: IndexCase,
+  limit?: number,
+): Promise<Sample> {
+  for (const name of scans.flat()) {
+    await cluster.sql("select pg_buffercache_evict_relation($1)", [name]);
+  }
+  const [explained] = await cluster.value<
+    [{ Plan: { "Actual Rows": number }; "Execution Time": number }]
+  >(`explain (analyze, timing off, buffers off, format json) ${query} limit ${limit ?? "all"}`);
+  return { seconds: explained["Execution Time"] / 1000, rows: explained.Plan["Actual Rows"] };
+}
+
+async function timeWalahead(
+  files: ScanOptions[],
+  variant: Partial<ScanOptions>,
+  limit?: number,
+): Promise<Sample> {
+  const common = { keyType: "int4", ioConcurrency: options.depth, ...variant } as const;
+  const [first, second] = files.map((side) => ({ ...side, ...common })) as [
+    ScanOptions,
+    ScanOptions?,
+  ];
+  const join = second && (await countMergeJoin(first, second));
+  const scan = join?.inner ?? (await scanIndex({ ...first, limit, limitHint: options.limitHint }));
+  const { seconds, rows } = join ?? scan;
+  const { heapReads, indexReads, prefetch } = scan;
+  return {
+    seconds,
+    rows,
+    heapReads,
+    indexReads,
+    distance: prefetch.distance,
+    resets: prefetch.resets,
+  };
+}
+
+/** Every page of the file once, in random order and past the cache: what the device can do. */
+async function timeFio(file: string): Promise<Sample> {
+  const job = ["--name=heap", `--filename=${file}`, "--readonly", "--rw=randread", "--bs=8k"];
+  const engine = ["--ioengine=libaio", "--direct=1", `--iodepth=${options.depth}`];
+  const { read } = JSON.parse(await run("fio", [...job, ...engine, "--output-format=json"]))
+    .jobs[0];
+  return { seconds: read.total_ios / read.iops, heapReads: read.total_ios };
+}
+
+async function measure(cluster: Cluster, setting: Setting): Promise<Row[]> {
+  const indexCase: IndexCase = INDEX_CASES[setting.case];
+  const files = await filesOf(cluster, indexCase);
+  const suitsFio = setting.case === "random" && setting.cache !== "warm" && !setting.limit;
+  const contenders = options.contenders.filter((name) => name !== "fio" || suitsFio);
+  const samples = await interleave(contenders, options.repeat, async (contender) => {
+    await prepareCache(files, setting.cache);
+    if (contender === "postgres") return timeServer(cluster, indexCase, setting.limit);
+    if (contender === "fio") return timeFio(files[0]?.heap as string);
+    return timeWalahead(files, VARIANTS[contender as keyof typeof VARIANTS], setting.limit);
+  });
+  if (new Set(samples.flat().flatMap(({ rows }) => rows ?? [])).size > 1) {
+    throw new Error(`the contenders disagree on the number of rows in case ${setting.case}`);
+  }
+  const secondsOf = (name: string) =>
+    samples[contenders.indexOf(name)]?.map((each) => each.seconds);
+  const [postgres, fio] = [secondsOf("postgres"), secondsOf("fio")];
+  return contenders.map((contender, i) => {
+    const { median: seconds, spread } = summarize(secondsOf(contender) ?? []);
+    const timesPostgres = postgres && median(postgres) / seconds;
+    const shareOfFio = fio && median(fio) / seconds;
+    return {
+      ...setting,
+      contender,
+      ...samples[i]?.[0],
+      seconds,
+      spread,
+      timesPostgres,
+      shareOfFio,
+    };
+  });
+}
+
+function* settings(): Generator<Setting> {
+  for (const name of options.cases) {
+    for (const cache of options.caches) {
+      for (const limit of name === "join" ? ["none"] : options.limits) {
+        yield { case: name, cache, limit: limit === "none" ? undefined : Number(limit) };
+      }
+    }
+  }
+}
+
+await runBenchmark(async () => {
+  const cluster = await Cluster.create(requireInstallation(18), {
+    parent: benchDir(),
+    checksums: true,
+    settings: { autovacuum: false, wal_level: "minimal", max_wal_senders: 0 },
+  });
+  try {
+    progress("Building the tables ...");
+    await cluster.start();
+    await cluster.execute(...SET_UP, PLAIN_INDEX_SCANS);
+    // Left to the kernel, this write-back would compete with the first cases.
+    await run("sync", ["--file-system", cluster.dataDir]);
+    const rows: Row[] = [];
+    for (const setting of settings()) {
+      progress(`${setting.case}, ${setting.cache}, limit ${setting.limit ?? "none"}`);
+      rows.push(...(await measure(cluster, setting)));
+    }
+    printResults(rows, COLUMNS, options);
+  } finally {
+    await cluster.dispose();
+  }
+});

@@ -1,0 +1,57 @@
+// The tables and queries of bench:index, for the server and for walahead alike.
+
+import type { ScanOptions } from "../../lib/index.js";
+import type { Cluster } from "../../scripts/postgres/index.js";
+import { relationFile } from "../../scripts/postgres/index-scans.js";
+
+/** 60 rows fill a page, so `big` has 24,000 pages and ONE_PER_PAGE picks a row from each. */
+const ONE_PER_PAGE = "id % 60 = 0";
+
+export const SET_UP = [
+  "create extension pg_buffercache",
+  "create table big (id int4, shuffled int4, tag int4, pad text)",
+  `insert into big select n, hashint4(n), abs(hashint4(n) % 6000), repeat('x', 91)
+     from generate_series(0, 1439999) n`,
+  "create table small as select n / 3 as tag, repeat('x', 91) as pad from generate_series(0, 17999) n",
+  "create index correlated on big (id)",
+  "create index dense on big (shuffled)",
+  `create index random on big (shuffled) where ${ONE_PER_PAGE}`,
+  `create index big_tag on big (tag) where ${ONE_PER_PAGE}`,
+  "create index small_tag on small (tag)",
+  "vacuum (freeze, analyze) big, small",
+  "checkpoint",
+];
+
+export interface IndexCase {
+  /** Gives `pad`, which only the heap has. */
+  query: string;
+  /** Each an index and its table. Two make a merge join: outer, then inner. */
+  scans: [index: string, heap: string][];
+}
+
+export const INDEX_CASES = {
+  random: {
+    query: `select pad from big where ${ONE_PER_PAGE} order by shuffled`,
+    scans: [["random", "big"]],
+  },
+  dense: { query: "select pad from big order by shuffled", scans: [["dense", "big"]] },
+  correlated: { query: "select pad from big order by id", scans: [["correlated", "big"]] },
+  join: {
+    query: `select big.pad, small.pad from small join big using (tag) where ${ONE_PER_PAGE}`,
+    scans: [
+      ["small_tag", "small"],
+      ["big_tag", "big"],
+    ],
+  },
+} satisfies Record<string, IndexCase>;
+
+export async function filesOf(cluster: Cluster, { scans }: IndexCase): Promise<ScanOptions[]> {
+  const files: ScanOptions[] = [];
+  for (const [index, heap] of scans) {
+    files.push({
+      index: await relationFile(cluster, index),
+      heap: await relationFile(cluster, heap),
+    });
+  }
+  return files;
+}
