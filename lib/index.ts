@@ -21,6 +21,18 @@ export {
 export { type BlockSource, ReadStream, type StreamPage } from "./index-scan/read-stream.js";
 export { type IndexRows, type ScanOptions, type ScanResult, scanIndex } from "./index-scan/scan.js";
 export type { PrefetchStats, ReadStreamOptions } from "./index-scan/stream-options.js";
+export { type CaptureOptions, type CaptureResult, capture } from "./inspect/capture.js";
+export type { WalInput } from "./inspect/input.js";
+export type { ReadWalOptions } from "./inspect/portions.js";
+export {
+  type BlockReference,
+  readWal,
+  readWalBatches,
+  rmgrName,
+  type WalBatch,
+  type WalRecord,
+} from "./inspect/read-wal.js";
+export { type StatsOptions, stats, type WalStats } from "./inspect/stats.js";
 export type { JobOptions, Progress } from "./job.js";
 export type { Duration, Lsn, Size } from "./options.js";
 export { preallocate } from "./prealloc/preallocate.js";

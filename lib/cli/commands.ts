@@ -29,6 +29,21 @@ export const commands: CommandEntry[] = [
     load: () => import("./follow.js"),
   },
   {
+    name: "stats",
+    summary: "check WAL, and total it by resource manager, relation and block",
+    load: () => import("./stats.js"),
+  },
+  {
+    name: "dump",
+    summary: "print records and their blocks as text, JSON Lines or CSV",
+    load: () => import("./dump.js"),
+  },
+  {
+    name: "capture",
+    summary: "write a small trace of WAL that holds no row data",
+    load: () => import("./capture.js"),
+  },
+  {
     name: "cache",
     summary: "show, empty or fill the page cache, by file or relation",
     load: () => import("./cache.js"),

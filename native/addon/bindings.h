@@ -11,6 +11,8 @@ void ExportBatchRing(Napi::Object exports);
 void ExportIndexScan(Napi::Object exports);
 void ExportReadStream(Napi::Object exports);
 void ExportCluster(Napi::Object exports);
+void ExportInspect(Napi::Object exports);
+void ExportRecordStream(Napi::Object exports);
 void ExportReadAhead(Napi::Object exports);
 void ExportReplay(Napi::Object exports);
 

@@ -10,6 +10,8 @@ Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
   ExportIndexScan(exports);
   ExportReadStream(exports);
   ExportCluster(exports);
+  ExportInspect(exports);
+  ExportRecordStream(exports);
   ExportReadAhead(exports);
   ExportReplay(exports);
   return exports;

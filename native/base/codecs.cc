@@ -91,7 +91,9 @@ class ZstdDecoder final : public StreamDecoder {
   bool Decode(Bytes& in, std::span<std::byte>& out) override {
     Zstd::Buffer source{in.data(), in.size(), 0};
     Zstd::Buffer target{out.data(), out.size(), 0};
-    if (zstd_.is_error(zstd_.stream(context_.get(), &target, &source)) != 0) return false;
+    const size_t result = zstd_.stream(context_.get(), &target, &source);
+    if (zstd_.is_error(result) != 0) return false;
+    if (source.position + target.position > 0) complete_ = result == 0;
     in = in.subspan(source.position);
     out = out.subspan(target.position);
     return true;
@@ -110,6 +112,7 @@ class Lz4Decoder final : public StreamDecoder {
     const size_t result =
         lz4_.stream(context_.get(), out.data(), &filled, in.data(), &consumed, nullptr);
     if (lz4_.is_error(result) != 0) return false;
+    if (consumed + filled > 0) complete_ = result == 0;
     in = in.subspan(consumed);
     out = out.subspan(filled);
     return true;
@@ -136,6 +139,7 @@ class GzipDecoder final : public StreamDecoder {
     const int result = inflate(&stream_, Z_NO_FLUSH);
     in = in.last(stream_.avail_in);
     out = out.last(stream_.avail_out);
+    if (result != Z_BUF_ERROR) complete_ = result == Z_STREAM_END;
     // A gzip file may be several members, one after the other.
     if (result == Z_STREAM_END) return inflateReset(&stream_) == Z_OK;
     return result == Z_OK || result == Z_BUF_ERROR;

@@ -30,6 +30,12 @@ class StreamDecoder {
   // Drops from the front of `in` what it consumed, and from `out` what it filled. False if the
   // stream is damaged.
   virtual bool Decode(Bytes& in, std::span<std::byte>& out) = 0;
+
+  // Whether the input so far ends where a stream may end.
+  bool complete() const { return complete_; }
+
+ protected:
+  bool complete_ = false;
 };
 
 }  // namespace walahead

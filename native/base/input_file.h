@@ -27,6 +27,9 @@ class InputFile {
   // Whether the decompressor has rejected the stream.
   bool damaged() const { return damaged_; }
 
+  // After a short read: whether a compressed stream lacks its end.
+  bool cut_short() const { return decoder_ && !decoder_->complete(); }
+
  private:
   void Rewind();
   size_t Expand(std::span<std::byte> out);

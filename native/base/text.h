@@ -1,6 +1,7 @@
 // Small helpers for building messages and parsing numbers.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <cstdio>
@@ -31,6 +32,12 @@ inline std::string Hex(uint32_t value, int digits = 1) {
   char text[16];
   std::snprintf(text, sizeof text, "%0*X", digits, value);
   return text;
+}
+
+// ASCII letters only, whatever the locale.
+inline bool EqualIgnoringCase(std::string_view a, std::string_view b) {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return std::ranges::equal(a, b, {}, lower, lower);
 }
 
 // The whole of `text` must be one number that fits.

@@ -1,9 +1,12 @@
-// Decides what kind of input the paths are.
+// Decides what kind of input the paths are, by their content.
 #include <algorithm>
+#include <filesystem>
 
 #include "wal/data_directory.h"
 #include "wal/segment_probe.h"
 #include "wal/source.h"
+#include "wal/text/text_source.h"
+#include "wal/trace/reader.h"
 #include "wal/wal_reader.h"
 
 namespace walahead {
@@ -18,6 +21,25 @@ SizeLookup SizesIn(DataDirectory pgdata, const SourceInfo& wal, const std::strin
   };
 }
 
+// Null unless the input is one trace or one text file.
+std::unique_ptr<RecordSource> OpenParsed(const SourceOptions& options, Task& task) {
+  if (options.paths.size() != 1 || !options.restore_command.empty()) return nullptr;
+  const std::string& path = options.paths.front();
+  std::error_code ignored;
+  if (std::filesystem::is_fifo(path, ignored)) {
+    throw Error(ErrorCode::kBadInput, path,
+                " is a pipe, which cannot be read twice. Save it to a file first; stats, dump and "
+                "capture also take - for standard input.");
+  }
+  if (!std::filesystem::is_regular_file(path, ignored)) return nullptr;
+  // A segment that is cut short or damaged is for the WAL reader to judge.
+  std::array<std::byte, 512> head;
+  const size_t got = InputFile(File::Open(path)).ReadAt(0, head);
+  const ByteInput sample = MemoryInput(path, std::span(head).first(got));
+  if (IsTrace(sample)) return OpenTrace(FileInput(path), options, task);
+  return IsText(sample) ? OpenText(FileInput(path), options, task) : nullptr;
+}
+
 }  // namespace
 
 std::unique_ptr<RecordSource> OpenSource(const SourceOptions& options, Task& task) {
@@ -25,13 +47,14 @@ std::unique_ptr<RecordSource> OpenSource(const SourceOptions& options, Task& tas
   const auto path = std::ranges::find_if(options.paths, DataDirectory::IsOne);
   if (path != options.paths.end()) cluster.emplace(*path, options.assume_version);
 
-  auto reader = std::make_unique<WalReader>(options, cluster ? &*cluster : nullptr, task);
+  std::unique_ptr<RecordSource> source = OpenParsed(options, task);
+  if (!source) source = std::make_unique<WalReader>(options, cluster ? &*cluster : nullptr, task);
   if (!options.pgdata.empty()) cluster.emplace(options.pgdata, options.assume_version);
   if (cluster) {
     const std::string wal_path = options.paths.empty() ? "the restored WAL" : options.paths.front();
-    reader->set_sizes(SizesIn(std::move(*cluster), reader->info(), wal_path));
+    source->set_sizes(SizesIn(std::move(*cluster), source->info(), wal_path));
   }
-  return reader;
+  return source;
 }
 
 }  // namespace walahead

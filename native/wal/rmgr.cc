@@ -1,8 +1,5 @@
 #include "wal/rmgr.h"
 
-#include <algorithm>
-#include <cctype>
-
 #include "base/text.h"
 
 namespace walahead {
@@ -16,11 +13,6 @@ constexpr std::string_view kNames[kRmgrLastBuiltin + 1] = {
     "Generic",    "LogicalMessage"};
 
 constexpr std::string_view kCustomPrefix = "custom";
-
-bool EqualIgnoringCase(std::string_view a, std::string_view b) {
-  return std::ranges::equal(
-      a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
-}
 
 }  // namespace
 

@@ -113,6 +113,9 @@ class RecordSource {
   // After the end, looks for more WAL and a newer timeline, so that Next may go on.
   virtual void Resume() {}
 
+  // For OpenSource, which knows where else sizes may come from.
+  virtual void set_sizes(SizeLookup /*sizes*/) {}
+
   virtual PipelineTimes pipeline_times() const { return {}; }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "wal/range.h"
 #include "wal/record_decoder.h"
 
 namespace walahead {
@@ -163,18 +164,9 @@ std::shared_ptr<RecordBatch> WalReader::AssembleRecord() {
 
 void WalReader::KeepRange(RecordBatch& batch) {
   std::vector<Record>& records = batch.records;
-  if (records.back().end > options_.end) {
-    // As in pg_waldump, the padding after a record need not be in the range.
-    const auto past = std::ranges::find_if(records, [&](const Record& record) {
-      const Lsn end =
-          IsSwitch(record) ? record.lsn + record.length : record.end - (-record.length & 7);
-      return end > options_.end;
-    });
-    if (past != records.end()) Finish(EndReason::kRangeEnd, "the requested end was reached");
-    records.erase(past, records.end());
+  if (TrimToRange(records, delivered_ ? 0 : info_.start, options_.end)) {
+    Finish(EndReason::kRangeEnd, "the requested end was reached");
   }
-  if (!delivered_)
-    std::erase_if(records, [&](const Record& record) { return record.lsn < info_.start; });
   if (records.empty()) return;
   delivered_ = true;
   end_.lsn = records.back().end;

@@ -21,7 +21,7 @@ class WalReader final : public RecordSource {
   void Resume() override;
   PipelineTimes pipeline_times() const override { return chunks_.times(); }
 
-  void set_sizes(SizeLookup sizes) { info_.sizes = std::move(sizes); }
+  void set_sizes(SizeLookup sizes) override { info_.sizes = std::move(sizes); }
 
  private:
   // Where reading failed, and in which file.

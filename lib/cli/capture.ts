@@ -1,0 +1,33 @@
+import type { Command } from "commander";
+import { type CaptureOptions, type CaptureResult, capture } from "../inspect/capture.js";
+import { formatBytes, formatPercent, plural } from "../report/format.js";
+import { describeEnd } from "../report/wal-range.js";
+import { addExample, addJsonFlag, addWalInput, type Flags } from "./flags.js";
+import { printResult, withTerminal } from "./terminal.js";
+import { walOrStdin } from "./wal-input.js";
+
+function render(result: CaptureResult, output: string): string {
+  const walBytes = Number(result.endLsn - result.startLsn);
+  return [
+    `Wrote ${plural(result.records, "record")} to ${output}: ${formatBytes(result.bytes)}, ` +
+      `${formatPercent(result.bytes, walBytes)} of ${formatBytes(walBytes)} of WAL.`,
+    result.hasSizes
+      ? "The trace holds relation sizes, and no row data."
+      : "The trace holds no row data, and no relation sizes; --pgdata adds those.",
+    describeEnd(result),
+  ].join("\n");
+}
+
+export function define(command: Command): void {
+  command.description(
+    "Write a small trace that replays as the WAL does. It holds no row data, so it can leave the host.",
+  );
+  addWalInput(command)
+    .requiredOption("-o, --output <file>", "the trace to write")
+    .option("--pgdata <dir>", "also store relation sizes from this data directory");
+  addExample(addJsonFlag(command), "capture $PGDATA --output /tmp/standby.trace");
+  command.action(async (wal: string[], { json, ...flags }: Flags<CaptureOptions>) => {
+    const result = await withTerminal((job) => capture(walOrStdin(wal), { ...flags, ...job }));
+    await printResult(result, json, () => render(result, flags.output));
+  });
+}

@@ -1,0 +1,23 @@
+import type { Command } from "commander";
+import { DEFAULT_TOP, type StatsOptions, stats } from "../inspect/stats.js";
+import { addExample, addJsonFlag, addWalInput, type Flags } from "./flags.js";
+import { printResult, withTerminal } from "./terminal.js";
+import { walOrStdin } from "./wal-input.js";
+
+export function define(command: Command): void {
+  command.description(
+    "Check WAL and total it by resource manager and by relation, with the hottest blocks.",
+  );
+  addWalInput(command).option(
+    "--top <n>",
+    `how many relations and blocks to list (default: ${DEFAULT_TOP})`,
+  );
+  addExample(addJsonFlag(command), "stats $PGDATA", "stats /backup/archive --start 0/14A9C830");
+  command.action(async (wal: string[], { json, ...flags }: Flags<StatsOptions>) => {
+    const result = await withTerminal((job) => stats(walOrStdin(wal), { ...flags, ...job }));
+    await printResult(result, json, async () => {
+      const { renderStats } = await import("../report/stats.js");
+      return renderStats(result, Number(flags.top ?? DEFAULT_TOP));
+    });
+  });
+}

@@ -1,0 +1,93 @@
+// stats and capture.
+#include "addon/bindings.h"
+#include "addon/runtime.h"
+#include "addon/source_options.h"
+#include "base/file.h"
+#include "inspect/capture.h"
+#include "inspect/stats.h"
+#include "wal/rmgr.h"
+
+namespace walahead::addon {
+namespace {
+
+JsObject WithRefTotals(JsObject object, const RefTotals& totals) {
+  return object.Set("blockRefs", totals.refs)
+      .Set("fullPageImages", totals.images)
+      .Set("imageBytes", totals.image_bytes);
+}
+
+JsObject WithRecordTotals(JsObject object, const RecordTotals& totals) {
+  return WithRefTotals(object.Set("records", totals.records).Set("bytes", totals.bytes), totals);
+}
+
+JsObject RelationToJs(Napi::Env env, const Relation& relation) {
+  return JsObject(env)
+      .Set("tablespace", relation.tablespace)
+      .Set("database", relation.database)
+      .Set("relation", relation.number);
+}
+
+JsObject StatsToJs(Napi::Env env, const WalStats& stats) {
+  std::vector<JsObject> by_rmgr;
+  for (size_t rmgr = 0; rmgr < stats.by_rmgr.size(); ++rmgr) {
+    if (stats.by_rmgr[rmgr].records == 0) continue;
+    by_rmgr.push_back(WithRecordTotals(
+        JsObject(env).Set("rmgr", RmgrName(static_cast<uint8_t>(rmgr))), stats.by_rmgr[rmgr]));
+  }
+  const auto relation = [](Napi::Env env, const RelationTotals& totals) {
+    return WithRefTotals(RelationToJs(env, totals.relation), totals);
+  };
+  const auto block = [](Napi::Env env, const HotBlock& hot) {
+    return RelationToJs(env, hot.file.relation)
+        .Set("fork", ForkName(hot.file.fork))
+        .Set("block", hot.block)
+        .Set("blockRefs", hot.refs);
+  };
+  JsObject result = RangeToJs(env, stats.version, stats.start, stats.end);
+  result.Set("segmentSize",
+             stats.segment_size == 0 ? std::nullopt : std::optional(stats.segment_size));
+  return WithRecordTotals(result, stats.total)
+      .Set("byRmgr", ToJsArray(env, by_rmgr))
+      .Set("byRelation", ToJsArray(env, stats.by_relation, relation))
+      .Set("hotBlocks", ToJsArray(env, stats.hot_blocks, block))
+      .Set("hotBlocksUndercount", stats.hot_undercount)
+      .Set("seconds", stats.seconds);
+}
+
+Napi::Value StartStats(const Napi::CallbackInfo& info) {
+  const Fields fields(info[0]);
+  const auto work = [options = ToSourceOptions(fields), top = fields.Get<uint32_t>("top")](
+                        Task& task) { return GatherStats(options, top, task); };
+  return StartJob(info.Env(), work, StatsToJs);
+}
+
+Napi::Value StartCapture(const Napi::CallbackInfo& info) {
+  const Fields fields(info[0]);
+  const auto work = [options = ToSourceOptions(fields), output = fields.Get<std::string>("output")](
+                        Task& task) { return Capture(options, output, task); };
+  return StartJob(info.Env(), work, [](Napi::Env env, const CaptureResult& result) {
+    return RangeToJs(env, result.version, result.start, result.end)
+        .Set("records", result.records)
+        .Set("bytes", result.bytes)
+        .Set("hasSizes", result.has_sizes);
+  });
+}
+
+// As a handle, the folder also goes when the process exits or its worker is terminated.
+Napi::Value MakeSpoolFolder(const Napi::CallbackInfo& info) {
+  const auto folder =
+      std::make_shared<TemporaryFolder>(FromJs<std::string>(info[0], "parent"), "walahead-input-");
+  return JsObject(info.Env())
+      .Set("path", folder->path())
+      .Set("handle", MakeHandle(info.Env(), folder));
+}
+
+}  // namespace
+
+void ExportInspect(Napi::Object exports) {
+  Export(exports, "stats", StartStats);
+  Export(exports, "capture", StartCapture);
+  Export(exports, "makeSpoolFolder", MakeSpoolFolder);
+}
+
+}  // namespace walahead::addon

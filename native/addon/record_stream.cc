@@ -1,0 +1,188 @@
+// dump and readWal: JavaScript asks for one portion at a time, so a slow reader holds up decoding.
+#include "inspect/record_stream.h"
+
+#include "addon/bindings.h"
+#include "addon/runtime.h"
+#include "addon/source_options.h"
+#include "inspect/dump.h"
+#include "wal/rmgr.h"
+
+namespace walahead::addon {
+namespace {
+
+// Large enough that the thread which each portion takes costs little.
+constexpr size_t kTextBytes = size_t{1} << 20;
+constexpr size_t kBatchItems = 32768;
+
+struct Columns {
+  std::vector<uint64_t> lsn;
+  std::vector<uint8_t> rmgr;
+  std::vector<uint8_t> info;
+  std::vector<uint32_t> length;
+  std::vector<uint32_t> xid;
+  std::vector<uint32_t> first_block;
+  std::vector<uint32_t> tablespace;
+  std::vector<uint32_t> database;
+  std::vector<uint32_t> relation;
+  std::vector<uint8_t> fork;
+  std::vector<uint32_t> block;
+  std::vector<uint8_t> image;
+  std::vector<uint8_t> will_init;
+
+  void Clear() {
+    lsn.clear();
+    for (auto* column : {&rmgr, &info, &fork, &image, &will_init}) column->clear();
+    for (auto* column : {&length, &xid, &tablespace, &database, &relation, &block}) column->clear();
+    first_block.assign(1, 0);
+  }
+
+  void Add(const Record& record, const RecordBatch& batch) {
+    lsn.push_back(record.lsn);
+    rmgr.push_back(record.rmgr);
+    info.push_back(record.info);
+    length.push_back(record.length);
+    xid.push_back(record.xid);
+    for (const BlockRef& ref : batch.RefsOf(record)) {
+      tablespace.push_back(ref.relation.tablespace);
+      database.push_back(ref.relation.database);
+      relation.push_back(ref.relation.number);
+      fork.push_back(static_cast<uint8_t>(ref.fork));
+      block.push_back(ref.block);
+      image.push_back(ref.has(BlockRef::kHasImage));
+      will_init.push_back(ref.has(BlockRef::kWillInit));
+    }
+    first_block.push_back(static_cast<uint32_t>(block.size()));
+  }
+};
+
+struct Reader {
+  const std::shared_ptr<Task> task = std::make_shared<Task>();
+  SourceOptions options;
+  RecordFilter filter;
+  uint64_t limit = UINT64_MAX;
+  DumpFormat format = DumpFormat::kText;
+
+  std::optional<RecordStream> stream;
+  std::optional<DumpWriter> writer;
+  bool closed_text = false;
+  ByteBuffer text;
+  Columns columns;
+
+  // Opening may take long, so the first job does it.
+  RecordStream& Open() { return stream ? *stream : stream.emplace(options, filter, limit, *task); }
+
+  bool NextText() {
+    RecordStream& records = Open();
+    text.Resize(0);
+    if (!writer) {
+      writer.emplace(format, records.version());
+      text.Append(std::as_bytes(std::span(writer->Opening())));
+    }
+    const bool any = records.Read([this](const Record& record, const RecordBatch& batch) {
+      writer->Append(record, batch, text);
+      return text.size() < kTextBytes;
+    });
+    if (!any && !std::exchange(closed_text, true)) {
+      text.Append(std::as_bytes(std::span(writer->Closing())));
+    }
+    return text.size() > 0;
+  }
+
+  bool NextColumns() {
+    columns.Clear();
+    return Open().Read([this](const Record& record, const RecordBatch& batch) {
+      columns.Add(record, batch);
+      return std::max(columns.lsn.size(), columns.block.size()) < kBatchItems;
+    });
+  }
+};
+
+RecordFilter ToFilter(const Fields& fields) {
+  RecordFilter filter;
+  fields.Read("tablespace", filter.tablespace);
+  fields.Read("database", filter.database);
+  fields.Read("relation", filter.relation);
+  fields.Read("block", filter.block);
+  fields.Read("xid", filter.xid);
+  if (const auto fork = fields.Get<std::optional<uint8_t>>("fork")) {
+    filter.fork = kForks[*fork % std::size(kForks)];
+  }
+  std::vector<uint8_t> rmgrs;
+  fields.Read("rmgr", rmgrs);
+  for (const uint8_t rmgr : rmgrs) filter.rmgrs.set(rmgr);
+  return filter;
+}
+
+Napi::Value OpenRecords(const Napi::CallbackInfo& info) {
+  const Fields fields(info[0]);
+  const auto reader = std::make_shared<Reader>();
+  reader->options = ToSourceOptions(fields);
+  reader->filter = ToFilter(fields);
+  fields.Read("limit", reader->limit);
+  const auto format = fields.Get<std::optional<std::string>>("format");
+  if (format == "jsonl") reader->format = DumpFormat::kJsonLines;
+  if (format == "csv") reader->format = DumpFormat::kCsv;
+  if (format == "json") reader->format = DumpFormat::kJson;
+  return MakeHandle(info.Env(), reader);
+}
+
+Napi::Value TextToJs(Napi::Env env, const Reader& reader) {
+  return Napi::Buffer<std::byte>::Copy(env, reader.text.data(), reader.text.size());
+}
+
+Napi::Value ColumnsToJs(Napi::Env env, const Reader& reader) {
+  const auto array = [env](const auto& column) { return ToTypedArray(env, std::span(column)); };
+  const Columns& columns = reader.columns;
+  return JsObject(env)
+      .Set("lsn", array(columns.lsn))
+      .Set("rmgr", array(columns.rmgr))
+      .Set("info", array(columns.info))
+      .Set("length", array(columns.length))
+      .Set("xid", array(columns.xid))
+      .Set("firstBlock", array(columns.first_block))
+      .Set("blocks", JsObject(env)
+                         .Set("tablespace", array(columns.tablespace))
+                         .Set("database", array(columns.database))
+                         .Set("relation", array(columns.relation))
+                         .Set("fork", array(columns.fork))
+                         .Set("block", array(columns.block))
+                         .Set("image", array(columns.image))
+                         .Set("willInit", array(columns.will_init)));
+}
+
+// Resolves with an iterator result: a portion, or at the end the range that was read.
+template <bool (Reader::*kFill)(), Napi::Value (*kConvert)(Napi::Env, const Reader&)>
+Napi::Value NextPortion(const Napi::CallbackInfo& info) {
+  using Filled = std::pair<std::shared_ptr<Reader>, bool>;
+  const auto reader = FromHandle<Reader>(info[0]);
+  const auto work = [reader](Task&) { return Filled(reader, (*reader.*kFill)()); };
+  const auto convert = [](Napi::Env env, Filled& filled) {
+    // Taken out, so that the handle is free again by the time the promise resolves.
+    const std::shared_ptr<Reader> reader = std::move(filled.first);
+    const RecordStream& stream = *reader->stream;
+    JsObject result = JsObject(env).Set("done", !filled.second);
+    if (filled.second) return result.Set("value", kConvert(env, *reader));
+    return result.Set("value", RangeToJs(env, stream.version(), stream.start(), stream.end()));
+  };
+  return StartJob(info.Env(), work, convert, reader->task);
+}
+
+// By id, with null for an id that is not in use.
+Napi::Value RmgrNames(const Napi::CallbackInfo& info) {
+  std::vector<std::optional<std::string>> names(256);
+  for (size_t id = 0; id < names.size(); ++id) {
+    if (id <= kRmgrLastBuiltin || id >= kRmgrFirstCustom) names[id] = RmgrName(id);
+  }
+  return ToJsArray(info.Env(), names);
+}
+
+}  // namespace
+
+void ExportRecordStream(Napi::Object exports) {
+  Export(exports, "openRecords", OpenRecords);
+  Export(exports, "nextText", NextPortion<&Reader::NextText, TextToJs>);
+  Export(exports, "nextBatch", NextPortion<&Reader::NextColumns, ColumnsToJs>);
+  Export(exports, "rmgrNames", RmgrNames);
+}
+
+}  // namespace walahead::addon

@@ -1,0 +1,29 @@
+// The names that pg_waldump gives to the kinds of record: INSERT, SPLIT_L, COMMIT.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "wal/source.h"
+
+namespace walahead {
+
+struct Operation {
+  uint8_t rmgr;
+  uint8_t info;
+  std::string_view name;
+  // One bit for each block id that such a record always initialises.
+  uint32_t initialised_blocks = 0;
+  // The versions in which the name has this meaning.
+  int since = kOldestVersion;
+  int until = kNewestVersion;
+};
+
+// "INSERT+INIT". Empty for a kind that has no name here.
+std::string OperationName(int version, uint8_t rmgr, uint8_t info);
+
+// The name's meaning in `version`, or else in some other version.
+std::optional<Operation> FindOperation(int version, uint8_t rmgr, std::string_view name);
+
+}  // namespace walahead
