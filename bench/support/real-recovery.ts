@@ -18,6 +18,7 @@ import {
   type Installation,
   type Settings,
   temporaryFolder,
+  waitFor,
 } from "../../scripts/postgres/index.js";
 import {
   FIRST_MAJOR_WITH_PREFETCH,
@@ -84,7 +85,7 @@ function redoSeconds(log: string): number {
 }
 
 /** A companion that failed helped nobody, and its run must not pass for a result. */
-async function stopCompanion(companion: Child): Promise<void> {
+export async function stopCompanion(companion: Child): Promise<void> {
   const { status, stderr } = await companion.stop("SIGTERM");
   if (status) throw new Error(`the server's companion ended with status ${status}:\n${stderr}`);
 }
@@ -138,6 +139,9 @@ export class RecoveryBench {
       const before = deviceReads(this.dataDir);
       companion = options.companion?.(cluster);
       await cluster.start({ cgroup: this.#disk.cgroup });
+      // In archive recovery the server counts as started long before redo is done.
+      const isOver = () => !cluster.running || cluster.log().includes("to accept connections");
+      await waitFor("recovery to end", isOver, { timeoutMs: Number.POSITIVE_INFINITY });
       if (companion) await stopCompanion(companion);
       // Before connecting, which reads catalogs.
       const device = await readsSince(this.dataDir, before, { shared: !this.#disk.spec });

@@ -94,7 +94,7 @@ export async function takeWal(
 }
 
 /** Removes whatever a background process logged between the last commit and the crash. */
-function zeroFrom(segment: string, lsn: bigint): void {
+export function zeroFrom(segment: string, lsn: bigint): void {
   const { size } = statSync(segment);
   const offset = Number(lsn % BigInt(size));
   if (offset === 0) return;
