@@ -17,6 +17,8 @@ export interface ReadAheadRequest extends DiskFigures {
   reach?: number;
   /** Plans and counts, but reads no data file. */
   dryRun?: boolean;
+  /** No more WAL will arrive, so a gap or damage is an error rather than "not yet". */
+  walIsFinal?: boolean;
 }
 
 export interface Step {

@@ -74,6 +74,7 @@ Napi::Value Open(const Napi::CallbackInfo& info) {
   ReadAheadOptions options{ToSourceOptions(fields), ToPlannerOptions(fields)};
   fields.Read("requestBytes", options.request_bytes);
   fields.Read("reach", options.reach);
+  fields.Read("walIsFinal", options.wal_is_final);
   return MakeHandle(info.Env(), std::make_shared<Session>(std::move(options)));
 }
 

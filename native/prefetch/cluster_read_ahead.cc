@@ -32,7 +32,7 @@ ClusterReadAhead::ClusterReadAhead(ReadAheadOptions options, Task& task)
       storage_([this](const RelationFork& fork) { return pgdata_.PathOf(fork); },
                {.random_access = true}),
       planner_(storage_, PlannerFor(options_)) {
-  options_.wal.tail = true;
+  options_.wal.tail = !options_.wal_is_final;
 }
 
 bool ClusterReadAhead::Step(Lsn position, uint64_t max_cache_bytes, double seconds) {

@@ -17,6 +17,8 @@ struct ReadAheadOptions {
   // Where not given, the device's.
   std::optional<uint64_t> request_bytes;
   uint64_t reach = Scout::kDefaultReach;
+  // No more WAL will arrive, so a gap or damage is an error rather than "not yet".
+  bool wal_is_final = false;
 };
 
 // Opens the cluster's files read-only, and keeps none open for more than a moment, so that a
