@@ -1,11 +1,11 @@
-import { WalaheadError } from "../errors.js";
+import { type ErrorCode, WalaheadError } from "../errors.js";
 import { type JobOptions, jobSchema } from "../job.js";
 import { formatLsn } from "../lsn.js";
 import { checkOptions, flag, type Lsn, lsn, optionError } from "../options.js";
 import { formatBytes } from "../report/format.js";
 import { configuresDirectIo, DIRECT_IO_WARNING } from "./direct-io.js";
 import { defaultMaxCache } from "./free-memory.js";
-import { ReadAhead, type ReadAheadStatus } from "./read-ahead.js";
+import { ReadAhead, type ReadAheadRequest, type ReadAheadStatus, type Step } from "./read-ahead.js";
 import { type ReadAheadOptions, readAheadRequest, readAheadSchema } from "./read-ahead-options.js";
 import { type Observation, ServerWatch } from "./watch.js";
 
@@ -40,6 +40,7 @@ const schema = { ...readAheadSchema, ...jobSchema, end: lsn, dryRun: flag };
 
 /** Short enough for a progress bar to move smoothly. */
 const STEP_MS = 100;
+const BAD_WAL: ErrorCode[] = ["NOT_FOUND", "WAL_MISSING", "WAL_DAMAGED"];
 
 function warningsBefore(pgdata: string, { state }: Observation): string[] {
   const running =
@@ -68,22 +69,46 @@ function warningAfter(status: ReadAheadStatus, { control }: Observation): string
   return undefined;
 }
 
-async function stepUntilIdle(
-  planner: ReadAhead,
-  position: bigint,
-  maxCache: number,
+async function onePass(
+  request: ReadAheadRequest,
+  step: Step,
   { signal, onProgress, onWarning }: JobOptions,
 ): Promise<ReadAheadStatus> {
-  for (;;) {
-    const step = { position, maxCache, milliseconds: STEP_MS };
-    const status = await planner.step(step, { signal, onWarning });
-    const done = status.blocks + status.cachedBlocks;
-    onProgress?.({
-      phase: `warming, WAL read to ${formatLsn(status.scannedLsn)}`,
-      done,
-      total: done + status.pendingBlocks,
-    });
-    if (status.idle) return status;
+  const planner = new ReadAhead(request);
+  try {
+    for (;;) {
+      const status = await planner.step(step, { signal, onWarning });
+      const done = status.blocks + status.cachedBlocks;
+      onProgress?.({
+        phase: `warming, WAL read to ${formatLsn(status.scannedLsn)}`,
+        done,
+        total: done + status.pendingBlocks,
+      });
+      if (status.idle) return status;
+    }
+  } finally {
+    planner.close();
+  }
+}
+
+/** Recovery will get as far as a gap or damage, so that much is warmed before it is reported. */
+async function passToEnd(request: ReadAheadRequest, step: Step, job: JobOptions) {
+  try {
+    return await onePass(request, step, job);
+  } catch (cause) {
+    if (!(cause instanceof WalaheadError && BAD_WAL.includes(cause.code))) throw cause;
+    const { scannedLsn, waitingFor } = await onePass({ ...request, walIsFinal: false }, step, job);
+    if (scannedLsn > step.position) {
+      const salvaged = request.dryRun ? "" : " What redo needs before that has been warmed.";
+      throw new WalaheadError(cause.code, cause.message + salvaged, { cause });
+    }
+    if (cause.code === "WAL_DAMAGED") throw cause;
+    throw new WalaheadError(
+      "WAL_MISSING",
+      `${request.pgdata} has no WAL at its redo point, ${formatLsn(step.position)}: ` +
+        `${waitingFor}. If it is in an archive, give --wal or --restore-command.`,
+      { cause },
+    );
   }
 }
 
@@ -100,17 +125,11 @@ export async function warm(options: WarmOptions): Promise<WarmResult> {
   for (const warning of warningsBefore(request.pgdata, seen)) onWarning?.(warning);
 
   const startedAt = performance.now();
-  const planner = new ReadAhead(request);
-  const status = await stepUntilIdle(planner, startLsn, maxCache, checked).finally(() =>
-    planner.close(),
+  const status = await passToEnd(
+    { ...request, reach: maxCache, walIsFinal: seen.state === "stopped" },
+    { position: startLsn, maxCache, milliseconds: STEP_MS },
+    checked,
   );
-  if (status.scannedLsn <= startLsn && !status.horizonFull && end === undefined) {
-    throw new WalaheadError(
-      "WAL_MISSING",
-      `${request.pgdata} has no WAL at its redo point, ${formatLsn(startLsn)}: ` +
-        `${status.waitingFor}. If it is in an archive, give --wal or --restore-command.`,
-    );
-  }
   const warning = warningAfter(status, seen);
   if (warning) onWarning?.(warning);
 
