@@ -101,6 +101,7 @@ describe("what holds replay back", () => {
     [{ processState: "D", kernelFunction: "balance_dirty_pages" }, "writes"],
     [{ processState: "D", kernelFunction: "folio_wait_bit_common" }, "reads"],
     [{ processState: "S", awaitsSegment: true }, "wal-supply"],
+    [{ processState: "S", checkpointing: true }, "writes"],
     [{ processState: "S" }, "unknown"],
     [{ sql }, "unknown"],
   ])("%j is %s", (evidence, cause) => {

@@ -40,6 +40,8 @@ export interface Evidence {
   kernelFunction?: string;
   awaitsSegment?: boolean;
   awaitsQuery?: boolean;
+  /** Redo is over, and the checkpoint that ends crash recovery is being written. */
+  checkpointing?: boolean;
   sql?: SqlEvidence;
 }
 
@@ -88,6 +90,7 @@ export function causeOf(evidence: Evidence): Cause {
   if (named) return named;
   if (evidence.awaitsQuery) return "conflict";
   if (evidence.awaitsSegment) return "wal-supply";
+  if (evidence.checkpointing) return "writes";
   if (systemCall) return systemCall;
   if (processState === "D") {
     return /dirty|writeback|sync|jbd2|xlog/.test(kernelFunction) ? "writes" : "reads";
@@ -100,12 +103,14 @@ export function causeOf(evidence: Evidence): Cause {
   return processState === "S" ? "wal-supply" : "unknown";
 }
 
-function processEvidence({ startup }: Observation): Evidence {
-  if (!startup) return {};
+function processEvidence({ startup, control }: Observation): Evidence {
+  const checkpointing = control.state === "shutting-down";
+  if (!startup) return { checkpointing };
   const processState = statOf(startup.pid)?.state;
   const call = Number.parseInt(readText(`/proc/${startup.pid}/syscall`) ?? "", 10);
   return {
     ...startup.activity(),
+    checkpointing,
     processState,
     systemCall: (["reads", "writes"] as const).find((kind) =>
       SYSTEM_CALLS[process.arch]?.[kind].includes(call),

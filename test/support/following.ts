@@ -2,14 +2,12 @@
 
 import { readdirSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
-import { evict } from "../../bench/support/device.js";
-import type { FollowStatus } from "../../lib/index.js";
+import { type FollowStatus, pageCache } from "../../lib/index.js";
 import {
   type Child,
   Cluster,
   type Installation,
   type LaunchOptions,
-  run,
   type Settings,
   waitFor,
 } from "../../scripts/postgres/index.js";
@@ -49,13 +47,12 @@ export function fileOf(cluster: Cluster, table: string): Promise<string> {
   return cluster.value("select pg_relation_filepath($1)", [table]);
 }
 
-export function evictFile(cluster: Cluster, file: string): Promise<void> {
-  return evict(join(cluster.dataDir, file));
+export async function evictFile(cluster: Cluster, file: string): Promise<void> {
+  await pageCache("evict", join(cluster.dataDir, file));
 }
 
-export async function cachedBytes(cluster: Cluster, file: string): Promise<number> {
-  const path = join(cluster.dataDir, file);
-  return Number(await run("fincore", ["--bytes", "--noheadings", "--output=RES", path]));
+export async function cachedBytes(cluster: Cluster, file: string): Promise<number | null> {
+  return (await pageCache("status", join(cluster.dataDir, file))).residentBytes;
 }
 
 export function contentsOf(cluster: Cluster): Promise<string> {
