@@ -15,6 +15,7 @@ import {
 import { runCli } from "./support/cli.js";
 import {
   cachedBytes,
+  canHideProcesses,
   commitSomething,
   contentsOf,
   evictFile,
@@ -232,6 +233,39 @@ describeNewestServer("follow", (installation) => {
     expect(second.status).toBe(1);
     expect(second.stderr).toContain("--metrics-port");
   });
+
+  it("notices that warmed pages were evicted, and reads them again", async () => {
+    const { standby, file } = await laggingStandby(primary);
+    const following = new Following(standby);
+    const before = await following.until((s) => s.source === "sql" && s.blocks >= PAGES && s.idle);
+    await evictFile(standby, file);
+    await following.said("evictions");
+    const after = await following.until((s) => s.reads > before.reads && s.idle);
+    expect(after.horizonBytes).toBeLessThan(before.horizonBytes);
+    expect(await cachedBytes(standby, file)).toBeGreaterThan(0);
+  });
+
+  it.runIf(canHideProcesses)(
+    "works from a container that cannot see the server's processes",
+    async () => {
+      const { standby, file } = await laggingStandby(primary);
+      const following = new Following(standby, [], { hideProcesses: true });
+      await following.until((s) => s.source === "sql" && s.blocks >= PAGES && s.idle);
+      expect(await cachedBytes(standby, file)).toBe(TABLE_BYTES);
+
+      // The pid file gives the time only to the second.
+      const started = Math.floor(Date.now() / 1000);
+      const sibling = disposeAfterTest(await primary.standby());
+      await waitFor("the next second", () => Date.now() / 1000 > started + 1);
+      await sibling.start();
+      const misled = new Following(sibling, ["--dsn", standby.dsn], { hideProcesses: true });
+      expect(await misled.said("no-connection")).toContain("started at another time");
+
+      await expectCatchesUp(standby, primary);
+      await standby.promote();
+      await following.until((s) => s.state === "primary");
+    },
+  );
 
   it.runIf(installation.major >= 16)("warns of direct I/O, and reads no more", async () => {
     const { standby } = await laggingStandby(primary, { debug_io_direct: "data" });

@@ -7,7 +7,7 @@ import { statOf } from "../lib/cluster/proc.js";
 import { StartupProcess } from "../lib/cluster/server-processes.js";
 import { type Progress, type WarmResult, warm } from "../lib/index.js";
 import { prepareForArchive } from "../scripts/postgres/archive-recovery.js";
-import { Cluster, run, type Settings, waitFor } from "../scripts/postgres/index.js";
+import { Cluster, copyForServer, run, type Settings, waitFor } from "../scripts/postgres/index.js";
 import { record, segmentNames, type WalRange } from "../scripts/postgres/recording.js";
 import { runCli } from "./support/cli.js";
 import {
@@ -57,7 +57,7 @@ describeNewestServer("after a crash", (installation) => {
 
   async function crashed(): Promise<Cluster> {
     const cluster = await restored();
-    await run("cp", ["--archive", `${archive}/.`, cluster.walDir]);
+    await copyForServer(archive, cluster.walDir);
     return cluster;
   }
 

@@ -1,16 +1,19 @@
 // A small cluster with something to read ahead for, and a `follow` to watch.
 
+import { spawnSync } from "node:child_process";
 import { readdirSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
+import { onTestFinished } from "vitest";
 import { type FollowStatus, pageCache } from "../../lib/index.js";
 import {
-  type Child,
+  Child,
   Cluster,
   type Installation,
   type LaunchOptions,
   type Settings,
   waitFor,
 } from "../../scripts/postgres/index.js";
+import { WALAHEAD_BIN } from "../../scripts/walahead-command.js";
 import { startCli } from "./cli.js";
 
 /** In each of the tables `touched` and `untouched`, at one row a page. */
@@ -62,6 +65,9 @@ export function contentsOf(cluster: Cluster): Promise<string> {
 /** With these a standby receives everything, and replays nothing past the first commit. */
 export const HELD_BACK: Settings = { recovery_min_apply_delay: "1h" };
 
+const OWN_PID_NAMESPACE = ["--pid", "--kill-child", "--mount-proc"];
+export const canHideProcesses = spawnSync("unshare", [...OWN_PID_NAMESPACE, "true"]).status === 0;
+
 export type LoggedStatus = Omit<FollowStatus, "replayLsn"> & { replayLsn: string };
 type Line = { event: string; message: string; kind?: string };
 
@@ -70,10 +76,18 @@ export class Following {
   readonly child: Child;
   readonly #cluster: Cluster;
 
-  constructor(cluster: Cluster, flags: string[] = [], options: LaunchOptions = {}) {
+  constructor(
+    cluster: Cluster,
+    flags: string[] = [],
+    options: LaunchOptions & { hideProcesses?: boolean } = {},
+  ) {
     const args = ["follow", "--pgdata", cluster.dataDir, "--json", "--status-interval", "0"];
     const env = { PATH: process.env.PATH, PGUSER: "watcher", ...options.env };
-    this.child = startCli([...args, ...flags], { ...options, env });
+    if (options.hideProcesses) {
+      const command = [...OWN_PID_NAMESPACE, process.execPath, WALAHEAD_BIN, ...args, ...flags];
+      this.child = new Child("unshare", command, { env, stopSignal: "SIGKILL" });
+      onTestFinished(this.child.stopSync);
+    } else this.child = startCli([...args, ...flags], { ...options, env });
     this.#cluster = cluster;
   }
 
@@ -120,7 +134,8 @@ export class Following {
     };
     return waitFor(what, whileRunning, { timeoutMs: 30_000 }).catch((cause) => {
       const { stdout, stderr } = this.child;
-      throw new Error(`${cause.message}\n${stdout.slice(-2000)}\n${stderr}`, { cause });
+      const logs = [stdout.slice(-2000), stderr, this.#cluster.log().slice(-2000)];
+      throw new Error([cause.message, ...logs].join("\n"), { cause });
     });
   }
 }
