@@ -4,7 +4,7 @@ import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, it, onTestFinished, type TestContext } from "vitest";
-import { readPostmaster } from "../lib/cluster/postmaster.js";
+import { isAlive, readPostmaster } from "../lib/cluster/postmaster.js";
 import { preallocate } from "../lib/index.js";
 import { MB } from "../lib/options.js";
 import type { ChildMessage } from "../lib/prealloc/run-child.js";
@@ -142,6 +142,21 @@ describeNewestServer("prealloc when things go wrong", (installation) => {
     await expect(first).rejects.toThrow(/ended early \(SIGKILL\)/);
     expect(await preallocate({ pgdata, size: "2MB" })).toMatchObject({ action: "create" });
     expect(strays(cluster)).toEqual([]);
+  });
+
+  it("lets the server start while the killed holder is still a zombie", async () => {
+    const cluster = await stopped({ max_wal_size: "1GB" });
+    const command = startCli(["prealloc", "--pgdata", cluster.dataDir, "--size", "1GB"]);
+    const pid = await freezeHolder(cluster);
+    // A parent that is stopped reaps nothing.
+    process.kill(command.pid, "SIGSTOP");
+    try {
+      process.kill(pid, "SIGKILL");
+      await waitFor("the holder to be gone", () => !isAlive(pid), { timeoutMs: 10_000 });
+      await expectWhole(cluster);
+    } finally {
+      process.kill(command.pid, "SIGCONT");
+    }
   });
 
   it("stops, and leaves the lock alone, if a server breaks it", async () => {

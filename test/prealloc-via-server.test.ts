@@ -73,6 +73,12 @@ describeNewestServer("prealloc --via-server", (installation) => {
     expect(await cluster.value("select count(*) from kept")).toBe("51000");
   });
 
+  it("reaches max_wal_size, though the switches set off checkpoints on the way", async () => {
+    const cluster = await (await stopped({ ...ROOMY, min_wal_size: "64MB" })).start();
+    expect(await viaServer(cluster)).toMatchObject({ created: 63, reserve: 63 });
+    expect(await cluster.sql("select from pg_replication_slots")).toEqual([]);
+  });
+
   it("refuses whatever would keep the segments from being recycled or kept", async () => {
     const cluster = await (await stopped(ROOMY)).start();
     const refuses = async (reason: RegExp, options?: PreallocateOptions) => {

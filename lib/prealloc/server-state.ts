@@ -118,8 +118,29 @@ export async function stillNeeding(server: Connection, lsn: string): Promise<str
        where write_lsn < $1::pg_lsn
      union select 'slot "' || slot_name || '"' from pg_replication_slots
        where slot_type = 'physical' and restart_lsn < $1::pg_lsn
+         and active_pid is distinct from pg_backend_pid()
      order by 1`,
     [lsn],
   );
   return rows.map(({ who }) => who);
+}
+
+/**
+ * Keeps the server from recycling anything while `work` runs, with a temporary slot that ends with
+ * the session at the latest. Goes without where no slot can be had, or where max_slot_wal_keep_size
+ * could invalidate it, which would end the session.
+ */
+export async function holdingWal<T>(server: Connection, work: () => Promise<T>): Promise<T> {
+  const [slot] = await server.query<{ name: string }>(
+    `select (pg_create_physical_replication_slot('walahead_' || pg_backend_pid(), true, true)).slot_name
+       as name
+     from pg_roles
+     where rolname = current_user and (rolsuper or rolreplication)
+       and current_setting('wal_level') <> 'minimal'
+       and current_setting('max_slot_wal_keep_size') = '-1'
+       and current_setting('max_replication_slots')::int > (select count(*) from pg_replication_slots)`,
+  );
+  const result = await work();
+  if (slot) await server.query("select pg_drop_replication_slot($1)", [slot.name]);
+  return result;
 }

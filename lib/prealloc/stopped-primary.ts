@@ -29,6 +29,19 @@ const SEGMENT_DRAFT_PREFIX = "xlogtemp.walahead.";
 
 const START_AND_STOP = "Start the server, let it recover, and stop it cleanly first.";
 
+/**
+ * The id that goes in the lock. The server tests it with kill(), which also succeeds for a killed
+ * process that nobody has reaped, and some containers never reap. Linux takes a thread's id there
+ * too, and frees it at death, so this is one of the threads that Node starts with and keeps.
+ */
+function holderId(): number {
+  const threads = existsSync("/proc/self/task") ? readdirSync("/proc/self/task").map(Number) : [];
+  const others = threads.includes(process.pid) ? threads.filter((id) => id !== process.pid) : [];
+  return others.sort((a, b) => a - b).find(isAlive) ?? process.pid;
+}
+
+const HOLDER = holderId();
+
 function requireNoRecovery(pgdata: string, { state }: Control): void {
   const signal = ["standby.signal", "recovery.signal"].find((name) =>
     existsSync(join(pgdata, name)),
@@ -50,7 +63,7 @@ function requireNoProcess(pgdata: string): void {
         "lose commits. Stop it first; or, to add segments while it runs, use --via-server.",
     );
   }
-  if (holder.pid !== process.pid) {
+  if (holder.pid !== HOLDER) {
     throw refusal(`another prealloc (process ${holder.pid}) is at work in ${pgdata}. Let it end.`);
   }
 }
@@ -117,7 +130,7 @@ export class StartLock {
   #take(mode: number): void {
     const draft = draftPath(this.#pgdata, LOCK_DRAFT_PREFIX);
     const started = Math.floor(Date.now() / 1000);
-    const lines = [process.pid, this.#pgdata, started, 0, "", "", "", LOCK_STATUS];
+    const lines = [HOLDER, this.#pgdata, started, 0, "", "", "", LOCK_STATUS];
     try {
       const fd = openSync(draft, "wx", mode);
       try {
@@ -127,7 +140,7 @@ export class StartLock {
         closeSync(fd);
       }
       const holder = readPostmaster(this.#pgdata);
-      if (holder?.status === LOCK_STATUS && (holder.pid === process.pid || !isAlive(holder.pid))) {
+      if (holder?.status === LOCK_STATUS && (holder.pid === HOLDER || !isAlive(holder.pid))) {
         rmSync(this.#path, { force: true });
       }
       linkSync(draft, this.#path);
@@ -142,7 +155,7 @@ export class StartLock {
 
   #isHeld(): boolean {
     const holder = readPostmaster(this.#pgdata);
-    return holder?.pid === process.pid && holder.status === LOCK_STATUS;
+    return holder?.pid === HOLDER && holder.status === LOCK_STATUS;
   }
 
   /** Call before each change: a server in another container cannot see us, and breaks the lock. */

@@ -13,6 +13,7 @@ import { required, sizeText } from "../options.js";
 import { formatBytes, plural } from "../report/format.js";
 import {
   countSegments,
+  holdingWal,
   readServerState,
   requirePrivilegedPrimary,
   type SegmentCount,
@@ -148,17 +149,22 @@ async function waitForReaders(server: Connection, lsn: string, job: Request): Pr
 
 /** Returns what to blame if the reserve turns out short. */
 async function recycle(server: Connection, switches: number, request: Request): Promise<string> {
-  const end = await switchSegments(server, switches, request);
-  const behind = await waitForReaders(server, end, request);
+  // Many switches set off a checkpoint, and what that recycled, the next switches would use up.
+  const behind = await holdingWal(server, async () =>
+    waitForReaders(server, await switchSegments(server, switches, request), request),
+  );
   if (behind.length > 0) {
     // Our checkpoint must not be the one that takes WAL away from a standby with no slot.
-    return `No checkpoint was run, because ${behind.join(" and ")} did not catch up in time; the server's next ones will recycle the rest.`;
+    return (
+      `No checkpoint was run, because ${behind.join(" and ")} did not catch up in time; ` +
+      "the server's next ones will recycle the rest."
+    );
   }
   request.onProgress?.({ phase: "checkpoint", done: 0, total: 0 });
   await server.query("checkpoint");
   return (
     "A logical slot, a backup or the WAL summarizer may hold the rest until a later checkpoint; " +
-    "or new WAL used them; or max_wal_size forced a checkpoint midway, which raising it prevents."
+    "or new WAL has used them already."
   );
 }
 
@@ -168,7 +174,9 @@ async function buildReserve(server: Connection, request: Request): Promise<Outco
   await requirePrivilegedPrimary(server);
   const state = await readServerState(server);
   const { segmentSize } = state;
-  const wanted = segmentsWanted(request.size, segmentSize, state, warn);
+  // The server counts the current segment against max_wal_size.
+  const most = Math.floor(state.maxWalSize / segmentSize) - 1;
+  const wanted = Math.min(segmentsWanted(request.size, segmentSize, state, warn), most);
   const before = await countSegments(server, segmentSize);
   const outcome = ({ reserve, currentSegment }: SegmentCount, switches: number): Outcome => ({
     created: Math.max(0, reserve - before.reserve),
