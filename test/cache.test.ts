@@ -68,6 +68,12 @@ describe.runIf(canEvict)("the page cache of files", () => {
     expect((await pageCache("status", path)).residentBytes).toBe(16 * 8192);
   });
 
+  it("evicts exactly a range, even out of the large pages that a big write leaves", async () => {
+    const path = dirtyFile(8 * MB);
+    expect((await pageCache("evict", path, { blocks: "100-299" })).residentBytes).toBe(0);
+    expect((await pageCache("status", path)).residentBytes).toBe(8 * MB - 200 * 8192);
+  });
+
   it("walks folders through links, once, and passes over what is no file", async () => {
     const [folder, outside] = [tempFolder(), tempFolder()];
     dirtyFile(0, folder, "empty");

@@ -116,7 +116,7 @@ function shortfall({ action, dryRun, bytes, residentBytes }: PageCacheResult): s
   if (action === "evict" && !dryRun && residentBytes > 0) {
     return (
       `${formatBytes(residentBytes)} stayed cached. The kernel keeps pages that are mapped, in ` +
-      "use or on tmpfs, and large pages that reach outside a block range."
+      "use or on tmpfs."
     );
   }
   if (action === "load" && !dryRun && residentBytes < bytes) {

@@ -18,6 +18,8 @@ constexpr uint64_t kQueryPages = 65536;
 // How far requests run ahead of the data that has arrived: enough to keep a disk's queue full.
 constexpr uint64_t kLoadAheadBytes = uint64_t{16} << 20;
 constexpr uint64_t kLoadStepBytes = uint64_t{1} << 20;
+// The largest unit in which the kernel caches a file, where its pages are 4 kB.
+constexpr uint64_t kLargePageBytes = uint64_t{2} << 20;
 
 std::optional<Residency> Measure(const File& file, uint64_t offset, uint64_t bytes,
                                  const Task& task) {
@@ -49,22 +51,55 @@ std::optional<Residency> Measure(const File& file, uint64_t offset, uint64_t byt
   return residency;
 }
 
-// Advice keeps the disk busy, but the kernel may drop it and never says when it is done. Reading
-// behind it both waits for the pages and fetches any that were left out.
+// Reads whatever of the range is not cached. A read of its last byte waits for advice under way.
+void FetchMissing(const File& file, uint64_t offset, uint64_t bytes, const Task& task) {
+  std::vector<std::byte> buffer(1);
+  file.ReadAt(offset + bytes - 1, buffer);
+  const auto cached = Measure(file, offset, bytes, task);
+  if (cached && cached->bytes == bytes) return;
+  buffer.resize(bytes);
+  file.ReadAt(offset, buffer);
+}
+
+// Advice keeps the disk busy, but the kernel may drop it and never says when it is done.
 void Load(const File& file, const FileRange& range, uint64_t done_before, Task& task) {
-  // Without this, those reads would start readahead beyond the end of the range.
-  posix_fadvise(file.fd(), 0, 0, POSIX_FADV_RANDOM);
   const uint64_t advice_bytes = BlockDevice(range.path).advice_bytes();
-  std::vector<std::byte> buffer(std::min(range.bytes, kLoadStepBytes));
   uint64_t advised = 0;
-  for (uint64_t done = 0; done < range.bytes; done += buffer.size()) {
+  for (uint64_t done = 0; done < range.bytes; done += kLoadStepBytes) {
     task.Advance(done_before + done);
-    const uint64_t horizon = std::min(done + kLoadAheadBytes, range.bytes);
-    AdviseWillNeed(file, range.offset + advised, horizon - advised, advice_bytes);
-    advised = horizon;
-    buffer.resize(std::min(range.bytes - done, kLoadStepBytes));
-    if (file.ReadAt(range.offset + done, buffer) < buffer.size()) return;
+    if (advised < std::min(done + kLoadAheadBytes, range.bytes)) {
+      const uint64_t bytes = std::min(kLoadAheadBytes, range.bytes - advised);
+      AdviseWillNeed(file, range.offset + advised, bytes, advice_bytes);
+      advised += bytes;
+    }
+    FetchMissing(file, range.offset + done, std::min(kLoadStepBytes, range.bytes - done), task);
   }
+}
+
+// The kernel drops a large page only as a whole. If one that straddles an end of the range has
+// stayed, this drops it too, and reads back the part outside.
+void Evict(const File& file, const FileRange& range, const Task& task) {
+  const uint64_t end = range.offset + range.bytes;
+  const bool to_the_end = end >= file.Size();
+  EvictFromCache(file, range.offset, to_the_end ? 0 : range.bytes);
+  const auto left = Measure(file, range.offset, range.bytes, task);
+  if (!left || left->bytes == 0) return;
+
+  const uint64_t wide_start = AlignDown(range.offset, kLargePageBytes);
+  const uint64_t wide_end = AlignUp(end, kLargePageBytes);
+  std::vector<uint64_t> neighbours;
+  const auto note_cached = [&](uint64_t from, uint64_t to) {
+    std::vector<uint8_t> flags((to - from) / kPageBytes);
+    QueryResidency(file, from, kPageBytes, flags);
+    for (size_t i = 0; i < flags.size(); ++i) {
+      if (flags[i] != 0) neighbours.push_back(from + i * kPageBytes);
+    }
+  };
+  note_cached(wide_start, AlignUp(range.offset, kPageBytes));
+  if (!to_the_end) note_cached(AlignDown(end, kPageBytes), wide_end);
+  EvictFromCache(file, wide_start, wide_end - wide_start);
+  for (const uint64_t page : neighbours) AdviseWillNeed(file, page, kPageBytes, kPageBytes);
+  for (const uint64_t page : neighbours) FetchMissing(file, page, kPageBytes, task);
 }
 
 const char* PhaseOf(CacheAction action) {
@@ -98,10 +133,12 @@ std::vector<CacheOutcome> ControlCache(CacheAction action, std::span<const FileR
       const auto& outcome = outcomes.emplace_back(
           CacheOutcome{.range = {asked.path, offset, bytes}, .before = before, .after = before});
       if (!IsSettled(action, outcome)) {
+        // Without this, our reads would start readahead beyond the end of the range.
+        posix_fadvise(file->fd(), 0, 0, POSIX_FADV_RANDOM);
         if (action == CacheAction::kLoad) {
           Load(*file, outcome.range, done, task);
         } else {
-          EvictFromCache(*file, offset, offset + bytes == size ? 0 : bytes);
+          Evict(*file, outcome.range, task);
         }
       }
     }
