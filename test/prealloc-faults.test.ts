@@ -8,7 +8,7 @@ import { isAlive, readPostmaster } from "../lib/cluster/postmaster.js";
 import { preallocate } from "../lib/index.js";
 import { MB } from "../lib/options.js";
 import type { ChildMessage } from "../lib/prealloc/run-child.js";
-import { atExit, type Cluster, waitFor } from "../scripts/postgres/index.js";
+import { atExit, type Cluster, serverAccount, waitFor } from "../scripts/postgres/index.js";
 import { startCli } from "./support/cli.js";
 import { describeNewestServer } from "./support/servers.js";
 import { tempFolder } from "./support/temp.js";
@@ -126,6 +126,20 @@ describeNewestServer("prealloc when things go wrong", (installation) => {
     expect(await preallocate({ pgdata, reclaim: true })).toMatchObject({ removed: 8 });
     expect(listing(cluster)).toEqual(before);
     await expectWhole(cluster);
+  });
+
+  it.runIf(serverAccount)("refuses a user who is neither the owner nor root", async () => {
+    const cluster = await stopped();
+    // Only once it has loaded, since that user may be unable to read this checkout.
+    const stranger = 'data:text/javascript,process.once("message", () => process.setuid(54321))';
+    const child = fork(CHILD, { execArgv: ["--import", stranger] });
+    await once(child, "message");
+    child.send({ action: "create", pgdata: cluster.dataDir, dryRun: false });
+    const [{ failure }] = await once(child, "message");
+    expect(failure).toMatchObject({
+      code: "REFUSED",
+      message: expect.stringMatching(/belongs to/),
+    });
   });
 
   it("keeps the server and a second run out, and its lock does not outlive it", async () => {

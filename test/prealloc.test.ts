@@ -171,6 +171,12 @@ describeNewestServer("prealloc on a stopped primary", (installation) => {
     await expectRefusal(cluster, /not shut down cleanly .*crashed/);
   });
 
+  it("refuses a pg_wal that lacks the last checkpoint", async () => {
+    const cluster = await stopped();
+    rmSync(lastSegments(cluster, 1)[0] as string);
+    await expectRefusal(cluster, /is missing, though it holds the last checkpoint/);
+  });
+
   it("works on the timeline of a promoted standby", async () => {
     const primary = await (await stopped()).start();
     const cluster = await disposeAfterTest(await primary.standby()).start();
