@@ -37,6 +37,12 @@ export type { JobOptions, Progress } from "./job.js";
 export type { Duration, Lsn, Size } from "./options.js";
 export { preallocate } from "./prealloc/preallocate.js";
 export type { PreallocateOptions, PreallocateResult } from "./prealloc/types.js";
+export {
+  type BlockUses,
+  Prefetcher,
+  type PrefetcherOptions,
+  type PrefetcherStats,
+} from "./prefetcher.js";
 export { type PolicyRun, type ReplayOptions, type ReplayResult, replay } from "./replay.js";
 export type { Counters, Policy, ServerOptions } from "./server.js";
 export type { EndReason, Wal, WalOptions, WalRange } from "./source.js";

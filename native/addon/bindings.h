@@ -13,6 +13,7 @@ void ExportReadStream(Napi::Object exports);
 void ExportCluster(Napi::Object exports);
 void ExportInspect(Napi::Object exports);
 void ExportRecordStream(Napi::Object exports);
+void ExportPrefetcher(Napi::Object exports);
 void ExportReadAhead(Napi::Object exports);
 void ExportReplay(Napi::Object exports);
 

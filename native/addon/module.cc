@@ -12,6 +12,7 @@ Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
   ExportCluster(exports);
   ExportInspect(exports);
   ExportRecordStream(exports);
+  ExportPrefetcher(exports);
   ExportReadAhead(exports);
   ExportReplay(exports);
   return exports;

@@ -56,6 +56,8 @@ Napi::Value ToJsError(Napi::Env env, const std::exception_ptr& failure) {
     return error.Value();
   } catch (const Error& error) {
     return make(error.code(), error.what());
+  } catch (const std::out_of_range& error) {
+    return Napi::RangeError::New(env, error.what()).Value();
   } catch (const std::bad_alloc&) {
     return make(ErrorCode::kNoSpace, "out of memory. Try smaller sizes or a shorter range.");
   } catch (const std::exception& error) {

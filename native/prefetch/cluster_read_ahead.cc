@@ -68,7 +68,7 @@ bool ClusterReadAhead::Work(Lsn position, double deadline) {
       planner_.AwaitOldest();
     } else {
       // Waiting for a restore command, or for max_iops to allow the next read.
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      std::this_thread::sleep_for(ReadPlanner::kPacingPause);
       if (fetching) scout_->Resume();
     }
   } while (MonotonicSeconds() < deadline);

@@ -7,6 +7,7 @@
 // pages have been evicted, or when more is known about the disk.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <limits>
@@ -36,6 +37,9 @@ struct PlannerOptions {
 // For one thread. It does its work in Pump, and keeps time by the storage's clock.
 class ReadPlanner {
  public:
+  // With reads pending and none in flight, max_iops is holding them back: pump again after this.
+  static constexpr std::chrono::milliseconds kPacingPause{5};
+
   ReadPlanner(Storage& storage, const PlannerOptions& options);
 
   // Redo will use this page at `lsn`, which must not go down from call to call.

@@ -13,7 +13,7 @@ class FadviseEngine final : public ReadEngine {
  public:
   void Start(const FileExtent& read) override {
     const uint64_t step = read.extent.count == 1 ? kBlockSize : AdviceBytes(*read.file);
-    AdviseWillNeed(*read.file, read.offset(), read.bytes(), step);
+    AdviseWillNeed(*read.file, read.offset, read.bytes(), step);
   }
 
   // The kernel reports no completion, but a read of the last byte blocks until it. Unlike mincore,
@@ -21,7 +21,7 @@ class FadviseEngine final : public ReadEngine {
   bool Finish(const FileExtent& read, bool wait) override {
     std::byte byte{};
     const iovec into{&byte, 1};
-    const uint64_t last_block = read.offset() + read.bytes() - kBlockSize;
+    const uint64_t last_block = read.offset + read.bytes() - kBlockSize;
     const auto last_byte = static_cast<off_t>(last_block + kBlockSize - 1);
     if (preadv2(read.file->fd(), &into, 1, last_byte, wait ? 0 : RWF_NOWAIT) >= 0 || wait)
       return true;
@@ -44,7 +44,7 @@ class FadviseEngine final : public ReadEngine {
 }  // namespace
 
 bool ReadEngine::Resident(const FileExtent& range, std::span<uint8_t> flags) {
-  return QueryResidency(*range.file, range.offset(), kBlockSize, flags);
+  return QueryResidency(*range.file, range.offset, kBlockSize, flags);
 }
 
 std::unique_ptr<ReadEngine> MakeFadviseEngine() { return std::make_unique<FadviseEngine>(); }

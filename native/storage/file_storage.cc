@@ -41,7 +41,11 @@ FileStorage::FileStorage(PathOf path_of, const FileStorageOptions& options, File
                   : MakeFadviseEngine()) {}
 
 std::string FileStorage::FilePath(PageId page) {
-  return ForkFilePath(path_of_(files()[page.file]), page.block);
+  return ForkFilePath(path_of_(files()[page.file]), options_.split_files ? page.block : 0);
+}
+
+uint64_t FileStorage::OffsetOf(BlockNumber block) const {
+  return options_.split_files ? OffsetInFile(block) : uint64_t{block} * kBlockSize;
 }
 
 const std::shared_ptr<File>& FileStorage::Open(PageId page, IfMissing if_missing) {
@@ -72,14 +76,20 @@ template <typename Visit>
 void FileStorage::ForEachFile(Extent extent, Visit visit) {
   ForEachFilePart(extent, [&](Extent part) {
     const auto& file = Open({part.file, part.first}, IfMissing::kSkip);
-    if (file) visit(FileExtent{file, part});
+    if (file) visit(FileExtent{file, part, OffsetOf(part.first)});
   });
 }
 
-std::optional<BlockNumber> FileStorage::Size(FileId file) { return ForkSize(FilePath({file, 0})); }
+std::optional<BlockNumber> FileStorage::Size(FileId file) {
+  if (options_.split_files) return ForkSize(FilePath({file, 0}));
+  const auto& whole = Open({file, 0}, IfMissing::kSkip);
+  if (!whole) return std::nullopt;
+  return std::min<uint64_t>(AlignUp(whole->Size(), kBlockSize) / kBlockSize, kInvalidBlock);
+}
 
 void FileStorage::RequireWritable() const {
-  if (!options_.writable) throw Error(ErrorCode::kRefused, "these files are opened read-only");
+  if (!options_.writable || !options_.split_files)
+    throw Error(ErrorCode::kRefused, "these files are opened read-only");
 }
 
 void FileStorage::RemoveFiles(FileId file, uint64_t from_block, BlockNumber size) {
@@ -120,7 +130,7 @@ void FileStorage::Remove(FileId file) {
 void FileStorage::Read(PageId page, std::byte* frame) {
   if (engine_->Take(page, frame)) return;
   const File& file = *Open(page, IfMissing::kFail);
-  if (file.ReadAt(OffsetInFile(page.block), std::span(frame, kBlockSize)) != kBlockSize) {
+  if (file.ReadAt(OffsetOf(page.block), std::span(frame, kBlockSize)) != kBlockSize) {
     throw Error(ErrorCode::kIo, "could not read block ", page.block, " from ", file.path(),
                 ": the file ends before it. Check that nothing else is changing the file.");
   }
@@ -130,13 +140,13 @@ bool FileStorage::ReadIfCached(PageId page, std::byte* frame) {
   if (options_.direct) return false;
   const auto& file = Open(page, IfMissing::kSkip);
   const iovec into{frame, kBlockSize};
-  const auto at = static_cast<off_t>(OffsetInFile(page.block));
+  const auto at = static_cast<off_t>(OffsetOf(page.block));
   return file && preadv2(file->fd(), &into, 1, at, RWF_NOWAIT) == ssize_t{kBlockSize};
 }
 
 void FileStorage::Write(PageId page, const std::byte* frame) {
   engine_->Invalidate({page.file, page.block, 1});
-  Open(page, IfMissing::kFail)->WriteAt(OffsetInFile(page.block), {frame, kBlockSize});
+  Open(page, IfMissing::kFail)->WriteAt(OffsetOf(page.block), {frame, kBlockSize});
 }
 
 void FileStorage::Prefetch(Extent extent) {

@@ -21,6 +21,8 @@ struct FileStorageOptions {
   bool writable = false;
   // Turns the kernel's readahead off for our own descriptors.
   bool random_access = false;
+  // Without this, a fork is one file of any size, which can only be read.
+  bool split_files = true;
 };
 
 // Prefetching from a file that has gone is no error, since a live server may drop one at any time.
@@ -57,6 +59,7 @@ class FileStorage : public Storage {
 
   // Null if skipped. Valid until the next call.
   const std::shared_ptr<File>& Open(PageId page, IfMissing if_missing);
+  uint64_t OffsetOf(BlockNumber block) const;
   void RemoveFiles(FileId file, uint64_t from_block, BlockNumber size);
   void RequireWritable() const;
   bool Finish(Extent extent, bool wait);

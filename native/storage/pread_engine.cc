@@ -39,8 +39,9 @@ class PreadEngine final : public ReadEngine {
 
   void Start(const FileExtent& read) override {
     for (uint32_t done = 0; done < read.extent.count; done += kMaxReadBlocks) {
-      Submit(read.file, {read.extent.file, read.extent.first + done,
-                         std::min(kMaxReadBlocks, read.extent.count - done)});
+      const uint32_t count = std::min(kMaxReadBlocks, read.extent.count - done);
+      Submit(read.file, {read.extent.file, read.extent.first + done, count},
+             read.offset + done * kBlockSize);
     }
   }
 
@@ -94,6 +95,7 @@ class PreadEngine final : public ReadEngine {
   struct Request {
     std::shared_ptr<File> file;
     Extent extent;
+    uint64_t offset;
     uint32_t first_slot;
   };
 
@@ -124,14 +126,14 @@ class PreadEngine final : public ReadEngine {
     return next_slot_ - extent.count;
   }
 
-  void Submit(const std::shared_ptr<File>& file, Extent extent) {
+  void Submit(const std::shared_ptr<File>& file, Extent extent, uint64_t offset) {
     // The page cache would not read a page twice either.
     if (extent.count == 1 && staged_.Find({extent.file, extent.first}) != nullptr) return;
     const uint32_t first_slot = direct_ ? Stage(extent) : 0;
     std::unique_lock lock(mutex_);
     // Like a device's queue, this one holds up a caller who is far ahead of it.
     completion_.wait(lock, [&] { return queued_.size() < kStagingBlocks / 8; });
-    queued_.push_back({file, extent, first_slot});
+    queued_.push_back({file, extent, offset, first_slot});
     if (queued_.size() + running_.size() > threads_.size() && threads_.size() < max_threads_) {
       threads_.emplace_back([this, index = threads_.size()] { Work(index); });
     }
@@ -141,9 +143,9 @@ class PreadEngine final : public ReadEngine {
 
   // Returns how many whole blocks it got.
   static size_t Perform(const Request& request, std::byte* into) {
-    const FileExtent read{request.file, request.extent};
+    const FileExtent read{request.file, request.extent, request.offset};
     try {
-      return request.file->ReadAt(read.offset(), std::span(into, read.bytes())) / kBlockSize;
+      return request.file->ReadAt(read.offset, std::span(into, read.bytes())) / kBlockSize;
     } catch (const std::exception&) {
       return 0;
     }

@@ -36,8 +36,9 @@ void ForEachFilePart(Extent extent, Visit visit) {
 struct FileExtent {
   const std::shared_ptr<File>& file;
   Extent extent;
+  // Of the first block, in the file.
+  uint64_t offset;
 
-  uint64_t offset() const { return OffsetInFile(extent.first); }
   size_t bytes() const { return extent.count * kBlockSize; }
 };
 

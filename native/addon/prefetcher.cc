@@ -1,0 +1,74 @@
+// Bindings for lib/prefetcher.ts.
+#include "addon/bindings.h"
+#include "addon/replay_options.h"
+#include "addon/runtime.h"
+#include "prefetch/file_prefetcher.h"
+
+namespace walahead::addon {
+namespace {
+
+Napi::Value Open(const Napi::CallbackInfo& info) {
+  return MakeHandle(info.Env(),
+                    std::make_shared<FilePrefetcher>(ToPlannerOptions(Fields(info[0]))));
+}
+
+Napi::Value AddFile(const Napi::CallbackInfo& info) {
+  return ToJs(info.Env(),
+              FromHandle<FilePrefetcher>(info[0])->AddFile(FromJs<std::string>(info[1], "path")));
+}
+
+Napi::Value Push(const Napi::CallbackInfo& info) {
+  const FilePrefetcher::Use use{
+      FromJs<uint64_t>(info[1], "position"), FromJs<uint32_t>(info[2], "file"),
+      FromJs<BlockNumber>(info[3], "block"), FromJs<bool>(info[4], "overwrites")};
+  FromHandle<FilePrefetcher>(info[0])->Push({&use, 1});
+  return info.Env().Undefined();
+}
+
+Napi::Value PushBatch(const Napi::CallbackInfo& info) {
+  const auto positions = ElementsOf<uint64_t>(info[1], "positions");
+  const auto files = ElementsOf<uint32_t>(info[2], "files");
+  const auto blocks = ElementsOf<uint32_t>(info[3], "blocks");
+  const bool has_flags = !info[4].IsUndefined();
+  const auto overwrites =
+      has_flags ? ElementsOf<uint8_t>(info[4], "overwrites") : std::span<uint8_t>();
+  const size_t count = positions.size();
+  if (files.size() != count || blocks.size() != count ||
+      (has_flags && overwrites.size() != count)) {
+    throw std::out_of_range("the batch's arrays must have the same length");
+  }
+  std::vector<FilePrefetcher::Use> uses(count);
+  for (size_t i = 0; i < count; ++i)
+    uses[i] = {positions[i], files[i], blocks[i], has_flags && overwrites[i] != 0};
+  FromHandle<FilePrefetcher>(info[0])->Push(uses);
+  return info.Env().Undefined();
+}
+
+Napi::Value Advance(const Napi::CallbackInfo& info) {
+  FromHandle<FilePrefetcher>(info[0])->Advance(FromJs<uint64_t>(info[1], "position"));
+  return info.Env().Undefined();
+}
+
+Napi::Value Stats(const Napi::CallbackInfo& info) {
+  const FilePrefetcher::Stats stats = FromHandle<FilePrefetcher>(info[0])->stats();
+  return JsObject(info.Env())
+      .Set("blocks", stats.counters[Outcome::kPrefetch])
+      .Set("cachedBlocks", stats.counters[Outcome::kHit])
+      .Set("evictedBlocks", stats.evicted_blocks)
+      .Set("reads", stats.reads)
+      .Set("readBytes", stats.read_bytes)
+      .Set("idle", stats.idle);
+}
+
+}  // namespace
+
+void ExportPrefetcher(Napi::Object exports) {
+  Export(exports, "openPrefetcher", Open);
+  Export(exports, "addPrefetcherFile", AddFile);
+  Export(exports, "pushUse", Push);
+  Export(exports, "pushUses", PushBatch);
+  Export(exports, "advancePrefetcher", Advance);
+  Export(exports, "prefetcherStats", Stats);
+}
+
+}  // namespace walahead::addon

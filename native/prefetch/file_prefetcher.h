@@ -1,0 +1,72 @@
+// The read planner for a tool with a log and files of its own.
+#pragma once
+
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <span>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "prefetch/read_planner.h"
+#include "storage/file_storage.h"
+
+namespace walahead {
+
+// It reads on a thread of its own, so it goes on while the caller is blocked in a read. Any method
+// may be called from any thread, and throws what has stopped that thread, if anything has.
+class FilePrefetcher {
+ public:
+  struct Use {
+    // Where in the caller's log; it must not go down from one use to the next.
+    uint64_t position;
+    uint32_t file;
+    BlockNumber block;
+    // The whole block is replaced, so it need not be read.
+    bool overwrites;
+  };
+
+  struct Stats {
+    Counters counters;
+    uint64_t reads = 0;
+    uint64_t read_bytes = 0;
+    uint64_t evicted_blocks = 0;
+    // Everything that was pushed has been read, or must wait for the caller to advance.
+    bool idle = true;
+  };
+
+  explicit FilePrefetcher(const PlannerOptions& options);
+  ~FilePrefetcher();
+
+  // Returns the file's number. It is opened read-only, and only when it is needed.
+  uint32_t AddFile(std::string path);
+  void Push(std::span<const Use> uses);
+  // The caller is done with all before `position`.
+  void Advance(uint64_t position);
+  Stats stats();
+
+ private:
+  std::unique_lock<std::mutex> LockHealthy();
+  std::string PathOf(uint32_t file);
+  bool Exchange(std::vector<Use>& uses, uint64_t& position);
+  void Run();
+
+  // Only the thread uses these.
+  FileStorage storage_;
+  ReadPlanner planner_;
+
+  std::mutex mutex_;
+  std::condition_variable news_;
+  std::vector<std::string> paths_;
+  std::vector<Use> inbox_;
+  uint64_t pushed_ = 0;
+  uint64_t position_ = 0;
+  Stats stats_;
+  std::exception_ptr failure_;
+  bool stopping_ = false;
+
+  std::thread thread_;
+};
+
+}  // namespace walahead
