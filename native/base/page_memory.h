@@ -25,6 +25,13 @@ class PageMemory {
 
   std::byte* page(size_t index) const { return start_ + index * kBlockSize; }
 
+  // Has all but the start backed by huge pages, which are far cheaper to fault in. A user of only
+  // a few pages still pays for no more than those.
+  void PreferHugePages() {
+    constexpr size_t kSmallBytes = size_t{2} << 20;
+    if (bytes_ > kSmallBytes) madvise(start_ + kSmallBytes, bytes_ - kSmallBytes, MADV_HUGEPAGE);
+  }
+
   // Takes the page faults of the first `pages` now, so that a timed run does not. Zeroes them.
   void Claim(size_t pages) {
     const size_t bytes = std::min(pages * kBlockSize, bytes_);

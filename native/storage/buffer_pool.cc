@@ -6,7 +6,7 @@ namespace walahead {
 
 BufferPool::BufferPool(Storage& storage, uint32_t capacity, Frames frames)
     : storage_(storage), directory_(capacity) {
-  if (frames == Frames::kReal) frames_.emplace(capacity);
+  if (frames == Frames::kReal) frames_.emplace(capacity).PreferHugePages();
 }
 
 void BufferPool::Reserve(uint64_t pages) {
