@@ -4,14 +4,14 @@ import type { ScanOptions } from "../../lib/index.js";
 import type { Cluster } from "../../scripts/postgres/index.js";
 import { relationFile } from "../../scripts/postgres/index-scans.js";
 
-/** 60 rows fill a page, so `big` has 24,000 pages and ONE_PER_PAGE picks a row from each. */
-const ONE_PER_PAGE = "id % 60 = 0";
+/** 61 rows fill a page, so `big` has 24,000 pages and ONE_PER_PAGE picks a row from each. */
+const ONE_PER_PAGE = "id % 61 = 0";
 
 export const SET_UP = [
   "create extension pg_buffercache",
   "create table big (id int4, shuffled int4, tag int4, pad text)",
   `insert into big select n, hashint4(n), abs(hashint4(n) % 6000), repeat('x', 91)
-     from generate_series(0, 1439999) n`,
+     from generate_series(0, 1463999) n`,
   "create table small as select n / 3 as tag, repeat('x', 91) as pad from generate_series(0, 17999) n",
   "create index correlated on big (id)",
   "create index dense on big (shuffled)",

@@ -7,6 +7,17 @@
 namespace walahead {
 namespace {
 
+// Up to this many rows, the kernel's readahead would read more in vain than it could save.
+constexpr uint64_t kFewRows = 4096;
+
+FileStorageOptions HeapStorageOptions(const IndexScanOptions& options) {
+  FileStorageOptions storage =
+      StreamStorageOptions(options.engine, options.btree.direct, options.io_concurrency);
+  storage.random_access =
+      options.io_concurrency > 0 && options.limit_hint && *options.limit_hint <= kFewRows;
+  return storage;
+}
+
 void VerifyHeapPage(PageBytes page, const PageOrigin& origin, bool checksums) {
   VerifyPage(page, origin, checksums);
   const PageHeader header(page);
@@ -21,8 +32,7 @@ void VerifyHeapPage(PageBytes page, const PageOrigin& origin, bool checksums) {
 IndexScan::IndexScan(const IndexScanOptions& options, const Task& task)
     : options_(options),
       reader_(options.index_path, options.btree, task),
-      heap_(options.heap_path,
-            StreamStorageOptions(options.engine, options.btree.direct, options.io_concurrency)),
+      heap_(options.heap_path, HeapStorageOptions(options)),
       pool_(heap_.storage(), std::max(options.pool_pages, 1U)),
       ring_([this](const LeafBatch* from, Direction way) { return LoadLeaf(from, way); }),
       stream_(pool_, heap_.id(), [this] { return NextHeapBlock(); },

@@ -9,15 +9,13 @@
 
 namespace walahead {
 
-// For a file under a ReadStream. While the stream looks ahead, it knows better than the kernel's
-// readahead what will be wanted.
+// For a file under a ReadStream. The kernel's readahead stays on: for ascending runs it fills the
+// cache in large folios, at well under the cost of advice, and the stream then sees hits.
 inline FileStorageOptions StreamStorageOptions(EngineKind engine, bool direct,
                                                uint32_t io_concurrency) {
   constexpr uint32_t kMaxThreads = 64;
-  return {.engine = engine,
-          .direct = direct,
-          .pread_threads = std::min(io_concurrency, kMaxThreads),
-          .random_access = io_concurrency > 0};
+  return {
+      .engine = engine, .direct = direct, .pread_threads = std::min(io_concurrency, kMaxThreads)};
 }
 
 class PageFile {
