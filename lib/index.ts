@@ -43,6 +43,7 @@ export {
   type PrefetcherOptions,
   type PrefetcherStats,
 } from "./prefetcher.js";
+export { type BlockKey, RecentHash, RecentWindow } from "./recent.js";
 export { type PolicyRun, type ReplayOptions, type ReplayResult, replay } from "./replay.js";
 export type { Counters, Policy, ServerOptions } from "./server.js";
 export type { EndReason, Wal, WalOptions, WalRange } from "./source.js";

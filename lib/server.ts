@@ -46,7 +46,7 @@ export interface ServerOptions {
   decodeBuffer?: Size;
 }
 
-const MAX_CAPACITY = 2 ** 22;
+export const MAX_CAPACITY = 2 ** 22;
 
 const policy: Parser<Policy> = (value, name) => {
   const [, kind, capacity] =

@@ -15,6 +15,7 @@ void ExportInspect(Napi::Object exports);
 void ExportRecordStream(Napi::Object exports);
 void ExportPrefetcher(Napi::Object exports);
 void ExportReadAhead(Napi::Object exports);
+void ExportRecent(Napi::Object exports);
 void ExportReplay(Napi::Object exports);
 
 }  // namespace walahead::addon

@@ -14,6 +14,7 @@ Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
   ExportRecordStream(exports);
   ExportPrefetcher(exports);
   ExportReadAhead(exports);
+  ExportRecent(exports);
   ExportReplay(exports);
   return exports;
 }
