@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.22)
 project(walahead LANGUAGES CXX)
 
 option(WALAHEAD_TESTS "Build the native tests (needs GoogleTest)" OFF)
+option(WALAHEAD_BENCHMARKS "Build the native benchmark harnesses" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -29,4 +30,8 @@ set_target_properties(walahead_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 if(WALAHEAD_TESTS)
   enable_testing()
   add_subdirectory(test/native)
+endif()
+
+if(WALAHEAD_BENCHMARKS)
+  add_subdirectory(bench)
 endif()

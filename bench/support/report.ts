@@ -80,16 +80,24 @@ export function progress(message: string): void {
   console.error(message);
 }
 
+export function machine(): { cpu?: string; cores: number; kernel: string } {
+  return { cpu: cpus()[0]?.model, cores: cpus().length, kernel: release() };
+}
+
+export function describeMachine(): string {
+  const { cores, cpu, kernel } = machine();
+  return `${cores} cores of ${cpu}, Linux ${kernel}`;
+}
+
 /** Prints the table, or with `json` one document, `{machine, results}`. */
 export function printResults<Row>(
   rows: readonly Row[],
   columns: readonly Column<Row>[],
   { json = false }: { json?: boolean },
 ): void {
-  const machine = { cpu: cpus()[0]?.model, cores: cpus().length, kernel: release() };
-  if (json) console.log(JSON.stringify({ machine, results: rows }, null, 2));
+  if (json) console.log(JSON.stringify({ machine: machine(), results: rows }, null, 2));
   else {
     console.log(renderTable(rows, columns));
-    console.log(`${machine.cores} cores of ${machine.cpu}, Linux ${machine.kernel}`);
+    console.log(describeMachine());
   }
 }

@@ -1,0 +1,138 @@
+// How much a decoding thread buys: one thread, a naive queue and the pipeline, with a warm cache.
+
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { requireInstallation, run, temporaryFolder } from "../scripts/postgres/index.js";
+import type { CaseName } from "./support/cases.js";
+import {
+  benchmarkCommand,
+  casesOption,
+  listOption,
+  repeatOption,
+  runBenchmark,
+} from "./support/command.js";
+import { preload } from "./support/device.js";
+import { buildHarness, type Harness } from "./support/harness.js";
+import {
+  type Column,
+  formatMegabytes,
+  formatPercent,
+  formatRatio,
+  formatSeconds,
+  median,
+  printResults,
+  progress,
+  summarize,
+} from "./support/report.js";
+import { benchDir, workload as loadWorkload, type Workload } from "./support/workloads.js";
+
+const INPUTS = ["plain", "zstd"];
+const CONTENDERS = ["one-thread", "naive", "pipeline"];
+/** 1GB. */
+const SHARED_BUFFERS = 131072;
+
+interface Run {
+  contender: string;
+  seconds: number;
+  cpuSeconds: number;
+  producerBusySeconds: number;
+  producerWaitSeconds: number;
+  consumerBusySeconds: number;
+  consumerWaitSeconds: number;
+  /** In each tenth of the WAL. */
+  bytesPerSecond: number[];
+  digest: string;
+  counters: number[];
+}
+
+/** The run with the median time. */
+interface Row extends Run {
+  case: CaseName;
+  input: string;
+  samples: number[];
+  /** The median, over the rounds, of one thread's time over this contender's. */
+  speedup: number;
+}
+
+const busyAndWaiting = (...seconds: number[]) => seconds.map(formatSeconds).join(" / ");
+
+const COLUMNS: Column<Row>[] = [
+  { title: "case", cell: (row) => row.case, align: "left" },
+  { title: "WAL", cell: (row) => row.input, align: "left" },
+  { title: "contender", cell: (row) => row.contender, align: "left" },
+  { title: "wall s", cell: (row) => row.seconds.toFixed(3) },
+  { title: "spread", cell: (row) => formatPercent(summarize(row.samples).spread) },
+  { title: "speed-up", cell: (row) => formatRatio(row.speedup) },
+  { title: "CPU s", cell: (row) => row.cpuSeconds.toFixed(3) },
+  {
+    title: "producer\nbusy / waiting",
+    cell: (row) => busyAndWaiting(row.producerBusySeconds, row.producerWaitSeconds),
+  },
+  {
+    title: "consumer\nbusy / waiting",
+    cell: (row) => busyAndWaiting(row.consumerBusySeconds, row.consumerWaitSeconds),
+  },
+  {
+    title: "MB/s in each tenth of the WAL",
+    cell: (row) => row.bytesPerSecond.map(formatMegabytes).join(" "),
+  },
+];
+
+const options = benchmarkCommand("bench:pipeline", "Compare the replay pipeline with one thread.")
+  .addOption(casesOption(["1", "5", "long"]))
+  .addOption(listOption("--inputs <list>", INPUTS, INPUTS))
+  .option("--policy <name>", "the policy to replay with", "hash")
+  .addOption(repeatOption(5))
+  .parse()
+  .opts<{ cases: CaseName[]; inputs: string[]; policy: string; repeat: number; json?: boolean }>();
+
+/** Compresses each segment into `folder`, as an archive_command would. */
+async function archive(walDir: string, folder: string): Promise<string> {
+  const segments = readdirSync(walDir).map((name) => join(walDir, name));
+  try {
+    await run("zstd", ["-1", "-T0", "--quiet", "--output-dir-flat", folder, ...segments]);
+  } catch (cause) {
+    const remedy = "Install zstd, or add --inputs plain.";
+    throw new Error(`the WAL could not be compressed. ${remedy}\n${(cause as Error).message}`);
+  }
+  return folder;
+}
+
+function toRows(runs: Run[], facts: Pick<Row, "case" | "input">): Row[] {
+  if (new Set(runs.map(({ digest, counters }) => `${digest} ${counters}`)).size > 1) {
+    throw new Error(`the runs of case ${facts.case} differ in their digests or counters`);
+  }
+  const runsOf = (contender: string) => runs.filter((each) => each.contender === contender);
+  return CONTENDERS.map((contender) => {
+    const own = runsOf(contender);
+    const samples = own.map((each) => each.seconds);
+    const ratios = runsOf("one-thread").map((alone, i) => alone.seconds / (samples[i] as number));
+    const middle = own.toSorted((a, b) => a.seconds - b.seconds)[(own.length - 1) >> 1] as Run;
+    return { ...facts, ...middle, samples, speedup: median(ratios) };
+  });
+}
+
+async function measure(harness: Harness<Run>, workload: Workload, input: string): Promise<Row[]> {
+  progress(`case ${workload.name}, ${input}`);
+  const scratch = temporaryFolder("pipeline", benchDir());
+  try {
+    const wal = input === "plain" ? workload.walDir : await archive(workload.walDir, scratch.path);
+    await preload(wal);
+    const settings = [options.repeat, options.policy, SHARED_BUFFERS, scratch.path];
+    const runs = await harness([...settings, workload.baseDir, workload.startLsn, wal]);
+    return toRows(runs, { case: workload.name, input });
+  } finally {
+    scratch.remove();
+  }
+}
+
+await runBenchmark(async () => {
+  const installation = requireInstallation();
+  const harness = await buildHarness<Run>("pipeline_bench");
+  const rows: Row[] = [];
+  for (const name of options.cases) {
+    const workload = await loadWorkload(installation, name);
+    for (const input of options.inputs) rows.push(...(await measure(harness, workload, input)));
+  }
+  printResults(rows, COLUMNS, options);
+});
