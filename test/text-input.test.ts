@@ -47,8 +47,8 @@ describe("pg_waldump's output", () => {
       expect(error).toBeUndefined();
       expect(warnings).toEqual([expect.stringContaining("does not carry")]);
       expect(linesOf(records.map(visible))).toEqual(linesOf(truth.map(visible)));
-      // 14 words its records as 15 does, and 17 as 18.
-      expect(range?.version).toBe({ 14: 15, 17: 18 }[major] ?? major);
+      // 17 words its records as 18 does.
+      expect(range?.version).toBe(major === 17 ? 18 : major);
 
       const inits = (list: typeof truth) =>
         list.flatMap((r) => r.blocks.map((ref) => ref.willInit));

@@ -80,12 +80,12 @@ describe("archives", () => {
   });
 
   it("names a codec that it lacks, after the records before that file", async () => {
-    const [folder, [first, second]] = unpacked();
+    const [folder, [, second]] = unpacked();
     writeFileSync(second, "BZh91AY&SY");
     const { records, error } = await attempt(folder);
     expect(error?.code).toBe("MISSING_CODEC");
     expect(error?.message).toContain(`${second} is compressed with bzip2`);
-    expect(records).toHaveLength(all.filter(inSegment(first)).length);
+    expect(records).toHaveLength(all.findIndex((r) => r.lsn + BigInt(r.length) > 0x1100000n));
   });
 
   it("reads a short, compressed partial segment as far as it goes, and prefers a whole twin", async () => {

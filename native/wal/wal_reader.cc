@@ -223,6 +223,15 @@ void WalReader::Conclude(const Failure& failure) {
     return Finish(fault.reason, detail, fault.fetching);
   }
 
+  // Reading begins at a page boundary, but damage between there and the start is not in the range.
+  if (!delivered_ && later->record <= info_.start) {
+    chunks_.Reset();
+    position_ = later->record;
+    previous_ = 0;
+    seeking_ = false;
+    return;
+  }
+
   // A live server may have written both this place and the later WAL since we looked here.
   if (std::exchange(retried_at_, position_) != position_) return Resume();
 
