@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "wal/record_decoder.h"
+#include "wal/rmgr.h"
 
 namespace walahead {
 namespace {
@@ -94,6 +95,7 @@ void Redo::Apply(const RecordBatch& batch, const Record& record, uint64_t hits) 
   progress_.lsn = record.lsn;
   ++progress_.records;
   progress_.wal_bytes += record.length;
+  if (record.rmgr == kRmgrTransaction && record.xid != 0) storage_.TransactionEnded(record.xid);
   FileTable& files = storage_.files();
   for (const Effect& effect : batch.EffectsOf(record)) {
     if (!effect.touches_page()) [[unlikely]] {

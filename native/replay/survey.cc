@@ -61,7 +61,9 @@ class Survey::Collector {
   std::set<Oid> copied_databases_;
 };
 
-Survey::Survey(SourceOptions options, Task& task) : options_(std::move(options)) {
+Survey::Survey(SourceOptions options, Task& task,
+               const std::function<void(const RecordBatch&)>& observe)
+    : options_(std::move(options)) {
   SourceOptions first_pass = options_;
   first_pass.detail = Detail::kEffects;
   const std::unique_ptr<RecordSource> source = OpenSource(first_pass, task);
@@ -71,6 +73,7 @@ Survey::Survey(SourceOptions options, Task& task) : options_(std::move(options))
     options_.end = batch->records.back().end;
     records_ += batch->records.size();
     collector.Add(*batch);
+    if (observe) observe(*batch);
   });
   if (records_ == 0) {
     throw Error(ErrorCode::kNotFound, "there is no record in the range. Check --start and --end.");

@@ -1,6 +1,7 @@
 // A first pass over the WAL: checks all of it, and finds which files and pages it touches.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -23,7 +24,9 @@ using FileSizes = std::vector<std::optional<BlockNumber>>;
 
 class Survey {
  public:
-  Survey(SourceOptions options, Task& task);
+  // `observe` sees every batch, for a caller that would otherwise read the WAL again.
+  Survey(SourceOptions options, Task& task,
+         const std::function<void(const RecordBatch&)>& observe = {});
 
   // Options that read exactly the surveyed records again, even if the WAL has grown since.
   const SourceOptions& same_range() const { return options_; }

@@ -85,6 +85,8 @@ class Storage {
   virtual bool ReadIfCached(PageId /*page*/, std::byte* /*frame*/) { return false; }
   // Tells that redo has replaced the page without reading it, so any prefetch of it was wasted.
   virtual void Replaced(PageId /*page*/, bool /*by_image*/) {}
+  // Tells that redo records a transaction's outcome, for which a server needs a page of pg_xact.
+  virtual void TransactionEnded(uint32_t /*xid*/) {}
 
   // Starts reading, and does not wait for the device. The pages wait outside any buffer pool.
   virtual void Prefetch(Extent extent) = 0;
