@@ -23,15 +23,27 @@ export interface DiskFigures {
 function preset(iops: number, mibPerSecond: number, latencyMs: number): Required<DiskFigures> {
   return {
     iops,
-    bytesPerSecond: mibPerSecond * MB,
+    bytesPerSecond: Math.round(mibPerSecond * MB),
     latencySeconds: latencyMs / 1000,
     readaheadBytes: 128 * KB,
     requestBytes: 256 * KB,
   };
 }
 
+/** Azure states its limits in decimal megabytes. */
+const DECIMAL = 1e6 / MB;
+
+/** The caps are the vendors' own. Latencies are typical, since no vendor promises one. */
 export const diskPresets = {
+  gp2: preset(3000, 250, 1),
   gp3: preset(3000, 125, 1),
+  io2: preset(16_000, 1000, 0.5),
+  "azure-p10": preset(500, 100 * DECIMAL, 2),
+  "azure-p20": preset(2300, 150 * DECIMAL, 2),
+  "azure-p30": preset(5000, 200 * DECIMAL, 2),
+  "azure-v2": preset(3000, 125 * DECIMAL, 0.7),
+  "pd-balanced": preset(3000, 140, 0.7),
+  "pd-ssd": preset(6000, 240, 0.7),
   nvme: preset(400_000, 2000, 0.1),
 };
 

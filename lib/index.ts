@@ -1,5 +1,11 @@
 // The public API. Whatever is exported here stays, in this shape, in every later release.
 
+export type { Advice, Verdict } from "./analysis/advice.js";
+export { type AnalyzeResult, analyze } from "./analysis/analyze.js";
+export { type DecisionOptions, prefetchDecisions } from "./analysis/decisions.js";
+export type { Decision, Prediction, Waste, WasteCause } from "./analysis/model.js";
+export type { AnalyzeOptions } from "./analysis/options.js";
+export type { Sweep } from "./analysis/sweeps.js";
 export {
   type CachedFile,
   type PageCacheAction,

@@ -14,6 +14,11 @@ export const commands: CommandEntry[] = [
     load: () => import("./demo.js"),
   },
   {
+    name: "analyze",
+    summary: "predict from WAL alone whether recovery_prefetch helps or hurts",
+    load: () => import("./analyze.js"),
+  },
+  {
     name: "replay",
     summary: "replay WAL's I/O on real storage under each prefetch policy",
     load: () => import("./replay.js"),

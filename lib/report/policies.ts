@@ -20,26 +20,21 @@ export function describeRange(range: WalRange & { records: number }): string {
   return `PostgreSQL ${version}: ${plural(records, "record")}, ${span}.${end}`;
 }
 
-export function renderPolicies(rows: PolicyRow[]): string {
-  return renderTable(
-    [
-      "policy",
-      "prefetch",
-      "hit",
-      "skip_init",
-      "skip_new",
-      "skip_fpw",
-      "skip_rep",
-      "reads",
-      "read",
-      "time",
-    ],
-    rows.map(({ policy, counters: c, reads, readBytes, seconds }) => [
+export function policyCells(policies: PolicyRow[]): { head: string[]; rows: string[][] } {
+  const counters = ["prefetch", "hit", "skip_init", "skip_new", "skip_fpw", "skip_rep"];
+  return {
+    head: ["policy", ...counters, "reads", "read", "time"],
+    rows: policies.map(({ policy, counters: c, reads, readBytes, seconds }) => [
       policy,
       ...[c.prefetch, c.hit, c.skipInit, c.skipNew, c.skipFpw, c.skipRep].map(formatCount),
       reads === null ? "n/a" : formatCount(reads),
       readBytes === null ? "n/a" : formatBytes(readBytes),
       formatSeconds(seconds),
     ]),
-  );
+  };
+}
+
+export function renderPolicies(policies: PolicyRow[]): string {
+  const { head, rows } = policyCells(policies);
+  return renderTable(head, rows);
 }

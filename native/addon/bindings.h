@@ -6,6 +6,7 @@
 namespace walahead::addon {
 
 void ExportRuntime(Napi::Object exports);
+void ExportAnalyze(Napi::Object exports);
 void ExportCache(Napi::Object exports);
 void ExportBatchRing(Napi::Object exports);
 void ExportIndexScan(Napi::Object exports);

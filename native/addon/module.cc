@@ -5,6 +5,7 @@ namespace {
 
 Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
   ExportRuntime(exports);
+  ExportAnalyze(exports);
   ExportCache(exports);
   ExportBatchRing(exports);
   ExportIndexScan(exports);

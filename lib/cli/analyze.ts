@@ -1,0 +1,88 @@
+import { once } from "node:events";
+import type { Command } from "commander";
+import { analyze } from "../analysis/analyze.js";
+import { prefetchDecisions } from "../analysis/decisions.js";
+import type { Decision } from "../analysis/model.js";
+import type { AnalyzeOptions } from "../analysis/options.js";
+import { diskPresets } from "../disk.js";
+import { formatLsn } from "../lsn.js";
+import { relationLabel } from "../report/analysis-tables.js";
+import type { Wal } from "../source.js";
+import {
+  addDiskFlags,
+  addExample,
+  addJsonFlag,
+  addServerFlags,
+  addWalInput,
+  type Flags,
+} from "./flags.js";
+import { printResult, toJson, withTerminal } from "./terminal.js";
+
+const WRITE_CHARACTERS = 1 << 16;
+
+function decisionLine(decision: Decision): string {
+  const { policy, lsn, outcome, fork, block } = decision;
+  return `${policy} ${formatLsn(lsn)} ${outcome.padEnd(10)} ${fork} ${block} ${relationLabel(decision)}\n`;
+}
+
+/** There may be millions, so they are written as they come, and no faster than they are read. */
+async function printDecisions(decisions: AsyncIterable<Decision>, json: boolean): Promise<void> {
+  let pending = json ? '{"decisions": [' : "";
+  let separator = "\n";
+  for await (const decision of decisions) {
+    pending += json ? separator + toJson(decision) : decisionLine(decision);
+    separator = ",\n";
+    if (pending.length < WRITE_CHARACTERS) continue;
+    if (!process.stdout.write(pending)) await once(process.stdout, "drain");
+    pending = "";
+  }
+  process.stdout.write(json ? `${pending}\n]}\n` : pending);
+}
+
+async function run(wal: Wal, flags: Flags<AnalyzeOptions & { decisions?: boolean }>) {
+  const { json = false, decisions, ...options } = flags;
+  if (decisions) {
+    return withTerminal(({ signal, onWarning }) =>
+      printDecisions(prefetchDecisions(wal, { ...options, signal, onWarning }), json),
+    );
+  }
+  const result = await withTerminal((job) => analyze(wal, { ...options, ...job }));
+  await printResult(result, json, async () => {
+    const { renderAnalysis } = await import("../report/analysis.js");
+    return renderAnalysis(result, { showSweeps: options.sweep !== undefined });
+  });
+}
+
+export function define(command: Command): void {
+  command.description(
+    "Predict counters, reads and replay time under each prefetch policy from the WAL alone, and " +
+      "say whether recovery_prefetch or follow would help. It reads no data file. The disks " +
+      `that --disk knows: ${Object.keys(diskPresets).join(", ")} (default: gp3).`,
+  );
+  addWalInput(command)
+    .option("--policy <list>", "off, window, window-fpw, hash, merged; or window:16 (default: all)")
+    .option("--dsn <uri>", "take names, settings and, by default, the WAL from this server")
+    .option("--sample <size>", "how much WAL to read where --dsn picks the range (default: 512MB)")
+    .option("--html <file>", "also write a self-contained report")
+    .option(
+      "--sweep <what>",
+      "vary window, io-concurrency, shared-buffers or iops, as in iops=500,3000; may be repeated",
+      (value, earlier: string[] = []) => [...earlier, value],
+    )
+    .option("--decisions", "print each block reference's outcome instead (default policy: window)");
+  addDiskFlags(addServerFlags(command))
+    .option(
+      "--queue-depth <n>",
+      "queued reads at which a prefetch waits (default: 256 for a preset)",
+    )
+    .option("--page-cache <size>", "memory that the kernel can cache data files in (default: 4GB)")
+    .option("--warm-cache", "take the data files to be cached already")
+    .option("--max-cache <size>", "how much merged may warm ahead (default: up to 1GB)")
+    .option("--cpu-scale <factor>", "multiply redo's assumed processor time (default: 1)");
+  addJsonFlag(command).action(run);
+  addExample(
+    command,
+    "analyze /backup/wal --disk gp3 --shared-buffers 8GB --html report.html",
+    "analyze --dsn postgresql:///shop --iops 500 --throughput 100 --latency 1.9ms",
+  );
+}

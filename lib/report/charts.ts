@@ -1,0 +1,164 @@
+// The HTML report's charts, as static SVG. Text enters them only as text nodes.
+import * as Plot from "@observablehq/plot";
+import { parseHTML } from "linkedom";
+import type { AnalyzeResult } from "../analysis/analyze.js";
+import type { Prediction } from "../analysis/model.js";
+import type { Sweep } from "../analysis/sweeps.js";
+import { MB } from "../options.js";
+import { relationLabel, worstWaste } from "./analysis-tables.js";
+import { formatBytes, formatCount, formatSeconds } from "./format.js";
+
+/** From Okabe and Ito's palette, which colour-blind readers can tell apart. */
+export const USEFUL = "#0072b2";
+export const WASTED = "#d55e00";
+const POLICY_COLORS: Record<string, string> = {
+  window: WASTED,
+  "window-fpw": "#e69f00",
+  hash: "#009e73",
+};
+
+const HALF_WIDTH = 450;
+const FULL_WIDTH = 930;
+const ROW_HEIGHT = 28;
+/** A generous mean for the 12-pixel font. */
+const CHARACTER_WIDTH = 7;
+const MAX_LABEL_CHARACTERS = 30;
+
+export const colorOf = (policy: string): string => POLICY_COLORS[policy] ?? USEFUL;
+
+function draw(description: string, options: Plot.PlotOptions): string {
+  const { document } = parseHTML("<html></html>");
+  const style = { fontSize: "12px", background: "none" };
+  const svg = Plot.plot({ document, style, ariaLabel: description, ...options });
+  svg.setAttribute("role", "img");
+  return svg.outerHTML;
+}
+
+interface Bar {
+  label: string;
+  /** The bar's whole length, and the part of it at the end that is shown as lost. */
+  total: number;
+  lost: number;
+  figure: string;
+}
+
+function bars(description: string, rows: Bar[]): string {
+  const labels = rows.map(({ label }) => {
+    const characters = [...label];
+    const tooLong = characters.length > MAX_LABEL_CHARACTERS;
+    return tooLong ? `…${characters.slice(1 - MAX_LABEL_CHARACTERS).join("")}` : label;
+  });
+  const widthOf = (texts: string[]) =>
+    Math.max(...texts.map((text) => text.length)) * CHARACTER_WIDTH + 14;
+  // By position, since two labels may be alike.
+  const y = (_: Bar, index: number) => index;
+  const kept = (row: Bar) => row.total - row.lost;
+  return draw(description, {
+    width: HALF_WIDTH,
+    height: rows.length * ROW_HEIGHT + 8,
+    marginTop: 4,
+    marginBottom: 4,
+    marginLeft: widthOf(labels),
+    marginRight: widthOf(rows.map((row) => row.figure)),
+    x: { axis: null, domain: [0, Math.max(...rows.map((row) => row.total)) || 1] },
+    y: { type: "band", label: null, tickSize: 0, tickFormat: (i) => labels[i], padding: 0.25 },
+    marks: [
+      Plot.barX(rows, { y, x1: 0, x2: kept, fill: USEFUL }),
+      Plot.barX(rows, { y, x1: kept, x2: "total", fill: WASTED }),
+      Plot.text(rows, { y, x: "total", text: "figure", textAnchor: "start", dx: 5 }),
+    ],
+  });
+}
+
+export function timeChart(policies: Prediction[]): string {
+  const rows = policies.map(({ policy, seconds, waitSeconds }) => ({
+    label: policy,
+    total: seconds,
+    lost: waitSeconds,
+    figure: formatSeconds(seconds),
+  }));
+  return bars("Replay time by policy", rows);
+}
+
+export function readsChart(policies: Prediction[]): string {
+  const rows = policies.map(({ policy, reads, wasted }) => ({
+    label: policy,
+    total: reads,
+    lost: wasted.reads,
+    figure: formatCount(reads),
+  }));
+  return bars("Device reads by policy", rows);
+}
+
+/** Undefined if nothing is wasted. */
+export function wasteChart(policies: Prediction[]): string | undefined {
+  const rows = worstWaste(policies).relations.map((waste) => ({
+    label: relationLabel(waste),
+    total: waste.readBytes,
+    lost: waste.readBytes,
+    figure: formatBytes(waste.readBytes),
+  }));
+  return rows.length > 0 ? bars("Waste by relation", rows) : undefined;
+}
+
+export function alongWalChart({ policies, startLsn, endLsn }: AnalyzeResult): string {
+  const megabytes = Number(endLsn - startLsn) / MB;
+  const stretches = policies.flatMap(({ policy, readsAlongWal }) => {
+    const step = megabytes / readsAlongWal.length;
+    return readsAlongWal.map((reads, i) => ({ policy, reads, from: i * step, to: (i + 1) * step }));
+  });
+  const names = [...new Set(policies.map(({ policy }) => policy))];
+  const most = Math.max(1, ...stretches.map(({ reads }) => reads));
+  return draw("Reads along the WAL", {
+    width: FULL_WIDTH,
+    height: names.length * 46 + 50,
+    marginTop: 10,
+    marginBottom: 40,
+    marginLeft: 56,
+    marginRight: 120,
+    x: { label: "MiB of WAL replayed" },
+    y: { label: null, domain: [0, most], ticks: [most], tickFormat: formatCount, grid: true },
+    fy: { label: null, domain: names, padding: 0.2 },
+    marks: [
+      Plot.rectY(stretches, {
+        fy: "policy",
+        x1: "from",
+        x2: "to",
+        y: "reads",
+        fill: USEFUL,
+        insetRight: 1,
+      }),
+      Plot.ruleY([0], { strokeOpacity: 0.4 }),
+    ],
+  });
+}
+
+export function windowChart({ points }: Sweep): string {
+  const sorted = points.toSorted((a, b) => a.value - b.value);
+  const series = {
+    x: "value",
+    y: (point: Sweep["points"][number]) => point.counters.prefetch,
+    z: "policy",
+    stroke: (point: Sweep["points"][number]) => colorOf(point.policy),
+  };
+  const most = Math.max(1, ...points.map(({ counters }) => counters.prefetch));
+  const sizes = [...new Set(sorted.map(({ value }) => value))];
+  return draw("Prefetches against window size", {
+    width: HALF_WIDTH,
+    height: 230,
+    marginTop: 12,
+    marginBottom: 40,
+    marginLeft: 64,
+    color: { type: "identity" },
+    x: { type: "log", base: 2, label: "Blocks remembered", ticks: sizes, tickFormat: formatCount },
+    y: {
+      label: null,
+      domain: [0, most],
+      nice: true,
+      ticks: 4,
+      tickFormat: formatCount,
+      grid: true,
+    },
+    marks: [Plot.line(sorted, { ...series, strokeWidth: 2, marker: "dot" })],
+  });
+}

@@ -1,0 +1,139 @@
+// Bindings for lib/analysis/model.ts.
+#include "addon/bindings.h"
+#include "addon/replay_options.h"
+#include "addon/runtime.h"
+#include "addon/source_options.h"
+#include "replay/analysis.h"
+
+namespace walahead::addon {
+namespace {
+
+// Each member needs those before it.
+struct Model {
+  const std::shared_ptr<Task> task = std::make_shared<Task>();
+  std::optional<Analysis> analysis;
+  std::optional<DecisionReader> decisions;
+
+  const Analysis& loaded() const {
+    if (!analysis) throw Error(ErrorCode::kRefused, "the WAL has not been read yet.");
+    return *analysis;
+  }
+};
+
+Scenario ToScenario(const Fields& fields) {
+  Scenario scenario{.policy = fields.Get<std::string>("policy"),
+                    .server = ToServerSettings(fields),
+                    .size_guess = ToSizeGuess(fields),
+                    .planner = ToPlannerOptions(fields)};
+  DiskModel& disk = scenario.disk;
+  fields.Read("iops", disk.device.iops);
+  fields.Read("bytesPerSecond", disk.device.bytes_per_second);
+  fields.Read("latencySeconds", disk.device.latency_seconds);
+  fields.Read("queueDepth", disk.device.queue_depth);
+  fields.Read("requestBytes", disk.request_bytes);
+  fields.Read("readaheadBytes", disk.readahead_bytes);
+  fields.Read("pageCache", disk.cache_bytes);
+  fields.Read("warmCache", disk.warm);
+  fields.Read("cpuScale", scenario.cpu_scale);
+  Require(disk.device.queue_depth != 0U, fields["queueDepth"].Env(), "queueDepth", "above 0");
+  return scenario;
+}
+
+JsObject CountToJs(Napi::Env env, const ReadCount& count) {
+  return JsObject(env).Set("reads", count.reads).Set("readBytes", count.blocks * kBlockSize);
+}
+
+JsObject WasteToJs(Napi::Env env, const ReadAccount& account) {
+  JsObject causes(env);
+  for (size_t i = 0; i < kWasteCauseNames.size(); ++i)
+    causes.Set(std::string(kWasteCauseNames[i]).c_str(), CountToJs(env, account.wasted_by[i]));
+  return CountToJs(env, account.wasted()).Set("byCause", causes);
+}
+
+JsObject WithRelation(JsObject object, const Relation& relation) {
+  return object.Set("tablespace", relation.tablespace)
+      .Set("database", relation.database)
+      .Set("relation", relation.number);
+}
+
+Napi::Value PredictionToJs(Napi::Env env, const Prediction& prediction) {
+  const auto relation_to_js = [](Napi::Env env, const RelationReads& each) {
+    return WithRelation(WasteToJs(env, each.account), each.relation);
+  };
+  return CountToJs(env, prediction.account.total)
+      .Set("counters", CountersToJs(env, prediction.counters))
+      .Set("seconds", prediction.seconds)
+      .Set("waitSeconds", prediction.wait_seconds)
+      .Set("backlogSeconds", prediction.backlog_seconds)
+      .Set("wasted", WasteToJs(env, prediction.account)
+                         .Set("byRelation", ToJsArray(env, prediction.relations, relation_to_js)))
+      .Set("readsAlongWal", ToJsArray(env, prediction.reads_along_wal));
+}
+
+Napi::Value DecisionToJs(Napi::Env env, const Decision& decision) {
+  return WithRelation(JsObject(env).Set("lsn", BigInt{decision.lsn}), decision.ref.relation)
+      .Set("fork", ForkName(decision.ref.fork))
+      .Set("block", decision.ref.block)
+      .Set("outcome", OutcomeName(decision.outcome));
+}
+
+Napi::Value SurveyToJs(Napi::Env env, const std::shared_ptr<Model>& model) {
+  const Survey& survey = model->loaded().survey();
+  return RangeToJs(env, survey.info().version, survey.start(), survey.end())
+      .Set("records", survey.records())
+      .Set("sizesInferred", !survey.sizes_known())
+      .Set("systemId", std::to_string(survey.info().system_id));
+}
+
+Napi::Value CreateModel(const Napi::CallbackInfo& info) {
+  return MakeHandle(info.Env(), std::make_shared<Model>());
+}
+
+Napi::Value LoadModel(const Napi::CallbackInfo& info) {
+  const auto model = FromHandle<Model>(info[0]);
+  const auto work = [model, wal = ToSourceOptions(Fields(info[1]))](Task& task) {
+    model->decisions.reset();
+    model->analysis.emplace(wal, task);
+    return model;
+  };
+  return StartJob(info.Env(), work, SurveyToJs, model->task);
+}
+
+Napi::Value Predict(const Napi::CallbackInfo& info) {
+  const auto model = FromHandle<Model>(info[0]);
+  Require(info[1].IsArray(), info.Env(), "scenarios", "an array");
+  const auto list = info[1].As<Napi::Array>();
+  std::vector<Scenario> scenarios;
+  scenarios.reserve(list.Length());
+  for (uint32_t i = 0; i < list.Length(); ++i) scenarios.push_back(ToScenario(Fields(list.Get(i))));
+  return StartJob(
+      info.Env(), [model, scenarios](Task&) { return model->loaded().Predict(scenarios); },
+      [](Napi::Env env, const auto& all) { return ToJsArray(env, all, PredictionToJs); },
+      model->task);
+}
+
+// With a scenario it starts afresh; without one it goes on.
+Napi::Value NextDecisions(const Napi::CallbackInfo& info) {
+  const auto model = FromHandle<Model>(info[0]);
+  std::optional<Scenario> scenario;
+  if (!info[1].IsUndefined()) scenario = ToScenario(Fields(info[1]));
+  const auto work = [model, scenario](Task&) {
+    if (scenario) model->decisions.emplace(model->loaded(), *scenario);
+    return model->decisions ? model->decisions->Next() : std::vector<Decision>();
+  };
+  return StartJob(
+      info.Env(), work,
+      [](Napi::Env env, const auto& all) { return ToJsArray(env, all, DecisionToJs); },
+      model->task);
+}
+
+}  // namespace
+
+void ExportAnalyze(Napi::Object exports) {
+  Export(exports, "createModel", CreateModel);
+  Export(exports, "loadModel", LoadModel);
+  Export(exports, "predict", Predict);
+  Export(exports, "nextDecisions", NextDecisions);
+}
+
+}  // namespace walahead::addon

@@ -1,0 +1,98 @@
+// Storage that holds no data and only keeps time: a page cache, the kernel's readahead, and a
+// device with caps. Its clock is the caller's processor time, plus system calls, plus waiting.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "storage/cache_model.h"
+#include "storage/disk_queue.h"
+#include "storage/read_ledger.h"
+#include "storage/readahead_model.h"
+#include "storage/storage.h"
+
+namespace walahead {
+
+// Processor seconds in the kernel.
+struct SystemCosts {
+  // Copying a page into or out of the cache, with its checksum.
+  double page = 0;
+  // Allocating pages for a request, and submitting it.
+  double request = 0;
+  // A call of posix_fadvise.
+  double advice = 0;
+};
+
+struct DiskModel {
+  DeviceFigures device;
+  uint64_t request_bytes = uint64_t{256} << 10;
+  uint64_t readahead_bytes = uint64_t{128} << 10;
+  uint64_t cache_bytes = uint64_t{4} << 30;
+  // Everything is cached from the start and stays so.
+  bool warm = false;
+  SystemCosts costs;
+  // Another process makes the prefetches, so they hold up the reader only by keeping the disk busy.
+  bool outside_prefetcher = false;
+};
+
+class ModelledDisk final : public Storage {
+ public:
+  struct Hooks {
+    // The processor time that the caller has used so far.
+    std::function<double()> busy_seconds = [] { return 0.0; };
+    std::function<void()> on_request = [] {};
+  };
+
+  // `sizes` go by FileId, with nothing for a fork that has no file.
+  ModelledDisk(const DiskModel& model, FileTable files,
+               std::vector<std::optional<BlockNumber>> sizes, Hooks hooks);
+
+  std::optional<BlockNumber> Size(FileId file) override;
+  void Resize(FileId file, BlockNumber from, BlockNumber to) override;
+  void Remove(FileId file) override;
+  void Read(PageId page, std::byte* frame) override;
+  void Write(PageId page, const std::byte* frame) override;
+  void Replaced(PageId page, bool by_image) override;
+  void TransactionEnded(uint32_t xid) override;
+  void Prefetch(Extent extent) override;
+  bool Arrived(Extent extent) override { return ReadyAt(extent) <= Now(); }
+  void Await(Extent extent) override { WaitUntil(ReadyAt(extent)); }
+  bool Resident(Extent extent, std::span<uint8_t> flags) override;
+  double Now() override { return hooks_.busy_seconds() + system_seconds_ + wait_seconds_; }
+
+  double wait_seconds() const { return wait_seconds_; }
+  // When the device will have served all that it has been asked for.
+  double drained() const { return queue_.drained(); }
+  // Of one block each. They belong to no relation, so the accounts leave them out.
+  uint64_t xact_reads() const { return xact_pages_.size(); }
+
+  // By FileId. Whatever has not been used by now counts as wasted.
+  const std::vector<ReadAccount>& CloseAccounts();
+
+ private:
+  enum class Origin { kDemand, kPrefetch };
+
+  void WaitUntil(double moment);
+  double ReadyAt(Extent extent) const;
+  double Submit(uint32_t blocks, Origin origin);
+  void ReadMissing(Extent extent, Origin origin, BlockNumber mark = kInvalidBlock);
+  void ReadWindow(PageId page, const ReadaheadModel::Window& window);
+
+  const DiskModel model_;
+  const Hooks hooks_;
+  std::vector<std::optional<BlockNumber>> sizes_;
+  ReadLedger ledger_;
+  CacheModel cache_;
+  DiskQueue queue_;
+  const uint32_t request_blocks_;
+  const uint32_t readahead_blocks_;
+  // By fork and the number of its 1 GB file.
+  FlatMap<PageId, ReadaheadModel> readahead_;
+  std::set<uint32_t> xact_pages_;
+  double system_seconds_ = 0;
+  double wait_seconds_ = 0;
+};
+
+}  // namespace walahead
