@@ -128,6 +128,7 @@ describe("a typed file", () => {
     ["block,fork\n1,heap\n", "line 2: fork must be"],
     ["block,image\n1,true,2\n", "line 2: there are more values"],
     ["relation,block\n16400,\n", "line 2: there is a relation, but no block"],
+    ["relation,block\nn/a,7\n", 'line 2: there is a block, but no value for "relation"'],
     ["lsn,block\n0/20,1\n0/10,2\n", "line 3: the LSN 0/10 does not come after 0/20"],
     [`lsn,block\n${"0/10,1\n".repeat(34)}`, "line 35: a record can name at most 33 blocks"],
     ['{"block":1}\n{"block":2\n{"block":3}\n', "line 2: invalid JSON"],

@@ -96,7 +96,20 @@ class Csv final : public Format {
       row.values[*columns_[i]] = cells_[i];
       blank = false;
     }
-    if (!blank) row.AddBlockTo(row.ToRecord(drafts));
+    if (blank) return;
+    if (!row.values[kBlock].empty()) RequireRelation(row);
+    row.AddBlockTo(row.ToRecord(drafts));
+  }
+
+  // A default is right for a column that is absent. For a gap in one, it would name another file.
+  void RequireRelation(const Row& row) const {
+    if (row.values[kRelation].find('/') != std::string_view::npos) return;
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      const std::optional<Field> field = columns_[i];
+      if (field >= kTablespace && field <= kRelation && row.values[*field].empty()) {
+        throw BadLine{Concat("there is a block, but no value for ", Quoted(header_[i]))};
+      }
+    }
   }
 
   const char separator_;
