@@ -37,10 +37,10 @@ Tid LoadTid(const std::byte* at) {
 // One tuple, checked to lie within the page.
 class Tuple {
  public:
-  Tuple(PageBytes page, const PageHeader& header, unsigned number, const PageOrigin& origin)
+  Tuple(PageBytes page, const DataPageHeader& header, unsigned number, const PageOrigin& origin)
       : origin_(origin), number_(number) {
-    const auto pointer =
-        Load<uint32_t>(&page[PageHeader::kSize + (number - 1) * PageHeader::kLinePointerSize]);
+    const auto pointer = Load<uint32_t>(
+        &page[DataPageHeader::kSize + (number - 1) * DataPageHeader::kLinePointerSize]);
     const size_t offset = pointer & 0x7FFF;
     const size_t length = pointer >> 17;
     state_ = (pointer >> 15) & 3;
@@ -99,7 +99,7 @@ class Tuple {
 };
 
 void ParseItems(PageBytes bytes, const PageOrigin& origin, KeyType key_type, BtreePage& page) {
-  const PageHeader header(bytes);
+  const DataPageHeader header(bytes);
   const unsigned count = header.line_pointers();
   unsigned number = 1;
   if (page.right != kNoPage) {
@@ -127,7 +127,7 @@ void ParseItems(PageBytes bytes, const PageOrigin& origin, KeyType key_type, Btr
 }  // namespace
 
 BlockNumber ParseBtreeMetapage(PageBytes page, std::string_view path, bool checksums) {
-  if (Load<uint32_t>(&page[24]) != kMetaMagic || PageHeader(page).special != kSpecial) {
+  if (Load<uint32_t>(&page[24]) != kMetaMagic || DataPageHeader(page).special != kSpecial) {
     throw Error(ErrorCode::kBadInput, path,
                 ", block 0: not a B-tree metapage. Give the file that pg_relation_filepath() "
                 "names for a B-tree index.");
@@ -146,7 +146,7 @@ BtreePage ParseBtreePage(PageBytes bytes, const PageOrigin& origin, KeyType key_
                          bool checksums) {
   VerifyPage(bytes, origin, checksums);
   const auto flags = Load<uint16_t>(&bytes[kSpecial + 12]);
-  if (PageHeader(bytes).special != kSpecial || (flags & kMeta) != 0) {
+  if (DataPageHeader(bytes).special != kSpecial || (flags & kMeta) != 0) {
     throw origin.Damaged("a link leads here, but this is not a page of the tree");
   }
   BtreePage page{.left = Load<uint32_t>(&bytes[kSpecial]),

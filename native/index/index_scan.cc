@@ -20,7 +20,7 @@ FileStorageOptions HeapStorageOptions(const IndexScanOptions& options) {
 
 void VerifyHeapPage(PageBytes page, const PageOrigin& origin, bool checksums) {
   VerifyPage(page, origin, checksums);
-  const PageHeader header(page);
+  const DataPageHeader header(page);
   if (header.upper != 0 && header.special != kBlockSize) {
     throw Error(ErrorCode::kBadInput, origin.path, ", block ", origin.block,
                 ": not a heap page. Give the file of the index's table.");

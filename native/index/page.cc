@@ -70,8 +70,8 @@ uint16_t PageChecksum(PageBytes page, BlockNumber block) {
 }
 
 void VerifyPage(PageBytes page, const PageOrigin& origin, bool checksums) {
-  const PageHeader header(page);
-  if (header.size_and_version != kSizeAndVersion || header.lower < PageHeader::kSize ||
+  const DataPageHeader header(page);
+  if (header.size_and_version != kSizeAndVersion || header.lower < DataPageHeader::kSize ||
       header.lower > header.upper || header.upper > header.special || header.special > kBlockSize) {
     if (std::ranges::all_of(page, [](std::byte byte) { return byte == std::byte{0}; })) return;
     throw origin.Damaged("the page header is invalid");

@@ -33,11 +33,11 @@ struct PageOrigin {
   }
 };
 
-struct PageHeader {
+struct DataPageHeader {
   static constexpr size_t kSize = 24;
   static constexpr size_t kLinePointerSize = 4;
 
-  explicit PageHeader(PageBytes page)
+  explicit DataPageHeader(PageBytes page)
       : checksum(Load<uint16_t>(&page[8])),
         lower(Load<uint16_t>(&page[12])),
         upper(Load<uint16_t>(&page[14])),
