@@ -51,6 +51,7 @@ bool ClusterReadAhead::Step(Lsn position, uint64_t max_cache_bytes, double secon
   const bool idle = Work(position, began + seconds);
   if (idle || began - files_closed_ > kHoldFilesSeconds) {
     storage_.CloseFiles();
+    planner_.ForgetOldFiles();
     files_closed_ = began;
   }
   return idle;

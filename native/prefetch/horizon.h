@@ -52,6 +52,9 @@ class Horizon {
   // Drops the needs of the WAL before `position`.
   void Advance(Lsn position);
 
+  // Forgets which pages have been used. There must be no needs.
+  void ForgetPages() { recent_ = older_ = {}; }
+
   uint64_t first_turn() const { return first_turn_; }
   uint64_t end_turn() const { return first_turn_ + needs_.size(); }
   uint64_t size() const { return needs_.size(); }

@@ -9,6 +9,8 @@ namespace {
 constexpr uint64_t kMaxNeeds = uint64_t{1} << 19;
 // A page in use stays in shared buffers however small our budget is; this is their default size.
 constexpr uint64_t kMinRememberedPages = 16384;
+// Some 5 MB of names.
+constexpr FileId kMaxRememberedFiles = 65536;
 
 // Enough requests in flight to hide a network disk's latency, but no more than it gets through in
 // a tenth of a second, since the server's own reads queue behind them.
@@ -43,6 +45,12 @@ void ReadPlanner::SetMaxCache(uint64_t bytes) {
   const bool shrunk = budget_bytes_ < options_.max_cache_bytes;
   options_.max_cache_bytes = bytes;
   SetBudget(shrunk ? budget_bytes_ : bytes);
+}
+
+void ReadPlanner::ForgetOldFiles() {
+  if (storage_.files().size() < kMaxRememberedFiles || horizon_.size() > 0 || !idle()) return;
+  storage_.files() = {};
+  horizon_.ForgetPages();
 }
 
 // A third of the budget is kept for bridging gaps, and bridging may also take what needs leave.

@@ -58,6 +58,10 @@ class ReadPlanner {
 
   void SetMaxCache(uint64_t bytes);
 
+  // Relations come and go for ever on a standby. Once very many have been seen, and none is needed
+  // now, this empties the storage's file table. The storage must have no file open.
+  void ForgetOldFiles();
+
   // The memory bound, less what evictions have taken off it.
   uint64_t budget_bytes() const { return budget_bytes_; }
   // How full the horizon is; at 1, further needs wait for replay to move.
