@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -20,7 +21,9 @@ alignas(kBlockSize) const std::byte kZeroBlock[kBlockSize] = {};
 // earlier ones have too.
 constexpr size_t kDrainedPrefetches = 1024;
 
-// The host process needs descriptors too.
+// Counted over every storage in the process, whose host needs descriptors too.
+std::atomic<size_t> open_in_process = 0;
+
 size_t MaxOpenFiles() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -52,7 +55,8 @@ const std::shared_ptr<File>& FileStorage::Open(PageId page, IfMissing if_missing
   const PageId key = FileStart(page);
   if (const auto* open = open_files_.Find(key)) return *open;
 
-  for (; opening_order_.size() >= max_open_files_; opening_order_.pop_front()) {
+  for (; !opening_order_.empty() && open_in_process >= max_open_files_;
+       opening_order_.pop_front()) {
     open_files_.Erase(opening_order_.front());
   }
   const int flags = (options_.writable ? O_RDWR : O_RDONLY) | (options_.direct ? O_DIRECT : 0) |
@@ -64,7 +68,12 @@ const std::shared_ptr<File>& FileStorage::Open(PageId page, IfMissing if_missing
   if (!file) return kSkipped;
   if (options_.random_access) posix_fadvise(file->fd(), 0, 0, POSIX_FADV_RANDOM);
   opening_order_.push_back(key);
-  return open_files_[key] = std::make_shared<File>(std::move(*file));
+  ++open_in_process;
+  const auto close = [](const File* closed) {
+    delete closed;
+    --open_in_process;
+  };
+  return open_files_[key] = std::shared_ptr<File>(new File(std::move(*file)), close);
 }
 
 void FileStorage::CloseFiles() {
