@@ -1,15 +1,45 @@
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { gunzipSync } from "node:zlib";
 import type { Command } from "commander";
-import { addExample, addJsonFlag } from "./flags.js";
-import { addScratchFlag, runReplay } from "./replay.js";
+import type { JobOptions } from "../job.js";
+import { type ReplayResult, replay } from "../replay.js";
+import { renderReplay } from "../report/replay.js";
+import { asSystemError } from "../system-error.js";
+import { addExample, addJsonFlag, addScratchFlag, type Flags } from "./flags.js";
+import { printResult, withTerminal } from "./terminal.js";
 
-const capture = fileURLToPath(new URL("../../demo", import.meta.url));
+const CAPTURE = fileURLToPath(new URL("../../demo", import.meta.url));
+
+/** Replay could read it compressed, but on so little WAL its times would then be those of gzip. */
+async function replayUnpacked(scratch: string | undefined, job: JobOptions): Promise<ReplayResult> {
+  const folder = mkdtempSync(join(tmpdir(), "walahead-demo-"));
+  try {
+    for (const name of readdirSync(CAPTURE)) {
+      const segment = gunzipSync(readFileSync(join(CAPTURE, name)));
+      writeFileSync(join(folder, basename(name, ".gz")), segment);
+    }
+    const result = await replay(folder, { scratch, ...job });
+    return { ...result, endDetail: result.endDetail.replace(`${folder}/`, "") };
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+async function runDemo({ scratch, json }: Flags<{ scratch?: string }>): Promise<void> {
+  const result = await withTerminal((job) => replayUnpacked(scratch, job)).catch((error) => {
+    throw asSystemError(error, tmpdir());
+  });
+  await printResult(result, json, () => renderReplay(result, {}));
+}
 
 export function define(command: Command): void {
   command.description(
     "Replay the WAL that comes with walahead under each policy: an update of a table with several " +
       "indexes, and then random updates without page images, from a real PostgreSQL 18.",
   );
-  addJsonFlag(addScratchFlag(command)).action((flags) => runReplay(capture, flags));
+  addJsonFlag(addScratchFlag(command)).action(runDemo);
   addExample(command, "demo --scratch /data/tmp");
 }

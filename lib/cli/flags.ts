@@ -57,3 +57,10 @@ export function addDiskFlags(command: Command): Command {
     .option("--readahead <size>", "the kernel's readahead")
     .option("--request-size <size>", "the largest read that counts as one request");
 }
+
+export function addScratchFlag(command: Command): Command {
+  return command.option(
+    "--scratch <dir>",
+    "a folder on the storage to measure (default: $TMPDIR or /var/tmp)",
+  );
+}

@@ -6,28 +6,19 @@ import {
   addDiskFlags,
   addExample,
   addJsonFlag,
+  addScratchFlag,
   addServerFlags,
   addWalInput,
   type Flags,
 } from "./flags.js";
 import { printResult, withTerminal } from "./terminal.js";
 
-export async function runReplay(
-  wal: Wal,
-  { json, ...options }: Flags<ReplayOptions>,
-): Promise<void> {
+async function runReplay(wal: Wal, { json, ...options }: Flags<ReplayOptions>): Promise<void> {
   const result = await withTerminal((job) => replay(wal, { ...options, ...job }));
   await printResult(result, json, () => {
     const report = renderReplay(result, options);
     return options.pipeline ? `${report}\n\n${renderThreads(result)}` : report;
   });
-}
-
-export function addScratchFlag(command: Command): Command {
-  return command.option(
-    "--scratch <dir>",
-    "a folder on the storage to measure (default: $TMPDIR or /var/tmp)",
-  );
 }
 
 export function define(command: Command): void {

@@ -4,6 +4,7 @@ import type { Counters } from "../server.js";
 import type { WalRange } from "../source.js";
 import { formatBytes, formatCount, formatSeconds, plural } from "./format.js";
 import { renderTable } from "./table.js";
+import { describeEnd } from "./wal-range.js";
 
 export interface PolicyRow {
   policy: string;
@@ -16,8 +17,7 @@ export interface PolicyRow {
 export function describeRange(range: WalRange & { records: number }): string {
   const { version, records, startLsn, endLsn } = range;
   const span = `${formatLsn(startLsn)} to ${formatLsn(endLsn)} (${formatBytes(Number(endLsn - startLsn))})`;
-  const end = range.endReason === "range-end" ? "" : `\nEnd of WAL: ${range.endDetail}.`;
-  return `PostgreSQL ${version}: ${plural(records, "record")}, ${span}.${end}`;
+  return `PostgreSQL ${version}: ${plural(records, "record")}, ${span}.\n${describeEnd(range)}`;
 }
 
 export function policyCells(policies: PolicyRow[]): { head: string[]; rows: string[][] } {
