@@ -4,6 +4,8 @@ project(walahead LANGUAGES CXX)
 
 option(WALAHEAD_TESTS "Build the native tests (needs GoogleTest)" OFF)
 option(WALAHEAD_BENCHMARKS "Build the native benchmark harnesses" OFF)
+option(WALAHEAD_FUZZERS "Build the fuzzers (needs Clang)" OFF)
+set(WALAHEAD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -16,6 +18,12 @@ set(addon_sources ${core_sources})
 list(FILTER core_sources EXCLUDE REGEX "^native/addon/")
 list(FILTER addon_sources INCLUDE REGEX "^native/addon/")
 
+if(WALAHEAD_SANITIZE)
+  add_compile_options(-fsanitize=${WALAHEAD_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${WALAHEAD_SANITIZE})
+endif()
+
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
@@ -27,9 +35,29 @@ target_include_directories(walahead_core PUBLIC native)
 target_link_libraries(walahead_core PUBLIC Threads::Threads PRIVATE ZLIB::ZLIB ${CMAKE_DL_LIBS})
 set_target_properties(walahead_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
+if(CMAKE_JS_VERSION AND PROJECT_IS_TOP_LEVEL)
+  execute_process(COMMAND node -p "path.resolve(require('node-addon-api').include_dir)"
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE node_addon_api
+    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  add_library(walahead MODULE ${addon_sources})
+  set_target_properties(walahead PROPERTIES PREFIX "" SUFFIX ".node" CXX_VISIBILITY_PRESET hidden)
+  target_include_directories(walahead SYSTEM PRIVATE ${CMAKE_JS_INC} ${node_addon_api})
+  # These and the link option are as in binding.gyp.
+  target_compile_definitions(walahead PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS
+    NODE_ADDON_API_DISABLE_DEPRECATED NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
+  target_link_libraries(walahead PRIVATE walahead::core -Wl,-z,nodelete)
+endif()
+
+if(WALAHEAD_FUZZERS)
+  target_compile_options(walahead_core PUBLIC -fsanitize=fuzzer-no-link)
+  add_subdirectory(test/fuzz)
+endif()
+
 if(WALAHEAD_TESTS)
   enable_testing()
   add_subdirectory(test/native)
+  add_subdirectory(examples/custom-policy)
+  add_test(NAME custom_policy COMMAND custom-policy ${PROJECT_SOURCE_DIR}/demo)
 endif()
 
 if(WALAHEAD_BENCHMARKS)

@@ -1,0 +1,12 @@
+// A segment file: page headers, record framing, and the search that tells the end from damage.
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "fuzzer.h"
+
+void walahead::Fuzz(Bytes input) {
+  static const std::string path = Concat("/proc/self/fd/", memfd_create("wal", 0));
+  File::Open(path, O_WRONLY | O_TRUNC).WriteAt(0, input);
+  Task task;
+  Drain(*OpenSource({.paths = {path}, .detail = Detail::kImages}, task));
+}
