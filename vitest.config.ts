@@ -1,10 +1,13 @@
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
+const MINUTE = 60_000;
+
+// The install checks compile the addon several times, so they run only when asked for.
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ["test/**/*.test.ts"],
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    include: [mode === "install" ? "test/install/*.test.ts" : "test/*.test.ts"],
+    testTimeout: (mode === "install" ? 15 : 2) * MINUTE,
+    hookTimeout: 2 * MINUTE,
     maxWorkers: 2,
   },
-});
+}));

@@ -40,6 +40,7 @@ export {
 } from "./inspect/read-wal.js";
 export { type StatsOptions, stats, type WalStats } from "./inspect/stats.js";
 export type { JobOptions, Progress } from "./job.js";
+export { formatLsn } from "./lsn.js";
 export type { Duration, Lsn, Size } from "./options.js";
 export { preallocate } from "./prealloc/preallocate.js";
 export type { PreallocateOptions, PreallocateResult } from "./prealloc/types.js";

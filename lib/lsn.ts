@@ -1,5 +1,7 @@
 /** Writes an LSN as PostgreSQL does: `0/14A9C830`. */
 export function formatLsn(lsn: bigint): string {
+  if (typeof lsn !== "bigint")
+    throw new TypeError(`lsn must be a bigint, not of type ${typeof lsn}`);
   return `${(lsn >> 32n).toString(16)}/${(lsn & 0xffffffffn).toString(16)}`.toUpperCase();
 }
 

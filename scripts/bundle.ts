@@ -1,0 +1,97 @@
+// Makes one relocatable archive with Node and the built addon, for a host that has neither Node nor
+// a compiler: `npm run bundle [-- FOLDER]`. It prints the archive's path.
+
+import { execFileSync } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { temporaryFolder } from "./postgres/cleanup.js";
+
+const ROOT = fileURLToPath(new URL("..", import.meta.url));
+const OWN_FILES = [
+  "package.json",
+  "LICENSE",
+  "README.md",
+  "bin",
+  "dist",
+  "demo",
+  "docs",
+  "build/Release/walahead.node",
+];
+const NEEDED_ONLY_TO_BUILD = ["node-gyp", "node-addon-api"];
+/** What every glibc distribution has. */
+const SYSTEM_LIBRARY = /^(linux-vdso|ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|atomic))\.so/;
+
+// It needs no program from PATH, unless it is reached through a symbolic link.
+const LAUNCHER = `#!/bin/sh
+self=$0
+case $self in */*) ;; *) self=./$self ;; esac
+[ -L "$self" ] && self=$(command -p readlink -f "$self")
+exec "\${self%/*}/libexec/node" "\${self%/*}/libexec/walahead/bin/walahead.js" "$@"
+`;
+
+interface Manifest {
+  version: string;
+  dependencies?: Record<string, string>;
+  optionalDependencies?: Record<string, string>;
+}
+
+function manifestOf(folder: string): Manifest {
+  return JSON.parse(readFileSync(join(ROOT, folder, "package.json"), "utf8"));
+}
+
+/** Adds the folders, relative to the root, of the packages that `folder` needs at run time. */
+function collectDependencies(folder: string, found: Set<string>): Set<string> {
+  const { dependencies, optionalDependencies } = manifestOf(folder);
+  for (const name of Object.keys({ ...dependencies, ...optionalDependencies })) {
+    if (NEEDED_ONLY_TO_BUILD.includes(name)) continue;
+    let parent = folder;
+    const installed = (): string => join(parent, "node_modules", name);
+    while (parent !== "." && !existsSync(join(ROOT, installed()))) parent = dirname(parent);
+    if (found.has(installed()) || !existsSync(join(ROOT, installed()))) continue;
+    collectDependencies(installed(), found.add(installed()));
+  }
+  return found;
+}
+
+function requireSelfContained(node: string): void {
+  const libraries =
+    execFileSync("ldd", [node], { encoding: "utf8" }).match(/[\w+.-]+\.so[.\d]*/g) ?? [];
+  const extra = new Set(libraries.filter((library) => !SYSTEM_LIBRARY.test(library)));
+  if (extra.size === 0) return;
+  console.error(
+    `${node} needs ${[...extra].join(", ")}, which a database host may lack. Bundle with a Node from nodejs.org.`,
+  );
+  process.exit(1);
+}
+
+const node = realpathSync(process.execPath);
+requireSelfContained(node);
+
+const name = `walahead-${manifestOf(".").version}-linux-${process.arch}`;
+const staging = temporaryFolder("bundle");
+const libexec = join(staging.path, name, "libexec");
+for (const path of [...OWN_FILES, ...collectDependencies(".", new Set())]) {
+  cpSync(join(ROOT, path), join(libexec, "walahead", path), { recursive: true, dereference: true });
+}
+cpSync(node, join(libexec, "node"));
+const nodeLicence = ["../LICENSE", "../share/doc/nodejs/copyright"]
+  .map((path) => join(dirname(node), path))
+  .find(existsSync);
+if (nodeLicence) cpSync(nodeLicence, join(libexec, "node.LICENSE"));
+writeFileSync(join(staging.path, name, "walahead"), LAUNCHER, { mode: 0o755 });
+
+const archive = resolve(process.argv[2] ?? join(ROOT, "build"), `${name}.tar.gz`);
+mkdirSync(dirname(archive), { recursive: true });
+execFileSync("tar", [
+  "-czf",
+  archive,
+  "--owner=0",
+  "--group=0",
+  "--mode=a+rX",
+  "-C",
+  staging.path,
+  name,
+]);
+staging.remove();
+console.log(archive);
