@@ -131,7 +131,7 @@ class ScanSession {
  private:
   // No error, since it is the normal state of a running server's files.
   void CheckLinePointer(const IndexScan::Row& row) {
-    const unsigned present = PageHeader(PageBytes(row.page, kBlockSize)).line_pointers();
+    const unsigned present = DataPageHeader(PageBytes(row.page, kBlockSize)).line_pointers();
     if (row.tid.offset <= present || std::exchange(warned_, true)) return;
     task_->Warn(Concat(options_.heap_path, ", block ", row.tid.block, ": the index points at item ",
                        row.tid.offset, ", but the page has ", present,
