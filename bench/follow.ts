@@ -1,8 +1,9 @@
-// `follow` beyond crash recovery: behind a loaded primary, from a slow archive, and at rest.
+// `follow` beyond crash recovery: behind a loaded primary, from a slow archive, with
+// writes capped, and at rest.
 
 import { requireInstallation } from "../scripts/postgres/index.js";
-import { benchArchive } from "./follow/archive.js";
 import { benchFootprint } from "./follow/footprint.js";
+import { benchArchive, benchWrites } from "./follow/recovery.js";
 import { benchStandby } from "./follow/standby.js";
 import {
   benchmarkCommand,
@@ -24,7 +25,9 @@ interface Options {
 
 const command = benchmarkCommand("bench:follow", "Measure follow beside real standbys.");
 command
-  .addArgument(command.createArgument("<scenario>").choices(["standby", "archive", "footprint"]))
+  .addArgument(
+    command.createArgument("<scenario>").choices(["standby", "archive", "writes", "footprint"]),
+  )
   .addOption(command.createOption("--disk <name>").choices(DISK_NAMES).default("500"))
   .addOption(repeatOption())
   .option("--seconds <n>", "standby: of load; footprint: of rest", positiveInteger, 15)
@@ -38,6 +41,11 @@ await runBenchmark(async () => {
   const installation = requireInstallation();
   const [scenario] = command.args;
   if (scenario === "footprint") return benchFootprint(installation, options);
+  const spec = DISKS[options.disk];
+  if (scenario === "writes") {
+    const capped = spec && { ...spec, writeIops: spec.iops };
+    return withDisk(capped, (disk) => benchWrites(installation, disk, options));
+  }
   const bench = scenario === "standby" ? benchStandby : benchArchive;
-  await withDisk(DISKS[options.disk], (disk) => bench(installation, disk, options));
+  await withDisk(spec, (disk) => bench(installation, disk, options));
 });

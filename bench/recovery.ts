@@ -1,6 +1,6 @@
 // Real recovery, alone and with `follow` beside it, next to `replay` under each policy.
 
-import type { Installation, Settings } from "../scripts/postgres/index.js";
+import type { Installation } from "../scripts/postgres/index.js";
 import type { PrefetchCounters } from "../scripts/postgres/prefetch-counters.js";
 import { type CaseName, EIGHT_CASES } from "./support/cases.js";
 import {
@@ -27,7 +27,7 @@ import {
   rigObstacle,
   withDisk,
 } from "./support/disks.js";
-import { type Measurement, RecoveryBench } from "./support/real-recovery.js";
+import { type Measurement, RecoveryBench, WRITE_THROUGH } from "./support/real-recovery.js";
 import { POLICIES } from "./support/replay.js";
 import {
   type Column,
@@ -71,9 +71,6 @@ interface Row extends Result {
   disk: DiskName;
   case: CaseName;
 }
-
-/** A cgroup caps only the writes that its own processes start, so redo is made to start them. */
-const WRITE_THROUGH: Settings = { fsync: true, backend_flush_after: "256kB" };
 
 const COLUMNS: Column<Row>[] = [
   { title: "server", cell: (row) => row.version, align: "left" },

@@ -48,7 +48,12 @@ export interface RecoveryOptions {
   prepare?(cluster: Cluster): void | Promise<void>;
   /** Starts a process along with the server. It gets SIGTERM when recovery is over. */
   companion?(cluster: Cluster): Child;
+  /** Looks at the recovered server. */
+  inspect?(cluster: Cluster): void;
 }
+
+/** A cgroup caps only the writes that its own processes start, so redo is made to start them. */
+export const WRITE_THROUGH: Settings = { fsync: true, backend_flush_after: "256kB" };
 
 /** Makes `target` equal to `source`, copying only the files that differ in size or time. */
 function mirror(source: string, target: string): void {
@@ -74,14 +79,14 @@ function mirror(source: string, target: string): void {
   }
 }
 
-/** Needs a log_line_prefix of "%n ". */
-function redoSeconds(log: string): number {
+/** From the start of redo to the line that begins with `until`. Needs a log_line_prefix of "%n ". */
+export function loggedSeconds(log: string, until: string): number {
   const timeOf = (message: string) => {
     const time = new RegExp(`^([\\d.]+) LOG: +${message}`, "m").exec(log)?.[1];
     if (!time) throw new Error(`the server did not log "${message}":\n${log.slice(-2000)}`);
     return Number(time);
   };
-  return Math.round((timeOf("redo done at") - timeOf("redo starts at")) * 1000) / 1000;
+  return Math.round((timeOf(until) - timeOf("redo starts at")) * 1000) / 1000;
 }
 
 /** A companion that failed helped nobody, and its run must not pass for a result. */
@@ -147,8 +152,9 @@ export class RecoveryBench {
       const device = await readsSince(this.dataDir, before, { shared: !this.#disk.spec });
 
       await this.#checkReplayedAll(cluster);
+      options.inspect?.(cluster);
       return {
-        seconds: redoSeconds(cluster.log()),
+        seconds: loggedSeconds(cluster.log(), "redo done at"),
         reads: device?.reads ?? null,
         readBytes: device?.readBytes ?? null,
         counters: hasPrefetch ? await prefetchCounters(cluster) : null,

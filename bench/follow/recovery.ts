@@ -1,0 +1,117 @@
+// Case 7 where reads are not the only limit: from a slow archive, and with writes capped too.
+
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { prepareForArchive } from "../../scripts/postgres/archive-recovery.js";
+import type { Cluster, Installation } from "../../scripts/postgres/index.js";
+import { spawnWalahead } from "../../scripts/walahead-command.js";
+import type { Disk } from "../support/disks.js";
+import {
+  loggedSeconds,
+  RecoveryBench,
+  type RecoveryOptions,
+  WRITE_THROUGH,
+} from "../support/real-recovery.js";
+import {
+  type Column,
+  formatCount,
+  formatSeconds,
+  interleave,
+  median,
+  printResults,
+  progress,
+} from "../support/report.js";
+import { workload as loadWorkload, type Workload } from "../support/workloads.js";
+
+interface Options {
+  repeat: number;
+  json?: boolean;
+}
+
+interface Contender {
+  name: string;
+  prefetch: boolean;
+  /** For `follow`, if it takes part. */
+  flags?: string[];
+}
+
+interface Times {
+  redoSeconds: number;
+  /** From the start of redo until the server takes connections, after its first checkpoint. */
+  readySeconds: number;
+  reads: number;
+}
+
+const CONTENDERS: Contender[] = [
+  { name: "off", prefetch: false },
+  { name: "on", prefetch: true },
+  { name: "follow", prefetch: false, flags: [] },
+];
+
+const COLUMNS: Column<Times & { contender: string }>[] = [
+  { title: "contender", cell: (row) => row.contender, align: "left" },
+  { title: "redo, s", cell: (row) => formatSeconds(row.redoSeconds) },
+  { title: "until ready, s", cell: (row) => formatSeconds(row.readySeconds) },
+  { title: "reads", cell: (row) => formatCount(row.reads || null) },
+];
+
+async function measure(
+  bench: RecoveryBench,
+  { cgroup }: Disk,
+  { name, prefetch, flags }: Contender,
+  { settings, prepare }: Pick<RecoveryOptions, "settings" | "prepare">,
+): Promise<Times> {
+  const args = ["follow", "--pgdata", bench.dataDir, ...(flags ?? [])];
+  const companion = flags && (() => spawnWalahead(args, { cgroup }));
+  let readySeconds = 0;
+  const inspect = (cluster: Cluster) => {
+    readySeconds = loggedSeconds(cluster.log(), "database system is ready to accept connections");
+  };
+  const { seconds, reads } = await bench.measure({
+    prefetch,
+    settings,
+    prepare,
+    companion,
+    inspect,
+  });
+  progress(`  ${name}: ${formatSeconds(seconds)} s, ready after ${formatSeconds(readySeconds)} s`);
+  return { redoSeconds: seconds, readySeconds, reads: reads ?? Number.NaN };
+}
+
+async function compare(
+  [installation, workload, disk]: [Installation, Workload, Disk],
+  contenders: Contender[],
+  options: Options & Pick<RecoveryOptions, "settings" | "prepare">,
+): Promise<void> {
+  const samples = await RecoveryBench.with(installation, workload, disk, (bench) =>
+    interleave(contenders, options.repeat, (contender) => measure(bench, disk, contender, options)),
+  );
+  const rows = samples.map((runs, index) => ({
+    contender: contenders[index]?.name ?? "",
+    redoSeconds: median(runs.map((run) => run.redoSeconds)),
+    readySeconds: median(runs.map((run) => run.readySeconds)),
+    reads: median(runs.map((run) => run.reads)),
+  }));
+  printResults(rows, COLUMNS, options);
+}
+
+export async function benchArchive(installation: Installation, disk: Disk, options: Options) {
+  const workload = await loadWorkload(installation, "7");
+  const restoreCommand = `sleep 0.2; cp '${workload.walDir}/%f' %p`;
+  const prepare = async (cluster: Cluster) => {
+    await prepareForArchive(cluster, workload.walDir);
+    cluster.configure({ restore_command: restoreCommand, hot_standby: false });
+    writeFileSync(join(cluster.dataDir, "recovery.signal"), "");
+  };
+  const flags = ["--restore-command", restoreCommand];
+  const fetching = { name: "follow --restore-command", prefetch: false, flags };
+  await compare([installation, workload, disk], [...CONTENDERS, fetching], { ...options, prepare });
+}
+
+export async function benchWrites(installation: Installation, disk: Disk, options: Options) {
+  const workload = await loadWorkload(installation, "7");
+  await compare([installation, workload, disk], CONTENDERS, {
+    ...options,
+    settings: WRITE_THROUGH,
+  });
+}
