@@ -1,12 +1,13 @@
 // Many recent blocks, at about the cost of a window of four.
 //
 // A key belongs to one set of two entries, which fill one cache line, so a look-up is one hash and
-// at most two compares. Nothing is ever deleted or probed for: a new key takes the place of the
+// one line of memory. Nothing is ever deleted or probed for: a new key takes the place of the
 // older entry in its set, and an expired entry is simply not believed. Consecutive blocks of a
 // relation fall into different sets, so a sequential pass does not evict itself.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <vector>
@@ -31,8 +32,7 @@ class RecentHash {
   size_t memory_bytes() const { return sets_.size() * sizeof(Set); }
 
   size_t SetOf(const BlockKey& key) const {
-    const auto* words = reinterpret_cast<const std::byte*>(&key);
-    return Hash(Hash(Load<uint64_t>(words)) + std::rotl(Load<uint64_t>(words + 8), 32)) >> shift_;
+    return Hash(Hash(Word(key, 0)) + std::rotl(Word(key, 1), 32)) >> shift_;
   }
 
   bool Contains(const BlockKey& key) const { return Holds(sets_[SetOf(key)], key); }
@@ -41,8 +41,8 @@ class RecentHash {
   bool Remember(const BlockKey& key, Lsn lsn) {
     Set& set = sets_[SetOf(key)];
     if (Holds(set, key)) return true;
-    set.older = set.newer;
-    set.newer = {key, lsn};
+    set.ways[kOlder] = set.ways[kNewer];
+    set.ways[kNewer] = {key, lsn};
     return false;
   }
 
@@ -56,13 +56,26 @@ class RecentHash {
   };
 
   struct alignas(kCacheLineSize) Set {
-    Entry newer;
-    Entry older;
+    std::array<Entry, 2> ways;
   };
 
+  static constexpr size_t kNewer = 0;
+  static constexpr size_t kOlder = 1;
+
+  // Word 0 is the tablespace and the database, and word 1 the relation and the block.
+  static uint64_t Word(const BlockKey& key, size_t index) {
+    return Load<uint64_t>(reinterpret_cast<const std::byte*>(&key) + index * sizeof(uint64_t));
+  }
+
+  bool Is(const Entry& entry, const BlockKey& key) const {
+    return entry.key == key && entry.stamp >= live_from_;
+  }
+
+  // Which way holds a key is a toss-up that the processor would often guess wrong, so it is
+  // computed instead. The second test matters only if the newer key differs in word 0 alone.
   bool Holds(const Set& set, const BlockKey& key) const {
-    return (set.newer.key == key && set.newer.stamp >= live_from_) ||
-           (set.older.key == key && set.older.stamp >= live_from_);
+    const size_t way = Word(set.ways[kNewer].key, 1) == Word(key, 1) ? kNewer : kOlder;
+    return Is(set.ways[way], key) || Is(set.ways[kOlder], key);
   }
 
   std::vector<Set> sets_;
