@@ -83,7 +83,7 @@ export function renderChart(rows: readonly Row[]): string {
     }),
   );
   const svg = Plot.plot({
-    document: parseHTML("").document,
+    document: parseHTML("<html></html>").document,
     width: 60 + 200 * traces.length,
     height: 380,
     marginTop: 65,
