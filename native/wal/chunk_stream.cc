@@ -31,16 +31,18 @@ void ChunkStream::StartLanes(Lsn from, bool compressed) {
   turn_ = by_segment ? store_.format().segment_size : kChunkSize;
   const size_t depth =
       by_segment ? std::clamp<size_t>(turn_ / kChunkSize, kDepth, kMaxSegmentDepth) : kDepth;
+  const Placement placement = threads_ == 1 ? Placement::kApart : Placement::kAnywhere;
   for (unsigned lane = 0; lane < threads_; ++lane) {
     // Shared only because std::function must be able to copy what it holds.
     const auto loader = std::make_shared<ChunkLoader>(store_, pool_);
-    lanes_.push_back(std::make_unique<Lane>(depth, [this, lane, loader, next = from]() mutable {
+    auto make = [this, lane, loader, next = from]() mutable {
       while (next / turn_ % threads_ != lane) next = AlignDown(next, turn_) + turn_;
       std::unique_ptr<Chunk> chunk = loader->Load(next);
       chunk->DecodeAhead(detail_);
       next = chunk->end();
       return std::optional(std::move(chunk));
-    }));
+    };
+    lanes_.push_back(std::make_unique<Lane>(depth, std::move(make), placement));
   }
 }
 
