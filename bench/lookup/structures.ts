@@ -78,7 +78,7 @@ export function renderChart(rows: readonly Row[]): string {
       text: () => `● ${structure}`,
       fill: COLOURS.get(structure),
       fontWeight: "bold",
-      dx: [0, 75, 145, 205, 325][i],
+      dx: [0, 75, 145, 205, 340][i],
       dy: -50,
     }),
   );
