@@ -1,12 +1,11 @@
-import { writeFile } from "node:fs/promises";
 import { checkOptions } from "../options.js";
 import { type Policy, policyKinds } from "../server.js";
 import type { Wal } from "../source.js";
-import { asSystemError } from "../system-error.js";
 import { type Advice, advise, type Choices } from "./advice.js";
 import { listAssumptions } from "./assumptions.js";
 import type { Conditions, Prediction, Scenario, Surveyed } from "./model.js";
 import { type AnalyzeOptions, analyzeSchema, type Checked } from "./options.js";
+import { checkReportPath, writeReport } from "./report-file.js";
 import { openSubject, type Subject } from "./subject.js";
 import { planSweep, type Sweep, WINDOW_SWEEP } from "./sweeps.js";
 
@@ -67,20 +66,13 @@ async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeRe
   };
 }
 
-async function writeReport(path: string, result: AnalyzeResult): Promise<void> {
-  // The chart library takes longer to load than most analyses take to run.
-  const { renderHtml } = await import("../report/html.js");
-  await writeFile(path, renderHtml(result)).catch((error) => {
-    throw asSystemError(error, path);
-  });
-}
-
 /**
  * Predicts a server's prefetch counters, reads and replay time under each policy, from the WAL
  * alone, and advises on `recovery_prefetch` and `follow`. It reads no data file.
  */
 export async function analyze(wal: Wal, options?: AnalyzeOptions): Promise<AnalyzeResult> {
   const checked = checkOptions(options, analyzeSchema);
+  if (checked.html) await checkReportPath(checked.html);
   const subject = await openSubject(wal, checked);
   const result = await predictAll(subject, checked).finally(subject.close);
   if (checked.html) await writeReport(checked.html, result);

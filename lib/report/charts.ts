@@ -15,16 +15,19 @@ const POLICY_COLORS: Record<string, string> = {
   window: WASTED,
   "window-fpw": "#e69f00",
   hash: "#009e73",
+  merged: "#cc79a7",
 };
 
 const HALF_WIDTH = 450;
 const FULL_WIDTH = 930;
+const LINE_CHART = { height: 200, marginTop: 12, marginBottom: 40, marginLeft: 76 };
 const ROW_HEIGHT = 28;
 /** A generous mean for the 12-pixel font. */
 const CHARACTER_WIDTH = 7;
 const MAX_LABEL_CHARACTERS = 30;
 
-export const colorOf = (policy: string): string => POLICY_COLORS[policy] ?? USEFUL;
+export const colorOf = (policy: string): string =>
+  POLICY_COLORS[policy.replace(/:.*/, "")] ?? USEFUL;
 
 function draw(description: string, options: Plot.PlotOptions): string {
   const { document } = parseHTML("<html></html>");
@@ -101,64 +104,47 @@ export function wasteChart(policies: Prediction[]): string | undefined {
   return rows.length > 0 ? bars("Waste by relation", rows) : undefined;
 }
 
+/** A figure's axis from zero, which holds up when all figures are zero. */
+function countAxis(counts: number[]): Plot.ScaleOptions {
+  const domain = [0, Math.max(4, ...counts)];
+  return { label: null, domain, nice: true, ticks: 4, tickFormat: formatCount, grid: true };
+}
+
 export function alongWalChart({ policies, startLsn, endLsn }: AnalyzeResult): string {
   const megabytes = Number(endLsn - startLsn) / MB;
-  const stretches = policies.flatMap(({ policy, readsAlongWal }) => {
-    const step = megabytes / readsAlongWal.length;
-    return readsAlongWal.map((reads, i) => ({ policy, reads, from: i * step, to: (i + 1) * step }));
+  const lines = policies.map(({ policy, readsAlongWal }) => {
+    let reads = 0;
+    const points = [0, ...readsAlongWal].map((more, stretch) => {
+      reads += more;
+      return [(megabytes * stretch) / readsAlongWal.length, reads];
+    });
+    return Plot.line(points, { stroke: colorOf(policy), strokeWidth: 2 });
   });
-  const names = [...new Set(policies.map(({ policy }) => policy))];
-  const most = Math.max(1, ...stretches.map(({ reads }) => reads));
   return draw("Reads along the WAL", {
+    ...LINE_CHART,
     width: FULL_WIDTH,
-    height: names.length * 46 + 50,
-    marginTop: 10,
-    marginBottom: 40,
-    marginLeft: 56,
-    marginRight: 120,
     x: { label: "MiB of WAL replayed" },
-    y: { label: null, domain: [0, most], ticks: [most], tickFormat: formatCount, grid: true },
-    fy: { label: null, domain: names, padding: 0.2 },
-    marks: [
-      Plot.rectY(stretches, {
-        fy: "policy",
-        x1: "from",
-        x2: "to",
-        y: "reads",
-        fill: USEFUL,
-        insetRight: 1,
-      }),
-      Plot.ruleY([0], { strokeOpacity: 0.4 }),
-    ],
+    y: countAxis(policies.map(({ reads }) => reads)),
+    marks: lines,
   });
 }
 
 export function windowChart({ points }: Sweep): string {
   const sorted = points.toSorted((a, b) => a.value - b.value);
-  const series = {
-    x: "value",
-    y: (point: Sweep["points"][number]) => point.counters.prefetch,
-    z: "policy",
-    stroke: (point: Sweep["points"][number]) => colorOf(point.policy),
-  };
-  const most = Math.max(1, ...points.map(({ counters }) => counters.prefetch));
+  const lines = [...new Set(points.map(({ policy }) => policy))].map((policy) =>
+    Plot.line(
+      sorted
+        .filter((each) => each.policy === policy)
+        .map((each) => [each.value, each.counters.prefetch]),
+      { stroke: colorOf(policy), strokeWidth: 2, marker: "dot" },
+    ),
+  );
   const sizes = [...new Set(sorted.map(({ value }) => value))];
   return draw("Prefetches against window size", {
+    ...LINE_CHART,
     width: HALF_WIDTH,
-    height: 230,
-    marginTop: 12,
-    marginBottom: 40,
-    marginLeft: 64,
-    color: { type: "identity" },
     x: { type: "log", base: 2, label: "Blocks remembered", ticks: sizes, tickFormat: formatCount },
-    y: {
-      label: null,
-      domain: [0, most],
-      nice: true,
-      ticks: 4,
-      tickFormat: formatCount,
-      grid: true,
-    },
-    marks: [Plot.line(sorted, { ...series, strokeWidth: 2, marker: "dot" })],
+    y: countAxis(points.map(({ counters }) => counters.prefetch)),
+    marks: lines,
   });
 }

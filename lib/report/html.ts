@@ -60,6 +60,11 @@ function legend(...entries: [color: string, meaning: string][]): Content {
   );
 }
 
+function policyKey(series: { policy: string }[]): Content {
+  const policies = [...new Set(series.map(({ policy }) => policy))];
+  return legend(...policies.map((policy): [string, string] => [colorOf(policy), policy]));
+}
+
 function chart(title: string, note: Content, svg: string | undefined): Markup {
   return html`<section><h2>${title}</h2><p class="note">${note}</p>${new Markup(svg ?? "")}</section>\n`;
 }
@@ -82,15 +87,13 @@ function charts(result: AnalyzeResult): Markup {
     ? `Read and never used, under ${worstWaste(policies).policy}.`
     : "No policy wastes a read.";
   const window = sweeps.find(({ parameter }) => parameter === "window");
-  const swept = [...new Set(window?.points.map(({ policy }) => policy))];
-  const windowKey = legend(...swept.map((policy): [string, string] => [colorOf(policy), policy]));
   return html`<div class="pair">
 ${chart("Replay time", legend([USEFUL, "computing"], [WASTED, "waiting for the disk"]), timeChart(policies))}
 ${chart("Device reads", legend([USEFUL, "used"], [WASTED, "wasted"]), readsChart(policies))}
 ${chart("Waste by relation", wasteNote, waste)}
-${window ? chart("Prefetches against window size", windowKey, windowChart(window)) : ""}
+${window ? chart("Prefetches against window size", policyKey(window.points), windowChart(window)) : ""}
 </div>
-${chart("Reads along the WAL", "Reads started in each fiftieth of the range.", alongWalChart(result))}`;
+${chart("Reads along the WAL, cumulative", policyKey(policies), alongWalChart(result))}`;
 }
 
 export function renderHtml(result: AnalyzeResult): string {
