@@ -105,5 +105,7 @@ export function renderChart(rows: readonly Row[]): string {
     ],
   });
   svg.setAttribute("xmlns", "http://www.w3.org/2000/svg");
-  return `${svg.outerHTML}\n`;
+  // Plot's style sheet only fits a chart into a page.
+  const title = "<title>Time for each look-up against capacity</title>";
+  return `${svg.outerHTML.replace(/<style>.*?<\/style>/s, title)}\n`;
 }
