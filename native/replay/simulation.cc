@@ -26,9 +26,9 @@ std::vector<RelationReads> MostWasteful(const std::map<Relation, ReadAccount>& a
   for (const auto& [relation, account] : accounts) {
     if (account.wasted().blocks > 0) relations.push_back({relation, account});
   }
-  std::ranges::stable_sort(relations, std::greater(), [](const RelationReads& each) {
+  std::ranges::sort(relations, std::greater(), [](const RelationReads& each) {
     const ReadCount wasted = each.account.wasted();
-    return std::tuple(wasted.reads, wasted.blocks);
+    return std::tuple(wasted.reads, wasted.blocks, each.relation);
   });
   relations.resize(std::min(relations.size(), Prediction::kMaxRelations));
   return relations;
