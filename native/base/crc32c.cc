@@ -3,7 +3,7 @@
 #include <array>
 
 #if defined(__x86_64__)
-#include <nmmintrin.h>
+#include <immintrin.h>
 #define WALAHEAD_CRC_TARGET __attribute__((target("sse4.2")))
 #elif defined(__aarch64__)
 #include <arm_acle.h>
@@ -115,6 +115,56 @@ WALAHEAD_CRC_TARGET uint32_t HardwareCrc32c(Bytes first, Bytes second) {
 const bool kHasInstructions = HasInstructions();
 #endif
 
+#if defined(__x86_64__)
+// With carry-less multiplication of whole vectors, 256 bytes are folded onto the next 256 at a
+// time, which is some four times as fast again. That pays from about this length.
+constexpr size_t kMinFoldedBytes = 512;
+#define WALAHEAD_FOLD_TARGET __attribute__((target("sse4.2,avx512f,vpclmulqdq")))
+
+const bool kCanFold =
+    kHasInstructions && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("vpclmulqdq");
+
+// x^power modulo the polynomial, bit-reflected as the CRC is.
+constexpr int64_t PowerOfX(size_t power) {
+  uint32_t value = 0x80000000;
+  for (; power > 0; --power) value = (value >> 1) ^ ((value & 1) * kPolynomial);
+  return value;
+}
+
+// Moves each 16 bytes of `from` kDistance bytes forward, which keeps the CRC, and adds `onto`.
+template <size_t kDistance>
+WALAHEAD_FOLD_TARGET inline __m512i Fold(__m512i from, __m512i onto) {
+  // A product comes out 33 bits further on, and the low half lies 64 bits behind the high one.
+  constexpr int64_t kLow = PowerOfX(kDistance * 8 + 31);
+  constexpr int64_t kHigh = PowerOfX(kDistance * 8 - 33);
+  constexpr int kXorOfThree = 0x96;
+  const __m512i factors = _mm512_set4_epi64(kHigh, kLow, kHigh, kLow);
+  return _mm512_ternarylogic_epi64(_mm512_clmulepi64_epi128(from, factors, 0x00),
+                                   _mm512_clmulepi64_epi128(from, factors, 0x11), onto,
+                                   kXorOfThree);
+}
+
+WALAHEAD_FOLD_TARGET uint32_t FoldedCrc32c(Bytes first, Bytes second) {
+  const std::byte* at = first.data();
+  const std::byte* const end = at + first.size();
+  __m512i a = _mm512_xor_si512(_mm512_loadu_si512(at), _mm512_maskz_set1_epi32(1, -1));
+  __m512i b = _mm512_loadu_si512(at + 64);
+  __m512i c = _mm512_loadu_si512(at + 128);
+  __m512i d = _mm512_loadu_si512(at + 192);
+  for (at += 256; end - at >= 256; at += 256) {
+    a = Fold<256>(a, _mm512_loadu_si512(at));
+    b = Fold<256>(b, _mm512_loadu_si512(at + 64));
+    c = Fold<256>(c, _mm512_loadu_si512(at + 128));
+    d = Fold<256>(d, _mm512_loadu_si512(at + 192));
+  }
+  a = Fold<128>(Fold<64>(a, b), Fold<64>(c, d));
+  for (; end - at >= 64; at += 64) a = Fold<64>(a, _mm512_loadu_si512(at));
+  std::byte folded[64];
+  _mm512_storeu_si512(folded, a);
+  return ~static_cast<uint32_t>(Extend(Extend(Extend(0, folded), {at, end}), second));
+}
+#endif
+
 }  // namespace
 
 uint32_t PortableCrc32c(Bytes first, Bytes second) {
@@ -122,6 +172,9 @@ uint32_t PortableCrc32c(Bytes first, Bytes second) {
 }
 
 uint32_t Crc32c(Bytes first, Bytes second) {
+#ifdef WALAHEAD_FOLD_TARGET
+  if (first.size() >= kMinFoldedBytes && kCanFold) return FoldedCrc32c(first, second);
+#endif
 #ifdef WALAHEAD_CRC_TARGET
   if (kHasInstructions) return HardwareCrc32c(first, second);
 #endif

@@ -16,11 +16,14 @@ class Tally {
       RecordTotals& totals = stats_.by_rmgr[record.rmgr];
       ++totals.records;
       totals.bytes += record.length;
+      totals.refs += record.ref_count;
       for (const BlockRef& ref : batch.RefsOf(record)) {
-        const RefTotals one{1, ref.has(BlockRef::kHasImage), ref.image_length};
         const uint64_t index = IndexOf(ref.relation);
-        totals += one;
-        stats_.by_relation[index] += one;
+        if (ref.has(BlockRef::kHasImage)) {
+          const RefTotals image{0, 1, ref.image_length};
+          totals += image;
+          stats_.by_relation[index] += image;
+        }
         AddBlock((index << 34) | (uint64_t{static_cast<uint8_t>(ref.fork)} << 32) | ref.block);
       }
     }
@@ -66,12 +69,14 @@ class Tally {
   }
 
   void Flush(const HotBlocks::Entry& entry) {
-    if (entry.count > 0) blocks_.Add(entry.key, entry.count);
+    if (entry.count == 0) return;
+    blocks_.Add(entry.key, entry.count);
+    stats_.by_relation[entry.key >> 34].refs += entry.count;
   }
 
   WalStats& stats_;
   // Places in by_relation, counted from 1.
-  FlatMap<RelationFork, uint32_t> numbers_;
+  FlatMap<RelationFork, uint32_t> numbers_{256};
   uint32_t last_ = 0;
   std::array<HotBlocks::Entry, size_t{1} << kRecentBits> recent_{};
   HotBlocks blocks_;

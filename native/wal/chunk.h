@@ -22,7 +22,7 @@
 namespace walahead {
 
 // Small enough to be decoded while it is still in the processor's cache.
-inline constexpr uint32_t kChunkPages = 64;
+inline constexpr uint32_t kChunkPages = 32;
 inline constexpr uint32_t kChunkSize = kChunkPages * kWalPageSize;
 
 // Why the WAL cannot be read further.

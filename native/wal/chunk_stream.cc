@@ -9,7 +9,7 @@ namespace {
 // should still be in the cache when they are used.
 constexpr size_t kDepth = 8;
 // Threads that take whole segments work at the same time only if each can finish its turn.
-constexpr size_t kMaxSegmentDepth = 32;
+constexpr size_t kMaxSegmentDepth = 64;
 
 }  // namespace
 
