@@ -1,17 +1,17 @@
-import { execFileSync, fork, spawnSync } from "node:child_process";
+import { fork } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expect, it, onTestFinished, type TestContext } from "vitest";
+import { expect, it } from "vitest";
 import { isAlive, readPostmaster } from "../lib/cluster/postmaster.js";
 import { preallocate } from "../lib/index.js";
 import { MB } from "../lib/options.js";
 import type { ChildMessage } from "../lib/prealloc/run-child.js";
-import { atExit, type Cluster, serverAccount, waitFor } from "../scripts/postgres/index.js";
+import { type Cluster, serverAccount, waitFor } from "../scripts/postgres/index.js";
 import { startCli } from "./support/cli.js";
 import { describeNewestServer } from "./support/servers.js";
-import { tempFolder } from "./support/temp.js";
+import { smallDisk } from "./support/temp.js";
 import { expectWhole, listing, segmentInodes, stoppedClusters } from "./support/wal-folder.js";
 
 const CHILD = fileURLToPath(new URL("../dist/prealloc/child.js", import.meta.url));
@@ -35,14 +35,6 @@ async function runWithFault(cluster: Cluster, action: string, kind: string, step
 }
 
 const strays = (cluster: Cluster) => listing(cluster).filter((name) => /walahead|pid$/.test(name));
-
-function smallDisk(context: TestContext): string {
-  const folder = tempFolder();
-  const mount = spawnSync("mount", ["-t", "tmpfs", "-o", "size=64m,mode=755", "tmpfs", folder]);
-  if (mount.status !== 0) context.skip("mounting a small file system needs root");
-  onTestFinished(atExit(() => execFileSync("umount", [folder])));
-  return folder;
-}
 
 function fillUp(disk: string): void {
   expect(() => writeFileSync(join(disk, "filler"), Buffer.alloc(64 * MB))).toThrow(/ENOSPC/);

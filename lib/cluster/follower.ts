@@ -21,8 +21,6 @@ const AT_REST_MS = 2000;
 const SQL_PATIENCE_MS = 250;
 /** Free memory changes, as when the server first touches its shared buffers. */
 const MEMORY_INTERVAL_MS = 10_000;
-/** A planner remembers every relation it has met, so an old one is replaced once it has no lead. */
-const PLANNER_LIFE_MS = 3_600_000;
 
 export interface FollowerOptions {
   request: ReadAheadRequest;
@@ -86,7 +84,7 @@ export class Follower {
   #seen: Observation;
   #movedAt = performance.now();
   /** The planner, and what was known at its latest step. */
-  #planner: { readAhead: ReadAhead; seen: Observation; bornAt: number } | undefined;
+  #planner: { readAhead: ReadAhead; seen: Observation } | undefined;
   #plan: ReadAheadStatus | undefined;
   /** Of the planners that have been closed. */
   #earlierTotals = NO_TOTALS;
@@ -213,10 +211,10 @@ export class Follower {
   async #step(): Promise<void> {
     const { request, signal, onWarning } = this.#options;
     const seen = this.#seen;
-    if (!this.#canGoOn(seen)) this.#closePlanner();
+    if (this.#planner && !continues(this.#planner.seen, seen)) this.#closePlanner();
     try {
       const readAhead = this.#planner?.readAhead ?? new ReadAhead(request);
-      this.#planner = { readAhead, seen, bornAt: this.#planner?.bornAt ?? performance.now() };
+      this.#planner = { readAhead, seen };
       const maxCache = this.#currentMaxCache();
       const step = { position: seen.position, maxCache, milliseconds: STEP_MS };
       this.#plan = await readAhead.step(step, { signal, onWarning });
@@ -235,12 +233,6 @@ export class Follower {
         `reading ahead failed, and will be retried: ${messageOf(error)}`,
       );
     }
-  }
-
-  #canGoOn(seen: Observation): boolean {
-    if (!this.#planner || !continues(this.#planner.seen, seen)) return false;
-    const hasLead = this.#plan !== undefined && this.#plan.scannedLsn > seen.position;
-    return hasLead || performance.now() - this.#planner.bornAt < PLANNER_LIFE_MS;
   }
 
   #closePlanner(): void {

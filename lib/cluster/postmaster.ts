@@ -1,6 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
+import { userInfo } from "node:os";
 import { join } from "node:path";
 import type { ClientConfig } from "pg";
+import { attempt } from "./proc.js";
 
 /** What postmaster.pid says. A server that is starting has not written every line yet. */
 export interface Postmaster {
@@ -52,5 +54,7 @@ export function isAlive(pid: number): boolean {
 
 /** How to reach that server when the user has not said. */
 export function localTarget({ host, port }: Postmaster): ClientConfig {
-  return { host, port, database: process.env.PGDATABASE ?? "postgres" };
+  // pg would take $USER, which containers and service managers often leave unset.
+  const user = process.env.PGUSER ?? attempt(() => userInfo().username);
+  return { host, port, user, database: process.env.PGDATABASE ?? "postgres" };
 }

@@ -1,14 +1,14 @@
 // The SQL connection to a recovering server: opened in the background, proved to reach the right
 // server, and opened again when it breaks. Any role will do.
-import { userInfo } from "node:os";
 import type { ClientConfig } from "pg";
 import { messageOf, WalaheadError } from "../errors.js";
 import { parseLsn } from "../lsn.js";
 import { Backoff } from "./backoff.js";
 import { Connection } from "./connection.js";
 import type { Control } from "./control.js";
+import { systemIdFromSql } from "./identity.js";
 import { localTarget, type Postmaster } from "./postmaster.js";
-import { attempt, statOf } from "./proc.js";
+import { statOf } from "./proc.js";
 
 const QUERY_TIMEOUT_MS = 5000;
 /** How long a server gets to acknowledge our leaving, before the socket is closed on it. */
@@ -74,7 +74,8 @@ const detailsQuery = (version: number): string => `
 
 /** Why that is not the expected server. Its primary and its siblings share its identifier. */
 function mismatch(found: Identity, { control, postmaster, sharesPids }: Expected) {
-  if (found.systemId !== control.systemId) return "it has another system identifier";
+  if (systemIdFromSql(found.systemId) !== control.systemId)
+    return "it has another system identifier";
   if (!found.inRecovery && control.state === "archive-recovery") return "it is a primary";
   if (sharesPids && statOf(found.backendPid)?.parent !== postmaster.pid) {
     return `its processes are not children of postmaster ${postmaster.pid}`;
@@ -91,11 +92,7 @@ function mismatch(found: Identity, { control, postmaster, sharesPids }: Expected
 
 function defaultTarget(postmaster: Postmaster): ClientConfig {
   if (!postmaster.host) throw new WalaheadError("SERVER", "the server listens on no socket.");
-  // pg would take $USER, which containers and service managers often leave unset.
-  return {
-    ...localTarget(postmaster),
-    user: process.env.PGUSER ?? attempt(() => userInfo().username),
-  };
+  return localTarget(postmaster);
 }
 
 export class Session {

@@ -1,7 +1,6 @@
 // Has a running primary build its own reserve. Each WAL switch makes it move on to another segment,
 // and a checkpoint then recycles all of those into future ones. No file is touched from outside.
 import { statfsSync } from "node:fs";
-import { userInfo } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ClientConfig } from "pg";
@@ -9,7 +8,6 @@ import { type Connection, withConnection } from "../cluster/connection.js";
 import { readControl } from "../cluster/control.js";
 import { requireSameCluster } from "../cluster/identity.js";
 import { isAlive, localTarget, readPostmaster } from "../cluster/postmaster.js";
-import { attempt } from "../cluster/proc.js";
 import { type JobOptions, throwIfAborted } from "../job.js";
 import { required, sizeText } from "../options.js";
 import { formatBytes, plural } from "../report/format.js";
@@ -45,8 +43,7 @@ function targetOf({ dsn, pgdata }: Request): string | ClientConfig {
   if (!postmaster || !isAlive(postmaster.pid)) {
     throw refusal(`no server is running in ${folder}. Start it, or leave out --via-server.`);
   }
-  const user = process.env.PGUSER ?? attempt(() => userInfo().username);
-  return { ...localTarget(postmaster), user };
+  return localTarget(postmaster);
 }
 
 /** Switches use up the present reserve before they add anything, so that does not shorten them. */
