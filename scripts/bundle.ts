@@ -2,23 +2,11 @@
 // a compiler: `npm run bundle [-- FOLDER]`. It prints the archive's path.
 
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
 import { temporaryFolder } from "./postgres/cleanup.js";
+import { copyRuntime, manifestOf, ROOT } from "./runtime-files.js";
 
-const ROOT = fileURLToPath(new URL("..", import.meta.url));
-const OWN_FILES = [
-  "package.json",
-  "LICENSE",
-  "README.md",
-  "bin",
-  "dist",
-  "demo",
-  "docs",
-  "build/Release/walahead.node",
-];
-const NEEDED_ONLY_TO_BUILD = ["node-gyp", "node-addon-api"];
 /** What every glibc distribution has. */
 const SYSTEM_LIBRARY = /^(linux-vdso|ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|atomic))\.so/;
 
@@ -29,30 +17,6 @@ case $self in */*) ;; *) self=./$self ;; esac
 [ -L "$self" ] && self=$(command -p readlink -f "$self")
 exec "\${self%/*}/libexec/node" "\${self%/*}/libexec/walahead/bin/walahead.js" "$@"
 `;
-
-interface Manifest {
-  version: string;
-  dependencies?: Record<string, string>;
-  optionalDependencies?: Record<string, string>;
-}
-
-function manifestOf(folder: string): Manifest {
-  return JSON.parse(readFileSync(join(ROOT, folder, "package.json"), "utf8"));
-}
-
-/** Adds the folders, relative to the root, of the packages that `folder` needs at run time. */
-function collectDependencies(folder: string, found: Set<string>): Set<string> {
-  const { dependencies, optionalDependencies } = manifestOf(folder);
-  for (const name of Object.keys({ ...dependencies, ...optionalDependencies })) {
-    if (NEEDED_ONLY_TO_BUILD.includes(name)) continue;
-    let parent = folder;
-    const installed = (): string => join(parent, "node_modules", name);
-    while (parent !== "." && !existsSync(join(ROOT, installed()))) parent = dirname(parent);
-    if (found.has(installed()) || !existsSync(join(ROOT, installed()))) continue;
-    collectDependencies(installed(), found.add(installed()));
-  }
-  return found;
-}
 
 function requireSelfContained(node: string): void {
   const libraries =
@@ -71,9 +35,7 @@ requireSelfContained(node);
 const name = `walahead-${manifestOf(".").version}-linux-${process.arch}`;
 const staging = temporaryFolder("bundle");
 const libexec = join(staging.path, name, "libexec");
-for (const path of [...OWN_FILES, ...collectDependencies(".", new Set())]) {
-  cpSync(join(ROOT, path), join(libexec, "walahead", path), { recursive: true, dereference: true });
-}
+copyRuntime(join(libexec, "walahead"));
 cpSync(node, join(libexec, "node"));
 const nodeLicence = ["../LICENSE", "../share/doc/nodejs/copyright"]
   .map((path) => join(dirname(node), path))

@@ -1,5 +1,7 @@
 // What `analyze` asks a running server. It needs no privilege, and changes nothing.
+
 import type { Connection } from "../cluster/connection.js";
+import { systemIdFromSql } from "../cluster/identity.js";
 import { parseLsn } from "../lsn.js";
 import type { RelationId } from "./model.js";
 import type { Checked } from "./options.js";
@@ -32,7 +34,7 @@ export async function askServer(server: Connection): Promise<ServerFacts> {
   const number = (column: string) => (row[column] ? Number(row[column]) : undefined);
   return {
     // SQL shows the identifier as a signed number.
-    systemId: String(BigInt.asUintN(64, BigInt(row.id ?? 0))),
+    systemId: systemIdFromSql(row.id ?? "0"),
     dataDirectory: row.directory ?? undefined,
     replayLsn: parseLsn(row.replay ?? ""),
     redoLsn: parseLsn(row.redo ?? "") ?? 0n,
