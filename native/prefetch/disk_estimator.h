@@ -2,7 +2,8 @@
 //
 // A busy disk shows only the limit that binds, and a plan made for the rates seen so far would show
 // the same again. So the planner is told, for one sample, that a limit is twice as high. If the
-// disk then goes faster, it is told so again; if not, that limit is left alone for a while.
+// disk then goes faster, or the other limit still binds, the probe goes on; if not, that limit has
+// been found, and is left alone for a while.
 #pragma once
 
 #include <cstdint>
@@ -45,12 +46,15 @@ class DiskEstimator {
   struct Limit {
     std::optional<double> value;
     bool given;
-    bool probing = false;
+    // What the planner is told, as a multiple of the value. Above 1 during a probe.
+    double boost = 1;
     // Samples until it is probed again.
     int rest = 0;
 
-    void Observe(double rate);
-    bool WantsProbe() const { return !given && rest == 0; }
+    bool Binds(double rate) const;
+    void Observe(double rate, bool other_binds);
+    // Starts a probe if one is due, and says whether one is on.
+    bool Probe();
   };
 
   struct Sample {

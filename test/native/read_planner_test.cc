@@ -13,15 +13,19 @@ namespace {
 constexpr RelationFork kTable{{1663, 5, 16384}};
 constexpr double kMiB = 1 << 20;
 
-// Serves requests one after the other, as fast as the tighter of its two limits allows.
+// Limits requests and bytes apart, as a cloud volume or a cgroup does, each with a little credit.
 class QueueDisk final : public Storage {
  public:
   explicit QueueDisk(DiskRates rates) : rates_(rates) {}
 
   std::optional<BlockNumber> Size(FileId) override { return 4 * kBlocksPerFile; }
   void Prefetch(Extent extent) override {
-    busy_until = std::max(busy_until, now) +
-                 rates_.Seconds(1, static_cast<double>(extent.count * kBlockSize));
+    constexpr double kCreditSeconds = 0.05;
+    const double earliest = std::max(busy_until, now) - kCreditSeconds;
+    requests_paid_ = std::max(requests_paid_, earliest) + 1 / rates_.iops;
+    bytes_paid_ = std::max(bytes_paid_, earliest) +
+                  static_cast<double>(extent.count * kBlockSize) / rates_.bytes_per_second;
+    busy_until = std::max({now, requests_paid_, bytes_paid_});
     longest_queue = std::max(longest_queue, busy_until - now);
     arrival_[extent.first] = busy_until;
     for (BlockNumber block = extent.first; block < extent.end(); ++block) cached.insert(block);
@@ -49,6 +53,8 @@ class QueueDisk final : public Storage {
 
  private:
   const DiskRates rates_;
+  double requests_paid_ = 0;
+  double bytes_paid_ = 0;
   std::map<BlockNumber, double> arrival_;
 };
 
