@@ -1,6 +1,14 @@
 import { Socket } from "node:net";
-import type { Client, ClientConfig } from "pg";
+import type { Client } from "pg";
 import { messageOf, WalaheadError } from "../errors.js";
+
+/** Ours and not pg's type, which the package's users would otherwise have to install. */
+export interface ServerAddress {
+  host?: string;
+  port?: number;
+  user?: string;
+  database?: string;
+}
 
 const TIMEOUT_MS = 5000;
 
@@ -19,9 +27,9 @@ export class Connection {
     this.#client = client;
   }
 
-  /** `target` is a postgresql:// URI or pg's settings; PG* variables fill in the rest. */
+  /** `target` is a postgresql:// URI or an address; PG* variables fill in the rest. */
   static async open(
-    target: string | ClientConfig,
+    target: string | ServerAddress,
     { signal, queryTimeoutMs }: ConnectionOptions = {},
   ): Promise<Connection> {
     if (typeof target === "string" && !/^postgres(ql)?:\/\//.test(target)) {
@@ -70,7 +78,7 @@ export class Connection {
 }
 
 export async function withConnection<T>(
-  target: string | ClientConfig,
+  target: string | ServerAddress,
   use: (connection: Connection) => Promise<T>,
 ): Promise<T> {
   const connection = await Connection.open(target);

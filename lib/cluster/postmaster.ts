@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
-import type { ClientConfig } from "pg";
+import type { ServerAddress } from "./connection.js";
 import { attempt } from "./proc.js";
 
 /** What postmaster.pid says. A server that is starting has not written every line yet. */
@@ -53,7 +53,7 @@ export function isAlive(pid: number): boolean {
 }
 
 /** How to reach that server when the user has not said. */
-export function localTarget({ host, port }: Postmaster): ClientConfig {
+export function localTarget({ host, port }: Postmaster): ServerAddress {
   // pg would take $USER, which containers and service managers often leave unset.
   const user = process.env.PGUSER ?? attempt(() => userInfo().username);
   return { host, port, user, database: process.env.PGDATABASE ?? "postgres" };

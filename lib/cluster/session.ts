@@ -1,9 +1,10 @@
 // The SQL connection to a recovering server: opened in the background, proved to reach the right
 // server, and opened again when it breaks. Any role will do.
-import type { ClientConfig } from "pg";
+
 import { messageOf, WalaheadError } from "../errors.js";
 import { parseLsn } from "../lsn.js";
 import { Backoff } from "./backoff.js";
+import type { ServerAddress } from "./connection.js";
 import { Connection } from "./connection.js";
 import type { Control } from "./control.js";
 import { systemIdFromSql } from "./identity.js";
@@ -90,7 +91,7 @@ function mismatch(found: Identity, { control, postmaster, sharesPids }: Expected
   return undefined;
 }
 
-function defaultTarget(postmaster: Postmaster): ClientConfig {
+function defaultTarget(postmaster: Postmaster): ServerAddress {
   if (!postmaster.host) throw new WalaheadError("SERVER", "the server listens on no socket.");
   return localTarget(postmaster);
 }

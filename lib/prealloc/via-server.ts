@@ -3,7 +3,7 @@
 import { statfsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ClientConfig } from "pg";
+import type { ServerAddress } from "../cluster/connection.js";
 import { type Connection, withConnection } from "../cluster/connection.js";
 import { readControl } from "../cluster/control.js";
 import { requireSameCluster } from "../cluster/identity.js";
@@ -34,7 +34,7 @@ interface Request extends JobOptions {
 const DEFAULT_WAIT_MS = 60_000;
 const POLL_MS = 100;
 
-function targetOf({ dsn, pgdata }: Request): string | ClientConfig {
+function targetOf({ dsn, pgdata }: Request): string | ServerAddress {
   if (dsn !== undefined) return dsn;
   const folder = required(pgdata, "pgdata");
   // For its complaint about a folder that is no data directory.
