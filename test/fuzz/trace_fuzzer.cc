@@ -23,7 +23,7 @@ std::vector<std::byte> Wrap(uint16_t count, Bytes columns, bool as_sizes) {
                            static_cast<uint32_t>(columns.size()), Crc32c(Bytes(file).last(stored))};
   frame.crc = trace::HeaderCrc(frame);
   trace::FileHeader header{.postgres_version = kNewestVersion,
-                           .end = kMaxLsn,
+                           .end = kMaxLsn / 2,
                            .records = as_sizes ? 0U : count,
                            .sizes_offset = as_sizes ? frame.offset : file.size(),
                            .file_length = file.size(),
