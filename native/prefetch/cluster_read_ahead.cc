@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
 #include <thread>
 
 #include "base/clock.h"
@@ -13,8 +14,18 @@ namespace {
 
 constexpr double kHoldFilesSeconds = 0.5;
 
-// Reading through this much WAL that has been replayed is cheaper than listing an archive again.
-constexpr uint64_t kJumpBytes = uint64_t{32} << 20;
+// WAL that has just been replayed tells which pages the server holds, which the page cache does
+// not: one restored from an image may never have been written. This much of it is cached, and is
+// read in about a tenth of a second.
+constexpr uint64_t kLookBackBytes = uint64_t{256} << 20;
+
+// Only then is it certain that what the server has replayed is still in memory.
+bool HasJustStarted(const DataDirectory& pgdata) {
+  constexpr std::chrono::seconds kMoments(2);
+  std::error_code error;
+  const auto written = std::filesystem::last_write_time(pgdata.path() + "/postmaster.pid", error);
+  return !error && std::filesystem::file_time_type::clock::now() - written < kMoments;
+}
 
 PlannerOptions PlannerFor(const ReadAheadOptions& options) {
   PlannerOptions planner = options.planner;
@@ -39,22 +50,35 @@ bool ClusterReadAhead::Step(Lsn position, uint64_t max_cache_bytes, double secon
   const double began = MonotonicSeconds();
   planner_.SetMaxCache(max_cache_bytes);
   planner_.Advance(position);
-  // WAL that we are waiting for may be gone for good once replay is past it.
-  if (!scout_ ||
-      position > scout_->scanned() + (scout_->end() != nullptr ? kWalPageSize : kJumpBytes)) {
-    options_.wal.start = position;
-    std::unique_ptr<RecordSource> source = OpenSource(options_.wal, task_);
-    scout_.emplace(std::move(source), planner_, options_.reach);
+  if (!scout_) {
+    const Lsn recent =
+        position - (HasJustStarted(pgdata_) ? std::min(position, kLookBackBytes) : 0);
+    StartAt(std::min(position, std::max(recent, pgdata_.control().redo)));
   }
-  scout_->Resume();
+  bool idle = false;
+  do {
+    if (Overtaken(position)) StartAt(position);
+    scout_->Resume();
+    idle = Work(position, began + seconds);
+  } while (idle && Overtaken(position));
 
-  const bool idle = Work(position, began + seconds);
   if (idle || began - files_closed_ > kHoldFilesSeconds) {
     storage_.CloseFiles();
     planner_.ForgetOldFiles();
     files_closed_ = began;
   }
   return idle;
+}
+
+void ClusterReadAhead::StartAt(Lsn lsn) {
+  options_.wal.start = lsn;
+  std::unique_ptr<RecordSource> source = OpenSource(options_.wal, task_);
+  scout_.emplace(std::move(source), planner_, options_.reach);
+}
+
+// WAL that we are waiting for may be gone for good once replay is past it.
+bool ClusterReadAhead::Overtaken(Lsn position) const {
+  return position > scout_->scanned() + (scout_->end() != nullptr ? kWalPageSize : kLookBackBytes);
 }
 
 bool ClusterReadAhead::Work(Lsn position, double deadline) {

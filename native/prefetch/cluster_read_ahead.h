@@ -11,7 +11,7 @@
 namespace walahead {
 
 struct ReadAheadOptions {
-  // `pgdata` must be set. The start is the first step's position.
+  // `pgdata` must be set. The first step's position sets the start.
   SourceOptions wal;
   PlannerOptions planner;
   // Where not given, the device's.
@@ -36,6 +36,8 @@ class ClusterReadAhead {
   const Scout& scout() const { return *scout_; }
 
  private:
+  void StartAt(Lsn lsn);
+  bool Overtaken(Lsn position) const;
   bool Work(Lsn position, double deadline);
 
   ReadAheadOptions options_;
