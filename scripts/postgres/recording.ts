@@ -12,6 +12,7 @@ import {
   truncateSync,
 } from "node:fs";
 import { join } from "node:path";
+import { lsn } from "../../lib/options.js";
 import { copyForServer, giveToServer } from "./account.js";
 import type { Cluster, Settings } from "./cluster.js";
 
@@ -36,8 +37,7 @@ export const RECORDING_SETTINGS: Settings = {
 const LEFT_EMPTY = ["pg_wal", "pg_stat_tmp"];
 
 export function parseLsn(text: string): bigint {
-  const [high, low] = text.split("/");
-  return (BigInt(`0x${high}`) << 32n) | BigInt(`0x${low}`);
+  return lsn(text, "the position");
 }
 
 export function segmentNames(walDir: string): string[] {
