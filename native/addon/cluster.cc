@@ -1,7 +1,7 @@
 // What a data directory says about its cluster.
 #include "addon/bindings.h"
 #include "addon/runtime.h"
-#include "wal/data_directory.h"
+#include "cluster/data_directory.h"
 
 namespace walahead::addon {
 namespace {

@@ -3,7 +3,7 @@
 #include "addon/replay_options.h"
 #include "addon/runtime.h"
 #include "addon/source_options.h"
-#include "prefetch/cluster_read_ahead.h"
+#include "planner/cluster_read_ahead.h"
 
 namespace walahead::addon {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "wal/data_directory.h"
+#include "cluster/data_directory.h"
 #include "wal/trace/reader.h"
 #include "wal/trace/writer.h"
 

@@ -1,8 +1,8 @@
 #include "replay/policy.h"
 
+#include "planner/scout.h"
 #include "prefetch/recent_hash.h"
 #include "prefetch/recent_window.h"
-#include "prefetch/scout.h"
 
 namespace walahead {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "planner/read_planner.h"
 #include "prefetch/prefetcher.h"
-#include "prefetch/read_planner.h"
 #include "replay/redo.h"
 #include "wal/source.h"
 

@@ -8,8 +8,8 @@
 
 #include "base/crc32c.h"
 #include "base/page_memory.h"
+#include "cluster/data_directory.h"
 #include "storage/page_cache.h"
-#include "wal/data_directory.h"
 
 namespace walahead {
 namespace {

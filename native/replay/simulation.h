@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "model/modelled_disk.h"
 #include "replay/policy.h"
 #include "replay/survey.h"
-#include "storage/modelled_disk.h"
 
 namespace walahead {
 

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "wal/data_directory.h"
+#include "cluster/data_directory.h"
 
 namespace walahead {
 namespace {

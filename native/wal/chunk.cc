@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "archive/segment_probe.h"
 #include "wal/record_decoder.h"
-#include "wal/segment_probe.h"
 
 namespace walahead {
 

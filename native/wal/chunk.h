@@ -14,9 +14,9 @@
 #include <optional>
 #include <string>
 
-#include "wal/layout.h"
+#include "archive/segment_store.h"
+#include "cluster/wal_layout.h"
 #include "wal/record.h"
-#include "wal/segment_store.h"
 #include "wal/source.h"
 
 namespace walahead {

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "wal/data_directory.h"
-#include "wal/segment_probe.h"
+#include "archive/segment_probe.h"
+#include "cluster/data_directory.h"
 #include "wal/source.h"
 #include "wal/text/text_source.h"
 #include "wal/trace/reader.h"

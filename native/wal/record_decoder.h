@@ -1,7 +1,7 @@
 // One record's bytes, with page headers gone, into its references, effects and images.
 #pragma once
 
-#include "wal/layout.h"
+#include "cluster/wal_layout.h"
 #include "wal/record.h"
 #include "wal/rmgr.h"
 #include "wal/source.h"

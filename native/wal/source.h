@@ -10,12 +10,10 @@
 
 #include "base/producer.h"
 #include "base/task.h"
+#include "cluster/wal_layout.h"
 #include "wal/record.h"
 
 namespace walahead {
-
-inline constexpr int kOldestVersion = 13;
-inline constexpr int kNewestVersion = 18;
 
 // How much of each record a consumer needs. Each level includes those before it.
 enum class Detail {

@@ -6,11 +6,26 @@
 #include "wal/record_decoder.h"
 
 namespace walahead {
+namespace {
+
+StoreOptions ForStore(const SourceOptions& options) {
+  return {.paths = options.paths,
+          .start = options.start,
+          .end = options.end,
+          .timeline = options.timeline,
+          .assume_version = options.assume_version,
+          .restore_command = options.restore_command,
+          .restore_jobs = options.restore_jobs,
+          .segment_size = options.segment_size,
+          .tail = options.tail};
+}
+
+}  // namespace
 
 WalReader::WalReader(const SourceOptions& options, const DataDirectory* cluster, Task& task)
     : options_(options),
       task_(task),
-      store_(options, cluster, task),
+      store_(ForStore(options), cluster, task),
       chunks_(store_, options.threads, options.detail) {
   const WalFormat& format = store_.format();
   const std::vector<Lsn> segments = store_.LocalSegments(0);

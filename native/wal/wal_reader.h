@@ -3,9 +3,9 @@
 
 #include <optional>
 
+#include "archive/segment_store.h"
+#include "cluster/data_directory.h"
 #include "wal/chunk_stream.h"
-#include "wal/data_directory.h"
-#include "wal/segment_store.h"
 #include "wal/source.h"
 
 namespace walahead {

@@ -2,8 +2,8 @@
 #include <vector>
 
 #include "base/crc32c.h"
+#include "cluster/control_file.h"
 #include "fuzzer.h"
-#include "wal/control_file.h"
 
 void walahead::Fuzz(Bytes input) {
   constexpr size_t kCrcAt = 292;

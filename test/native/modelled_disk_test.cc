@@ -1,4 +1,4 @@
-#include "storage/modelled_disk.h"
+#include "model/modelled_disk.h"
 
 #include <gtest/gtest.h>
 

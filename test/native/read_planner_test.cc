@@ -1,4 +1,4 @@
-#include "prefetch/read_planner.h"
+#include "planner/read_planner.h"
 
 #include <gtest/gtest.h>
 

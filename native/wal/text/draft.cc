@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "cluster/wal_layout.h"
 #include "wal/effects.h"
-#include "wal/layout.h"
 #include "wal/rmgr.h"
 #include "wal/text/lines.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "wal/layout.h"
+#include "cluster/wal_layout.h"
 #include "wal/rmgr.h"
 #include "wal/text/lines.h"
 

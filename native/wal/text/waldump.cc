@@ -4,7 +4,7 @@
 // laid out again as the server has them, so that AddEffects stays the only interpreter of records.
 #include <algorithm>
 
-#include "wal/layout.h"
+#include "cluster/wal_layout.h"
 #include "wal/operations.h"
 #include "wal/rmgr.h"
 #include "wal/text/formats.h"

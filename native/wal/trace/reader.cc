@@ -7,7 +7,7 @@
 #include <limits>
 #include <map>
 
-#include "wal/layout.h"
+#include "cluster/wal_layout.h"
 #include "wal/trace/format.h"
 
 namespace walahead {

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "planner/read_merging.h"
 #include "prefetch/counters.h"
-#include "prefetch/read_merging.h"
 #include "storage/page_set.h"
 #include "storage/storage.h"
 

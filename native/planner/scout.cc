@@ -1,4 +1,4 @@
-#include "prefetch/scout.h"
+#include "planner/scout.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "wal/timeline_history.h"
+#include "archive/timeline_history.h"
 
 #include <algorithm>
 #include <sstream>

@@ -4,9 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "prefetch/scout.h"
+#include "cluster/data_directory.h"
+#include "planner/scout.h"
 #include "storage/file_storage.h"
-#include "wal/data_directory.h"
 
 namespace walahead {
 

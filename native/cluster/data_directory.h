@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/types.h"
-#include "wal/control_file.h"
+#include "cluster/control_file.h"
 
 namespace walahead {
 

@@ -1,4 +1,4 @@
-#include "prefetch/horizon.h"
+#include "planner/horizon.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "prefetch/disk_estimator.h"
+#include "planner/disk_estimator.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "wal/data_directory.h"
+#include "cluster/data_directory.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "wal/restore_command.h"
+#include "archive/restore_command.h"
 
 #include <spawn.h>
 #include <sys/wait.h>

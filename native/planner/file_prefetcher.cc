@@ -1,4 +1,4 @@
-#include "prefetch/file_prefetcher.h"
+#include "planner/file_prefetcher.h"
 
 #include <stdexcept>
 

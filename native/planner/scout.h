@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "prefetch/read_planner.h"
+#include "planner/read_planner.h"
 #include "wal/source.h"
 
 namespace walahead {

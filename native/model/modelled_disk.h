@@ -7,10 +7,10 @@
 #include <set>
 #include <vector>
 
-#include "storage/cache_model.h"
-#include "storage/disk_queue.h"
-#include "storage/read_ledger.h"
-#include "storage/readahead_model.h"
+#include "model/cache_model.h"
+#include "model/disk_queue.h"
+#include "model/read_ledger.h"
+#include "model/readahead_model.h"
 #include "storage/storage.h"
 
 namespace walahead {

@@ -3,10 +3,10 @@
 
 #include <optional>
 
+#include "archive/wal_listing.h"
 #include "base/error.h"
 #include "base/input_file.h"
-#include "wal/layout.h"
-#include "wal/wal_listing.h"
+#include "cluster/wal_layout.h"
 
 namespace walahead {
 

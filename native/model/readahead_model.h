@@ -13,7 +13,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "storage/cache_model.h"
+#include "model/cache_model.h"
 
 namespace walahead {
 

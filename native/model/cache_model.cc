@@ -1,4 +1,4 @@
-#include "storage/cache_model.h"
+#include "model/cache_model.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "wal/control_file.h"
+#include "cluster/control_file.h"
 
 #include <chrono>
 #include <thread>
@@ -6,7 +6,7 @@
 #include "base/crc32c.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "wal/layout.h"
+#include "cluster/wal_layout.h"
 
 namespace walahead {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/flat_map.h"
-#include "storage/read_ledger.h"
+#include "model/read_ledger.h"
 #include "storage/storage.h"
 
 namespace walahead {

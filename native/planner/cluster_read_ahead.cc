@@ -1,4 +1,4 @@
-#include "prefetch/cluster_read_ahead.h"
+#include "planner/cluster_read_ahead.h"
 
 #include <algorithm>
 #include <chrono>
@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "cluster/wal_layout.h"
 #include "storage/block_device.h"
-#include "wal/layout.h"
 
 namespace walahead {
 namespace {

@@ -1,14 +1,14 @@
-#include "wal/wal_listing.h"
+#include "archive/wal_listing.h"
 
 #include <algorithm>
 #include <cctype>
 #include <chrono>
 #include <filesystem>
 
+#include "archive/segment_probe.h"
+#include "archive/timeline_history.h"
 #include "base/input_file.h"
-#include "wal/data_directory.h"
-#include "wal/segment_probe.h"
-#include "wal/timeline_history.h"
+#include "cluster/data_directory.h"
 
 namespace walahead {
 namespace {

@@ -1,13 +1,13 @@
-#include "wal/segment_store.h"
+#include "archive/segment_store.h"
 
 #include <algorithm>
 #include <set>
 
-#include "wal/segment_probe.h"
+#include "archive/segment_probe.h"
 
 namespace walahead {
 
-SegmentStore::SegmentStore(const SourceOptions& options, const DataDirectory* cluster, Task& task)
+SegmentStore::SegmentStore(const StoreOptions& options, const DataDirectory* cluster, Task& task)
     : options_(options), task_(task), listing_(options.paths, task) {
   if (!options.restore_command.empty()) {
     restore_ = std::make_unique<RestoreCommand>(options.restore_command, task);

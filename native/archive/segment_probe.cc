@@ -1,4 +1,4 @@
-#include "wal/segment_probe.h"
+#include "archive/segment_probe.h"
 
 #include <exception>
 #include <vector>

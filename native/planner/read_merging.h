@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "prefetch/disk_estimator.h"
+#include "planner/disk_estimator.h"
 #include "storage/storage.h"
 
 namespace walahead {

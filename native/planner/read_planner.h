@@ -14,9 +14,9 @@
 #include <optional>
 #include <vector>
 
-#include "prefetch/disk_estimator.h"
-#include "prefetch/horizon.h"
-#include "prefetch/read_merging.h"
+#include "planner/disk_estimator.h"
+#include "planner/horizon.h"
+#include "planner/read_merging.h"
 
 namespace walahead {
 

@@ -11,6 +11,9 @@
 
 namespace walahead {
 
+inline constexpr int kOldestVersion = 13;
+inline constexpr int kNewestVersion = 18;
+
 struct Release {
   int version;
   uint16_t page_magic;

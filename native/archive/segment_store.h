@@ -6,15 +6,27 @@
 #include <string>
 #include <vector>
 
+#include "archive/restore_command.h"
+#include "archive/timeline_history.h"
+#include "archive/wal_listing.h"
 #include "base/input_file.h"
-#include "wal/data_directory.h"
-#include "wal/layout.h"
-#include "wal/restore_command.h"
-#include "wal/source.h"
-#include "wal/timeline_history.h"
-#include "wal/wal_listing.h"
+#include "cluster/data_directory.h"
+#include "cluster/wal_layout.h"
 
 namespace walahead {
+
+// SourceOptions in wal/source.h explains each field.
+struct StoreOptions {
+  std::vector<std::string> paths;
+  std::optional<Lsn> start;
+  Lsn end;
+  std::optional<Timeline> timeline;
+  std::optional<int> assume_version;
+  std::string restore_command;
+  unsigned restore_jobs;
+  uint32_t segment_size;
+  bool tail;
+};
 
 struct OpenSegment {
   // Empty if there is none.
@@ -32,7 +44,7 @@ struct OpenSegment {
 class SegmentStore {
  public:
   // `cluster` is a data directory among the paths, if there is one.
-  SegmentStore(const SourceOptions& options, const DataDirectory* cluster, Task& task);
+  SegmentStore(const StoreOptions& options, const DataDirectory* cluster, Task& task);
 
   const WalFormat& format() const { return format_; }
   // The file that the format came from.
@@ -63,7 +75,7 @@ class SegmentStore {
   bool OpenLocal(Lsn segment, OpenSegment& result) const;
   bool OpenRestored(Lsn segment, OpenSegment& result);
 
-  const SourceOptions options_;
+  const StoreOptions options_;
   Task& task_;
   WalListing listing_;
   std::unique_ptr<RestoreCommand> restore_;

@@ -1,4 +1,4 @@
-#include "prefetch/read_merging.h"
+#include "planner/read_merging.h"
 
 #include <algorithm>
 #include <limits>

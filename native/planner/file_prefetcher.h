@@ -9,7 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "prefetch/read_planner.h"
+#include "planner/read_planner.h"
 #include "storage/file_storage.h"
 
 namespace walahead {
