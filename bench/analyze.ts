@@ -1,8 +1,10 @@
 // What `analyze` predicts, beside what a real server does on the slow-disk rig.
 
 import type { AnalyzeResult } from "../lib/index.js";
-import type { Installation } from "../scripts/postgres/index.js";
-import { spawnWalahead } from "../scripts/walahead-command.js";
+import { preload } from "../test/harness/disks/device.js";
+import { DISKS, diskArguments, type RigSpec, withDisk } from "../test/harness/disks/disks.js";
+import type { Installation } from "../test/harness/postgres/index.js";
+import { spawnWalahead } from "../test/harness/walahead-command.js";
 import { type CaseName, EIGHT_CASES, OTHER_SHAPES } from "./support/cases.js";
 import {
   benchmarkCommand,
@@ -13,8 +15,6 @@ import {
   runBenchmark,
   versionsOption,
 } from "./support/command.js";
-import { preload } from "./support/device.js";
-import { DISKS, diskArguments, type RigSpec, withDisk } from "./support/disks.js";
 import { Measurements } from "./support/measurements.js";
 import { RecoveryBench } from "./support/real-recovery.js";
 import { jsonOf } from "./support/replay.js";

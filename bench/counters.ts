@@ -1,15 +1,16 @@
 // The six counters of a real server's prefetcher, beside those of the policy that imitates it.
 
+import { withDisk } from "../test/harness/disks/disks.js";
 import {
   type Installation,
   installations,
   missingServerMessage,
-} from "../scripts/postgres/index.js";
+} from "../test/harness/postgres/index.js";
 import {
   COUNTER_NAMES,
   FIRST_MAJOR_WITH_PREFETCH,
   type PrefetchCounters,
-} from "../scripts/postgres/prefetch-counters.js";
+} from "../test/harness/postgres/prefetch-counters.js";
 import { type CaseName, EIGHT_CASES } from "./support/cases.js";
 import {
   benchmarkCommand,
@@ -18,7 +19,6 @@ import {
   runBenchmark,
   versionsOption,
 } from "./support/command.js";
-import { withDisk } from "./support/disks.js";
 import { RecoveryBench } from "./support/real-recovery.js";
 import { measureReplay } from "./support/replay.js";
 import { type Column, formatCount, isWithin, printResults, progress } from "./support/report.js";

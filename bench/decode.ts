@@ -4,8 +4,8 @@ import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { capture, readWal, readWalBatches, stats } from "../lib/index.js";
-import { requireInstallation, temporaryFolder } from "../scripts/postgres/index.js";
-import { WALAHEAD_BIN } from "../scripts/walahead-command.js";
+import { requireInstallation, temporaryFolder } from "../test/harness/postgres/index.js";
+import { WALAHEAD_BIN } from "../test/harness/walahead-command.js";
 import type { CaseName } from "./support/cases.js";
 import {
   benchmarkCommand,

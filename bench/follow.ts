@@ -1,7 +1,8 @@
 // `follow` beyond crash recovery: behind a loaded primary, from a slow archive, with
 // writes capped, and at rest.
 
-import { requireInstallation } from "../scripts/postgres/index.js";
+import { DISK_NAMES, DISKS, type DiskName, withDisk } from "../test/harness/disks/disks.js";
+import { requireInstallation } from "../test/harness/postgres/index.js";
 import { benchFootprint } from "./follow/footprint.js";
 import { benchArchive, benchWrites } from "./follow/recovery.js";
 import { benchStandby } from "./follow/standby.js";
@@ -11,7 +12,6 @@ import {
   repeatOption,
   runBenchmark,
 } from "./support/command.js";
-import { DISK_NAMES, DISKS, type DiskName, withDisk } from "./support/disks.js";
 
 interface Options {
   disk: DiskName;

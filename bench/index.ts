@@ -3,8 +3,10 @@
 import { Option } from "commander";
 import { type ScanOptions, scanIndex } from "../lib/index.js";
 import { countMergeJoin } from "../lib/index-scan/scan.js";
-import { Cluster, requireInstallation, run } from "../scripts/postgres/index.js";
-import { PLAIN_INDEX_SCANS } from "../scripts/postgres/index-scans.js";
+import { benchDir } from "../test/harness/disks/bench-dir.js";
+import { evict, preload } from "../test/harness/disks/device.js";
+import { Cluster, requireInstallation, run } from "../test/harness/postgres/index.js";
+import { PLAIN_INDEX_SCANS } from "../test/harness/postgres/index-scans.js";
 import {
   benchmarkCommand,
   listOption,
@@ -12,7 +14,6 @@ import {
   repeatOption,
   runBenchmark,
 } from "./support/command.js";
-import { evict, preload } from "./support/device.js";
 import { filesOf, INDEX_CASES, type IndexCase, SET_UP } from "./support/index-cases.js";
 import {
   type Column,
@@ -25,7 +26,6 @@ import {
   progress,
   summarize,
 } from "./support/report.js";
-import { benchDir } from "./support/workloads.js";
 
 const VARIANTS = {
   off: { prefetch: false },

@@ -4,7 +4,7 @@
 import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { replay } from "../lib/index.js";
-import { requireInstallation } from "../scripts/postgres/index.js";
+import { requireInstallation } from "../test/harness/postgres/index.js";
 import { type CallCost, measureCalls } from "./lookup/from-javascript.js";
 import { type Row, renderChart, renderStructures } from "./lookup/structures.js";
 import type { CaseName } from "./support/cases.js";

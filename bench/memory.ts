@@ -1,9 +1,9 @@
 // Peak memory must not grow with the WAL: case 5, and the same load ten times over.
 
-import { requireInstallation } from "../scripts/postgres/index.js";
+import { withDisk } from "../test/harness/disks/disks.js";
+import { requireInstallation } from "../test/harness/postgres/index.js";
 import type { CaseName } from "./support/cases.js";
 import { benchmarkCommand, casesOption, runBenchmark } from "./support/command.js";
-import { withDisk } from "./support/disks.js";
 import { peakResidentBytes } from "./support/peak-memory.js";
 import { POLICIES } from "./support/replay.js";
 import { type Column, formatMegabytes, printResults, progress } from "./support/report.js";

@@ -2,7 +2,9 @@
 
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { requireInstallation, run, temporaryFolder } from "../scripts/postgres/index.js";
+import { benchDir } from "../test/harness/disks/bench-dir.js";
+import { preload } from "../test/harness/disks/device.js";
+import { requireInstallation, run, temporaryFolder } from "../test/harness/postgres/index.js";
 import type { CaseName } from "./support/cases.js";
 import {
   benchmarkCommand,
@@ -11,7 +13,6 @@ import {
   repeatOption,
   runBenchmark,
 } from "./support/command.js";
-import { preload } from "./support/device.js";
 import { buildHarness, type Harness } from "./support/harness.js";
 import {
   type Column,
@@ -24,7 +25,7 @@ import {
   progress,
   summarize,
 } from "./support/report.js";
-import { benchDir, workload as loadWorkload, type Workload } from "./support/workloads.js";
+import { workload as loadWorkload, type Workload } from "./support/workloads.js";
 
 const INPUTS = ["plain", "zstd"];
 const CONTENDERS = ["one-thread", "naive", "pipeline"];

@@ -2,20 +2,20 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { PreallocateResult } from "../lib/index.js";
+import { withDisk } from "../test/harness/disks/disks.js";
 import {
   Cluster,
   type CreateOptions,
   requireInstallation,
   run,
-} from "../scripts/postgres/index.js";
-import { WALAHEAD_BIN } from "../scripts/walahead-command.js";
+} from "../test/harness/postgres/index.js";
+import { WALAHEAD_BIN } from "../test/harness/walahead-command.js";
 import {
   benchmarkCommand,
   positiveInteger,
   repeatOption,
   runBenchmark,
 } from "./support/command.js";
-import { withDisk } from "./support/disks.js";
 import {
   type Column,
   formatCount,

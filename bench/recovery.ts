@@ -1,7 +1,15 @@
 // Real recovery, alone and with `follow` beside it, next to `replay` under each policy.
 
-import type { Installation } from "../scripts/postgres/index.js";
-import type { PrefetchCounters } from "../scripts/postgres/prefetch-counters.js";
+import {
+  DISK_NAMES,
+  DISKS,
+  type Disk,
+  type DiskName,
+  rigObstacle,
+  withDisk,
+} from "../test/harness/disks/disks.js";
+import type { Installation } from "../test/harness/postgres/index.js";
+import type { PrefetchCounters } from "../test/harness/postgres/prefetch-counters.js";
 import { type CaseName, EIGHT_CASES } from "./support/cases.js";
 import {
   benchmarkCommand,
@@ -19,14 +27,6 @@ import {
   type ContenderKind,
   contendersOf,
 } from "./support/contenders.js";
-import {
-  DISK_NAMES,
-  DISKS,
-  type Disk,
-  type DiskName,
-  rigObstacle,
-  withDisk,
-} from "./support/disks.js";
 import { type Measurement, RecoveryBench, WRITE_THROUGH } from "./support/real-recovery.js";
 import { POLICIES } from "./support/replay.js";
 import {

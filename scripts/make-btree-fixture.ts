@@ -3,8 +3,8 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
-import { Cluster, requireInstallation } from "./postgres/index.js";
-import { relationFile, serverTids } from "./postgres/index-scans.js";
+import { Cluster, requireInstallation } from "../test/harness/postgres/index.js";
+import { relationFile, serverTids } from "../test/harness/postgres/index-scans.js";
 
 const folder = fileURLToPath(new URL("../test/fixtures/btree", import.meta.url));
 const COLUMNS = ["id", "dup", "label"];

@@ -6,10 +6,10 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { Cluster, requireInstallation } from "../test/harness/postgres/index.js";
+import { beginWal, RECORDING_SETTINGS, takeWal } from "../test/harness/postgres/recording.js";
 import { packWal } from "./fixtures/pack.js";
 import { setFullPageWrites, updateScattered } from "./fixtures/varied-load.js";
-import { Cluster, requireInstallation } from "./postgres/index.js";
-import { beginWal, RECORDING_SETTINGS, takeWal } from "./postgres/recording.js";
 
 const DEMO = fileURLToPath(new URL("../demo", import.meta.url));
 // Twenty blank-padded rows a page: 3,300 and 1,800 pages, which compress very well.

@@ -3,14 +3,7 @@
 import { copyFileSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { FixtureFacts } from "./fixtures/format.js";
-import { packRecording, packWaldump } from "./fixtures/pack.js";
-import {
-  emitAcrossSegments,
-  VARIED_SETTINGS,
-  variedLoad,
-  variedSetUp,
-} from "./fixtures/varied-load.js";
+import type { FixtureFacts } from "../test/harness/fixture-format.js";
 import {
   Cluster,
   type CreateOptions,
@@ -18,8 +11,11 @@ import {
   requireInstallation,
   SUPPORTED_MAJORS,
   temporaryFolder,
-} from "./postgres/index.js";
-import { FIRST_MAJOR_WITH_PREFETCH, prefetchCounters } from "./postgres/prefetch-counters.js";
+} from "../test/harness/postgres/index.js";
+import {
+  FIRST_MAJOR_WITH_PREFETCH,
+  prefetchCounters,
+} from "../test/harness/postgres/prefetch-counters.js";
 import {
   beginWal,
   copyBase,
@@ -27,7 +23,14 @@ import {
   record,
   supplyWal,
   takeWal,
-} from "./postgres/recording.js";
+} from "../test/harness/postgres/recording.js";
+import { packRecording, packWaldump } from "./fixtures/pack.js";
+import {
+  emitAcrossSegments,
+  VARIED_SETTINGS,
+  variedLoad,
+  variedSetUp,
+} from "./fixtures/varied-load.js";
 
 const FIXTURES = fileURLToPath(new URL("../test/fixtures", import.meta.url));
 const SEGMENT_MB = 1;

@@ -2,8 +2,8 @@
 
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Child, Cluster, type Installation } from "../../scripts/postgres/index.js";
-import { spawnWalahead } from "../../scripts/walahead-command.js";
+import { type Child, Cluster, type Installation } from "../../test/harness/postgres/index.js";
+import { spawnWalahead } from "../../test/harness/walahead-command.js";
 import { stopCompanion } from "../support/real-recovery.js";
 import { type Column, formatMegabytes, printResults } from "../support/report.js";
 

@@ -2,10 +2,10 @@
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { prepareForArchive } from "../../scripts/postgres/archive-recovery.js";
-import type { Cluster, Installation } from "../../scripts/postgres/index.js";
-import { spawnWalahead } from "../../scripts/walahead-command.js";
-import type { Disk } from "../support/disks.js";
+import type { Disk } from "../../test/harness/disks/disks.js";
+import { prepareForArchive } from "../../test/harness/postgres/archive-recovery.js";
+import type { Cluster, Installation } from "../../test/harness/postgres/index.js";
+import { spawnWalahead } from "../../test/harness/walahead-command.js";
 import {
   loggedSeconds,
   RecoveryBench,

@@ -1,11 +1,12 @@
 // How far a cold streaming standby falls behind a primary under a steady pgbench load.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Child, Cluster, type Installation } from "../../scripts/postgres/index.js";
-import { parseLsn } from "../../scripts/postgres/recording.js";
-import { spawnWalahead } from "../../scripts/walahead-command.js";
-import { evict } from "../support/device.js";
-import type { Disk } from "../support/disks.js";
+import { benchDir } from "../../test/harness/disks/bench-dir.js";
+import { evict } from "../../test/harness/disks/device.js";
+import type { Disk } from "../../test/harness/disks/disks.js";
+import { type Child, Cluster, type Installation } from "../../test/harness/postgres/index.js";
+import { parseLsn } from "../../test/harness/postgres/recording.js";
+import { spawnWalahead } from "../../test/harness/walahead-command.js";
 import { stopCompanion } from "../support/real-recovery.js";
 import {
   type Column,
@@ -16,7 +17,6 @@ import {
   printResults,
   progress,
 } from "../support/report.js";
-import { benchDir } from "../support/workloads.js";
 
 interface Options {
   repeat: number;

@@ -2,7 +2,7 @@
 
 import * as Plot from "@observablehq/plot";
 import { parseHTML } from "linkedom";
-import { formatBytes } from "../../lib/report/format.js";
+import { formatBytes } from "../../lib/core/format.js";
 import { formatCount, formatPercent, renderTable } from "../support/report.js";
 
 export interface Row {

@@ -2,7 +2,7 @@
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Cluster } from "../../scripts/postgres/index.js";
+import type { Cluster } from "../../test/harness/postgres/index.js";
 
 type Step = (cluster: Cluster) => Promise<unknown>;
 

@@ -1,7 +1,7 @@
 // The command line of a benchmark, and the flags that several of them have.
 
 import { Command, InvalidArgumentError, Option } from "commander";
-import { type Installation, requireInstallation } from "../../scripts/postgres/index.js";
+import { type Installation, requireInstallation } from "../../test/harness/postgres/index.js";
 import { CASE_NAMES, type CaseName } from "./cases.js";
 
 /** A command that has --json. */

@@ -1,9 +1,9 @@
 // The ways of getting through a workload's WAL that bench:recovery compares.
 
-import type { Settings } from "../../scripts/postgres/index.js";
-import { FIRST_MAJOR_WITH_PREFETCH } from "../../scripts/postgres/prefetch-counters.js";
-import { spawnWalahead } from "../../scripts/walahead-command.js";
-import { type Disk, diskArguments } from "./disks.js";
+import { type Disk, diskArguments } from "../../test/harness/disks/disks.js";
+import type { Settings } from "../../test/harness/postgres/index.js";
+import { FIRST_MAJOR_WITH_PREFETCH } from "../../test/harness/postgres/prefetch-counters.js";
+import { spawnWalahead } from "../../test/harness/walahead-command.js";
 import type { Measurement, RecoveryBench } from "./real-recovery.js";
 import { measureReplay } from "./replay.js";
 import type { Workload } from "./workloads.js";

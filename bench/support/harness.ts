@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { run } from "../../scripts/postgres/index.js";
+import { run } from "../../test/harness/postgres/index.js";
 import { progress } from "./report.js";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));

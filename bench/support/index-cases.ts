@@ -1,8 +1,8 @@
 // The tables and queries of bench:index, for the server and for walahead alike.
 
 import type { ScanOptions } from "../../lib/index.js";
-import type { Cluster } from "../../scripts/postgres/index.js";
-import { relationFile } from "../../scripts/postgres/index-scans.js";
+import type { Cluster } from "../../test/harness/postgres/index.js";
+import { relationFile } from "../../test/harness/postgres/index-scans.js";
 
 /** 61 rows fill a page, so `big` has 24,000 pages and ONE_PER_PAGE picks a row from each. */
 const ONE_PER_PAGE = "id % 61 = 0";

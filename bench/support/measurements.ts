@@ -1,8 +1,8 @@
 // Real recoveries take minutes, so their figures can be kept in a file of JSON lines and reused.
 
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
-import type { Installation } from "../../scripts/postgres/index.js";
-import { type RigSpec, withDisk } from "./disks.js";
+import { type RigSpec, withDisk } from "../../test/harness/disks/disks.js";
+import type { Installation } from "../../test/harness/postgres/index.js";
 import { type Measurement, RecoveryBench } from "./real-recovery.js";
 import { formatCount, formatSeconds, progress } from "./report.js";
 import type { Workload } from "./workloads.js";

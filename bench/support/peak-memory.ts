@@ -2,8 +2,8 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { temporaryFolder } from "../../scripts/postgres/index.js";
-import { spawnWalahead } from "../../scripts/walahead-command.js";
+import { temporaryFolder } from "../../test/harness/postgres/index.js";
+import { spawnWalahead } from "../../test/harness/walahead-command.js";
 import { jsonOf } from "./replay.js";
 
 // The process saves its own status as it exits. Polling from outside could miss a late peak, and

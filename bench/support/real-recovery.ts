@@ -11,6 +11,9 @@ import {
   utimesSync,
 } from "node:fs";
 import { join } from "node:path";
+import { benchDir } from "../../test/harness/disks/bench-dir.js";
+import { deviceReads, evict, preload, readsSince } from "../../test/harness/disks/device.js";
+import type { Disk } from "../../test/harness/disks/disks.js";
 import {
   type Child,
   Cluster,
@@ -19,16 +22,14 @@ import {
   type Settings,
   temporaryFolder,
   waitFor,
-} from "../../scripts/postgres/index.js";
+} from "../../test/harness/postgres/index.js";
 import {
   FIRST_MAJOR_WITH_PREFETCH,
   type PrefetchCounters,
   prefetchCounters,
-} from "../../scripts/postgres/prefetch-counters.js";
-import { supplyWal } from "../../scripts/postgres/recording.js";
-import { deviceReads, evict, preload, readsSince } from "./device.js";
-import type { Disk } from "./disks.js";
-import { benchDir, type Workload } from "./workloads.js";
+} from "../../test/harness/postgres/prefetch-counters.js";
+import { supplyWal } from "../../test/harness/postgres/recording.js";
+import type { Workload } from "./workloads.js";
 
 export interface Measurement {
   /** For a server, from "redo starts" to "redo done". */

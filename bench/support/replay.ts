@@ -1,9 +1,9 @@
 // Runs `walahead replay` on a workload, under the conditions that the real server had.
 
-import type { Child } from "../../scripts/postgres/index.js";
-import { spawnWalahead } from "../../scripts/walahead-command.js";
-import { preload } from "./device.js";
-import type { Disk } from "./disks.js";
+import { preload } from "../../test/harness/disks/device.js";
+import type { Disk } from "../../test/harness/disks/disks.js";
+import type { Child } from "../../test/harness/postgres/index.js";
+import { spawnWalahead } from "../../test/harness/walahead-command.js";
 import type { Measurement } from "./real-recovery.js";
 import { type Workload, workloadArguments } from "./workloads.js";
 

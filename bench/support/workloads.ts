@@ -1,9 +1,9 @@
 // Builds a workload on a real server once, and keeps it in WALAHEAD_BENCH_DIR.
 
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
-import { Cluster, type Installation, temporaryFolder } from "../../scripts/postgres/index.js";
+import { dirname, join } from "node:path";
+import { benchDir } from "../../test/harness/disks/bench-dir.js";
+import { Cluster, type Installation, temporaryFolder } from "../../test/harness/postgres/index.js";
 import {
   beginWal,
   copyBase,
@@ -11,7 +11,7 @@ import {
   RECORDING_SETTINGS,
   takeWal,
   type WalRange,
-} from "../../scripts/postgres/recording.js";
+} from "../../test/harness/postgres/recording.js";
 import { type CaseName, RECIPES, type Recipe } from "./cases.js";
 
 interface WorkloadFacts extends WalRange {
@@ -32,11 +32,6 @@ export interface Workload extends WorkloadFacts {
 }
 
 const FACTS_FILE = "workload.json";
-
-/** Where workloads are kept. Its file system is the benchmarks' "plain disk". */
-export function benchDir(): string {
-  return resolve(process.env.WALAHEAD_BENCH_DIR || join(tmpdir(), "walahead-bench"));
-}
 
 /** The arguments with which `replay` or `analyze` sees just what the server's recovery sees. */
 export function workloadArguments({ walDir, baseDir, startLsn }: Workload): string[] {

@@ -1,13 +1,13 @@
 // Turns paths and block ranges into the byte ranges of single files.
+
 import type { Stats } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { WalaheadError } from "../errors.js";
-import { throwIfAborted } from "../job.js";
-import { type Parser, reject } from "../options.js";
-import { hasErrno } from "../system-error.js";
-
-export const BLOCK_BYTES = 8192;
+import { WalaheadError } from "../core/errors.js";
+import { throwIfAborted } from "../core/job.js";
+import { type Parser, reject } from "../core/options.js";
+import { hasErrno } from "../core/system-error.js";
+import { BLOCK_BYTES } from "../core/units.js";
 
 export interface FileRange {
   path: string;

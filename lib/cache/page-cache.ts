@@ -1,6 +1,7 @@
-import { addon } from "../addon.js";
-import { WalaheadError } from "../errors.js";
-import { type JobOptions, jobSchema, type NativeJob, runJob } from "../job.js";
+import { addon } from "../core/addon.js";
+import { WalaheadError } from "../core/errors.js";
+import { formatBytes } from "../core/format.js";
+import { type JobOptions, jobSchema, type NativeJob, runJob } from "../core/job.js";
 import {
   checkOptions,
   flag,
@@ -10,11 +11,11 @@ import {
   type Parsed,
   type Parser,
   text,
-} from "../options.js";
-import { formatBytes } from "../report/format.js";
-import { asSystemError } from "../system-error.js";
+} from "../core/options.js";
+import { asSystemError } from "../core/system-error.js";
+import { FORKS } from "../postgres/forks.js";
 import { blockRange, type FileRange, filesUnder } from "./files.js";
-import { FORKS, filesOfRelations } from "./relations.js";
+import { filesOfRelations } from "./relations.js";
 
 export type PageCacheAction = "status" | "evict" | "load";
 

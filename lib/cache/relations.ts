@@ -1,14 +1,17 @@
 // Finds a relation's files: by number in the data directory, or by name through the server.
+
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { type Connection, withConnection } from "../cluster/connection.js";
-import { readControl } from "../cluster/control.js";
-import { requireSameCluster } from "../cluster/identity.js";
-import { WalaheadError } from "../errors.js";
-import { GB, optionError } from "../options.js";
-import { BLOCK_BYTES, type BlockRange, cutFile, type FileRange, unlessGone } from "./files.js";
+import { WalaheadError } from "../core/errors.js";
+import { optionError } from "../core/options.js";
+import { BLOCK_BYTES, GB } from "../core/units.js";
+import { type Connection, withConnection } from "../postgres/connection.js";
+import { readControl } from "../postgres/control.js";
+import type { Fork } from "../postgres/forks.js";
+import { FORKS } from "../postgres/forks.js";
+import { requireSameCluster } from "../postgres/identity.js";
+import { type BlockRange, cutFile, type FileRange, unlessGone } from "./files.js";
 
-export const FORKS = ["main", "fsm", "vm", "init"] as const;
 const BLOCKS_PER_FILE = GB / BLOCK_BYTES;
 const DEFAULT_TABLESPACE = "1663";
 const GLOBAL_TABLESPACE = "1664";
@@ -21,7 +24,7 @@ interface Lookup {
 }
 
 interface Selection {
-  fork?: (typeof FORKS)[number][];
+  fork?: Fork[];
   blocks?: BlockRange;
 }
 

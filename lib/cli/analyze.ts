@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import type { Command } from "commander";
-import { analyze } from "../analysis/analyze.js";
-import { prefetchDecisions } from "../analysis/decisions.js";
-import type { Decision } from "../analysis/model.js";
-import type { AnalyzeOptions } from "../analysis/options.js";
-import { diskPresets } from "../disk.js";
-import { formatLsn } from "../lsn.js";
-import { relationLabel } from "../report/analysis-tables.js";
-import type { Wal } from "../source.js";
+import { diskPresets } from "../core/disk.js";
+import { formatLsn } from "../core/lsn.js";
+import { analyze } from "../simulate/analyze.js";
+import type { AnalyzeOptions } from "../simulate/analyze-options.js";
+import { prefetchDecisions } from "../simulate/decisions.js";
+import type { Decision } from "../simulate/model.js";
+import { relationLabel } from "../simulate/report/tables.js";
+import type { Wal } from "../wal/source.js";
 import {
   addDiskFlags,
   addExample,
@@ -48,7 +48,7 @@ async function run(wal: Wal, flags: Flags<AnalyzeOptions & { decisions?: boolean
   }
   const result = await withTerminal((job) => analyze(wal, { ...options, ...job }));
   await printResult(result, json, async () => {
-    const { renderAnalysis } = await import("../report/analysis.js");
+    const { renderAnalysis } = await import("./render/analysis.js");
     return renderAnalysis(result, { showSweeps: options.sweep !== undefined });
   });
 }

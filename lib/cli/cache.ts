@@ -6,7 +6,7 @@ import {
   type PageCacheResult,
   pageCache,
 } from "../cache/page-cache.js";
-import { formatBytes, formatPercent, plural } from "../report/format.js";
+import { formatBytes, formatPercent, plural } from "../core/format.js";
 import { addExample, addJsonFlag, type Flags } from "./flags.js";
 import { printResult, withTerminal } from "./terminal.js";
 
@@ -40,7 +40,7 @@ function summary(result: PageCacheResult): string {
 }
 
 async function render(result: PageCacheResult, all: boolean): Promise<string> {
-  const { renderTable } = await import("../report/table.js");
+  const { renderTable } = await import("./render/table.js");
   const { files } = result;
   const listsAll = all || files.length <= LISTED_FILES;
   const listed = listsAll

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { type CaptureOptions, type CaptureResult, capture } from "../inspect/capture.js";
-import { formatBytes, formatPercent, plural } from "../report/format.js";
-import { describeEnd } from "../report/wal-range.js";
+import { formatBytes, formatPercent, plural } from "../core/format.js";
+import { type CaptureOptions, type CaptureResult, capture } from "../wal/capture.js";
+import { describeEnd } from "../wal/describe-range.js";
 import { addExample, addJsonFlag, addWalInput, type Flags } from "./flags.js";
 import { printResult, withTerminal } from "./terminal.js";
 import { walOrStdin } from "./wal-input.js";

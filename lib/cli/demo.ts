@@ -4,11 +4,11 @@ import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import type { Command } from "commander";
-import type { JobOptions } from "../job.js";
-import { type ReplayResult, replay } from "../replay.js";
-import { renderReplay } from "../report/replay.js";
-import { asSystemError } from "../system-error.js";
+import type { JobOptions } from "../core/job.js";
+import { asSystemError } from "../core/system-error.js";
+import { type ReplayResult, replay } from "../simulate/replay.js";
 import { addExample, addJsonFlag, addScratchFlag, type Flags } from "./flags.js";
+import { renderReplay } from "./render/replay.js";
 import { printResult, withTerminal } from "./terminal.js";
 
 const CAPTURE = fileURLToPath(new URL("../../demo", import.meta.url));

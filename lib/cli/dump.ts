@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { type Command, Option } from "commander";
-import { type DumpOptions, dump } from "../inspect/dump.js";
-import type { WalInput } from "../inspect/input.js";
-import { describeEnd } from "../report/wal-range.js";
-import type { WalRange } from "../source.js";
+import { describeEnd } from "../wal/describe-range.js";
+import { type DumpOptions, dump } from "../wal/dump.js";
+import type { WalInput } from "../wal/input.js";
+import type { WalRange } from "../wal/source.js";
 import { addExample, addWalInput, type Flags } from "./flags.js";
 import { withTerminal } from "./terminal.js";
 import { walOrStdin } from "./wal-input.js";

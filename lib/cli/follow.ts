@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import { type FollowOptions, follow } from "../cluster/follow.js";
-import { duration, optionError } from "../options.js";
+import { duration, optionError } from "../core/options.js";
+import { type FollowOptions, follow } from "../recovery/follow.js";
 import { addExample, type Flags } from "./flags.js";
-import { FollowLog } from "./follow-log.js";
 import { addReadAheadFlags } from "./read-ahead-flags.js";
+import { FollowLog } from "./render/follow-log.js";
 import { printResult, withTerminal } from "./terminal.js";
 
 type FollowFlags = Flags<FollowOptions> & {
@@ -13,8 +13,8 @@ type FollowFlags = Flags<FollowOptions> & {
 };
 
 async function runCheck({ pgdata, dsn, assumeVersion, checkTime, json }: FollowFlags) {
-  const { checkReplay } = await import("../cluster/check.js");
-  const { renderCheck } = await import("./follow-check.js");
+  const { checkReplay } = await import("../recovery/check.js");
+  const { renderCheck } = await import("./render/check.js");
   const options = { pgdata, dsn, assumeVersion, checkTime };
   const result = await withTerminal((job) => checkReplay({ ...options, ...job }));
   await printResult(result, json, renderCheck);

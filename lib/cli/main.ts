@@ -1,8 +1,8 @@
 // Picks the command, and turns every outcome into an exit status in one place.
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
-import { messageOf } from "../errors.js";
-import { isOptionError } from "../options.js";
+import { messageOf } from "../core/errors.js";
+import { isOptionError } from "../core/options.js";
 import { commands } from "./commands.js";
 import { Interrupted } from "./terminal.js";
 

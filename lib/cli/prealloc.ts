@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { sizeText } from "../options.js";
+import { formatBytes, formatCount, formatSeconds, plural } from "../core/format.js";
+import { sizeText } from "../core/units.js";
 import { preallocate } from "../prealloc/preallocate.js";
 import type { PreallocateOptions, PreallocateResult } from "../prealloc/types.js";
-import { formatBytes, formatCount, formatSeconds, plural } from "../report/format.js";
 import { addExample, addJsonFlag, type Flags } from "./flags.js";
 import { printResult, withTerminal } from "./terminal.js";
 

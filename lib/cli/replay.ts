@@ -1,7 +1,6 @@
 import type { Command } from "commander";
-import { type ReplayOptions, replay } from "../replay.js";
-import { renderReplay, renderThreads } from "../report/replay.js";
-import type { Wal } from "../source.js";
+import { type ReplayOptions, replay } from "../simulate/replay.js";
+import type { Wal } from "../wal/source.js";
 import {
   addDiskFlags,
   addExample,
@@ -11,6 +10,7 @@ import {
   addWalInput,
   type Flags,
 } from "./flags.js";
+import { renderReplay, renderThreads } from "./render/replay.js";
 import { printResult, withTerminal } from "./terminal.js";
 
 async function runReplay(wal: Wal, { json, ...options }: Flags<ReplayOptions>): Promise<void> {

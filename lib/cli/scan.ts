@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { type Command, Option } from "commander";
+import { required } from "../core/options.js";
 import { type IndexRows, type ScanOptions, scanIndex } from "../index-scan/scan.js";
-import { required } from "../options.js";
-import { renderScan } from "../report/scan.js";
 import { addExample, addJsonFlag, type Flags } from "./flags.js";
+import { renderScan } from "./render/scan.js";
 import { printResult, withTerminal } from "./terminal.js";
 
 async function printTids({ blocks, offsets, keys, nulls }: IndexRows, signal: AbortSignal) {

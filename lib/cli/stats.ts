@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { DEFAULT_TOP, type StatsOptions, stats } from "../inspect/stats.js";
+import { DEFAULT_TOP, type StatsOptions, stats } from "../wal/stats.js";
 import { addExample, addJsonFlag, addWalInput, type Flags } from "./flags.js";
 import { printResult, withTerminal } from "./terminal.js";
 import { walOrStdin } from "./wal-input.js";
@@ -16,7 +16,7 @@ export function define(command: Command): void {
   command.action(async (wal: string[], { json, ...flags }: Flags<StatsOptions>) => {
     const result = await withTerminal((job) => stats(walOrStdin(wal), { ...flags, ...job }));
     await printResult(result, json, async () => {
-      const { renderStats } = await import("../report/stats.js");
+      const { renderStats } = await import("./render/stats.js");
       return renderStats(result, Number(flags.top ?? DEFAULT_TOP));
     });
   });

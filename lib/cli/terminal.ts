@@ -1,8 +1,8 @@
 // What a running command shows and listens to: progress, warnings, results and Ctrl-C.
 import { constants } from "node:os";
 import type { SingleBar } from "cli-progress";
-import type { JobOptions, Progress } from "../job.js";
-import { formatLsn } from "../lsn.js";
+import type { JobOptions, Progress } from "../core/job.js";
+import { formatLsn } from "../core/lsn.js";
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 

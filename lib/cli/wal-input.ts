@@ -1,4 +1,4 @@
-import type { WalInput } from "../inspect/input.js";
+import type { WalInput } from "../wal/input.js";
 
 /** The <wal> argument of a command that reads it only once, where "-" is standard input. */
 export function walOrStdin(paths: string[]): WalInput {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { type WarmOptions, type WarmResult, warm } from "../cluster/warm.js";
-import { formatLsn } from "../lsn.js";
-import { formatBytes, formatCount, formatSeconds, plural } from "../report/format.js";
+import { formatBytes, formatCount, formatSeconds, plural } from "../core/format.js";
+import { formatLsn } from "../core/lsn.js";
+import { type WarmOptions, type WarmResult, warm } from "../recovery/warm.js";
 import { addExample, addJsonFlag, type Flags } from "./flags.js";
 import { addReadAheadFlags } from "./read-ahead-flags.js";
 import { printResult, withTerminal } from "./terminal.js";

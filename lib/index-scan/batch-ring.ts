@@ -1,7 +1,7 @@
-import { addon } from "../addon.js";
-import { WalaheadError } from "../errors.js";
-import { type Handle, NativeObject } from "../handle.js";
-import { callback, checkOptions, integer, reject } from "../options.js";
+import { addon } from "../core/addon.js";
+import { WalaheadError } from "../core/errors.js";
+import { type Handle, NativeObject } from "../core/handle.js";
+import { callback, checkOptions, integer, reject } from "../core/options.js";
 
 /** Where a ring's batches come from. A batch is anything with a `length`, which may be 0. */
 export interface BatchSource<Batch> {

@@ -1,8 +1,8 @@
-import { addon } from "../addon.js";
-import { WalaheadError } from "../errors.js";
-import { type Handle, NativeObject } from "../handle.js";
-import { jobSchema, type NativeJob, throwIfAborted } from "../job.js";
-import { callback, checkOptions, reject, text } from "../options.js";
+import { addon } from "../core/addon.js";
+import { WalaheadError } from "../core/errors.js";
+import { type Handle, NativeObject } from "../core/handle.js";
+import { jobSchema, type NativeJob, throwIfAborted } from "../core/job.js";
+import { callback, checkOptions, reject, text } from "../core/options.js";
 import {
   type PrefetchStats,
   type ReadStreamOptions,

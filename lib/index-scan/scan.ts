@@ -1,6 +1,6 @@
-import { addon } from "../addon.js";
-import { closeHandle, type Handle } from "../handle.js";
-import { type JobOptions, jobSchema, type NativeJob, runJob } from "../job.js";
+import { addon } from "../core/addon.js";
+import { closeHandle, type Handle } from "../core/handle.js";
+import { type JobOptions, jobSchema, type NativeJob, runJob } from "../core/job.js";
 import {
   callback,
   checkOptions,
@@ -13,7 +13,7 @@ import {
   reject,
   required,
   text,
-} from "../options.js";
+} from "../core/options.js";
 import {
   type PrefetchStats,
   type ReadStreamOptions,

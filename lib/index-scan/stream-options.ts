@@ -1,7 +1,7 @@
 // What scanIndex and ReadStream have in common.
-import { flag, GB, integer, KB, oneOf, type Parsed, type Size, size } from "../options.js";
 
-const PAGE_BYTES = 8192;
+import { flag, integer, oneOf, type Parsed, type Size, size } from "../core/options.js";
+import { BLOCK_BYTES, GB, KB } from "../core/units.js";
 
 export interface ReadStreamOptions {
   /** Reads in flight, 32 by default. 0 reads each page only when it is wanted. */
@@ -56,5 +56,5 @@ export const streamSchema = {
 /** What native/addon/stream_options.h and its users read. */
 export function streamRequest(options: Parsed<typeof streamSchema>) {
   const { ioConcurrency, engine = "fadvise", direct = false, sharedBuffers = 2 ** 27 } = options;
-  return { ioConcurrency, engine, direct, poolPages: Math.floor(sharedBuffers / PAGE_BYTES) };
+  return { ioConcurrency, engine, direct, poolPages: Math.floor(sharedBuffers / BLOCK_BYTES) };
 }

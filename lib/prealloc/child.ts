@@ -3,9 +3,9 @@
 // The server ignores a postmaster.pid whose process belongs to another user, or is its own parent
 // or grandparent. The caller may be either, so the lock is held by a process that is neither.
 import { statSync } from "node:fs";
-import { addon } from "../addon.js";
-import { messageOf, WalaheadError } from "../errors.js";
-import { asSystemError } from "../system-error.js";
+import { addon } from "../core/addon.js";
+import { messageOf, WalaheadError } from "../core/errors.js";
+import { asSystemError } from "../core/system-error.js";
 import { createReserve, reclaimReserve, showReserve } from "./reserve.js";
 import type { ChildMessage } from "./run-child.js";
 import { refusal } from "./sizing.js";

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { jobSchema } from "../job.js";
+import { jobSchema } from "../core/job.js";
 import {
   checkOptions,
   duration,
@@ -9,8 +9,8 @@ import {
   required,
   size,
   text,
-} from "../options.js";
-import { asSystemError } from "../system-error.js";
+} from "../core/options.js";
+import { asSystemError } from "../core/system-error.js";
 import { runChild } from "./run-child.js";
 import type { PreallocateOptions, PreallocateResult } from "./types.js";
 import { viaServer } from "./via-server.js";

@@ -14,12 +14,12 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { type Control, readControl } from "../cluster/control.js";
-import { WalaheadError } from "../errors.js";
-import { MB } from "../options.js";
-import { plural } from "../report/format.js";
-import { asSystemError, hasErrno } from "../system-error.js";
-import { readWalSettings } from "./config-file.js";
+import { WalaheadError } from "../core/errors.js";
+import { plural } from "../core/format.js";
+import { asSystemError, hasErrno } from "../core/system-error.js";
+import { MB } from "../core/units.js";
+import { readWalSettings } from "../postgres/config-file.js";
+import { type Control, readControl } from "../postgres/control.js";
 import { isSegmentName, SegmentFolder, timelineOf } from "./segments.js";
 import { littleToGain, refusal, requireSpace, segmentsWanted } from "./sizing.js";
 import {

@@ -1,8 +1,8 @@
 // The caller's side of child.ts.
 import { fork } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import { type ErrorCode, messageOf, WalaheadError } from "../errors.js";
-import { type JobOptions, type Progress, throwIfAborted } from "../job.js";
+import { type ErrorCode, messageOf, WalaheadError } from "../core/errors.js";
+import { type JobOptions, type Progress, throwIfAborted } from "../core/job.js";
 import type { FileRequest, Outcome } from "./types.js";
 
 export interface ChildMessage {

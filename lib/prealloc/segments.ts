@@ -1,7 +1,7 @@
 // The segments of one timeline in a pg_wal folder, by number.
 import { closeSync, existsSync, fsyncSync, openSync, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
-import { hasErrno } from "../system-error.js";
+import { hasErrno } from "../core/system-error.js";
 
 const PAGE_HEADER_BYTES = 24;
 const PAGE_LSN_OFFSET = 8;

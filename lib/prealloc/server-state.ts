@@ -1,5 +1,5 @@
 // What a running primary says about its WAL, and about everything that holds on to it.
-import type { Connection } from "../cluster/connection.js";
+import type { Connection } from "../postgres/connection.js";
 import { isSegmentName, segmentNumber, timelineOf } from "./segments.js";
 import { refusal, type WalSettings } from "./sizing.js";
 

@@ -1,8 +1,8 @@
 // How many segments to make, whether they fit, and whether they are worth making.
 import { statfsSync } from "node:fs";
-import { WalaheadError } from "../errors.js";
-import { MB, sizeText } from "../options.js";
-import { formatBytes, plural } from "../report/format.js";
+import { WalaheadError } from "../core/errors.js";
+import { formatBytes, plural } from "../core/format.js";
+import { MB, sizeText } from "../core/units.js";
 
 /** Sizes are in bytes. */
 export interface WalSettings {

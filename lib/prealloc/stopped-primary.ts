@@ -15,9 +15,9 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { type Control, readControl } from "../cluster/control.js";
-import { isAlive, readPostmaster } from "../cluster/postmaster.js";
-import { asSystemError, hasErrno } from "../system-error.js";
+import { asSystemError, hasErrno } from "../core/system-error.js";
+import { type Control, readControl } from "../postgres/control.js";
+import { isAlive, readPostmaster } from "../postgres/postmaster.js";
 import { refusal } from "./sizing.js";
 
 /** Stands where a server writes its status, so that a later run knows a stale lock for ours. */

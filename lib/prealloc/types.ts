@@ -1,5 +1,5 @@
-import type { JobOptions } from "../job.js";
-import type { Duration, Size } from "../options.js";
+import type { JobOptions } from "../core/job.js";
+import type { Duration, Size } from "../core/options.js";
 
 export interface PreallocateOptions extends JobOptions {
   /** Required, except with `viaServer` and `dsn`. */

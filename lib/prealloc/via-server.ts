@@ -3,14 +3,15 @@
 import { statfsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ServerAddress } from "../cluster/connection.js";
-import { type Connection, withConnection } from "../cluster/connection.js";
-import { readControl } from "../cluster/control.js";
-import { requireSameCluster } from "../cluster/identity.js";
-import { isAlive, localTarget, readPostmaster } from "../cluster/postmaster.js";
-import { type JobOptions, throwIfAborted } from "../job.js";
-import { required, sizeText } from "../options.js";
-import { formatBytes, plural } from "../report/format.js";
+import { formatBytes, plural } from "../core/format.js";
+import { type JobOptions, throwIfAborted } from "../core/job.js";
+import { required } from "../core/options.js";
+import { sizeText } from "../core/units.js";
+import type { ServerAddress } from "../postgres/connection.js";
+import { type Connection, withConnection } from "../postgres/connection.js";
+import { readControl } from "../postgres/control.js";
+import { requireSameCluster } from "../postgres/identity.js";
+import { isAlive, localTarget, readPostmaster } from "../postgres/postmaster.js";
 import {
   countSegments,
   holdingWal,

@@ -1,4 +1,4 @@
-// Bindings for lib/analysis/model.ts.
+// Bindings for lib/simulate/model.ts.
 #include "addon/bindings.h"
 #include "addon/replay_options.h"
 #include "addon/runtime.h"

@@ -1,4 +1,4 @@
-// Bindings for lib/prefetcher.ts.
+// Bindings for lib/embed/prefetcher.ts.
 #include "addon/bindings.h"
 #include "addon/replay_options.h"
 #include "addon/runtime.h"

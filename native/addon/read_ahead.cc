@@ -1,4 +1,4 @@
-// Bindings for lib/cluster/read-ahead.ts.
+// Bindings for lib/recovery/read-ahead.ts.
 #include "addon/bindings.h"
 #include "addon/replay_options.h"
 #include "addon/runtime.h"

@@ -1,4 +1,4 @@
-// Bindings for lib/recent.ts.
+// Bindings for lib/embed/recent.ts.
 #include <variant>
 
 #include "addon/bindings.h"

@@ -1,4 +1,4 @@
-// Bindings for lib/replay.ts.
+// Bindings for lib/simulate/replay.ts.
 #include "replay/replay.h"
 
 #include "addon/bindings.h"

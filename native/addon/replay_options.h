@@ -8,7 +8,7 @@
 
 namespace walahead::addon {
 
-// Reads serverSchema of lib/server.ts.
+// Reads serverSchema of lib/simulate/server.ts.
 inline ServerSettings ToServerSettings(const Fields& fields) {
   ServerSettings server;
   if (const auto bytes = fields.Get<std::optional<uint64_t>>("sharedBuffers")) {
@@ -25,7 +25,7 @@ inline SizeGuess ToSizeGuess(const Fields& fields) {
                                                                           : SizeGuess::kStart;
 }
 
-// Reads DiskFigures of lib/disk.ts, and the planner's bounds.
+// Reads DiskFigures of lib/core/disk.ts, and the planner's bounds.
 inline PlannerOptions ToPlannerOptions(const Fields& fields) {
   PlannerOptions planner;
   fields.Read("maxCache", planner.max_cache_bytes);

@@ -24,7 +24,7 @@ using Completion = std::function<Napi::Value(Napi::Env)>;
 Napi::Value LaunchJob(Napi::Env env, std::shared_ptr<Task> task, std::function<Completion()> work);
 
 // Runs work(task) on a thread of its own, not one of libuv's, and resolves with
-// convert(env, result). `work` must hold no JavaScript value. lib/job.ts drives what this returns.
+// convert(env, result). `work` must hold no JavaScript value. lib/core/job.ts drives what this returns.
 // Jobs on one handle pass in the task that the handle's object reports to.
 template <typename Work, typename Convert>
 Napi::Value StartJob(Napi::Env env, Work work, Convert convert,
@@ -43,7 +43,7 @@ Napi::Value WrapHandle(Napi::Env env, std::shared_ptr<void> object, const void* 
 const std::shared_ptr<void>& UnwrapHandle(Napi::Value value, const void* type);
 
 // An opaque value that owns `object` until it is closed or collected, or the process exits.
-// lib/handle.ts wraps it.
+// lib/core/handle.ts wraps it.
 template <typename T>
 Napi::Value MakeHandle(Napi::Env env, std::shared_ptr<T> object) {
   return WrapHandle(env, std::move(object), &handle_type<T>);

@@ -6,7 +6,7 @@
 
 namespace walahead::addon {
 
-// Reads what sourceRequest in lib/source.ts makes.
+// Reads what sourceRequest in lib/wal/source.ts makes.
 inline SourceOptions ToSourceOptions(const Fields& fields) {
   SourceOptions options;
   fields.Read("paths", options.paths);
@@ -21,7 +21,7 @@ inline SourceOptions ToSourceOptions(const Fields& fields) {
   return options;
 }
 
-// Sets the fields of WalRange in lib/source.ts.
+// Sets the fields of WalRange in lib/wal/source.ts.
 inline JsObject RangeToJs(Napi::Env env, int version, Lsn start, const EndOfWal& end) {
   return JsObject(env)
       .Set("version", version)

@@ -10,7 +10,7 @@
 
 namespace walahead {
 
-// lib/errors.ts describes each code.
+// lib/core/errors.ts describes each code.
 enum class ErrorCode {
   kAborted,
   kBadInput,

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gunzipSync, inflateSync } from "node:zlib";
 import { capture, readWal, type WalRecord } from "../../lib/index.js";
-import { run, SUPPORTED_MAJORS, temporaryFolder } from "../postgres/index.js";
-import { WALAHEAD_BIN } from "../walahead-command.js";
+import { run, SUPPORTED_MAJORS, temporaryFolder } from "../../test/harness/postgres/index.js";
+import { WALAHEAD_BIN } from "../../test/harness/walahead-command.js";
 
 const FIXTURES = fileURLToPath(new URL("../../test/fixtures", import.meta.url));
 const PAGE = 8192;

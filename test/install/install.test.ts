@@ -3,7 +3,7 @@
 import { cpSync, mkdirSync, readdirSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
-import { Child, run } from "../../scripts/postgres/index.js";
+import { Child, run } from "../harness/postgres/index.js";
 import { fixture } from "../support/fixtures.js";
 import { suiteFolder, tempFolder } from "../support/temp.js";
 

@@ -1,4 +1,4 @@
-// Expiry, which only the prefetcher uses. test/recent.test.ts covers the rest.
+// Expiry, which only the prefetcher uses. test/embed/recent.test.ts covers the rest.
 #include "prefetch/recent_hash.h"
 
 #include <gtest/gtest.h>

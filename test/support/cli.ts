@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
-import type { Child, LaunchOptions, Outcome } from "../../scripts/postgres/processes.js";
-import { spawnWalahead } from "../../scripts/walahead-command.js";
+import type { Child, LaunchOptions, Outcome } from "../harness/postgres/processes.js";
+import { spawnWalahead } from "../harness/walahead-command.js";
 
 export interface CliResult extends Outcome {
   /** Standard output as one JSON document. Throws, showing standard error, if it is not one. */

@@ -1,12 +1,12 @@
-// Unpacks the real WAL in test/fixtures. scripts/fixtures/format.ts says what a fixture holds, and
+// Unpacks the real WAL in test/fixtures. test/harness/fixture-format.ts says what a fixture holds, and
 // scripts/fixtures/varied-load.ts what the servers did.
 
 import { mkdirSync, readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
-import { type FixtureFacts, waldumpFileName } from "../../scripts/fixtures/format.js";
-import { SUPPORTED_MAJORS } from "../../scripts/postgres/installations.js";
+import { type FixtureFacts, waldumpFileName } from "../harness/fixture-format.js";
+import { SUPPORTED_MAJORS } from "../harness/postgres/installations.js";
 import { tempFolder } from "./temp.js";
 
 export const FIXTURE_MAJORS = SUPPORTED_MAJORS;

@@ -12,8 +12,8 @@ import {
   type LaunchOptions,
   type Settings,
   waitFor,
-} from "../../scripts/postgres/index.js";
-import { WALAHEAD_BIN } from "../../scripts/walahead-command.js";
+} from "../harness/postgres/index.js";
+import { WALAHEAD_BIN } from "../harness/walahead-command.js";
 import { startCli } from "./cli.js";
 
 /** In each of the tables `touched` and `untouched`, at one row a page. */

@@ -9,7 +9,7 @@ import {
   type Installation,
   missingServerMessage,
   SUPPORTED_MAJORS,
-} from "../../scripts/postgres/index.js";
+} from "../harness/postgres/index.js";
 
 type Suite = (installation: Installation) => void;
 

@@ -1,6 +1,6 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { afterAll, onTestFinished, type TestContext } from "vitest";
-import { atExit, temporaryFolder } from "../../scripts/postgres/cleanup.js";
+import { atExit, temporaryFolder } from "../harness/postgres/cleanup.js";
 
 /** A new empty folder, removed when the current test ends. Call it inside a test. */
 export function tempFolder(): string {

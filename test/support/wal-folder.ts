@@ -2,7 +2,7 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
-import { Cluster, type Installation, type Settings } from "../../scripts/postgres/index.js";
+import { Cluster, type Installation, type Settings } from "../harness/postgres/index.js";
 import { disposeAfterTest } from "./servers.js";
 
 /** Each segment's inode, by name. */

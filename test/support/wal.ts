@@ -2,6 +2,7 @@
 
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { parseLsn } from "../../lib/core/lsn.js";
 import {
   type ReadWalOptions,
   readWal,
@@ -10,7 +11,6 @@ import {
   type WalRange,
   type WalRecord,
 } from "../../lib/index.js";
-import { parseLsn } from "../../lib/lsn.js";
 
 export const SEGMENT = 2 ** 20;
 export const PAGE = 8192;

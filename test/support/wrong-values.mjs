@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as walahead from "walahead";
-import { addon } from "../../dist/addon.js";
+import { addon } from "../../dist/core/addon.js";
 
 function detached(array) {
   structuredClone(array.buffer, { transfer: [array.buffer] });

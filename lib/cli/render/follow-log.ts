@@ -1,0 +1,75 @@
+// What `follow` prints: lines of text or JSON, and on a terminal a status line that is redrawn.
+
+import { formatBytes, plural } from "../../core/format.js";
+import { formatLsn } from "../../core/lsn.js";
+import type { FollowEvent, FollowStatus } from "../../recovery/follow-status.js";
+import { toJson } from "../terminal.js";
+
+const REDRAW_MS = 250;
+const ERASE_LINE = "\r\x1b[K";
+
+function describeWork({ blocks, reads, readBytes, evictedBlocks }: FollowStatus): string {
+  const evicted = evictedBlocks > 0 ? `, ${plural(evictedBlocks, "block")} evicted` : "";
+  return `${plural(blocks, "block")} in ${plural(reads, "read")} (${formatBytes(readBytes)})${evicted}`;
+}
+
+function describe(status: FollowStatus): string {
+  const { state, replayLsn, lagBytes, aheadBytes } = status;
+  const lag = lagBytes === null ? "" : `, lag ${formatBytes(lagBytes)}`;
+  const server = {
+    stopped: "no server",
+    primary: "not in recovery",
+    recovering: `replay ${formatLsn(replayLsn)}${lag}, ${formatBytes(aheadBytes)} ahead`,
+  };
+  return `${server[state]}; warmed ${describeWork(status)}`;
+}
+
+export class FollowLog {
+  readonly #json: boolean;
+  readonly #redraws: boolean;
+  readonly #intervalMs: number;
+  #shown = "";
+  #nextStatusAt = 0;
+
+  constructor(json: boolean, statusIntervalMs: number) {
+    this.#json = json;
+    this.#redraws = !json && process.stdout.isTTY === true;
+    this.#intervalMs = this.#redraws ? REDRAW_MS : statusIntervalMs;
+  }
+
+  /** A status that says nothing new is left out, so an idle server fills no log. */
+  status(status: FollowStatus): void {
+    if (performance.now() < this.#nextStatusAt) return;
+    const message = describe(status);
+    const shown = `${message} ${status.source} ${status.idle} ${status.warnings}`;
+    if (shown === this.#shown) return;
+    this.#shown = shown;
+    this.#nextStatusAt = performance.now() + this.#intervalMs;
+    if (!this.#redraws) this.#line("info", "status", message, status);
+    else process.stdout.write(ERASE_LINE + message.slice(0, (process.stdout.columns || 80) - 1));
+  }
+
+  event({ kind, message }: FollowEvent): void {
+    this.#line("info", kind, message);
+  }
+
+  warning(message: string, kind?: string): void {
+    this.#line("warning", "warning", message, { kind });
+  }
+
+  end(status: FollowStatus): void {
+    this.#line("info", "exit", `stopped, having warmed ${describeWork(status)}`, status);
+  }
+
+  #line(level: "info" | "warning", event: string, message: string, fields: object = {}): void {
+    if (this.#redraws) {
+      process.stdout.write(ERASE_LINE);
+      this.#shown = "";
+    }
+    const time = new Date().toISOString();
+    const line = this.#json
+      ? toJson({ time, level, event, message, ...fields })
+      : `${time} ${level === "warning" ? "warning: " : ""}${message}`;
+    (level === "warning" ? process.stderr : process.stdout).write(`${line}\n`);
+  }
+}

@@ -1,0 +1,85 @@
+// Describing a disk, for the read planner and the disk model.
+import {
+  type Duration,
+  duration,
+  oneOf,
+  type Parsed,
+  positive,
+  type Size,
+  size,
+} from "./options.js";
+import { KB, MB } from "./units.js";
+
+/** A disk in the addon's units. What is left out is learned, or taken from the device. */
+export interface DiskFigures {
+  iops?: number;
+  bytesPerSecond?: number;
+  latencySeconds?: number;
+  readaheadBytes?: number;
+  requestBytes?: number;
+}
+
+function preset(iops: number, mibPerSecond: number, latencyMs: number): Required<DiskFigures> {
+  return {
+    iops,
+    bytesPerSecond: Math.round(mibPerSecond * MB),
+    latencySeconds: latencyMs / 1000,
+    readaheadBytes: 128 * KB,
+    requestBytes: 256 * KB,
+  };
+}
+
+/** Azure states its limits in decimal megabytes. */
+const DECIMAL = 1e6 / MB;
+
+/** The caps are the vendors' own. Latencies are typical, since no vendor promises one. */
+export const diskPresets = {
+  gp2: preset(3000, 250, 1),
+  gp3: preset(3000, 125, 1),
+  io2: preset(16_000, 1000, 0.5),
+  "azure-p10": preset(500, 100 * DECIMAL, 2),
+  "azure-p20": preset(2300, 150 * DECIMAL, 2),
+  "azure-p30": preset(5000, 200 * DECIMAL, 2),
+  "azure-v2": preset(3000, 125 * DECIMAL, 0.7),
+  "pd-balanced": preset(3000, 140, 0.7),
+  "pd-ssd": preset(6000, 240, 0.7),
+  nvme: preset(400_000, 2000, 0.1),
+};
+
+export type DiskPreset = keyof typeof diskPresets;
+
+export interface DiskOptions {
+  /** A kind of disk. The other options override its figures. */
+  disk?: DiskPreset;
+  /** Read requests a second. */
+  iops?: number;
+  /** MiB a second. */
+  throughput?: number;
+  /** The time of one small read. */
+  latency?: Duration;
+  /** The kernel's readahead. */
+  readahead?: Size;
+  /** The largest read that counts as one request. */
+  requestSize?: Size;
+}
+
+export const diskSchema = {
+  disk: oneOf(...(Object.keys(diskPresets) as DiskPreset[])),
+  iops: positive,
+  throughput: positive,
+  latency: duration,
+  readahead: size(0, 64 * MB),
+  requestSize: size(8 * KB, 16 * MB),
+};
+
+export function diskFigures(options: Parsed<typeof diskSchema>): DiskFigures {
+  const { disk, iops, throughput, latency, readahead, requestSize } = options;
+  const base: DiskFigures = disk ? diskPresets[disk] : {};
+  return {
+    iops: iops ?? base.iops,
+    bytesPerSecond: throughput === undefined ? base.bytesPerSecond : throughput * MB,
+    latencySeconds: latency === undefined ? base.latencySeconds : latency / 1000,
+    readaheadBytes: readahead ?? base.readaheadBytes,
+    requestBytes: requestSize ?? base.requestBytes,
+  };
+}

@@ -1,0 +1,111 @@
+// A server's processes as /proc shows them, and above all the one that replays WAL.
+import { constants } from "node:fs";
+import {
+  allProcesses,
+  childrenOf,
+  descriptorsOf,
+  numberIn,
+  openFileOf,
+  readText,
+  statOf,
+  titleOf,
+  worksIn,
+} from "../linux/proc.js";
+
+// A title is "postgres: [cluster_name: ]kind activity". Version 13 pads the kind with spaces.
+const STARTUP_TITLE = /^postgres: (?:.*: )?startup(?: +((?:recovering|waiting)\b.*))?$/;
+const RECEIVER_TITLE = /^postgres: (?:.*: )?walreceiver\b/;
+const SEGMENT_FILE = /\/([0-9A-F]{24})(?: \(deleted\))?$/;
+const RELATION_FILE = /\/(?:global|\d+)\/\d+(?:_fsm|_vm)?(?:\.\d+)?$/;
+
+/** What a startup process's title says that it is doing. */
+export interface Activity {
+  segment?: string;
+  /** The segment is not open yet, and may not exist. */
+  awaitsSegment: boolean;
+  /** A query is in the way of replay. */
+  awaitsQuery: boolean;
+}
+
+/** Undefined for the title of any other process. */
+export function parseStartupTitle(title: string): Activity | undefined {
+  const match = STARTUP_TITLE.exec(title);
+  if (!match) return undefined;
+  const activity = match[1] ?? "";
+  return {
+    segment: /\b[0-9A-F]{24}\b/.exec(activity)?.[0],
+    awaitsSegment: activity.startsWith("waiting for "),
+    awaitsQuery: activity.endsWith("waiting"),
+  };
+}
+
+/** Where a segment begins, and on which timeline. */
+export function parseSegmentName(name: string, size: number): { timeline: number; lsn: bigint } {
+  const field = (index: number): bigint => BigInt(`0x${name.slice(8 * index, 8 * index + 8)}`);
+  return { timeline: Number(field(0)), lsn: (field(1) << 32n) + field(2) * BigInt(size) };
+}
+
+/** A process id may have been used again, or come from another PID namespace. */
+export function isPostmasterOf(pid: number, pgdata: string): boolean {
+  const name = statOf(pid)?.name;
+  return name !== undefined && /postgres|postmaster/.test(name) && worksIn(pid, pgdata) !== false;
+}
+
+/** The postmaster's id as we see it: from a host, that of a container's is not `namedPid`. */
+export function findPostmaster(pgdata: string, namedPid: number): number | undefined {
+  if (isPostmasterOf(namedPid, pgdata)) return namedPid;
+  return allProcesses().find(
+    (pid) =>
+      isPostmasterOf(pid, pgdata) && worksIn(pid, pgdata) && !titleOf(pid)?.startsWith("postgres:"),
+  );
+}
+
+export function hasWalReceiver(postmasterPid: number): boolean {
+  return childrenOf(postmasterPid).some((pid) => RECEIVER_TITLE.test(titleOf(pid) ?? ""));
+}
+
+export class StartupProcess {
+  readonly pid: number;
+  #walDescriptor = 0;
+
+  private constructor(pid: number) {
+    this.pid = pid;
+  }
+
+  static find(postmasterPid: number): StartupProcess | undefined {
+    const pid = childrenOf(postmasterPid).find((child) => parseStartupTitle(titleOf(child) ?? ""));
+    return pid === undefined ? undefined : new StartupProcess(pid);
+  }
+
+  /** Undefined once the process has ended. */
+  activity(): Activity | undefined {
+    return parseStartupTitle(titleOf(this.pid) ?? "");
+  }
+
+  /** For a server with update_process_title off. Only its own user, or root, can see this. */
+  openSegment(): string | undefined {
+    const segmentAt = (descriptor: number): string | undefined =>
+      SEGMENT_FILE.exec(openFileOf(this.pid, descriptor) ?? "")?.[1];
+    // There can be a thousand descriptors, and the next segment mostly takes the last one's.
+    if (!segmentAt(this.#walDescriptor)) {
+      this.#walDescriptor = descriptorsOf(this.pid).find(segmentAt) ?? 0;
+    }
+    return segmentAt(this.#walDescriptor);
+  }
+
+  /** Undefined until it has a relation open that we may look at. */
+  usesDirectIo(): boolean | undefined {
+    const descriptor = descriptorsOf(this.pid).find((each) =>
+      RELATION_FILE.test(openFileOf(this.pid, each) ?? ""),
+    );
+    if (descriptor === undefined) return undefined;
+    const info = readText(`/proc/${this.pid}/fdinfo/${descriptor}`) ?? "";
+    const flags = /^flags:\s+([0-7]+)/m.exec(info)?.[1];
+    return flags ? (Number.parseInt(flags, 8) & constants.O_DIRECT) !== 0 : undefined;
+  }
+
+  /** What it has made the disks read, its prefetches included. */
+  bytesRead(): number | undefined {
+    return numberIn(readText(`/proc/${this.pid}/io`), "read_bytes");
+  }
+}

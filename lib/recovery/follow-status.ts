@@ -1,0 +1,77 @@
+// What `follow` reports.
+import type { PositionSource, ServerState } from "../postgres/watch.js";
+
+/** Counts since `follow` began. */
+export interface FollowTotals {
+  /** Blocks that redo will need, and that were read. */
+  blocks: number;
+  /** Blocks that redo will need, and that were cached already. */
+  cachedBlocks: number;
+  /** Blocks that left the cache before their use. */
+  evictedBlocks: number;
+  reads: number;
+  /** Includes the gaps that were read to save requests. */
+  readBytes: number;
+}
+
+export interface FollowStatus extends FollowTotals {
+  state: ServerState;
+  /** For a stopped server or a primary, the redo point. */
+  replayLsn: bigint;
+  /** Where `replayLsn` comes from. */
+  source: PositionSource;
+  timeline: number;
+  /** How much WAL has been received and not replayed. Null without SQL and a stream. */
+  lagBytes: number | null;
+  /** How much WAL beyond `replayLsn` has had its blocks asked for. */
+  aheadBytes: number;
+  /** Blocks that redo will need, and that have not been asked for yet. */
+  pendingBlocks: number;
+  /** `maxCache`, less what evictions have taken off it. */
+  horizonBytes: number;
+  /** Nothing is to be done until replay moves or more WAL arrives. */
+  idle: boolean;
+  /** Times that reading ahead failed and was begun again. */
+  failures: number;
+  /** The conditions that hold now. Later versions may add kinds. */
+  warnings: WarningKind[];
+}
+
+export interface FollowEvent {
+  /** Later versions may add kinds. */
+  kind: "state" | "source" | "timeline" | "metrics" | "reminder";
+  /** In words for a person. */
+  message: string;
+}
+
+export const NO_TOTALS: FollowTotals = {
+  blocks: 0,
+  cachedBlocks: 0,
+  evictedBlocks: 0,
+  reads: 0,
+  readBytes: 0,
+};
+
+export function addTotals(a: FollowTotals, b: FollowTotals = NO_TOTALS): FollowTotals {
+  return {
+    blocks: a.blocks + b.blocks,
+    cachedBlocks: a.cachedBlocks + b.cachedBlocks,
+    evictedBlocks: a.evictedBlocks + b.evictedBlocks,
+    reads: a.reads + b.reads,
+    readBytes: a.readBytes + b.readBytes,
+  };
+}
+
+export const WARNING_KINDS = [
+  "direct-io",
+  "evictions",
+  "failure",
+  "no-connection",
+  "no-wal-ahead",
+  "prefetch-waste",
+  "small-horizon",
+  "unknown-position",
+  "unknown-residency",
+] as const;
+
+export type WarningKind = (typeof WARNING_KINDS)[number];

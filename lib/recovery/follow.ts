@@ -1,0 +1,102 @@
+import { jobSchema, throwIfAborted } from "../core/job.js";
+import {
+  callback,
+  checkOptions,
+  integer,
+  optionError,
+  type Parser,
+  text,
+} from "../core/options.js";
+import type { FollowEvent, FollowStatus, WarningKind } from "./follow-status.js";
+import { Follower } from "./follower.js";
+import { type ReadAheadOptions, readAheadRequest, readAheadSchema } from "./read-ahead-options.js";
+
+export interface FollowOptions extends ReadAheadOptions {
+  /** A postgresql:// URI, with any role. Default: the socket and port in `postmaster.pid`. */
+  dsn?: string;
+  /** Serves Prometheus metrics at /metrics on this port; 0 takes a free one. */
+  metricsPort?: number;
+  /** Default 127.0.0.1. */
+  metricsHost?: string;
+  /** Ends `follow`, which closes everything and then resolves. */
+  signal?: AbortSignal;
+  /** Called after each look at the server: 2 to 20 times a second. */
+  onStatus?: (status: FollowStatus) => void;
+  /** Called when something has changed that is worth a line in a log. */
+  onEvent?: (event: FollowEvent) => void;
+  /** `kind` is set for a lasting condition, which `FollowStatus.warnings` then lists. */
+  onWarning?: (message: string, kind?: WarningKind) => void;
+}
+
+/** The complaint leaves the value out, since it may hold a password. */
+const dsn: Parser<string> = (value, name) => {
+  if (typeof value === "string" && /^postgres(ql)?:\/\//.test(value)) return value;
+  throw optionError(name, "must be a URI such as postgresql://user@localhost:5432/postgres");
+};
+
+/** @internal */
+export const followSchema = {
+  ...readAheadSchema,
+  dsn,
+  metricsPort: integer(0, 65_535),
+  metricsHost: text,
+  signal: jobSchema.signal,
+  onStatus: callback<NonNullable<FollowOptions["onStatus"]>>(),
+  onEvent: callback<NonNullable<FollowOptions["onEvent"]>>(),
+  onWarning: callback<NonNullable<FollowOptions["onWarning"]>>(),
+};
+
+/**
+ * Reads ahead of a recovering server until `signal` is aborted, and resolves with the last status.
+ * It rejects only if it cannot begin, or if a callback throws; other failures are warnings.
+ */
+export async function follow(options: FollowOptions): Promise<FollowStatus> {
+  const checked = checkOptions(options, followSchema);
+  const { signal, metricsPort, metricsHost, onStatus } = checked;
+  if (metricsHost !== undefined && metricsPort === undefined) {
+    throw optionError("metricsHost", "is of no use without a metrics port");
+  }
+  throwIfAborted(signal);
+
+  const ending = new AbortController();
+  const end = (): void => ending.abort();
+  const thrown: unknown[] = [];
+  const fail = (error: unknown): void => {
+    thrown.push(error);
+    end();
+  };
+  const guarded =
+    <Args extends unknown[]>(call: ((...args: Args) => void) | undefined) =>
+    (...args: Args): void => {
+      try {
+        if (thrown.length === 0) call?.(...args);
+      } catch (error) {
+        fail(error);
+      }
+    };
+
+  const onEvent = guarded(checked.onEvent);
+  const follower: Follower = new Follower({
+    request: readAheadRequest(checked),
+    dsn: checked.dsn,
+    maxCache: checked.maxCache,
+    signal: ending.signal,
+    onEvent,
+    onWarning: guarded(checked.onWarning),
+    onLook: guarded(() => onStatus?.(follower.status())),
+  });
+  signal?.addEventListener("abort", end);
+  const running = follower.run().catch(fail);
+  // Only now, so that the first reads do not wait for prom-client to load.
+  const serving =
+    metricsPort === undefined
+      ? undefined
+      : import("./metrics.js").then(({ serveMetrics }) =>
+          serveMetrics({ port: metricsPort, host: metricsHost }, () => follower.status(), onEvent),
+        );
+  const [stopServing] = await Promise.all([serving?.catch(fail), running]);
+  await stopServing?.();
+  signal?.removeEventListener("abort", end);
+  if (thrown.length > 0) throw thrown[0];
+  return follower.status();
+}

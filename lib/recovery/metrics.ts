@@ -1,0 +1,124 @@
+// Prometheus metrics for `follow`. Dashboards and alerts rely on these names: never change one.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { Counter, Gauge, Registry } from "prom-client";
+import { messageOf, WalaheadError } from "../core/errors.js";
+import type { FollowEvent, FollowStatus } from "./follow-status.js";
+import { WARNING_KINDS } from "./follow-status.js";
+
+type Figure = [name: string, help: string, value: (status: FollowStatus) => number];
+type Choice = [
+  name: string,
+  help: string,
+  label: string,
+  values: readonly string[],
+  chosen: (status: FollowStatus) => string[],
+];
+
+const COUNTERS: Figure[] = [
+  ["warmed_blocks_total", "Blocks read because redo will need them.", (s) => s.blocks],
+  ["cached_blocks_total", "Needed blocks that were cached already.", (s) => s.cachedBlocks],
+  ["evicted_blocks_total", "Blocks evicted before redo used them.", (s) => s.evictedBlocks],
+  ["reads_total", "Read requests, after merging.", (s) => s.reads],
+  ["read_bytes_total", "Bytes read, bridged gaps included.", (s) => s.readBytes],
+  ["failures_total", "Times that reading ahead failed and was begun again.", (s) => s.failures],
+];
+
+const GAUGES: Figure[] = [
+  ["replay_lsn_bytes", "The replay position.", (s) => Number(s.replayLsn)],
+  ["replay_lag_bytes", "WAL received and not replayed; NaN if unknown.", (s) => s.lagBytes ?? NaN],
+  ["ahead_bytes", "WAL beyond replay whose blocks have been asked for.", (s) => s.aheadBytes],
+  ["pending_blocks", "Needed blocks that have not been asked for yet.", (s) => s.pendingBlocks],
+  ["horizon_bytes", "The most page cache that may be filled ahead.", (s) => s.horizonBytes],
+  ["timeline", "The timeline that is being replayed.", (s) => s.timeline],
+];
+
+const CHOICES: Choice[] = [
+  [
+    "server_state",
+    "1 for the state that the server is in.",
+    "state",
+    ["stopped", "recovering", "primary"],
+    (s) => [s.state],
+  ],
+  [
+    "position_source",
+    "1 for where the replay position comes from.",
+    "source",
+    ["sql", "process", "control"],
+    (s) => [s.source],
+  ],
+  ["warning", "1 while that condition holds.", "kind", WARNING_KINDS, (s) => s.warnings],
+];
+
+function makeRegistry(status: () => FollowStatus): Registry {
+  const registry = new Registry();
+  const common = (name: string, help: string) => ({
+    name: `walahead_${name}`,
+    help,
+    registers: [registry],
+  });
+  for (const [name, help, value] of COUNTERS) {
+    new Counter({
+      ...common(name, help),
+      collect() {
+        this.reset();
+        this.inc(value(status()));
+      },
+    });
+  }
+  for (const [name, help, value] of GAUGES) {
+    new Gauge({
+      ...common(name, help),
+      collect() {
+        this.set(value(status()));
+      },
+    });
+  }
+  for (const [name, help, label, values, chosen] of CHOICES) {
+    new Gauge({
+      ...common(name, help),
+      labelNames: [label],
+      collect() {
+        const now = chosen(status());
+        for (const value of values) this.set({ [label]: value }, Number(now.includes(value)));
+      },
+    });
+  }
+  return registry;
+}
+
+/** Resolves, once it listens, with a function that stops it. */
+export async function serveMetrics(
+  { port, host = "127.0.0.1" }: { port: number; host?: string },
+  status: () => FollowStatus,
+  onEvent: (event: FollowEvent) => void,
+): Promise<() => Promise<void>> {
+  const registry = makeRegistry(status);
+  const server = createServer(async (request, response) => {
+    if (request.url?.split("?")[0] !== "/metrics") {
+      return void response.writeHead(404).end("The metrics are at /metrics.\n");
+    }
+    const text = await registry.metrics();
+    response.writeHead(200, { "Content-Type": registry.contentType }).end(text);
+  });
+  try {
+    await once(server.listen(port, host), "listening");
+  } catch (cause) {
+    throw new WalaheadError(
+      "IO",
+      `could not serve metrics on ${host}, port ${port}: ${messageOf(cause)}. ` +
+        "Choose another --metrics-port or --metrics-host.",
+      { cause },
+    );
+  }
+  // A failure to accept one scrape must not end the process.
+  server.on("error", () => {});
+  const address = `${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
+  onEvent({ kind: "metrics", message: `metrics are at http://${address}/metrics` });
+  return async () => {
+    server.close().closeAllConnections();
+    await once(server, "close");
+  };
+}

@@ -1,0 +1,149 @@
+import { type ErrorCode, WalaheadError } from "../core/errors.js";
+import { formatBytes } from "../core/format.js";
+import { type JobOptions, jobSchema } from "../core/job.js";
+import { formatLsn } from "../core/lsn.js";
+import { checkOptions, flag, type Lsn, lsn, optionError } from "../core/options.js";
+import { defaultMaxCache } from "../linux/free-memory.js";
+import { configuresDirectIo, DIRECT_IO_WARNING } from "../postgres/direct-io.js";
+import { type Observation, ServerWatch } from "../postgres/watch.js";
+import { ReadAhead, type ReadAheadRequest, type ReadAheadStatus, type Step } from "./read-ahead.js";
+import { type ReadAheadOptions, readAheadRequest, readAheadSchema } from "./read-ahead-options.js";
+
+export interface WarmOptions extends ReadAheadOptions, JobOptions {
+  /** Where recovery will stop, if before the end of the WAL. */
+  end?: Lsn;
+  /** Plans and counts, but reads no data file. */
+  dryRun?: boolean;
+}
+
+export interface WarmResult {
+  /** Blocks that redo will need, and that were read; in a dry run, that would be. */
+  blocks: number;
+  /** Blocks that redo will need, and that were cached already. */
+  cachedBlocks: number;
+  reads: number;
+  /** Includes the gaps that were read to save requests. */
+  readBytes: number;
+  seconds: number;
+  /** The redo point. */
+  startLsn: bigint;
+  /** What redo needs up to here has been read. */
+  endLsn: bigint;
+  /** False if `maxCache` was reached before the end of the WAL. */
+  complete: boolean;
+  /** In bytes, as given or as chosen. */
+  maxCache: number;
+  dryRun: boolean;
+}
+
+const schema = { ...readAheadSchema, ...jobSchema, end: lsn, dryRun: flag };
+
+/** Short enough for a progress bar to move smoothly. */
+const STEP_MS = 100;
+const BAD_WAL: ErrorCode[] = ["NOT_FOUND", "WAL_MISSING", "WAL_DAMAGED"];
+
+function warningsBefore(pgdata: string, { state }: Observation): string[] {
+  const running =
+    `a server is running in ${pgdata}, and may have replayed this WAL already. ` +
+    'To stay ahead of a running server, use "walahead follow".';
+  return [
+    ...(state === "stopped" ? [] : [running]),
+    ...(configuresDirectIo(pgdata) ? [DIRECT_IO_WARNING] : []),
+  ];
+}
+
+function warningAfter(status: ReadAheadStatus, { control }: Observation): string | undefined {
+  if (status.horizonFull) {
+    return (
+      `stopped at ${formatLsn(status.warmedLsn)}, before the end of the WAL, on reaching ` +
+      `${formatBytes(status.horizonBytes)} of cache. Raise --max-cache if there is memory for ` +
+      'more, or run "walahead follow" beside the server.'
+    );
+  }
+  if (status.waitingFor !== null && status.scannedLsn < control.minRecoveryLsn) {
+    return (
+      `the WAL ends at ${formatLsn(status.scannedLsn)} (${status.waitingFor}), but recovery must ` +
+      `reach ${formatLsn(control.minRecoveryLsn)}. Give --wal or --restore-command for the rest.`
+    );
+  }
+  return undefined;
+}
+
+async function onePass(
+  request: ReadAheadRequest,
+  step: Step,
+  { signal, onProgress, onWarning }: JobOptions,
+): Promise<ReadAheadStatus> {
+  const planner = new ReadAhead(request);
+  try {
+    for (;;) {
+      const status = await planner.step(step, { signal, onWarning });
+      const done = status.blocks + status.cachedBlocks;
+      onProgress?.({
+        phase: `warming, WAL read to ${formatLsn(status.scannedLsn)}`,
+        done,
+        total: done + status.pendingBlocks,
+      });
+      if (status.idle) return status;
+    }
+  } finally {
+    planner.close();
+  }
+}
+
+/** Recovery will get as far as a gap or damage, so that much is warmed before it is reported. */
+async function passToEnd(request: ReadAheadRequest, step: Step, job: JobOptions) {
+  try {
+    return await onePass(request, step, job);
+  } catch (cause) {
+    if (!(cause instanceof WalaheadError && BAD_WAL.includes(cause.code))) throw cause;
+    const { scannedLsn, waitingFor } = await onePass({ ...request, walIsFinal: false }, step, job);
+    if (scannedLsn > step.position) {
+      const salvaged = request.dryRun ? "" : " What redo needs before that has been warmed.";
+      throw new WalaheadError(cause.code, cause.message + salvaged, { cause });
+    }
+    if (cause.code === "WAL_DAMAGED") throw cause;
+    throw new WalaheadError(
+      "WAL_MISSING",
+      `${request.pgdata} has no WAL at its redo point, ${formatLsn(step.position)}: ` +
+        `${waitingFor}. If it is in an archive, give --wal or --restore-command.`,
+      { cause },
+    );
+  }
+}
+
+/** Reads into the page cache the blocks that a stopped cluster's recovery will need. */
+export async function warm(options: WarmOptions): Promise<WarmResult> {
+  const checked = checkOptions(options, schema);
+  const { end, dryRun = false, maxCache = defaultMaxCache(), onWarning } = checked;
+  const request = { ...readAheadRequest(checked), end, dryRun };
+  const seen = new ServerWatch(request.pgdata, checked).observe();
+  const startLsn = seen.control.redoLsn;
+  if (end !== undefined && end <= startLsn) {
+    throw optionError("end", `must be after the redo point, ${formatLsn(startLsn)}`);
+  }
+  for (const warning of warningsBefore(request.pgdata, seen)) onWarning?.(warning);
+
+  const startedAt = performance.now();
+  const status = await passToEnd(
+    { ...request, reach: maxCache, walIsFinal: seen.state === "stopped" },
+    { position: startLsn, maxCache, milliseconds: STEP_MS },
+    checked,
+  );
+  const warning = warningAfter(status, seen);
+  if (warning) onWarning?.(warning);
+
+  const { blocks, cachedBlocks, reads, readBytes } = status;
+  return {
+    blocks,
+    cachedBlocks,
+    reads,
+    readBytes,
+    seconds: (performance.now() - startedAt) / 1000,
+    startLsn,
+    endLsn: status.warmedLsn,
+    complete: !status.horizonFull,
+    maxCache,
+    dryRun,
+  };
+}

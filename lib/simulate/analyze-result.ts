@@ -1,0 +1,12 @@
+import type { Advice } from "./advice.js";
+import type { Conditions, Prediction, Surveyed } from "./model.js";
+import type { Sweep } from "./sweeps.js";
+export interface AnalyzeResult extends Surveyed {
+  policies: Prediction[];
+  /** It always weighs `off`, `window` and `merged`, whichever policies were asked for. */
+  advice: Advice;
+  conditions: Conditions;
+  /** The conditions, and what the model leaves out, in words. */
+  assumptions: string[];
+  sweeps: Sweep[];
+}

@@ -1,0 +1,71 @@
+import { checkOptions } from "../core/options.js";
+import type { Wal } from "../wal/source.js";
+import { advise, type Choices } from "./advice.js";
+import { type AnalyzeOptions, analyzeSchema, type Checked } from "./analyze-options.js";
+import type { AnalyzeResult } from "./analyze-result.js";
+import { listAssumptions } from "./assumptions.js";
+import type { Conditions, Prediction, Scenario } from "./model.js";
+import { checkReportPath, writeReport } from "./report/file.js";
+import { type Policy, policyKinds } from "./server.js";
+import { openSubject, type Subject } from "./subject.js";
+import { planSweep, WINDOW_SWEEP } from "./sweeps.js";
+
+function planChoices(conditions: Conditions) {
+  const under = (policy: Policy): Scenario => ({ ...conditions, policy });
+  const [off, on, follow] = [under("off"), under("window"), under("merged")];
+  return {
+    // The planner takes longest, so it starts first.
+    scenarios: [follow, on, off],
+    collect: (predictionOf: (scenario: Scenario) => Prediction): Choices => ({
+      off: predictionOf(off),
+      on: predictionOf(on),
+      follow: predictionOf(follow),
+    }),
+  };
+}
+
+async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeResult> {
+  const { model, surveyed, conditions, server, sampled } = subject;
+  const asked = (options.policy ?? policyKinds).map((policy) => ({ ...conditions, policy }));
+  const choices = planChoices(conditions);
+  const sizesOpen = surveyed.sizesInferred && options.assumeSizes === undefined;
+  const afterCrash = sizesOpen ? planChoices({ ...conditions, assumeSizes: "grown" }) : undefined;
+  const requests = [...(options.sweep ?? [])];
+  if (options.html && !requests.some(({ parameter }) => parameter === "window")) {
+    requests.push(WINDOW_SWEEP);
+  }
+  const sweeps = requests.map((request) => planSweep(request, conditions, options.policy));
+
+  const planned = [choices, afterCrash, ...sweeps].flatMap((plan) => plan?.scenarios ?? []);
+  const predictionOf = await model.predict([...planned, ...asked]);
+  const policies = asked.map(predictionOf);
+  await subject.addNames(policies.flatMap(({ wasted }) => wasted.byRelation));
+
+  const situation = {
+    version: surveyed.version,
+    ioConcurrency: conditions.ioConcurrency,
+    current: server?.recoveryPrefetch,
+  };
+  const assumptions = listAssumptions(conditions, options, surveyed.sizesInferred);
+  return {
+    ...surveyed,
+    policies,
+    advice: advise(choices.collect(predictionOf), situation, afterCrash?.collect(predictionOf)),
+    conditions,
+    assumptions: sampled ? [sampled, ...assumptions] : assumptions,
+    sweeps: sweeps.map((sweep) => sweep.collect(predictionOf)),
+  };
+}
+
+/**
+ * Predicts a server's prefetch counters, reads and replay time under each policy, from the WAL
+ * alone, and advises on `recovery_prefetch` and `follow`. It reads no data file.
+ */
+export async function analyze(wal: Wal, options?: AnalyzeOptions): Promise<AnalyzeResult> {
+  const checked = checkOptions(options, analyzeSchema);
+  if (checked.html) await checkReportPath(checked.html);
+  const subject = await openSubject(wal, checked);
+  const result = await predictAll(subject, checked).finally(subject.close);
+  if (checked.html) await writeReport(checked.html, result);
+  return result;
+}

@@ -1,0 +1,133 @@
+import { tmpdir } from "node:os";
+import { addon } from "../core/addon.js";
+import { type DiskOptions, diskFigures, diskSchema } from "../core/disk.js";
+import { type NativeJob, runJob } from "../core/job.js";
+import {
+  checkOptions,
+  flag,
+  integer,
+  oneOf,
+  optionError,
+  type Size,
+  size,
+  text,
+} from "../core/options.js";
+import { MB } from "../core/units.js";
+import {
+  sourceRequest,
+  type Wal,
+  type WalOptions,
+  type WalRange,
+  walSchema,
+} from "../wal/source.js";
+import {
+  type Counters,
+  type Policy,
+  policyKinds,
+  type ServerOptions,
+  serverSchema,
+} from "./server.js";
+
+/** The disk options guide policy `merged`, which otherwise learns the disk as it goes. */
+export interface ReplayOptions extends WalOptions, ServerOptions, DiskOptions {
+  /** A folder on the storage to measure. Default: `TMPDIR`, or else /var/tmp. */
+  scratch?: string;
+  /** Refuses a replay that needs more scratch space than this. Default 16GB. */
+  maxScratch?: Size;
+  /** How prefetches are made. Default `"fadvise"`, as the server does. */
+  engine?: "fadvise" | "pread";
+  /** Bypasses the page cache with O_DIRECT, using the `pread` engine. */
+  direct?: boolean;
+  /** Starts each run with the files cached, instead of evicted. */
+  warmCache?: boolean;
+  /** Decodes on a second thread. Default: where there are two cores. */
+  pipeline?: boolean;
+  /** Runs each policy this often, and reports the run with the median time. Default 1. */
+  repeat?: number;
+  /** How much `merged` may warm ahead of replay. Default 1GB. */
+  maxCache?: Size;
+}
+
+export interface PolicyRun {
+  policy: Policy;
+  counters: Counters;
+  /** Requests to the device, before the block layer merges them; null if there is no such device. */
+  reads: number | null;
+  /** Null if the kernel keeps no count. */
+  readBytes: number | null;
+  /** Without set-up, the last flush or the digest. */
+  seconds: number;
+  /** The whole process's processor time over those seconds. */
+  cpuSeconds: number;
+  /** The `seconds` of every repeat, in order. */
+  samples: number[];
+  /** A hash of every page that was touched. It is the same for all policies and engines. */
+  digest: string;
+  /** The producer decodes, and the consumer applies. Without the pipeline the consumer does both. */
+  threads: {
+    producerBusySeconds: number;
+    producerWaitSeconds: number;
+    consumerBusySeconds: number;
+    consumerWaitSeconds: number;
+  };
+}
+
+export interface ReplayResult extends WalRange {
+  records: number;
+  /** Relation sizes were guessed from the WAL, as `assumeSizes` says. */
+  sizesInferred: boolean;
+  scratchBytes: number;
+  pipeline: boolean;
+  policies: PolicyRun[];
+}
+
+type NativeRun = Omit<PolicyRun, "policy" | "samples">;
+
+interface Functions {
+  replay(request: object): NativeJob<Omit<ReplayResult, "policies"> & { runs: NativeRun[][] }>;
+}
+
+const schema = {
+  ...walSchema,
+  ...serverSchema,
+  ...diskSchema,
+  scratch: text,
+  maxScratch: size(1),
+  engine: oneOf("fadvise", "pread"),
+  direct: flag,
+  warmCache: flag,
+  pipeline: flag,
+  repeat: integer(1, 1000),
+  maxCache: size(MB),
+};
+
+function medianRun(policy: Policy, runs: NativeRun[]): PolicyRun {
+  const median = runs.toSorted((a, b) => a.seconds - b.seconds)[
+    (runs.length - 1) >> 1
+  ] as NativeRun;
+  return { policy, ...median, samples: runs.map((run) => run.seconds) };
+}
+
+/**
+ * Replays the WAL's I/O on real storage under each policy, in scratch files that are removed
+ * afterwards. It does no logical redo, and never writes to a cluster.
+ */
+export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayResult> {
+  const checked = checkOptions(options, schema);
+  if (checked.direct && checked.engine === "fadvise") {
+    throw optionError("direct", "needs the pread engine, since fadvise works on the page cache");
+  }
+  const request = sourceRequest(wal, {
+    policy: [...policyKinds] as Policy[],
+    repeat: 1,
+    // /tmp is often in memory.
+    scratch: process.env.TMPDIR ? tmpdir() : "/var/tmp",
+    ...checked,
+    ...diskFigures(checked),
+  });
+  const { runs, ...result } = await runJob(() => addon<Functions>().replay(request), checked);
+  return {
+    ...result,
+    policies: request.policy.map((policy, i) => medianRun(policy, runs[i] ?? [])),
+  };
+}

@@ -1,0 +1,69 @@
+// The server that `replay` and `analyze` imitate, and the policies that they compare.
+
+import {
+  integer,
+  listOf,
+  oneOf,
+  type Parser,
+  reject,
+  type Size,
+  size,
+  text,
+} from "../core/options.js";
+import { GB, KB } from "../core/units.js";
+import { MAX_CAPACITY } from "../embed/recent.js";
+
+export const policyKinds = ["off", "window", "window-fpw", "hash", "merged"] as const;
+type PolicyKind = (typeof policyKinds)[number];
+
+/** A capacity may follow a colon: entries, or for `merged` the blocks that may be warmed ahead. */
+export type Policy = PolicyKind | `${Exclude<PolicyKind, "off">}:${number}`;
+
+/** As in `pg_stat_recovery_prefetch`. */
+export interface Counters {
+  prefetch: number;
+  hit: number;
+  skipInit: number;
+  skipNew: number;
+  skipFpw: number;
+  skipRep: number;
+}
+
+export interface ServerOptions {
+  /** A list, or names separated by commas. Default: all five. */
+  policy?: readonly Policy[] | string;
+  /** A data directory whose relations have their sizes from before recovery. It is only read. */
+  pgdata?: string;
+  /**
+   * Where sizes are unknown: whether files are as at the WAL's `"start"` (the default; a standby or
+   * a restored backup), or `"grown"` to their final size (after a crash).
+   */
+  assumeSizes?: "start" | "grown";
+  /** `shared_buffers`. Default 128MB. */
+  sharedBuffers?: Size;
+  /** `maintenance_io_concurrency`. Default: that version's. */
+  ioConcurrency?: number;
+  /** `wal_decode_buffer_size`. Default 512kB. */
+  decodeBuffer?: Size;
+}
+
+const policy: Parser<Policy> = (value, name) => {
+  const [, kind, capacity] =
+    /^([a-z-]+)(?::([1-9]\d*))?$/.exec(typeof value === "string" ? value.toLowerCase() : "") ?? [];
+  const known = typeof value === "string" && policyKinds.some((each) => each === kind);
+  if (known && (capacity === undefined || (kind !== "off" && Number(capacity) <= MAX_CAPACITY))) {
+    return value.toLowerCase() as Policy;
+  }
+  const wanted = `one of ${policyKinds.join(", ")}, perhaps with a capacity as in window:16`;
+  return reject(name, wanted, value, typeof value === "string");
+};
+
+/** The limits are the server's own. */
+export const serverSchema = {
+  policy: listOf(policy),
+  pgdata: text,
+  assumeSizes: oneOf("start", "grown"),
+  sharedBuffers: size(128 * KB, 8192 * GB),
+  ioConcurrency: integer(0, 1000),
+  decodeBuffer: size(64 * KB, GB),
+};

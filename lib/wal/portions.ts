@@ -1,0 +1,108 @@
+// What dump and readWal share: filters, and records that arrive in portions.
+
+import { addon } from "../core/addon.js";
+import { closeHandle, type Handle } from "../core/handle.js";
+import { type NativeJob, runJob, throwIfAborted } from "../core/job.js";
+import { integer, listOf, oneOf, type Parsed, type Parser, reject } from "../core/options.js";
+import type { Fork } from "../postgres/forks.js";
+import { FORKS } from "../postgres/forks.js";
+import type { Input } from "./input.js";
+import { type WalOptions, type WalRange, walSchema } from "./source.js";
+
+/** `relation`, `fork` and `block` must hold for one and the same of a record's blocks. */
+export interface ReadWalOptions extends WalOptions {
+  /** A relfilenumber, or `"tablespace/database/relfilenumber"`. */
+  relation?: number | string;
+  fork?: Fork;
+  block?: number;
+  /** One or more resource managers, as pg_waldump spells them, in any letter case. */
+  rmgr?: string | readonly string[];
+  xid?: number;
+  /** Stops after this many matching records. */
+  limit?: number;
+}
+
+interface Native {
+  openRecords(request: object): Handle;
+  rmgrNames(): (string | null)[];
+}
+
+let names: (string | null)[] | undefined;
+
+export function rmgrNames(): readonly (string | null)[] {
+  names ??= addon<Native>().rmgrNames();
+  return names;
+}
+
+const rmgr: Parser<number> = (value, name) => {
+  const wanted = typeof value === "string" ? value.toLowerCase() : undefined;
+  const id = rmgrNames().findIndex((known) => known !== null && known.toLowerCase() === wanted);
+  if (id >= 0) return id;
+  const builtIn = rmgrNames().slice(0, rmgrNames().indexOf(null)).join(", ");
+  return reject(name, `among ${builtIn} and custom128 to custom255`, value, wanted !== undefined);
+};
+
+const relation: Parser<{ tablespace?: number; database?: number; relation?: number }> = (
+  value,
+  name,
+) => {
+  const parts = typeof value === "string" ? value.split("/") : [value];
+  if (parts.length !== 1 && parts.length !== 3) {
+    reject(name, "a relfilenumber, or three numbers such as 1663/5/16384", value, true);
+  }
+  const [relation, database, tablespace] = parts.map((part) => integer(0)(part, name)).reverse();
+  return { tablespace, database, relation };
+};
+
+export const readSchema = {
+  ...walSchema,
+  relation,
+  fork: oneOf(...FORKS),
+  block: integer(0),
+  rmgr: listOf(rmgr),
+  xid: integer(0),
+  limit: integer(1, Number.MAX_SAFE_INTEGER),
+};
+
+export type NextPortion<T> = (handle: Handle) => NativeJob<IteratorResult<T, WalRange>>;
+
+/** Stays one portion ahead of its consumer, so that decoding and consuming overlap. */
+export async function* portions<T>(
+  input: Input<Parsed<typeof readSchema>>,
+  next: NextPortion<T>,
+): AsyncGenerator<T, WalRange, undefined> {
+  let handle: Handle | undefined;
+  let job: ReturnType<NextPortion<T>> | undefined;
+  try {
+    const request = await input.open();
+    const fork = request.fork && FORKS.indexOf(request.fork);
+    const opened = addon<Native>().openRecords({
+      ...request,
+      relation: undefined,
+      ...request.relation,
+      fork,
+    });
+    handle = opened;
+    const start = (): Promise<IteratorResult<T, WalRange>> => {
+      const pending = runJob(() => {
+        job = next(opened);
+        return job;
+      }, request);
+      // It may fail while the consumer is busy, and is awaited in its turn.
+      pending.catch(() => {});
+      return pending;
+    };
+    for (let pending = start(); ; ) {
+      const result = await pending;
+      if (result.done) return result.value;
+      pending = start();
+      yield result.value;
+      throwIfAborted(request.signal);
+    }
+  } finally {
+    job?.cancel();
+    await job?.result.catch(() => {});
+    if (handle) closeHandle(handle);
+    input.close();
+  }
+}

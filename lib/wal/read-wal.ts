@@ -1,0 +1,130 @@
+import { addon } from "../core/addon.js";
+import { throwIfAborted } from "../core/job.js";
+import { checkOptions, integer } from "../core/options.js";
+import { FORKS, type Fork } from "../postgres/forks.js";
+import { Input, type WalInput } from "./input.js";
+import {
+  type NextPortion,
+  portions,
+  type ReadWalOptions,
+  readSchema,
+  rmgrNames,
+} from "./portions.js";
+import type { WalRange } from "./source.js";
+
+/** A page that a record names. */
+export interface BlockReference {
+  tablespace: number;
+  database: number;
+  /** The relfilenumber, which need not be the table's OID. */
+  relation: number;
+  fork: Fork;
+  block: number;
+  /** The record holds a full-page image. */
+  image: boolean;
+  /** Redo initialises the page instead of reading it. */
+  willInit: boolean;
+}
+
+export interface WalRecord {
+  lsn: bigint;
+  /** As pg_waldump spells it. */
+  rmgr: string;
+  info: number;
+  /** The record's total length. */
+  length: number;
+  xid: number;
+  blocks: BlockReference[];
+}
+
+/** Consecutive records, with an array for each field. The arrays are yours to keep. */
+export interface WalBatch {
+  lsn: BigUint64Array;
+  /** Ids; see `rmgrName`. */
+  rmgr: Uint8Array;
+  info: Uint8Array;
+  length: Uint32Array;
+  xid: Uint32Array;
+  /** Record `i` has the blocks from `firstBlock[i]` up to `firstBlock[i + 1]`. */
+  firstBlock: Uint32Array;
+  blocks: {
+    tablespace: Uint32Array;
+    database: Uint32Array;
+    relation: Uint32Array;
+    /** 0 main, 1 fsm, 2 vm, 3 init. */
+    fork: Uint8Array;
+    block: Uint32Array;
+    /** 0 or 1. */
+    image: Uint8Array;
+    /** 0 or 1. */
+    willInit: Uint8Array;
+  };
+}
+
+/** A resource manager's name as pg_waldump spells it, or undefined for an id that is not in use. */
+export function rmgrName(id: number): string | undefined {
+  return rmgrNames()[integer(0, 255)(id, "id")] ?? undefined;
+}
+
+/** As `readWal`, but many times as fast: thousands of records at a time, in typed arrays. */
+export function readWalBatches(
+  wal: WalInput,
+  options?: ReadWalOptions,
+): AsyncGenerator<WalBatch, WalRange, undefined> {
+  const input = new Input(wal, checkOptions(options, readSchema));
+  return portions(input, addon<{ nextBatch: NextPortion<WalBatch> }>().nextBatch);
+}
+
+function recordAt(batch: WalBatch, index: number): WalRecord {
+  const columns = batch.blocks;
+  const blocks: BlockReference[] = [];
+  const end = batch.firstBlock[index + 1] as number;
+  for (let i = batch.firstBlock[index] as number; i < end; i++) {
+    blocks.push({
+      tablespace: columns.tablespace[i] as number,
+      database: columns.database[i] as number,
+      relation: columns.relation[i] as number,
+      fork: FORKS[columns.fork[i] as number] as Fork,
+      block: columns.block[i] as number,
+      image: columns.image[i] === 1,
+      willInit: columns.willInit[i] === 1,
+    });
+  }
+  return {
+    lsn: batch.lsn[index] as bigint,
+    rmgr: rmgrNames()[batch.rmgr[index] as number] as string,
+    info: batch.info[index] as number,
+    length: batch.length[index] as number,
+    xid: batch.xid[index] as number,
+    blocks,
+  };
+}
+
+async function* recordsOf(
+  batches: AsyncGenerator<WalBatch, WalRange | undefined, undefined>,
+  signal: AbortSignal | undefined,
+): AsyncGenerator<WalRecord, WalRange, undefined> {
+  try {
+    for (;;) {
+      const { done, value } = await batches.next();
+      if (done) return value as WalRange;
+      for (let i = 0; i < value.lsn.length; i++) {
+        throwIfAborted(signal);
+        yield recordAt(value, i);
+      }
+    }
+  } finally {
+    await batches.return(undefined);
+  }
+}
+
+/**
+ * The records, in order. Damage is thrown after the records before it; leaving the loop early frees
+ * everything. The generator's return value says where and why the WAL ended.
+ */
+export function readWal(
+  wal: WalInput,
+  options?: ReadWalOptions,
+): AsyncGenerator<WalRecord, WalRange, undefined> {
+  return recordsOf(readWalBatches(wal, options), options?.signal);
+}

@@ -1,0 +1,87 @@
+// What every function that reads WAL has in common.
+
+import { type JobOptions, jobSchema } from "../core/job.js";
+import { formatLsn } from "../core/lsn.js";
+import {
+  integer,
+  type Lsn,
+  lsn,
+  optionError,
+  type Parsed,
+  type Parser,
+  pathList,
+  reject,
+  type Size,
+  size,
+  text,
+} from "../core/options.js";
+import { GB, MB } from "../core/units.js";
+
+/** Data directories, WAL folders, archives or segment files; or one trace or text file. */
+export type Wal = string | readonly string[];
+
+export interface WalOptions extends JobOptions {
+  /** Default: a data directory's redo point, otherwise the first whole record. */
+  start?: Lsn;
+  /** Records that end after this are left out. */
+  end?: Lsn;
+  /** Default: the latest, reached through its history. */
+  timeline?: number;
+  /** Reads WAL with a page magic newer than any known as this version. */
+  assumeVersion?: number;
+  /** Fetches segments, as PostgreSQL's `restore_command` does: `"cmd %f %p"`. */
+  restoreCommand?: string;
+  /** How many restore commands may run at once. Default 4. */
+  restoreJobs?: number;
+  /** For a restore command with no local file to tell it. Default 16MB. */
+  segmentSize?: Size;
+}
+
+/** Why reading stopped. None of these is damage, which is an error instead. */
+export type EndReason =
+  "range-end" | "end-of-input" | "no-segment" | "short-file" | "zeros" | "recycled" | "torn";
+
+/** The WAL that was read. */
+export interface WalRange {
+  /** PostgreSQL's major version. */
+  version: number;
+  /** The start of the first record. */
+  startLsn: bigint;
+  /** The end of the last record. */
+  endLsn: bigint;
+  endReason: EndReason;
+  /** Where and why it ended, in words. */
+  endDetail: string;
+}
+
+const segmentSize: Parser<number> = (value, name) => {
+  const bytes = size(MB, GB)(value, name);
+  return Number.isInteger(Math.log2(bytes)) ? bytes : reject(name, "a power of two", value, true);
+};
+
+export const walSchema = {
+  ...jobSchema,
+  start: lsn,
+  end: lsn,
+  timeline: integer(1),
+  assumeVersion: integer(13, 18),
+  restoreCommand: text,
+  restoreJobs: integer(1, 64),
+  segmentSize,
+};
+
+/** The checked options with the paths, as ToSourceOptions in the addon reads them. */
+export function sourceRequest<Options extends Parsed<typeof walSchema>>(
+  wal: unknown,
+  options: Options,
+): Options & { paths: string[] } {
+  const paths = pathList(wal, "wal");
+  const { start, end, restoreCommand } = options;
+  if (paths.length === 0 && restoreCommand === undefined) {
+    throw optionError("wal", "is required: a data directory, a WAL folder, segments or a trace");
+  }
+  if (start !== undefined && end !== undefined && end <= start) {
+    throw optionError("end", `must be after the start, ${formatLsn(start)}`);
+  }
+  return { ...options, paths };
+}

@@ -1,0 +1,130 @@
+import { randomBytes } from "node:crypto";
+import { closeSync, openSync, rmSync, writeFileSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { Prefetcher, pageCache } from "../../lib/index.js";
+import { diskFolder } from "../support/temp.js";
+
+const BLOCK = 8192;
+const SCARCE_IOPS = { iops: 500, throughput: 1000 };
+const SCARCE_BANDWIDTH = { iops: 1_000_000, throughput: 10 };
+
+async function coldFile(blocks: number): Promise<string> {
+  const path = join(diskFolder(), "data");
+  writeFileSync(path, randomBytes(blocks * BLOCK));
+  await pageCache("evict", [path]);
+  return path;
+}
+
+async function cachedBlocks(path: string): Promise<number> {
+  return (await pageCache("status", [path])).files[0].residentBytes / BLOCK;
+}
+
+function open(options = {}): Prefetcher {
+  const prefetcher = new Prefetcher(options);
+  onTestFinished(() => prefetcher.close());
+  return prefetcher;
+}
+
+function uses(file: number, blocks: number[]) {
+  return {
+    positions: BigUint64Array.from(blocks, (_, i) => BigInt(i)),
+    files: new Uint32Array(blocks.length).fill(file),
+    blocks: Uint32Array.from(blocks),
+  };
+}
+
+const everyFourth = (count: number) => Array.from({ length: count }, (_, i) => i * 4);
+
+describe("Prefetcher", () => {
+  it("bridges gaps where requests are scarce", async () => {
+    const path = await coldFile(1024);
+    const prefetcher = open({ ...SCARCE_IOPS, requestSize: "128kB" });
+    prefetcher.pushBatch(uses(prefetcher.addFile(path), everyFourth(256).reverse()));
+    expect(await prefetcher.settled()).toMatchObject({
+      blocks: 256,
+      reads: 64,
+      readBytes: 64 * 13 * BLOCK,
+    });
+    expect(await cachedBlocks(path)).toBe(64 * 13);
+  });
+
+  it("reads only what is needed where bandwidth is scarce", async () => {
+    const path = await coldFile(1024);
+    const prefetcher = open(SCARCE_BANDWIDTH);
+    prefetcher.pushBatch(uses(prefetcher.addFile(path), everyFourth(256)));
+    expect(await prefetcher.settled()).toMatchObject({ reads: 256, readBytes: 256 * BLOCK });
+    expect(await cachedBlocks(path)).toBe(256);
+  });
+
+  it("skips blocks that are overwritten first, repeated, past the end or in no file", async () => {
+    const path = await coldFile(64);
+    const prefetcher = open(SCARCE_BANDWIDTH);
+    const file = prefetcher.addFile(path);
+    prefetcher.push(1, file, 10, true);
+    prefetcher.push(2, file, 10);
+    prefetcher.push(3n, file, 20);
+    prefetcher.push(4, file, 20);
+    prefetcher.push(5, file, 64);
+    prefetcher.push(6, prefetcher.addFile(`${path}.absent`), 0);
+    expect(await prefetcher.settled()).toMatchObject({ blocks: 1, reads: 1 });
+  });
+
+  it("skips what is cached", async () => {
+    const path = await coldFile(64);
+    await pageCache("load", [path]);
+    const prefetcher = open();
+    prefetcher.pushBatch(uses(prefetcher.addFile(path), everyFourth(16)));
+    expect(await prefetcher.settled()).toMatchObject({ cachedBlocks: 16, reads: 0 });
+  });
+
+  it("stays within maxCache until the caller advances", async () => {
+    const path = await coldFile(2048);
+    const prefetcher = open({ ...SCARCE_IOPS, maxCache: "1MB" });
+    prefetcher.pushBatch(uses(prefetcher.addFile(path), everyFourth(512)));
+    const first = await prefetcher.settled();
+    expect(first.blocks).toBeGreaterThan(50);
+    expect(first.readBytes).toBeLessThanOrEqual(2 ** 20);
+    prefetcher.advance(first.blocks);
+    expect((await prefetcher.settled()).blocks).toBeGreaterThan(first.blocks + 50);
+  });
+
+  it("reaches past the first gigabyte of one file", async () => {
+    const path = await coldFile(1);
+    const fd = openSync(path, "r+");
+    writeSync(fd, randomBytes(BLOCK), 0, BLOCK, 200_000 * BLOCK);
+    closeSync(fd);
+    await pageCache("evict", [path]);
+    const prefetcher = open();
+    prefetcher.push(0, prefetcher.addFile(path), 200_000);
+    await prefetcher.settled();
+    expect(await cachedBlocks(path)).toBe(1);
+  });
+
+  it("carries on when a file goes away", async () => {
+    const path = await coldFile(1024);
+    const prefetcher = open({ ...SCARCE_BANDWIDTH, maxIops: 1000 });
+    prefetcher.pushBatch(uses(prefetcher.addFile(path), everyFourth(256)));
+    rmSync(path);
+    expect((await prefetcher.settled()).idle).toBe(true);
+  });
+
+  it("refuses misuse, and a bad batch as a whole", async () => {
+    const prefetcher = open();
+    const file = prefetcher.addFile(await coldFile(8));
+    expect(() => prefetcher.push(0, file + 1, 0)).toThrow(RangeError);
+    expect(() => prefetcher.push(-1, file, 0)).toThrow(RangeError);
+    expect(() => prefetcher.push(0, file, 2 ** 32)).toThrow(RangeError);
+    expect(() => prefetcher.push("0", file, 0)).toThrow(TypeError);
+    expect(() => prefetcher.pushBatch({ ...uses(file, [1]), blocks: [1] })).toThrow(TypeError);
+    const backwards = { ...uses(file, [1, 2]), positions: BigUint64Array.of(5n, 4n) };
+    expect(() => prefetcher.pushBatch(backwards)).toThrow(/must not go down/);
+    const detached = uses(file, [1, 2]);
+    structuredClone(detached.blocks, { transfer: [detached.blocks.buffer] });
+    expect(() => prefetcher.pushBatch(detached)).toThrow(RangeError);
+    expect((await prefetcher.settled()).reads).toBe(0);
+
+    prefetcher[Symbol.dispose]();
+    expect(() => prefetcher.advance(1)).toThrow(expect.objectContaining({ code: "CLOSED" }));
+  });
+});

@@ -1,0 +1,69 @@
+// What the kernel knows about reads: a block device's counters, and the page cache.
+
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { run } from "../postgres/index.js";
+
+export interface DeviceReads {
+  /** Requests before the block layer merges them: reads completed plus reads merged. */
+  reads: number;
+  readBytes: number;
+}
+
+const SECTOR_BYTES = 512;
+/** Longer than a throttle's time slice of 100 ms, in which a backlog may show no progress. */
+const DRAINED_AFTER_MS = 250;
+/** A device that others read too may never fall quiet. */
+const SHARED_DRAIN_TIMEOUT_MS = 5000;
+
+/** "major:minor" of the device that holds `path`. */
+export function deviceNumber(path: string): string {
+  const { dev } = statSync(path, { bigint: true });
+  const major = (dev >> 8n) & 0xfffn;
+  const minor = (dev & 0xffn) | ((dev >> 12n) & 0xfff00n);
+  return `${major}:${minor}`;
+}
+
+/** The totals of the device that holds `path`, or null if it is on none, as on tmpfs or overlays. */
+export function deviceReads(path: string): DeviceReads | null {
+  const file = `/sys/dev/block/${deviceNumber(path)}/stat`;
+  if (!existsSync(file)) return null;
+  const fields = readFileSync(file, "utf8").trim().split(/\s+/).map(Number);
+  const [completed = 0, merged = 0, sectors = 0] = fields;
+  return { reads: completed + merged, readBytes: sectors * SECTOR_BYTES };
+}
+
+/** The reads since `before`, once those still queued have been served. Null if that is unknown. */
+export async function readsSince(
+  path: string,
+  before: DeviceReads | null,
+  { shared = true } = {},
+): Promise<DeviceReads | null> {
+  const deadline = Date.now() + SHARED_DRAIN_TIMEOUT_MS;
+  let latest = deviceReads(path);
+  while (before && latest) {
+    await sleep(DRAINED_AFTER_MS);
+    const now = deviceReads(path);
+    if (now?.reads === latest.reads) {
+      return { reads: now.reads - before.reads, readBytes: now.readBytes - before.readBytes };
+    }
+    if (shared && Date.now() > deadline) break;
+    latest = now;
+  }
+  return null;
+}
+
+/** Writes out the files under `folders` and drops them, and nothing else, from the page cache. */
+export async function evict(...folders: string[]): Promise<void> {
+  const files = [...folders, "-type", "f", "-size", "+0"];
+  // Dirty pages cannot be dropped.
+  await run("find", [...files, "-exec", "sync", "--data", "{}", "+"]);
+  const drop = ["dd", "if={}", "iflag=nocache", "count=0", "status=none"];
+  await run("find", [...files, "-exec", ...drop, ";"]);
+}
+
+/** Reads the files under `folders` into the page cache. */
+export async function preload(...folders: string[]): Promise<void> {
+  const read = ["sh", "-c", 'cat "$@" >/dev/null', "sh"];
+  await run("find", [...folders, "-type", "f", "-exec", ...read, "{}", "+"]);
+}

@@ -1,0 +1,254 @@
+// BatchRing and ReadStream on the caller's own batches and files.
+
+import { truncateSync } from "node:fs";
+import fc from "fast-check";
+import { describe, expect, it } from "vitest";
+import {
+  BatchRing,
+  type BatchSource,
+  ReadStream,
+  type ReadStreamOptions,
+} from "../../lib/index.js";
+import { fixtureBytes, PAGE, writeTemp } from "../support/btree.js";
+
+const code = (name: string) => expect.objectContaining({ code: name });
+
+interface Batch {
+  number: number;
+  /** The position of its first item among all. */
+  start: number;
+  length: number;
+}
+
+/** A source of batches of these lengths, which knows the ones that are not yet released. */
+function sourceOf(lengths: number[]): BatchSource<Batch> & { live: Set<Batch> } {
+  const live = new Set<Batch>();
+  return {
+    live,
+    load(from, direction) {
+      const step = direction === "forward" ? 1 : -1;
+      const number = (from?.number ?? (step > 0 ? -1 : lengths.length)) + step;
+      const length = lengths[number];
+      if (length === undefined) return undefined;
+      const batch = { number, length, start: lengths.slice(0, number).reduce((a, b) => a + b, 0) };
+      live.add(batch);
+      return batch;
+    },
+    release(batch) {
+      if (!live.delete(batch)) throw new Error("released twice");
+    },
+  };
+}
+
+const positionOf = (item: ReturnType<BatchRing<Batch>["prefetch"]>) =>
+  typeof item === "object" ? item.batch.start + item.index : item;
+
+describe("BatchRing", () => {
+  it("moves as a cursor over a plain array does, and releases each batch once", () => {
+    const operation = fc.constantFrom("next", "previous", "prefetch", "mark", "restore", "reset");
+    const steps = fc.array(fc.tuple(operation, fc.integer({ min: 1, max: 9 })), { minLength: 30 });
+    const property = fc.property(
+      fc.array(fc.nat(3), { minLength: 20 }),
+      steps,
+      (lengths, moves) => {
+        const source = sourceOf(lengths);
+        const ring = new BatchRing(source, { capacity: 3 });
+        const count = lengths.reduce((a, b) => a + b);
+        let at: number | undefined;
+        let mark: number | undefined;
+        const current = () => (at === undefined || at < 0 || at >= count ? undefined : at);
+        for (const name of moves.flatMap(([each, times]) => Array(times).fill(each))) {
+          if (name === "next") at = Math.min((at ?? -1) + 1, count);
+          if (name === "previous") at = Math.max((at ?? count) - 1, -1);
+          if (name === "next" || name === "previous") {
+            expect(positionOf(ring[name as "next"]())).toBe(current());
+          } else if (name === "mark" && current() !== undefined) {
+            ring.mark();
+            mark = at;
+          } else if (name === "restore" && mark !== undefined) {
+            at = mark;
+            expect(positionOf(ring.restore())).toBe(at);
+          } else if (name === "reset") {
+            ring.reset();
+            at = mark = undefined;
+          } else ring.prefetch();
+          expect(source.live.size).toBeLessThanOrEqual(4);
+        }
+        ring.close();
+        expect(source.live.size).toBe(0);
+      },
+    );
+    fc.assert(property, { seed: 1, numRuns: 60 });
+  });
+
+  it("prefetches until it is full, and again once the scan has made room", () => {
+    const ring = new BatchRing(sourceOf([1, 1, 1]), { capacity: 2 });
+    const prefetch = (times: number) =>
+      Array.from({ length: times }, () => positionOf(ring.prefetch()));
+    ring.next();
+    expect(prefetch(3)).toEqual([0, 1, "pause"]);
+    expect(ring.size).toBe(2);
+    ring.next();
+    expect(prefetch(1)).toEqual([2]);
+    ring.next();
+    expect(prefetch(1)).toEqual([undefined]);
+  });
+
+  it("survives a source that throws, calls back into it, or closes it", () => {
+    const source = sourceOf([1, 1, 1]);
+    let meddle: (() => unknown) | undefined;
+    const ring: BatchRing<Batch> = new BatchRing({
+      ...source,
+      load: (from, direction) => {
+        meddle?.();
+        return source.load(from, direction);
+      },
+    });
+    ring.next();
+    meddle = () => ring.reset();
+    expect(() => ring.next()).toThrow(code("REFUSED"));
+    meddle = undefined;
+    expect(positionOf(ring.next())).toBe(1);
+    meddle = () => ring.close();
+    expect(() => ring.next()).toThrow(code("CLOSED"));
+    expect(source.live.size).toBe(0);
+  });
+
+  it("refuses misuse", () => {
+    for (const source of [undefined, null, 3, {}, { load: () => [], release: 1 }]) {
+      expect(() => new BatchRing(source as never)).toThrow(TypeError);
+    }
+    for (const capacity of [0, -1, 65, 2 ** 53, Number.NaN]) {
+      expect(() => new BatchRing(sourceOf([]), { capacity })).toThrow(RangeError);
+    }
+    for (const batch of [7, {}, { length: -1 }, { length: 2 ** 32 }, { length: "1" }]) {
+      expect(() => new BatchRing({ load: () => batch as never }).next()).toThrow("length");
+    }
+    const ring = new BatchRing(sourceOf([1]));
+    expect(() => ring.mark()).toThrow(code("REFUSED"));
+    expect(() => ring.restore()).toThrow(code("REFUSED"));
+    ring[Symbol.dispose]();
+    ring.close();
+    expect(() => ring.next()).toThrow(code("CLOSED"));
+  });
+});
+
+describe("ReadStream", () => {
+  const PAGES = 200;
+
+  /** Each page is filled with its own number. */
+  function numberedFile(): string {
+    const pages = Array.from({ length: PAGES }, (_, block) => Buffer.alloc(PAGE, block));
+    return writeTemp(Buffer.concat(pages));
+  }
+
+  async function drain(stream: ReadStream): Promise<number[]> {
+    const blocks: number[] = [];
+    for await (const { block, data } of stream) {
+      expect(Buffer.alloc(PAGE, block).equals(data)).toBe(true);
+      blocks.push(block);
+    }
+    return blocks;
+  }
+
+  const ways: ReadStreamOptions[] = [
+    {},
+    { ioConcurrency: 0 },
+    { engine: "pread" },
+    { direct: true, sharedBuffers: "128kB" },
+  ];
+
+  it.each(ways)("gives pages in order, without repeats, with %j", async (options) => {
+    const blocks = fc.sample(fc.nat(PAGES - 1), { seed: 1, numRuns: 500 });
+    const queue = blocks.flatMap((block) => [block, block]);
+    const stream = new ReadStream(numberedFile(), () => queue.shift(), options);
+    const expected = blocks.filter((block, i) => block !== blocks[i - 1]);
+    expect(await drain(stream)).toEqual(expected);
+    expect(stream.stats).toMatchObject({ count: expected.length, skipped: 1000 - expected.length });
+    stream.close();
+  });
+
+  it("is fed by a BatchRing, pausing while that is full", async () => {
+    const ring = new BatchRing(sourceOf(Array(PAGES / 4).fill(4)), { capacity: 2 });
+    const stream = new ReadStream(numberedFile(), () => positionOf(ring.prefetch()), {
+      direct: true,
+    });
+    for (let item = ring.next(); item; item = ring.next()) {
+      expect((await stream.next())?.block).toBe(positionOf(item));
+    }
+    expect(stream.stats.pauses).toBeGreaterThan(0);
+    expect(stream.stats.requests).toBeLessThan(PAGES / 2);
+  });
+
+  it("ungets, resets, and loses no page to an abort", async () => {
+    let queue = [1, 2, 3, 4, 5];
+    const stream = new ReadStream(numberedFile(), () => queue.shift());
+    const controller = new AbortController();
+    const aborted = stream.next({ signal: controller.signal });
+    await expect(stream.next()).rejects.toEqual(code("REFUSED"));
+    controller.abort();
+    await expect(aborted).rejects.toEqual(code("ABORTED"));
+    expect((await stream.next())?.block).toBe(1);
+    stream.unget();
+    expect(() => stream.unget()).toThrow(code("REFUSED"));
+    expect(await drain(stream)).toEqual([1, 2, 3, 4, 5]);
+    queue = [5, 9];
+    expect(await stream.next()).toBeUndefined();
+    stream.reset();
+    expect(await drain(stream)).toEqual([5, 9]);
+  });
+
+  it.each(ways)(
+    "delivers the pages before a missing one, then names it, with %j",
+    async (options) => {
+      const path = numberedFile();
+      const queue = [1, 2, 3, 4, 150];
+      const stream = new ReadStream(path, () => queue.shift(), options);
+      truncateSync(path, 150.5 * PAGE);
+      for (const block of [1, 2, 3, 4]) expect((await stream.next())?.block).toBe(block);
+      await expect(stream.next()).rejects.toThrow("block 150");
+      stream.reset();
+      queue.push(2 ** 32 - 2);
+      await expect(stream.next()).rejects.toThrow("block 4294967294: past the end");
+    },
+  );
+
+  it("verifies checksums if asked", async () => {
+    const path = writeTemp(fixtureBytes("heap").fill(1, 3.5 * PAGE, 4 * PAGE));
+    expect((await new ReadStream(path, () => 3).next())?.block).toBe(3);
+    const checked = new ReadStream(path, () => 3, { checksums: true });
+    await expect(checked.next()).rejects.toThrow("block 3: the page is torn");
+  });
+
+  it("is not harmed by a page whose buffer has been detached", async () => {
+    let block = 0;
+    const stream = new ReadStream(numberedFile(), () => (block < 20 ? block++ : undefined));
+    let count = 0;
+    for await (const { data } of stream) {
+      expect(data).toHaveLength(PAGE);
+      structuredClone(data.buffer, { transfer: [data.buffer as ArrayBuffer] });
+      count++;
+    }
+    expect(count).toBe(20);
+  });
+
+  it("refuses misuse, and may be closed during a read", async () => {
+    const path = numberedFile();
+    expect(() => new ReadStream(3 as never, () => 0)).toThrow(TypeError);
+    expect(() => new ReadStream(path, [1] as never)).toThrow(TypeError);
+    expect(() => new ReadStream(path, () => 0, { ioConcurrency: -1 })).toThrow(RangeError);
+    expect(() => new ReadStream(`${path}x`, () => 0)).toThrow(code("NOT_FOUND"));
+    for (const block of [-1, 0.5, 2 ** 32, Number.NaN, "1", 1n, {}]) {
+      await expect(new ReadStream(path, () => block as never).next()).rejects.toThrow(
+        "a block must be",
+      );
+    }
+    const stream = new ReadStream(path, () => 0);
+    const reading = stream.next();
+    stream[Symbol.dispose]();
+    await expect(reading).rejects.toEqual(code("CLOSED"));
+    await expect(stream.next()).rejects.toEqual(code("CLOSED"));
+    expect(() => stream.reset()).toThrow(code("CLOSED"));
+    expect(() => stream.stats).toThrow(code("CLOSED"));
+  });
+});

@@ -1,0 +1,96 @@
+// What a release exports, it keeps. A change to these snapshots may only add.
+import ts from "typescript";
+import { describe, expect, it } from "vitest";
+import { commands } from "../../lib/cli/commands.js";
+import { run } from "../harness/postgres/index.js";
+import { runCli } from "../support/cli.js";
+
+const ENTRY = "dist/index.d.ts";
+
+/** The exported declarations, and all of our own that they mention, without comments. */
+function publicDeclarations(): string {
+  const program = ts.createProgram([ENTRY], {
+    module: ts.ModuleKind.NodeNext,
+    noLib: true,
+    types: [],
+  });
+  const checker = program.getTypeChecker();
+  const printer = ts.createPrinter({ removeComments: true });
+  const exported = checker.getExportsOfModule(
+    checker.getSymbolAtLocation(program.getSourceFile(ENTRY)),
+  );
+  const printed = new Map<ts.Node, string>();
+
+  const add = (symbol: ts.Symbol, label: string) => {
+    const target = symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
+    for (const declaration of target.declarations ?? []) {
+      const file = declaration.getSourceFile();
+      const isTopLevel = declaration.parent === file || ts.isVariableDeclaration(declaration);
+      if (printed.has(declaration) || !isTopLevel || file.fileName.includes("node_modules"))
+        continue;
+      const text = printer.printNode(ts.EmitHint.Unspecified, declaration, file);
+      printed.set(
+        declaration,
+        `// ${label}: ${target.name}\n${text.replace(/^(export )?(declare )?/, "")}`,
+      );
+    }
+  };
+  const addMentioned = (node: ts.Node) => {
+    const symbol = ts.isIdentifier(node) && checker.getSymbolAtLocation(node);
+    if (symbol) add(symbol, "reachable");
+    node.forEachChild(addMentioned);
+  };
+  for (const symbol of exported) add(symbol, "exported");
+  for (const declaration of printed.keys()) addMentioned(declaration);
+  return `${[...printed.values()].sort().join("\n\n")}\n`;
+}
+
+describe("the library", () => {
+  it("keeps its names and signatures", async () => {
+    await expect(publicDeclarations()).toMatchFileSnapshot("../snapshots/library.txt");
+  });
+
+  it("gives the same objects to import and to require", async () => {
+    const script = `
+      const required = require("walahead");
+      import("walahead").then((imported) =>
+        console.log(Object.keys(imported).filter((name) => imported[name] === required[name]).join(" ")));`;
+    expect((await run(process.execPath, ["-e", script])).trim().split(" ")).toEqual([
+      ...["BatchRing", "Prefetcher", "ReadStream", "RecentHash", "RecentWindow", "WalaheadError"],
+      ...[
+        "analyze",
+        "capture",
+        "follow",
+        "formatLsn",
+        "pageCache",
+        "preallocate",
+        "prefetchDecisions",
+        "readWal",
+        "readWalBatches",
+      ],
+      ...["replay", "rmgrName", "scanIndex", "stats", "warm"],
+    ]);
+  });
+});
+
+describe("the command line", () => {
+  it("keeps its flags, and every command's help has an example", async () => {
+    const lines: string[] = [];
+    for (const { name } of commands) {
+      const { status, stdout } = await runCli([name, "--help"]);
+      expect(status).toBe(0);
+      expect(stdout).toMatch(new RegExp(`Examples?:\\n +.*walahead ${name}`));
+      lines.push(
+        ...Array.from(
+          stdout.matchAll(/^ {2}(?:-\w, )?(--[a-z-]+)/gm),
+          ([, flag]) => `${name} ${flag}\n`,
+        ),
+      );
+    }
+    await expect(lines.sort().join("")).toMatchFileSnapshot("../snapshots/flags.txt");
+  });
+
+  it.each([[[]], [["frobnicate"]], [["replay"]]])("exits with 2 for %j", async (args) => {
+    expect(await runCli(args)).toMatchObject({ status: 2, stdout: "" });
+  });
+});

@@ -1,0 +1,34 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { describe, expect, it } from "vitest";
+import { faultsOf, importGraph, includeGraph } from "../harness/layers.js";
+
+describe("dependencies point one way", () => {
+  it("in lib/", async () => {
+    const graph = await importGraph();
+    expect(graph.get("lib/index.ts")).toContain("lib/core/errors.ts");
+    expect(faultsOf(graph)).toEqual([]);
+  });
+
+  it("in native/", () => {
+    const graph = includeGraph();
+    expect(graph.get("native/wal/source.cc")).toContain("native/wal/source.h");
+    expect(faultsOf(graph)).toEqual([]);
+  });
+
+  it.each([
+    [{ "lib/core/a.ts": ["lib/wal/b.ts"] }, "not in a layer below"],
+    [{ "lib/cache/a.ts": ["lib/prealloc/b.ts"] }, "not in a layer below"],
+    [{ "native/wal/a.h": ["native/addon/napi.h"] }, "not in a layer below"],
+    [{ "lib/loose.ts": [] }, "in no layer"],
+    [{ "lib/wal/a.ts": ["lib/wal/b.ts"], "lib/wal/b.ts": ["lib/wal/a.ts"] }, "a cycle"],
+  ])("and %j would not pass", (files, fault) => {
+    expect(faultsOf(new Map(Object.entries(files)))).toEqual([expect.stringContaining(fault)]);
+  });
+});
+
+it("native/sources.txt lists each source once", () => {
+  const sources = readdirSync("native", { recursive: true, encoding: "utf8" })
+    .filter((name) => name.endsWith(".cc"))
+    .map((name) => `native/${name}`);
+  expect(readFileSync("native/sources.txt", "utf8").trim().split("\n")).toEqual(sources.sort());
+});

@@ -1,0 +1,191 @@
+// `warm`, and `follow` in crash and archive recovery, on a cluster that really crashed.
+
+import { readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { type Progress, type WarmResult, warm } from "../../lib/index.js";
+import { statOf } from "../../lib/linux/proc.js";
+import { StartupProcess } from "../../lib/postgres/server-processes.js";
+import { prepareForArchive } from "../harness/postgres/archive-recovery.js";
+import { Cluster, copyForServer, run, type Settings, waitFor } from "../harness/postgres/index.js";
+import { record, segmentNames, type WalRange } from "../harness/postgres/recording.js";
+import { runCli } from "../support/cli.js";
+import {
+  cachedBytes,
+  commitSomething,
+  contentsOf,
+  evictFile,
+  Following,
+  fileOf,
+  HELD_BACK,
+  makeTemplate,
+  PAGES,
+  TABLE_BYTES,
+  touchEveryPage,
+} from "../support/following.js";
+import { describeNewestServer, disposeAfterTest } from "../support/servers.js";
+import { suiteFolder, tempFolder } from "../support/temp.js";
+
+describeNewestServer("after a crash", (installation) => {
+  const recording = suiteFolder();
+  const archive = join(recording, "wal");
+  const restoreCommand = `cp ${archive}/%f %p`;
+  let source: Cluster;
+  let range: WalRange;
+  let file: string;
+  let contents: string;
+
+  beforeAll(async () => {
+    source = await (await makeTemplate(installation)).start();
+    file = await fileOf(source, "touched");
+    range = await record(source, recording, async () => {
+      await commitSomething(source);
+      await source.sql("select pg_logical_emit_message(true, 'pad', repeat('x', 1500000))");
+      for (let round = 0; round < 5; round++) await touchEveryPage(source);
+      contents = await contentsOf(source);
+    });
+  });
+  afterAll(() => source.dispose());
+
+  /** The cluster as of its checkpoint, with `touched` cold and an empty pg_wal. */
+  async function restored(settings: Settings = {}): Promise<Cluster> {
+    const base = join(recording, "base");
+    const cluster = disposeAfterTest(await Cluster.copyOf(installation, base, { settings }));
+    await evictFile(cluster, file);
+    return cluster;
+  }
+
+  async function crashed(): Promise<Cluster> {
+    const cluster = await restored();
+    await copyForServer(archive, cluster.walDir);
+    return cluster;
+  }
+
+  async function archiveStandby(settings: Settings): Promise<Cluster> {
+    const cluster = await restored();
+    await prepareForArchive(cluster, archive);
+    cluster.configure({ restore_command: restoreCommand, ...settings });
+    writeFileSync(join(cluster.dataDir, "standby.signal"), "");
+    return cluster;
+  }
+
+  const listing = ({ dataDir }: Cluster) => run("find", [dataDir, "-printf", "%p %s %T@ %C@\n"]);
+
+  it("warm plans, reads, and then finds everything cached, changing nothing", async () => {
+    const cluster = await crashed();
+    const before = await listing(cluster);
+    const args = ["warm", "--pgdata", cluster.dataDir, "--json"];
+
+    const planned = (await runCli([...args, "--dry-run"])).json<WarmResult>();
+    expect(planned.blocks).toBeGreaterThanOrEqual(PAGES);
+    expect(await cachedBytes(cluster, file)).toBe(0);
+
+    const warmed = (await runCli(args)).json<WarmResult>();
+    expect(warmed).toMatchObject({ ...range, blocks: planned.blocks, complete: true });
+    expect(warmed.reads).toBeLessThan(PAGES / 4);
+    expect(await cachedBytes(cluster, file)).toBe(TABLE_BYTES);
+
+    const progress: Progress[] = [];
+    const again = await warm({ pgdata: cluster.dataDir, onProgress: (p) => progress.push(p) });
+    expect(again).toMatchObject({ blocks: 0, reads: 0 });
+    expect(progress.at(-1)).toMatchObject({ done: again.cachedBlocks, total: again.cachedBlocks });
+    expect(await listing(cluster)).toBe(before);
+  });
+
+  it("warm says when --max-cache cut it short", async () => {
+    const cluster = await crashed();
+    const result = await runCli(["warm", "--pgdata", cluster.dataDir, "--max-cache=4MB", "--json"]);
+    expect(result.json()).toMatchObject({ complete: false });
+    expect(result.stderr).toContain("Raise --max-cache");
+    expect(await cachedBytes(cluster, file)).toBeGreaterThan(0);
+    expect(await cachedBytes(cluster, file)).toBeLessThanOrEqual(4 * 2 ** 20);
+  });
+
+  it("warm reads an archive, and without one says that it needs it", async () => {
+    const cluster = await restored();
+    const pgdata = cluster.dataDir;
+    await expect(warm({ pgdata })).rejects.toMatchObject({ code: "WAL_MISSING" });
+    for (const options of [{ wal: archive }, { restoreCommand }]) {
+      await evictFile(cluster, file);
+      await warm({ pgdata, ...options });
+      expect(await cachedBytes(cluster, file)).toBe(TABLE_BYTES);
+    }
+  });
+
+  it("warm names a segment that is missing before others", async () => {
+    const cluster = await crashed();
+    const lost = segmentNames(cluster.walDir)[3] as string;
+    rmSync(join(cluster.walDir, lost));
+    await expect(warm({ pgdata: cluster.dataDir })).rejects.toThrow(lost);
+    expect(await cachedBytes(cluster, file)).toBeGreaterThan(0);
+  });
+
+  it("follow warms before the server starts, and follows its crash recovery", async () => {
+    const cluster = await crashed();
+    const following = new Following(cluster);
+    await following.until((s) => s.state === "stopped" && s.blocks >= PAGES && s.idle);
+    expect(await cachedBytes(cluster, file)).toBe(TABLE_BYTES);
+    await waitFor("files to be closed", () => following.openFiles().length === 0);
+
+    // Redo hangs at its first commit, in opening a pipe where the commit log should be.
+    const commitLog = join(cluster.dataDir, "pg_xact", "0000");
+    const aside = join(cluster.folder, "commit-log");
+    renameSync(commitLog, aside);
+    await run("mkfifo", [commitLog]);
+    await cluster.start({ wait: false });
+    await following.until(
+      (s) => s.state === "recovering" && s.source === "process" && s.aheadBytes > 0,
+    );
+    // A stop interrupts that call, and it then looks the name up again.
+    const { pid } = StartupProcess.find(cluster.pid as number) as StartupProcess;
+    process.kill(pid, "SIGSTOP");
+    await waitFor("redo to stop", () => statOf(pid)?.state === "T");
+    renameSync(aside, commitLog);
+    process.kill(pid, "SIGCONT");
+
+    await following.until((s) => s.state === "primary");
+    expect(await contentsOf(cluster)).toBe(contents);
+    expect(cluster.log()).not.toContain("FATAL");
+  });
+
+  it("follow warms despite a dead server's pid file, and says what it cannot know", async () => {
+    const cluster = await crashed();
+    const lines = [2 ** 22 + 1, cluster.dataDir, 1, 5432, cluster.folder, "", "", "ready"];
+    writeFileSync(join(cluster.dataDir, "postmaster.pid"), `${lines.join("\n")}\n`);
+    const following = new Following(cluster);
+    expect(await following.said("unknown-position")).toContain("has died or cannot be seen");
+    expect(await cachedBytes(cluster, file)).toBe(TABLE_BYTES);
+  });
+
+  it.each(["--wal", "--restore-command"])("follow reads an archive through %s", async (flag) => {
+    const cluster = await (await archiveStandby({ ...HELD_BACK, hot_standby: false })).start();
+    const TMPDIR = tempFolder();
+    const flags = [flag, flag === "--wal" ? archive : restoreCommand];
+    const following = new Following(cluster, flags, { env: { TMPDIR } });
+    await following.until((s) => s.source === "process" && s.blocks >= PAGES && s.idle);
+    expect(await cachedBytes(cluster, file)).toBe(TABLE_BYTES);
+    expect((await following.child.stop()).status).toBe(0);
+    expect(readdirSync(TMPDIR)).toEqual([]);
+  });
+
+  it("follow warns when it cannot see into the server's archive", async () => {
+    const cluster = await archiveStandby({ restore_command: `sleep 0.3; ${restoreCommand}` });
+    await cluster.start({ wait: false });
+    expect(await new Following(cluster).said("no-wal-ahead")).toContain("--restore-command");
+  });
+
+  it("follow outlives a failing restore command, and a data directory that goes away", async () => {
+    const cluster = await (await archiveStandby(HELD_BACK)).start();
+    const script = join(tempFolder(), "fetch");
+    const following = new Following(cluster, ["--restore-command", `${script} %f %p`]);
+    expect(await following.said("failure")).toContain("will be retried");
+    writeFileSync(script, `#!/bin/sh\ncp ${archive}/$1 $2\n`, { mode: 0o755 });
+    await following.until((s) => s.blocks >= PAGES && s.idle && s.failures > 0);
+
+    const control = join(cluster.dataDir, "global", "pg_control");
+    renameSync(control, `${control}.away`);
+    await following.until((s) => s.state === "stopped" && s.warnings.includes("failure"));
+    renameSync(`${control}.away`, control);
+    await following.until((s) => s.source === "sql" && s.warnings.length === 0);
+  });
+});

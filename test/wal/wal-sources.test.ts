@@ -1,0 +1,284 @@
+// WAL as people keep it.
+import { execFileSync } from "node:child_process";
+import {
+  copyFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { afterEach, describe, expect, it, vi } from "vitest";
+import { formatLsn } from "../../lib/core/lsn.js";
+import type { ReadWalOptions, WalRecord } from "../../lib/index.js";
+import { fixture } from "../support/fixtures.js";
+import { tempFolder } from "../support/temp.js";
+import {
+  attempt,
+  editFile,
+  isWithinPage,
+  linesOf,
+  lsnOf,
+  PAGE,
+  parseWaldump,
+  patchRecord,
+  readAll,
+  SEGMENT,
+  segmentsIn,
+  visible,
+} from "../support/wal.js";
+
+type Four = [string, string, string, string];
+
+const { unpackWal, unpackDataDir, compressedWalDir, startLsn } = fixture(18);
+const all = await readAll(compressedWalDir);
+const gzip = (bytes: Buffer | string) => gzipSync(bytes, { level: 1 });
+const inSegment = (path: string) => (record: WalRecord) =>
+  Number(record.lsn) >> 20 === Number.parseInt(basename(path).slice(16, 24), 16);
+
+async function expectAll(wal: string | string[], options?: ReadWalOptions, expected = all) {
+  const { records, warnings, error } = await attempt(wal, options);
+  expect({ error, warnings }).toEqual({ warnings: [] });
+  expect(linesOf(records)).toEqual(linesOf(expected));
+}
+
+function unpacked(): [folder: string, segments: Four] {
+  const folder = unpackWal();
+  return [folder, segmentsIn(folder) as Four];
+}
+
+afterEach(() => {
+  vi.unstubAllEnvs();
+});
+
+describe("archives", () => {
+  it("finds segments in nested folders, with checksums in their names, among other files", async () => {
+    const repository = tempFolder();
+    const folder = join(repository, "archive/main/18-1/0000000100000000");
+    mkdirSync(folder, { recursive: true });
+    for (const path of unpacked()[1]) {
+      const name = join(folder, basename(path));
+      writeFileSync(`${name}-${"5a".repeat(20)}.gz`, gzip(readFileSync(path)));
+      writeFileSync(`${name}.00000028.backup`, "START WAL LOCATION");
+    }
+    writeFileSync(join(repository, "archive/main/archive.info"), "[backrest]");
+    writeFileSync(join(folder, "xlog.db"), "");
+    await expectAll(repository);
+  });
+
+  it("finds each file's codec by its magic", async () => {
+    const [folder, [first, second, third]] = unpacked();
+    editFile(first, (bytes) => execFileSync("zstd", ["-c"], { input: bytes }));
+    editFile(second, (bytes) => execFileSync("lz4", ["-c"], { input: bytes }));
+    editFile(third, gzip);
+    renameSync(third, `${third}.zst`);
+    await expectAll(folder);
+  });
+
+  it("names a codec that it lacks, after the records before that file", async () => {
+    const [folder, [, second]] = unpacked();
+    writeFileSync(second, "BZh91AY&SY");
+    const { records, error } = await attempt(folder);
+    expect(error?.code).toBe("MISSING_CODEC");
+    expect(error?.message).toContain(`${second} is compressed with bzip2`);
+    expect(records).toHaveLength(all.findIndex((r) => r.lsn + BigInt(r.length) > 0x1100000n));
+  });
+
+  it("reads a short, compressed partial segment as far as it goes, and prefers a whole twin", async () => {
+    const [folder, [, , , last]] = unpacked();
+    const cut = 5 * PAGE + 100;
+    writeFileSync(`${last}.gz.partial`, gzip(readFileSync(last).subarray(0, cut)));
+    await expectAll(folder);
+    rmSync(last);
+    const { records, range } = await attempt(folder);
+    const limit = 0x1300000n + BigInt(cut);
+    expect(records.length).toBe(all.findLastIndex((record) => record.lsn < limit));
+    expect(range?.endReason).toBe("short-file");
+  });
+
+  it("takes segments one by one in any order, under any name, or joined", async () => {
+    const [folder, segments] = unpacked();
+    await expectAll(segments.toReversed());
+    const joined = join(folder, "everything.bin");
+    writeFileSync(joined, Buffer.concat(segments.map((path) => readFileSync(path))));
+    await expectAll(joined);
+  });
+
+  it("skips the rest of a record at the start of the first segment", async () => {
+    const [folder, segments] = unpacked();
+    const index = segments.findIndex((path) => (readFileSync(path).readUInt16LE(2) & 1) === 1);
+    expect(index).toBeGreaterThan(0);
+    for (const path of segments.slice(0, index)) rmSync(path);
+    await expectAll(folder, {}, all.slice(all.findIndex(inSegment(segments[index] as string))));
+  });
+
+  it("names both clusters in a folder that holds two", async () => {
+    const [folder, [, , third]] = unpacked();
+    const own = readFileSync(third).readBigUInt64LE(24);
+    editFile(third, (bytes) => bytes.writeBigUInt64LE(4242n, 24));
+    const { error } = await attempt(folder);
+    expect(error?.code).toBe("MIXED_CLUSTERS");
+    for (const part of [third, "4242", `${own}`]) expect(error?.message).toContain(part);
+  });
+});
+
+describe("data directories", () => {
+  it("starts at the redo point, through a linked pg_wal", async () => {
+    const pgdata = unpackDataDir();
+    const elsewhere = join(tempFolder(), "wal");
+    renameSync(join(pgdata, "pg_wal"), elsewhere);
+    symlinkSync(elsewhere, join(pgdata, "pg_wal"));
+    await expectAll(
+      pgdata,
+      {},
+      all.filter((record) => record.lsn >= lsnOf(startLsn)),
+    );
+  });
+
+  it("lets backup_label override pg_control", async () => {
+    const pgdata = unpackDataDir();
+    const lsn = formatLsn(all[500]?.lsn ?? 0n);
+    const label = `START WAL LOCATION: ${lsn} (file 000000010000000000000010)\n`;
+    writeFileSync(join(pgdata, "backup_label"), label);
+    await expectAll(pgdata, {}, all.slice(500));
+  });
+
+  it("refuses another cluster's WAL", async () => {
+    const pgdata = unpackDataDir();
+    fixture(17).unpackWal(join(pgdata, "pg_wal"));
+    expect((await attempt(pgdata)).error?.code).toBe("MIXED_CLUSTERS");
+  });
+});
+
+describe("unusual WAL", () => {
+  async function expectWaldump(wal: string, options: ReadWalOptions, text: string) {
+    expect(linesOf((await readAll(wal, options)).map(visible))).toEqual(
+      linesOf(parseWaldump(text)),
+    );
+  }
+
+  it("follows the history to the latest timeline, or stays on the one asked for", async () => {
+    const {
+      compressedWalDir,
+      startLsn: start,
+      endLsn: end,
+      waldump,
+      timelineSwitch,
+    } = fixture("timeline");
+    await expectWaldump(compressedWalDir, { start, end }, waldump());
+    const abandoned = { start, end: timelineSwitch?.abandonedEndLsn, timeline: 1 };
+    await expectWaldump(compressedWalDir, abandoned, waldump({ abandoned: true }));
+  });
+
+  it("drops a record whose continuation was overwritten", async () => {
+    const { compressedWalDir, startLsn: start, endLsn: end, waldump } = fixture("overwrite");
+    await expectWaldump(compressedWalDir, { start, end }, waldump());
+  });
+
+  it("reads a custom resource manager's record with its blocks", async () => {
+    const folder = unpackWal();
+    const record = all.find((each) => each.rmgr === "Btree" && isWithinPage(each)) as WalRecord;
+    patchRecord(folder, record, (bytes) => bytes.writeUInt8(200, 17));
+    await expectAll(folder, { rmgr: "custom200" }, [{ ...record, rmgr: "custom200" }]);
+  });
+
+  function withMagic(magic: number): string {
+    const [folder, segments] = unpacked();
+    for (const path of segments) {
+      editFile(path, (bytes) => {
+        for (let at = 0; at < SEGMENT; at += PAGE) if (bytes[at]) bytes.writeUInt16LE(magic, at);
+      });
+    }
+    return folder;
+  }
+
+  it("reads a newer magic only with assumeVersion, and warns", async () => {
+    const folder = withMagic(0xd11f);
+    expect((await attempt(folder)).error?.message).toMatch(/0xD11F.*--assume-version 18/);
+    const { records, warnings } = await attempt(folder, { assumeVersion: 18 });
+    expect(linesOf(records)).toEqual(linesOf(all));
+    expect(warnings).toEqual([expect.stringContaining("0xD11F")]);
+  });
+
+  it("names an older magic and the supported versions", async () => {
+    const { error } = await attempt(withMagic(0xd101), { assumeVersion: 13 });
+    expect(error).toMatchObject({
+      code: "UNSUPPORTED",
+      message: expect.stringMatching(/0xD101.*13 to 18/),
+    });
+  });
+
+  it.each([
+    ["binary", Buffer.alloc(20000, 3)],
+    ["prose", "Dear reader,\nthis block of text is no table.\n"],
+    ["empty", ""],
+  ])("says that a file is not WAL: %s", async (name, content) => {
+    const path = join(tempFolder(), name);
+    writeFileSync(path, content);
+    const { error } = await attempt(path);
+    expect(error?.code).toBe("BAD_INPUT");
+    expect(error?.message).toContain(`${path} is not WAL`);
+  });
+
+  it("says that a folder holds no WAL, or that a path does not exist", async () => {
+    const folder = tempFolder();
+    expect((await attempt(folder)).error?.message).toContain(`${folder} holds no WAL`);
+    expect((await attempt(join(folder, "absent"))).error?.code).toBe("NOT_FOUND");
+  });
+});
+
+describe("a restore command", () => {
+  const from = (archive: string) => ({
+    start: startLsn,
+    segmentSize: "1MB",
+    restoreCommand: `cp '${archive}'/%f %p`,
+  });
+
+  it.each(["%p", '"%p"', "'%p'"])(
+    "gets a path that stays text to the shell, as %s",
+    async (target) => {
+      const archive = unpackWal();
+      const parent = tempFolder();
+      const odd = join(parent, `a b'c"$HOME;*`);
+      mkdirSync(odd);
+      vi.stubEnv("TMPDIR", odd);
+      await expectAll([], { ...from(archive), restoreCommand: `cp '${archive}'/%f ${target}` });
+      expect([readdirSync(odd), readdirSync(parent)]).toEqual([[], [basename(odd)]]);
+    },
+  );
+
+  it("fetches history files, and follows them", async () => {
+    const timeline = fixture("timeline");
+    const options = { ...from(timeline.unpackWal()), start: timeline.startLsn };
+    await expectAll([], options, await readAll(timeline.compressedWalDir));
+  });
+
+  it("fills in what a data directory lacks", async () => {
+    const pgdata = unpackDataDir();
+    const archive = tempFolder();
+    for (const path of segmentsIn(join(pgdata, "pg_wal")).slice(0, 3)) {
+      copyFileSync(path, join(archive, basename(path)));
+      rmSync(path);
+    }
+    await expectAll(pgdata, { restoreCommand: from(archive).restoreCommand });
+  });
+
+  it("takes a gap as an error, and a command that cannot run as another", async () => {
+    const [archive, [, second]] = unpacked();
+    rmSync(second);
+    const { error } = await attempt([], from(archive));
+    expect(error).toMatchObject({
+      code: "WAL_MISSING",
+      message: expect.stringContaining(basename(second)),
+    });
+    const broken = await attempt([], {
+      ...from(archive),
+      restoreCommand: `'${archive}'/absent %f %p`,
+    });
+    expect(broken.error?.code).toBe("RESTORE_FAILED");
+  });
+});
