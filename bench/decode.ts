@@ -61,7 +61,7 @@ const options = benchmarkCommand(
   "bench:decode",
   "Time stats, dump and readWal beside pg_waldump and cat.",
 )
-  .addOption(casesOption(["1", "5"]))
+  .addOption(casesOption(["insert", "update-indexed"]))
   .addOption(listOption("--jobs <list>", JOBS, JOBS))
   .addOption(repeatOption(5))
   .parse()

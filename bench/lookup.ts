@@ -68,7 +68,7 @@ const CALL_COLUMNS: Column<CallCost>[] = [
 
 const command = benchmarkCommand("bench:lookup", "Compare ways to remember recent blocks.")
   .argument("[wal...]", "WAL to use instead of the cases; needs no PostgreSQL")
-  .addOption(casesOption(["2", "5", "6"]))
+  .addOption(casesOption(["update", "update-indexed", "tpcb"]))
   .addOption(listOption("--capacities <list>", CAPACITIES, DEFAULT_CAPACITIES))
   .addOption(repeatOption(7))
   .option("--chart <file>", "where to write the SVG chart", "build-bench/lookup.svg")
@@ -83,7 +83,7 @@ const options = command.opts<{
 
 async function caseInput(name: CaseName): Promise<Input> {
   const { walDir, startLsn, baseDir } = await loadWorkload(requireInstallation(), name);
-  return { name: `case ${name}`, wal: [walDir], start: startLsn, pgdata: baseDir };
+  return { name, wal: [walDir], start: startLsn, pgdata: baseDir };
 }
 
 async function measureStructures(inputs: Input[]): Promise<Row[]> {
@@ -138,7 +138,7 @@ await runBenchmark(async () => {
   const rows = await measureStructures(inputs);
   writeFileSync(options.chart, renderChart(rows));
   progress(`the chart is in ${options.chart}`);
-  const replays = await measureReplays(given ?? (await caseInput("8")));
+  const replays = await measureReplays(given ?? (await caseInput("tpcb-cached")));
   const javascript = await measureCalls(first.wal, first.start, options.repeat);
 
   if (options.json) {

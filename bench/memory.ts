@@ -1,4 +1,4 @@
-// Peak memory must not grow with the WAL: case 5, and the same load ten times over.
+// Peak memory must not grow with the WAL: update-indexed, and the same load ten times over.
 
 import { withDisk } from "../test/harness/disks/disks.js";
 import { requireInstallation } from "../test/harness/postgres/index.js";
@@ -34,7 +34,7 @@ const COLUMNS: Column<Row>[] = [
 ];
 
 const options = benchmarkCommand("bench:memory", "Measure the peak memory of stats and replay.")
-  .addOption(casesOption(["5", "long"]))
+  .addOption(casesOption(["update-indexed", "update-indexed-x10"]))
   .option("--policies <list>", "for replay", (text) => text.split(","), POLICIES)
   .parse()
   .opts<{ cases: CaseName[]; policies: string[]; json?: boolean }>();

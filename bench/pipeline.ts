@@ -80,7 +80,7 @@ const COLUMNS: Column<Row>[] = [
 ];
 
 const options = benchmarkCommand("bench:pipeline", "Compare the replay pipeline with one thread.")
-  .addOption(casesOption(["1", "5", "long"]))
+  .addOption(casesOption(["insert", "update-indexed", "update-indexed-x10"]))
   .addOption(listOption("--inputs <list>", INPUTS, INPUTS))
   .option("--policy <name>", "the policy to replay with", "hash")
   .addOption(repeatOption(5))

@@ -1,4 +1,4 @@
-// Case 7 where reads are not the only limit: from a slow archive, and with writes capped too.
+// tpcb-no-images where reads are not the only limit: from a slow archive, and with writes capped.
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -96,7 +96,7 @@ async function compare(
 }
 
 export async function benchArchive(installation: Installation, disk: Disk, options: Options) {
-  const workload = await loadWorkload(installation, "7");
+  const workload = await loadWorkload(installation, "tpcb-no-images");
   const restoreCommand = `sleep 0.2; cp '${workload.walDir}/%f' %p`;
   const prepare = async (cluster: Cluster) => {
     await prepareForArchive(cluster, workload.walDir);
@@ -109,7 +109,7 @@ export async function benchArchive(installation: Installation, disk: Disk, optio
 }
 
 export async function benchWrites(installation: Installation, disk: Disk, options: Options) {
-  const workload = await loadWorkload(installation, "7");
+  const workload = await loadWorkload(installation, "tpcb-no-images");
   await compare([installation, workload, disk], CONTENDERS, {
     ...options,
     settings: WRITE_THROUGH,

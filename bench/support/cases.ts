@@ -112,20 +112,20 @@ const ddl: Recipe = {
 const MANY_TABLES = 1000;
 
 export const RECIPES = {
-  "1": {
+  insert: {
     title: "inserts into a table with no index",
     fullPageWrites: true,
     grownFiles: true,
     setUp: sql("create table t (n int, filler text)"),
     load: sql(fillRows(1_500_000)),
   },
-  "2": {
+  update: {
     title: "update of every 20th row",
     fullPageWrites: true,
     setUp: pgbenchTables,
     load: sql(updateEvery20th(0)),
   },
-  "3": {
+  vacuum: {
     title: "vacuum",
     fullPageWrites: true,
     setUp: sql(
@@ -135,32 +135,32 @@ export const RECIPES = {
     ),
     load: sql("vacuum t"),
   },
-  "4": {
+  "update-all": {
     title: "update of every row at fillfactor 10",
     fullPageWrites: true,
     setUp: sql("create table t (n int, filler text) with (fillfactor = 10)", fillRows(250_000)),
     load: sql("update t set n = n + 1"),
   },
-  "5": {
+  "update-indexed": {
     title: "update of every 20th row, four indexes",
     fullPageWrites: true,
     setUp: inTurn(pgbenchTables, threeMoreIndexes),
     load: sql(updateEvery20th(0)),
   },
-  "6": { title: "TPC-B", fullPageWrites: true, setUp: pgbenchTables, load: transactions },
-  "7": {
+  tpcb: { title: "TPC-B", fullPageWrites: true, setUp: pgbenchTables, load: transactions },
+  "tpcb-no-images": {
     title: "TPC-B without page images",
     fullPageWrites: false,
     setUp: pgbenchTables,
     load: transactions,
   },
-  random: {
+  "random-keys": {
     title: "random-key updates without page images",
     fullPageWrites: false,
     setUp: keyedTable(1_500_000, 150),
     load: randomUpdates(1_500_000),
   },
-  sparse: {
+  "sparse-updates": {
     title: "a few updates all over a table of 1.3 GB, without page images",
     fullPageWrites: false,
     setUp: keyedTable(1_200_000, 1000),
@@ -171,7 +171,7 @@ export const RECIPES = {
       ),
     ),
   },
-  many: {
+  "many-tables": {
     title: `random updates in ${MANY_TABLES} tables, without page images`,
     fullPageWrites: false,
     setUp: sql(
@@ -192,14 +192,14 @@ export const RECIPES = {
     ),
   },
   ddl,
-  sequential: {
+  "update-no-images": {
     title: "update of every 20th row without page images",
     fullPageWrites: false,
     setUp: pgbenchTables,
     load: sql(updateEvery20th(0)),
   },
-  long: {
-    title: "case 5 ten times over, with a checkpoint after each",
+  "update-indexed-x10": {
+    title: "update-indexed ten times over, with a checkpoint after each",
     fullPageWrites: true,
     setUp: inTurn(pgbenchTables, threeMoreIndexes),
     load: sql(...Array.from({ length: 10 }, (_, n) => [updateEvery20th(n), "checkpoint"]).flat()),
@@ -208,9 +208,44 @@ export const RECIPES = {
 
 export type RecipeName = keyof typeof RECIPES;
 
-/** Case 8 is case 7's files, recovered with the data cached. */
-export type CaseName = RecipeName | "8";
+export type CaseName = RecipeName | "tpcb-cached";
 
-export const EIGHT_CASES: readonly CaseName[] = ["1", "2", "3", "4", "5", "6", "7", "8"];
-export const OTHER_SHAPES: readonly CaseName[] = ["random", "sparse", "many", "ddl", "sequential"];
-export const CASE_NAMES: readonly CaseName[] = [...EIGHT_CASES, ...OTHER_SHAPES, "long"];
+/** tpcb-cached is the files of tpcb-no-images, recovered with the data cached. */
+export const recipeOf = (name: CaseName): RecipeName =>
+  name === "tpcb-cached" ? "tpcb-no-images" : name;
+
+/** The cases of the pgsql-hackers thread, which numbers them from 1 in this order. */
+export const EIGHT_CASES: readonly CaseName[] = [
+  "insert",
+  "update",
+  "vacuum",
+  "update-all",
+  "update-indexed",
+  "tpcb",
+  "tpcb-no-images",
+  "tpcb-cached",
+];
+export const OTHER_SHAPES: readonly CaseName[] = [
+  "random-keys",
+  "sparse-updates",
+  "many-tables",
+  "ddl",
+  "update-no-images",
+];
+export const CASE_NAMES: readonly CaseName[] = [
+  ...EIGHT_CASES,
+  ...OTHER_SHAPES,
+  "update-indexed-x10",
+];
+
+const ALIASES = new Map<string, CaseName>([
+  ...EIGHT_CASES.map((name, index) => [String(index + 1), name] as const),
+  ["random", "random-keys"],
+  ["sparse", "sparse-updates"],
+  ["many", "many-tables"],
+  ["sequential", "update-no-images"],
+  ["long", "update-indexed-x10"],
+]);
+
+/** The case that an alias stands for. Any other text comes back as it is. */
+export const resolveAlias = (text: string): string => ALIASES.get(text) ?? text;

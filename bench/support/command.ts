@@ -2,7 +2,7 @@
 
 import { Command, InvalidArgumentError, Option } from "commander";
 import { type Installation, requireInstallation } from "../../test/harness/postgres/index.js";
-import { CASE_NAMES, type CaseName } from "./cases.js";
+import { CASE_NAMES, type CaseName, resolveAlias } from "./cases.js";
 
 /** A command that has --json. */
 export function benchmarkCommand(name: string, description: string): Command {
@@ -31,11 +31,12 @@ export function listOption(
   flags: string,
   choices: readonly string[],
   defaults: readonly string[],
+  resolve: (name: string) => string = (name) => name,
 ): Option {
   return new Option(flags, `any of ${choices.join(", ")}`)
     .default(defaults, defaults.join(","))
     .argParser((text) => {
-      const chosen = text.split(",");
+      const chosen = text.split(",").map(resolve);
       const unknown = chosen.find((name) => !choices.includes(name));
       if (unknown === undefined) return chosen;
       throw new InvalidArgumentError(`"${unknown}" is none of ${choices.join(", ")}.`);
@@ -43,7 +44,7 @@ export function listOption(
 }
 
 export function casesOption(defaults: readonly CaseName[]): Option {
-  return listOption("--cases <list>", CASE_NAMES, defaults);
+  return listOption("--cases <list>", CASE_NAMES, defaults, resolveAlias);
 }
 
 export function repeatOption(fallback = 3): Option {

@@ -3,6 +3,7 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { type RigSpec, withDisk } from "../../test/harness/disks/disks.js";
 import type { Installation } from "../../test/harness/postgres/index.js";
+import { resolveAlias } from "./cases.js";
 import { type Measurement, RecoveryBench } from "./real-recovery.js";
 import { formatCount, formatSeconds, progress } from "./report.js";
 import type { Workload } from "./workloads.js";
@@ -31,7 +32,7 @@ export class Measurements {
       (run) =>
         run.version === this.#installation.version &&
         run.disk === disk &&
-        run.case === workload.name &&
+        resolveAlias(run.case) === workload.name &&
         run.prefetch === prefetch,
     );
   }

@@ -12,7 +12,7 @@ import {
   takeWal,
   type WalRange,
 } from "../../test/harness/postgres/recording.js";
-import { type CaseName, RECIPES, type Recipe } from "./cases.js";
+import { type CaseName, RECIPES, type Recipe, recipeOf } from "./cases.js";
 
 interface WorkloadFacts extends WalRange {
   major: number;
@@ -73,7 +73,7 @@ function publish(built: string, target: string): void {
 
 /** The workload from the cache under `cacheDir`, built first if it is not there. */
 async function load(installation: Installation, name: CaseName, cacheDir: string) {
-  const recipeName = name === "8" ? "7" : name;
+  const recipeName = recipeOf(name);
   const recipe: Recipe = RECIPES[recipeName];
   const folder = folderOf(installation, name, cacheDir);
   if (!existsSync(folder)) {
@@ -87,14 +87,14 @@ async function load(installation: Installation, name: CaseName, cacheDir: string
     }
   }
   const facts: WorkloadFacts = JSON.parse(readFileSync(join(folder, FACTS_FILE), "utf8"));
-  const warmCache = name === "8";
+  const warmCache = name === "tpcb-cached";
   const title = warmCache ? `${recipe.title}, data cached` : recipe.title;
   const folders = { baseDir: join(folder, "base"), walDir: join(folder, "wal") };
   return { ...facts, ...folders, name, title, warmCache };
 }
 
 function folderOf({ major }: Installation, name: CaseName, cacheDir: string): string {
-  return join(cacheDir, String(major), name === "8" ? "7" : name);
+  return join(cacheDir, String(major), recipeOf(name));
 }
 
 /** The workload, which is built on first use and then kept. */
