@@ -1,23 +1,39 @@
 // The public API. Whatever is exported here stays, in this shape, in every later release.
 
-export {
-  type CachedFile,
-  type PageCacheAction,
-  type PageCacheOptions,
-  type PageCacheResult,
-  pageCache,
-} from "./cache/page-cache.js";
+export { type PageCacheOptions, type PageCacheResult, pageCache } from "./cache/page-cache.js";
+export type { CachedFile, PageCacheAction } from "./core/bindings/cache.js";
+export type {
+  IndexRows,
+  PrefetchStats,
+  ScanResult,
+  StreamPage,
+} from "./core/bindings/index-scan.js";
+export type { PrefetcherStats } from "./core/bindings/planner.js";
+export type { Progress } from "./core/bindings/runtime.js";
+export type {
+  Counters,
+  Decision,
+  Policy,
+  PolicyRun,
+  Prediction,
+  ReplayResult,
+  Waste,
+  WasteCause,
+} from "./core/bindings/simulate.js";
+export type {
+  BlockReference,
+  CaptureResult,
+  EndReason,
+  WalBatch,
+  WalRange,
+  WalStats,
+} from "./core/bindings/wal.js";
 export type { DiskOptions, DiskPreset } from "./core/disk.js";
 export { type ErrorCode, WalaheadError } from "./core/errors.js";
-export type { JobOptions, Progress } from "./core/job.js";
+export type { JobOptions } from "./core/job.js";
 export { formatLsn } from "./core/lsn.js";
 export type { Duration, Lsn, Size } from "./core/options.js";
-export {
-  type BlockUses,
-  Prefetcher,
-  type PrefetcherOptions,
-  type PrefetcherStats,
-} from "./embed/prefetcher.js";
+export { type BlockUses, Prefetcher, type PrefetcherOptions } from "./embed/prefetcher.js";
 export { type BlockKey, RecentHash, RecentWindow } from "./embed/recent.js";
 export {
   type BatchItem,
@@ -25,9 +41,9 @@ export {
   type BatchRingOptions,
   type BatchSource,
 } from "./index-scan/batch-ring.js";
-export { type BlockSource, ReadStream, type StreamPage } from "./index-scan/read-stream.js";
-export { type IndexRows, type ScanOptions, type ScanResult, scanIndex } from "./index-scan/scan.js";
-export type { PrefetchStats, ReadStreamOptions } from "./index-scan/stream-options.js";
+export { type BlockSource, ReadStream } from "./index-scan/read-stream.js";
+export { type ScanOptions, scanIndex } from "./index-scan/scan.js";
+export type { ReadStreamOptions } from "./index-scan/stream-options.js";
 export { preallocate } from "./prealloc/preallocate.js";
 export type { PreallocateOptions, PreallocateResult } from "./prealloc/types.js";
 export { type FollowOptions, follow } from "./recovery/follow.js";
@@ -38,25 +54,12 @@ export { analyze } from "./simulate/analyze.js";
 export type { AnalyzeOptions } from "./simulate/analyze-options.js";
 export type { AnalyzeResult } from "./simulate/analyze-result.js";
 export { type DecisionOptions, prefetchDecisions } from "./simulate/decisions.js";
-export type { Decision, Prediction, Waste, WasteCause } from "./simulate/model.js";
-export {
-  type PolicyRun,
-  type ReplayOptions,
-  type ReplayResult,
-  replay,
-} from "./simulate/replay.js";
-export type { Counters, Policy, ServerOptions } from "./simulate/server.js";
+export { type ReplayOptions, replay } from "./simulate/replay.js";
+export type { ServerOptions } from "./simulate/server.js";
 export type { Sweep } from "./simulate/sweeps.js";
-export { type CaptureOptions, type CaptureResult, capture } from "./wal/capture.js";
+export { type CaptureOptions, capture } from "./wal/capture.js";
 export type { WalInput } from "./wal/input.js";
 export type { ReadWalOptions } from "./wal/portions.js";
-export {
-  type BlockReference,
-  readWal,
-  readWalBatches,
-  rmgrName,
-  type WalBatch,
-  type WalRecord,
-} from "./wal/read-wal.js";
-export type { EndReason, Wal, WalOptions, WalRange } from "./wal/source.js";
-export { type StatsOptions, stats, type WalStats } from "./wal/stats.js";
+export { readWal, readWalBatches, rmgrName, type WalRecord } from "./wal/read-wal.js";
+export type { Wal, WalOptions } from "./wal/source.js";
+export { type StatsOptions, stats } from "./wal/stats.js";

@@ -3,17 +3,12 @@
 import type { Stats } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
+import type { FileRange } from "../core/bindings/cache.js";
 import { WalaheadError } from "../core/errors.js";
 import { throwIfAborted } from "../core/job.js";
 import { type Parser, reject } from "../core/options.js";
 import { hasErrno } from "../core/system-error.js";
 import { BLOCK_BYTES } from "../core/units.js";
-
-export interface FileRange {
-  path: string;
-  offset: number;
-  bytes: number;
-}
 
 /** Both ends are included. */
 export interface BlockRange {

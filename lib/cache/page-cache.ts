@@ -1,7 +1,9 @@
 import { addon } from "../core/addon.js";
+import type { CachedFile, FileRange, PageCacheAction } from "../core/bindings/cache.js";
 import { WalaheadError } from "../core/errors.js";
+import { FORKS } from "../core/forks.js";
 import { formatBytes } from "../core/format.js";
-import { type JobOptions, jobSchema, type NativeJob, runJob } from "../core/job.js";
+import { type JobOptions, jobSchema, runJob } from "../core/job.js";
 import {
   checkOptions,
   flag,
@@ -13,11 +15,8 @@ import {
   text,
 } from "../core/options.js";
 import { asSystemError } from "../core/system-error.js";
-import { FORKS } from "../postgres/forks.js";
-import { blockRange, type FileRange, filesUnder } from "./files.js";
+import { blockRange, filesUnder } from "./files.js";
 import { filesOfRelations } from "./relations.js";
-
-export type PageCacheAction = "status" | "evict" | "load";
 
 export interface PageCacheOptions extends JobOptions {
   /** `"[[tablespace/]database/]relfilenumber"` with `pgdata`, or a name with `dsn`. */
@@ -36,21 +35,6 @@ export interface PageCacheOptions extends JobOptions {
   dryRun?: boolean;
 }
 
-/** Null stands for "unknown": the kernel tells only a file's owner and those who may write it. */
-export interface CachedFile {
-  path: string;
-  /** The part of the file that was selected: all of it, unless `blocks` was given. */
-  offset: number;
-  bytes: number;
-  /** Measured after the action. */
-  residentBytes: number | null;
-  /** The same in the kernel's pages, as fincore counts. */
-  residentPages: number | null;
-  residentBytesBefore: number | null;
-  /** The cached fraction of each of up to 32 equal parts. */
-  map: number[] | null;
-}
-
 export interface PageCacheResult {
   action: PageCacheAction;
   dryRun: boolean;
@@ -59,10 +43,6 @@ export interface PageCacheResult {
   bytes: number;
   residentBytes: number | null;
   residentBytesBefore: number | null;
-}
-
-interface Native {
-  controlCache(action: PageCacheAction, ranges: FileRange[]): NativeJob<CachedFile[]>;
 }
 
 /** Paths and names may hold commas, so only an array is a list. */
@@ -141,7 +121,10 @@ export async function pageCache(
   const ranges = await selectFiles(texts(paths, "paths"), checked).catch((error) => {
     throw asSystemError(error);
   });
-  const start = () => addon<Native>().controlCache(dryRun ? "status" : chosen, ranges);
+  for (const { path, offset, bytes } of ranges) {
+    checked.onVerbose?.(`selected ${path}: ${formatBytes(bytes)} from byte ${offset}`);
+  }
+  const start = () => addon().controlCache(dryRun ? "status" : chosen, ranges);
   const files = await runJob(start, checked);
   const result = {
     action: chosen,

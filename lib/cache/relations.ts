@@ -2,15 +2,16 @@
 
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
+import type { FileRange } from "../core/bindings/cache.js";
 import { WalaheadError } from "../core/errors.js";
+import type { Fork } from "../core/forks.js";
+import { FORKS } from "../core/forks.js";
 import { optionError } from "../core/options.js";
 import { BLOCK_BYTES, GB } from "../core/units.js";
+import { dataDirectoryOf, requireSameCluster } from "../postgres/cluster.js";
 import { type Connection, withConnection } from "../postgres/connection.js";
 import { readControl } from "../postgres/control.js";
-import type { Fork } from "../postgres/forks.js";
-import { FORKS } from "../postgres/forks.js";
-import { requireSameCluster } from "../postgres/identity.js";
-import { type BlockRange, cutFile, type FileRange, unlessGone } from "./files.js";
+import { type BlockRange, cutFile, unlessGone } from "./files.js";
 
 const BLOCKS_PER_FILE = GB / BLOCK_BYTES;
 const DEFAULT_TABLESPACE = "1663";
@@ -98,20 +99,6 @@ async function findByName(server: Connection, name: string, lookup: Lookup): Pro
   );
 }
 
-async function dataDirectoryOf(server: Connection): Promise<string> {
-  const [row] = await server.query<{ setting: string }>(
-    "select setting from pg_settings where name = 'data_directory'",
-  );
-  if (row && (await unlessGone(stat(row.setting)))) return row.setting;
-  throw new WalaheadError(
-    "NOT_FOUND",
-    row
-      ? `the server's data directory ${row.setting} is not here. The page cache is per host, so ` +
-          "run this on the server's, with --pgdata if the folder has another path there."
-      : "this role may not see the setting data_directory. Give the folder with --pgdata.",
-  );
-}
-
 async function findAll(relations: string[], lookup: Lookup): Promise<string[]> {
   const { dsn } = lookup;
   const find = async (pgdata: string, server?: Connection): Promise<string[]> => {
@@ -129,8 +116,9 @@ async function findAll(relations: string[], lookup: Lookup): Promise<string[]> {
   }
   if (dsn !== undefined) {
     return withConnection(dsn, async (server) => {
-      const pgdata = lookup.pgdata ?? (await dataDirectoryOf(server));
-      await requireSameCluster(server, pgdata);
+      const pgdata =
+        lookup.pgdata ?? (await dataDirectoryOf(server, "give the folder with --pgdata"));
+      await requireSameCluster(server, pgdata, readControl(pgdata).systemId);
       return find(pgdata, server);
     });
   }

@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import type { Command } from "commander";
+import type { Decision } from "../core/bindings/simulate.js";
 import { diskPresets } from "../core/disk.js";
 import { formatLsn } from "../core/lsn.js";
 import { analyze } from "../simulate/analyze.js";
 import type { AnalyzeOptions } from "../simulate/analyze-options.js";
 import { prefetchDecisions } from "../simulate/decisions.js";
-import type { Decision } from "../simulate/model.js";
 import { relationLabel } from "../simulate/report/tables.js";
 import type { Wal } from "../wal/source.js";
 import {
@@ -40,16 +40,17 @@ async function printDecisions(decisions: AsyncIterable<Decision>, json: boolean)
 }
 
 async function run(wal: Wal, flags: Flags<AnalyzeOptions & { decisions?: boolean }>) {
-  const { json = false, decisions, ...options } = flags;
+  const { decisions, ...rest } = flags;
+  const { json = false, sweep } = flags;
   if (decisions) {
-    return withTerminal(({ signal, onWarning }) =>
-      printDecisions(prefetchDecisions(wal, { ...options, signal, onWarning }), json),
+    return withTerminal(rest, (options) =>
+      printDecisions(prefetchDecisions(wal, { ...options, onProgress: undefined }), json),
     );
   }
-  const result = await withTerminal((job) => analyze(wal, { ...options, ...job }));
+  const result = await withTerminal(rest, (options) => analyze(wal, options));
   await printResult(result, json, async () => {
     const { renderAnalysis } = await import("./render/analysis.js");
-    return renderAnalysis(result, { showSweeps: options.sweep !== undefined });
+    return renderAnalysis(result, { showSweeps: sweep !== undefined });
   });
 }
 
@@ -77,7 +78,7 @@ export function define(command: Command): void {
     )
     .option("--page-cache <size>", "memory that the kernel can cache data files in (default: 4GB)")
     .option("--warm-cache", "take the data files to be cached already")
-    .option("--max-cache <size>", "how much merged may warm ahead (default: up to 1GB)")
+    .option("--max-cache <size>", "how much the policy merged may read ahead (default: up to 1GB)")
     .option("--cpu-scale <factor>", "multiply redo's assumed processor time (default: 1)");
   addJsonFlag(command).action(run);
   addExample(

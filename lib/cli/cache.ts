@@ -1,11 +1,6 @@
 import { Argument, type Command } from "commander";
-import {
-  type CachedFile,
-  type PageCacheAction,
-  type PageCacheOptions,
-  type PageCacheResult,
-  pageCache,
-} from "../cache/page-cache.js";
+import { type PageCacheOptions, type PageCacheResult, pageCache } from "../cache/page-cache.js";
+import type { CachedFile, PageCacheAction } from "../core/bindings/cache.js";
 import { formatBytes, formatPercent, plural } from "../core/format.js";
 import { addExample, addJsonFlag, type Flags } from "./flags.js";
 import { printResult, withTerminal } from "./terminal.js";
@@ -86,10 +81,10 @@ export function define(command: Command): void {
     async (
       action: PageCacheAction,
       paths: string[],
-      { json, all = false, ...options }: Flags<PageCacheOptions> & { all?: boolean },
+      { all = false, ...flags }: Flags<PageCacheOptions> & { all?: boolean },
     ) => {
-      const result = await withTerminal((job) => pageCache(action, paths, { ...options, ...job }));
-      await printResult(result, json, () => render(result, all));
+      const result = await withTerminal(flags, (options) => pageCache(action, paths, options));
+      await printResult(result, flags.json, () => render(result, all));
     },
   );
 }

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
+import type { CaptureResult } from "../core/bindings/wal.js";
 import { formatBytes, formatPercent, plural } from "../core/format.js";
-import { type CaptureOptions, type CaptureResult, capture } from "../wal/capture.js";
+import { type CaptureOptions, capture } from "../wal/capture.js";
 import { describeEnd } from "../wal/describe-range.js";
 import { addExample, addJsonFlag, addWalInput, type Flags } from "./flags.js";
 import { printResult, withTerminal } from "./terminal.js";
@@ -26,8 +27,8 @@ export function define(command: Command): void {
     .requiredOption("-o, --output <file>", "the trace to write")
     .option("--pgdata <dir>", "also store relation sizes from this data directory");
   addExample(addJsonFlag(command), "capture $PGDATA --output /tmp/standby.trace");
-  command.action(async (wal: string[], { json, ...flags }: Flags<CaptureOptions>) => {
-    const result = await withTerminal((job) => capture(walOrStdin(wal), { ...flags, ...job }));
-    await printResult(result, json, () => render(result, flags.output));
+  command.action(async (wal: string[], flags: Flags<CaptureOptions>) => {
+    const result = await withTerminal(flags, (options) => capture(walOrStdin(wal), options));
+    await printResult(result, flags.json, () => render(result, flags.output));
   });
 }

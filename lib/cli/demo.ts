@@ -4,9 +4,10 @@ import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import type { Command } from "commander";
-import type { JobOptions } from "../core/job.js";
+import type { ReplayResult } from "../core/bindings/simulate.js";
 import { asSystemError } from "../core/system-error.js";
-import { type ReplayResult, replay } from "../simulate/replay.js";
+import type { ReplayOptions } from "../simulate/replay.js";
+import { replay } from "../simulate/replay.js";
 import { addExample, addJsonFlag, addScratchFlag, type Flags } from "./flags.js";
 import { renderReplay } from "./render/replay.js";
 import { printResult, withTerminal } from "./terminal.js";
@@ -14,25 +15,25 @@ import { printResult, withTerminal } from "./terminal.js";
 const CAPTURE = fileURLToPath(new URL("../../demo", import.meta.url));
 
 /** Replay could read it compressed, but on so little WAL its times would then be those of gzip. */
-async function replayUnpacked(scratch: string | undefined, job: JobOptions): Promise<ReplayResult> {
+async function replayUnpacked(options: ReplayOptions): Promise<ReplayResult> {
   const folder = mkdtempSync(join(tmpdir(), "walahead-demo-"));
   try {
     for (const name of readdirSync(CAPTURE)) {
       const segment = gunzipSync(readFileSync(join(CAPTURE, name)));
       writeFileSync(join(folder, basename(name, ".gz")), segment);
     }
-    const result = await replay(folder, { scratch, ...job });
+    const result = await replay(folder, options);
     return { ...result, endDetail: result.endDetail.replace(`${folder}/`, "") };
   } finally {
     rmSync(folder, { recursive: true });
   }
 }
 
-async function runDemo({ scratch, json }: Flags<{ scratch?: string }>): Promise<void> {
-  const result = await withTerminal((job) => replayUnpacked(scratch, job)).catch((error) => {
+async function runDemo(flags: Flags<{ scratch?: string }>): Promise<void> {
+  const result = await withTerminal(flags, replayUnpacked).catch((error) => {
     throw asSystemError(error, tmpdir());
   });
-  await printResult(result, json, () => renderReplay(result, {}));
+  await printResult(result, flags.json, () => renderReplay(result, {}));
 }
 
 export function define(command: Command): void {

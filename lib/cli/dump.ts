@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { type Command, Option } from "commander";
+import type { WalRange } from "../core/bindings/wal.js";
 import { describeEnd } from "../wal/describe-range.js";
 import { type DumpOptions, dump } from "../wal/dump.js";
 import type { WalInput } from "../wal/input.js";
-import type { WalRange } from "../wal/source.js";
 import { addExample, addWalInput, type Flags } from "./flags.js";
 import { withTerminal } from "./terminal.js";
 import { walOrStdin } from "./wal-input.js";
@@ -39,11 +39,11 @@ export function define(command: Command): void {
     "dump $PGDATA --relation 1663/5/16384 --block 7",
     "dump /backup/archive --format csv > wal.csv",
   );
-  command.action(async (wal: string[], { json, ...flags }: Flags<DumpOptions>) => {
-    const format = json ? "json" : flags.format;
+  command.action(async (wal: string[], flags: Flags<DumpOptions>) => {
+    const format = flags.json ? "json" : flags.format;
     // A progress bar would garble the lines, also those in a pager.
-    const range = await withTerminal(({ signal, onWarning }) =>
-      print(walOrStdin(wal), { ...flags, format, signal, onWarning }),
+    const range = await withTerminal(flags, (options) =>
+      print(walOrStdin(wal), { ...options, format, onProgress: undefined }),
     );
     if (range.endReason !== "range-end" && range.endReason !== "end-of-input") {
       process.stderr.write(`walahead: ${describeEnd(range)}\n`);

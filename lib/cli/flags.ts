@@ -1,11 +1,15 @@
 // Flags that several commands share. Values stay text: the library parses them.
 import type { Command } from "commander";
 
-/** A command's flags: the library's options, and --json. */
-export type Flags<Options> = Options & { json?: boolean };
+/** A command's flags: the library's options, and those that say how to print. */
+export type Flags<Options> = Options & { json?: boolean; verbose?: boolean };
 
 export function addJsonFlag(command: Command): Command {
   return command.option("--json", "print one JSON document, and nothing else, on standard output");
+}
+
+export function addVerboseFlag(command: Command): Command {
+  return command.option("--verbose", "also say what is opened, and what is decided and why");
 }
 
 export function addExample(command: Command, ...examples: string[]): Command {

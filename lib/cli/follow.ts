@@ -12,25 +12,27 @@ type FollowFlags = Flags<FollowOptions> & {
   checkTime?: string;
 };
 
-async function runCheck({ pgdata, dsn, assumeVersion, checkTime, json }: FollowFlags) {
+async function runCheck({ pgdata, dsn, assumeVersion, checkTime, json, verbose }: FollowFlags) {
   const { checkReplay } = await import("../recovery/check.js");
   const { renderCheck } = await import("./render/check.js");
-  const options = { pgdata, dsn, assumeVersion, checkTime };
-  const result = await withTerminal((job) => checkReplay({ ...options, ...job }));
+  const result = await withTerminal(
+    { pgdata, dsn, assumeVersion, checkTime, verbose },
+    checkReplay,
+  );
   await printResult(result, json, renderCheck);
 }
 
-async function runFollow({ json, statusInterval = "10s", checkTime, ...options }: FollowFlags) {
+async function runFollow({ statusInterval = "10s", checkTime, ...flags }: FollowFlags) {
   if (checkTime !== undefined) throw optionError("checkTime", "is of no use without --check");
-  const log = new FollowLog(json ?? false, duration(statusInterval, "statusInterval"));
+  const log = new FollowLog(flags.json ?? false, duration(statusInterval, "statusInterval"));
   // A signal is how `follow` is meant to end, so it resolves and the exit status is 0.
-  const last = await withTerminal(({ signal }) =>
+  const last = await withTerminal(flags, ({ onProgress: _, ...options }) =>
     follow({
       ...options,
-      signal,
       onStatus: (status) => log.status(status),
       onEvent: (event) => log.event(event),
       onWarning: (message, kind) => log.warning(message, kind),
+      onVerbose: flags.verbose ? (message) => log.verbose(message) : undefined,
     }),
   );
   log.end(last);

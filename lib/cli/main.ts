@@ -1,9 +1,11 @@
 // Picks the command, and turns every outcome into an exit status in one place.
+
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { messageOf } from "../core/errors.js";
 import { isOptionError } from "../core/options.js";
 import { commands } from "./commands.js";
+import { addVerboseFlag } from "./flags.js";
 import { Interrupted } from "./terminal.js";
 
 const FAILURE = 1;
@@ -19,7 +21,9 @@ async function buildProgram(args: string[]): Promise<Command> {
   const chosen = args[0] === "help" ? args[1] : args[0];
   for (const { name, summary, load } of commands) {
     const command = program.command(name).summary(summary);
-    if (name === chosen) (await load()).define(command);
+    if (name !== chosen) continue;
+    (await load()).define(command);
+    addVerboseFlag(command);
   }
   return program;
 }

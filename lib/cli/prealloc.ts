@@ -55,8 +55,8 @@ export function define(command: Command): void {
     "prealloc --pgdata $PGDATA --size 1GB --via-server --dry-run",
     "prealloc --pgdata $PGDATA --status",
     "prealloc --pgdata $PGDATA --reclaim",
-  ).action(async ({ json, ...options }: Flags<PreallocateOptions>) => {
-    const result = await withTerminal((job) => preallocate({ ...options, ...job }));
-    await printResult(result, json, render);
+  ).action(async (flags: Flags<PreallocateOptions>) => {
+    const result = await withTerminal(flags, preallocate);
+    await printResult(result, flags.json, render);
   });
 }

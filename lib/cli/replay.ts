@@ -13,11 +13,11 @@ import {
 import { renderReplay, renderThreads } from "./render/replay.js";
 import { printResult, withTerminal } from "./terminal.js";
 
-async function runReplay(wal: Wal, { json, ...options }: Flags<ReplayOptions>): Promise<void> {
-  const result = await withTerminal((job) => replay(wal, { ...options, ...job }));
-  await printResult(result, json, () => {
-    const report = renderReplay(result, options);
-    return options.pipeline ? `${report}\n\n${renderThreads(result)}` : report;
+async function runReplay(wal: Wal, flags: Flags<ReplayOptions>): Promise<void> {
+  const result = await withTerminal(flags, (options) => replay(wal, options));
+  await printResult(result, flags.json, () => {
+    const report = renderReplay(result, flags);
+    return flags.pipeline ? `${report}\n\n${renderThreads(result)}` : report;
   });
 }
 
@@ -25,7 +25,7 @@ export function define(command: Command): void {
   command.description(
     "Replay the WAL's reads and writes on real storage under each prefetch policy. It works in " +
       "scratch files, does no logical redo, and never writes to a cluster. The disk flags guide " +
-      "policy merged, which otherwise learns the disk.",
+      "the policy merged, which otherwise learns the disk.",
   );
   addScratchFlag(addWalInput(command))
     .option(
@@ -42,7 +42,7 @@ export function define(command: Command): void {
     )
     .option("--no-pipeline", "do everything on one thread")
     .option("--repeat <n>", "run each policy n times and report the median run")
-    .option("--max-cache <size>", "how much merged may warm ahead (default: 1GB)");
+    .option("--max-cache <size>", "how much the policy merged may read ahead (default: 1GB)");
   addJsonFlag(addDiskFlags(addServerFlags(command))).action(runReplay);
   addExample(
     command,

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { type Command, Option } from "commander";
+import type { IndexRows } from "../core/bindings/index-scan.js";
 import { required } from "../core/options.js";
-import { type IndexRows, type ScanOptions, scanIndex } from "../index-scan/scan.js";
+import { type ScanOptions, scanIndex } from "../index-scan/scan.js";
 import { addExample, addJsonFlag, type Flags } from "./flags.js";
 import { renderScan } from "./render/scan.js";
 import { printResult, withTerminal } from "./terminal.js";
@@ -16,17 +17,17 @@ async function printTids({ blocks, offsets, keys, nulls }: IndexRows, signal: Ab
 }
 
 async function run(flags: Flags<ScanOptions> & { tids?: boolean; keys?: boolean }): Promise<void> {
-  const { json, tids, keys, ...options } = flags;
+  const { tids, keys, ...rest } = flags;
   if (!tids && !keys) {
-    const result = await withTerminal((job) => scanIndex({ ...options, ...job }));
-    return printResult(result, json, renderScan);
+    const result = await withTerminal(rest, scanIndex);
+    return printResult(result, flags.json, renderScan);
   }
-  if (keys) required(options.keyType, "keyType");
+  if (keys) required(flags.keyType, "keyType");
   // No progress bar, which would be drawn among the lines.
-  await withTerminal(({ signal, onWarning }) => {
+  await withTerminal(rest, (options) => {
     const onRows = (rows: IndexRows) =>
-      printTids(keys ? rows : { ...rows, keys: undefined }, signal);
-    return scanIndex({ ...options, signal, onWarning, onRows });
+      printTids(keys ? rows : { ...rows, keys: undefined }, options.signal);
+    return scanIndex({ ...options, onProgress: undefined, onRows });
   });
 }
 

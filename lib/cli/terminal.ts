@@ -1,8 +1,11 @@
 // What a running command shows and listens to: progress, warnings, results and Ctrl-C.
+
 import { constants } from "node:os";
 import type { SingleBar } from "cli-progress";
-import type { JobOptions, Progress } from "../core/job.js";
+import type { Progress } from "../core/bindings/runtime.js";
+import type { JobOptions } from "../core/job.js";
 import { formatLsn } from "../core/lsn.js";
+import type { Flags } from "./flags.js";
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -27,8 +30,16 @@ async function makeBar(): Promise<SingleBar | undefined> {
   });
 }
 
-/** Runs library work with a progress bar and warnings on standard error; a signal cancels it. */
-export async function withTerminal<T>(work: (job: Required<JobOptions>) => Promise<T>): Promise<T> {
+type TerminalJob = Required<Omit<JobOptions, "onVerbose">> & Pick<JobOptions, "onVerbose">;
+
+/**
+ * Turns flags into options for library work, with a progress bar and messages on standard error.
+ * A signal cancels the work.
+ */
+export async function withTerminal<Options extends object, T>(
+  { json: _, verbose, ...options }: Flags<Options>,
+  work: (options: Omit<Flags<Options>, "json" | "verbose"> & TerminalJob) => Promise<T>,
+): Promise<T> {
   const bar = await makeBar();
   const controller = new AbortController();
   const stop = (signal: (typeof STOP_SIGNALS)[number]): void =>
@@ -37,13 +48,17 @@ export async function withTerminal<T>(work: (job: Required<JobOptions>) => Promi
     if (!bar?.isActive) bar?.start(1, 0, { phase });
     bar?.update(total > 0 ? done / total : 0, { phase });
   };
-  const onWarning = (message: string): void => {
-    bar?.stop();
-    process.stderr.write(`walahead: warning: ${message}\n`);
-  };
+  const printer =
+    (level: string) =>
+    (message: string): void => {
+      bar?.stop();
+      process.stderr.write(`walahead: ${level}: ${message}\n`);
+    };
+  const onWarning = printer("warning");
+  const onVerbose = verbose ? printer("verbose") : undefined;
   for (const signal of STOP_SIGNALS) process.on(signal, stop);
   try {
-    return await work({ signal: controller.signal, onProgress, onWarning });
+    return await work({ ...options, signal: controller.signal, onProgress, onWarning, onVerbose });
   } catch (error) {
     throw controller.signal.aborted ? controller.signal.reason : error;
   } finally {

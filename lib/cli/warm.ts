@@ -29,7 +29,7 @@ export function define(command: Command): void {
     addJsonFlag(command),
     "warm --pgdata /var/lib/postgresql/18/main",
     "warm --pgdata /srv/restored --wal /mnt/archive --dry-run",
-  ).action(async ({ json, ...options }: Flags<WarmOptions>) => {
-    await printResult(await withTerminal((job) => warm({ ...options, ...job })), json, render);
+  ).action(async (flags: Flags<WarmOptions>) => {
+    await printResult(await withTerminal(flags, warm), flags.json, render);
   });
 }

@@ -1,17 +1,31 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
+import type { CacheBindings } from "./bindings/cache.js";
+import type { ClusterBindings } from "./bindings/cluster.js";
+import type { IndexScanBindings } from "./bindings/index-scan.js";
+import type { PlannerBindings } from "./bindings/planner.js";
+import type { RecentBindings } from "./bindings/recent.js";
+import type { RuntimeBindings } from "./bindings/runtime.js";
+import type { SimulateBindings } from "./bindings/simulate.js";
+import type { WalBindings } from "./bindings/wal.js";
 import { messageOf, WalaheadError } from "./errors.js";
 
-interface Runtime {
-  setErrorClass(errorClass: typeof WalaheadError): void;
-  shutdown(): void;
-}
+/** All that the addon exports. test/core/addon.test.ts holds the two to each other. */
+export interface Addon
+  extends RuntimeBindings,
+    ClusterBindings,
+    WalBindings,
+    PlannerBindings,
+    RecentBindings,
+    SimulateBindings,
+    CacheBindings,
+    IndexScanBindings {}
 
 const packageRoot = fileURLToPath(new URL("../..", import.meta.url));
-let loaded: Runtime | undefined;
+let loaded: Addon | undefined;
 
-function load(): Runtime {
+function load(): Addon {
   if (process.platform !== "linux" || !["x64", "arm64"].includes(process.arch)) {
     throw new WalaheadError(
       "ADDON_UNAVAILABLE",
@@ -30,7 +44,7 @@ function load(): Runtime {
     );
   }
   try {
-    return createRequire(import.meta.url)(path);
+    return createRequire(import.meta.url)(path) as Addon;
   } catch (cause) {
     throw new WalaheadError(
       "ADDON_UNAVAILABLE",
@@ -40,12 +54,12 @@ function load(): Runtime {
   }
 }
 
-/** The addon, loaded on first use. Each wrapper declares the functions that it calls. */
-export function addon<Functions>(): Functions {
+/** The addon, loaded on first use. */
+export function addon(): Addon {
   if (!loaded) {
     loaded = load();
     loaded.setErrorClass(WalaheadError);
     process.once("exit", loaded.shutdown);
   }
-  return loaded as Functions;
+  return loaded;
 }

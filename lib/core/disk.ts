@@ -1,4 +1,5 @@
 // Describing a disk, for the read planner and the disk model.
+import type { DiskFigures } from "./bindings/planner.js";
 import {
   type Duration,
   duration,
@@ -9,15 +10,6 @@ import {
   size,
 } from "./options.js";
 import { KB, MB } from "./units.js";
-
-/** A disk in the addon's units. What is left out is learned, or taken from the device. */
-export interface DiskFigures {
-  iops?: number;
-  bytesPerSecond?: number;
-  latencySeconds?: number;
-  readaheadBytes?: number;
-  requestBytes?: number;
-}
 
 function preset(iops: number, mibPerSecond: number, latencyMs: number): Required<DiskFigures> {
   return {

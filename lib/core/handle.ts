@@ -1,10 +1,8 @@
 import { addon } from "./addon.js";
-
-/** An opaque native object; see MakeHandle in native/addon/runtime.h. */
-export type Handle = { readonly opaque: unique symbol };
+import type { Handle } from "./bindings/runtime.js";
 
 export function closeHandle(handle: Handle): void {
-  addon<{ closeHandle(handle: Handle): void }>().closeHandle(handle);
+  addon().closeHandle(handle);
 }
 
 /** An object that holds native memory, files or threads until it is closed. */

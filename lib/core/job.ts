@@ -1,13 +1,6 @@
+import type { NativeJob, Progress } from "./bindings/runtime.js";
 import { WalaheadError } from "./errors.js";
 import { callback, type Parser, reject } from "./options.js";
-
-export interface Progress {
-  /** What is being done, in words for a person. */
-  phase: string;
-  done: number;
-  /** In the same unit as `done`; 0 if unknown. */
-  total: number;
-}
 
 /** What all long work accepts. If a callback throws, the work stops and rejects with that. */
 export interface JobOptions {
@@ -15,6 +8,8 @@ export interface JobOptions {
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => void;
   onWarning?: (message: string) => void;
+  /** Gets what `--verbose` prints: what was opened, and what was decided and why. */
+  onVerbose?: (message: string) => void;
 }
 
 const signal: Parser<AbortSignal> = (value, name) =>
@@ -24,14 +19,8 @@ export const jobSchema = {
   signal,
   onProgress: callback<(progress: Progress) => void>(),
   onWarning: callback<(message: string) => void>(),
+  onVerbose: callback<(message: string) => void>(),
 };
-
-/** Work on a native thread; see StartJob in native/addon/runtime.h. */
-export interface NativeJob<Result> {
-  result: Promise<Result>;
-  poll(): Progress & { warnings: string[] };
-  cancel(): void;
-}
 
 const POLL_MS = 100;
 
@@ -42,15 +31,16 @@ export function throwIfAborted(signal: AbortSignal | undefined): void {
 /** Settles only once the native thread has ended and cleaned up. */
 export async function runJob<Result>(
   start: () => NativeJob<Result>,
-  { signal, onProgress, onWarning }: JobOptions,
+  { signal, onProgress, onWarning, onVerbose }: JobOptions,
 ): Promise<Result> {
   throwIfAborted(signal);
   const job = start();
   const thrown: unknown[] = [];
   const report = (): void => {
     if (thrown.length > 0) return;
-    const { warnings, ...progress } = job.poll();
+    const { warnings, notes, ...progress } = job.poll();
     try {
+      for (const note of notes) onVerbose?.(note);
       for (const warning of warnings) onWarning?.(warning);
       if (progress.phase !== "") onProgress?.(progress);
     } catch (error) {

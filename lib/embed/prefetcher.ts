@@ -1,8 +1,9 @@
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { addon } from "../core/addon.js";
+import type { PrefetcherStats } from "../core/bindings/planner.js";
 import { type DiskOptions, diskFigures, diskSchema } from "../core/disk.js";
-import { type Handle, NativeObject } from "../core/handle.js";
+import { NativeObject } from "../core/handle.js";
 import { jobSchema, throwIfAborted } from "../core/job.js";
 import { checkOptions, positive, reject, type Size, size, text } from "../core/options.js";
 import { MB } from "../core/units.js";
@@ -23,41 +24,6 @@ export interface BlockUses {
   overwrites?: Uint8Array;
 }
 
-export interface PrefetcherStats {
-  /** Needed blocks that were read. */
-  blocks: number;
-  /** Needed blocks that were cached already. */
-  cachedBlocks: number;
-  /** Blocks that left the cache before their use. */
-  evictedBlocks: number;
-  reads: number;
-  /** Includes the gaps that were bridged. */
-  readBytes: number;
-  /** All that was pushed has been read, or waits for `advance` to make room. */
-  idle: boolean;
-}
-
-interface Functions {
-  openPrefetcher(request: object): Handle;
-  addPrefetcherFile(handle: Handle, path: string): number;
-  pushUse(
-    handle: Handle,
-    position: number | bigint,
-    file: number,
-    block: number,
-    overwrites: boolean,
-  ): void;
-  pushUses(
-    handle: Handle,
-    positions: BigUint64Array,
-    files: Uint32Array,
-    blocks: Uint32Array,
-    overwrites?: Uint8Array,
-  ): void;
-  advancePrefetcher(handle: Handle, position: number | bigint): void;
-  prefetcherStats(handle: Handle): PrefetcherStats;
-}
-
 const schema = { ...diskSchema, maxCache: size(MB), maxIops: positive };
 
 /**
@@ -68,12 +34,12 @@ const schema = { ...diskSchema, maxCache: size(MB), maxIops: positive };
 export class Prefetcher extends NativeObject {
   constructor(options?: PrefetcherOptions) {
     const checked = checkOptions(options, schema);
-    super(addon<Functions>().openPrefetcher({ ...checked, ...diskFigures(checked) }));
+    super(addon().openPrefetcher({ ...checked, ...diskFigures(checked) }));
   }
 
   /** Returns the file's number. It is only ever read, and need not exist yet. */
   addFile(path: string): number {
-    return addon<Functions>().addPrefetcherFile(this.handle, resolve(text(path, "path")));
+    return addon().addPrefetcherFile(this.handle, resolve(text(path, "path")));
   }
 
   /**
@@ -81,29 +47,23 @@ export class Prefetcher extends NativeObject {
    * call. A block that is first used to be overwritten whole is not read.
    */
   push(position: number | bigint, file: number, block: number, overwrites: boolean = false): void {
-    addon<Functions>().pushUse(this.handle, position, file, block, overwrites);
+    addon().pushUse(this.handle, position, file, block, overwrites);
   }
 
   /** Many pushes at once, which is faster and merges better. A bad element refuses them all. */
   pushBatch(uses: BlockUses): void {
     if (typeof uses !== "object" || uses === null)
       reject("uses", "an object of typed arrays", uses);
-    addon<Functions>().pushUses(
-      this.handle,
-      uses.positions,
-      uses.files,
-      uses.blocks,
-      uses.overwrites,
-    );
+    addon().pushUses(this.handle, uses.positions, uses.files, uses.blocks, uses.overwrites);
   }
 
   /** You are done with the log before `position`, which makes room to read further ahead. */
   advance(position: number | bigint): void {
-    addon<Functions>().advancePrefetcher(this.handle, position);
+    addon().advancePrefetcher(this.handle, position);
   }
 
   get stats(): PrefetcherStats {
-    return addon<Functions>().prefetcherStats(this.handle);
+    return addon().prefetcherStats(this.handle);
   }
 
   /** Resolves once it is idle. There is no need to wait for this before reading. */

@@ -1,7 +1,10 @@
 // The prefetcher's two memories of recent blocks, for programs that read ahead by themselves.
+
 import { isUint32Array } from "node:util/types";
 import { addon } from "../core/addon.js";
-import { type Handle, NativeObject } from "../core/handle.js";
+import type { Created, KeyCall } from "../core/bindings/recent.js";
+import type { Handle } from "../core/bindings/runtime.js";
+import { NativeObject } from "../core/handle.js";
 import { integer, reject } from "../core/options.js";
 
 /** A block of a relation's main fork. The `blocks` of a record from `readWal` have this shape. */
@@ -13,21 +16,6 @@ export interface BlockKey {
   block: number;
   /** Any fork but `"main"` is refused: keys hold no fork, and the server prefetches no other. */
   fork?: string;
-}
-
-interface Created {
-  handle: Handle;
-  capacity: number;
-}
-
-type KeyCall = (handle: Handle, ...key: [number, number, number, number]) => boolean;
-
-interface Functions {
-  createRecentWindow(capacity: number): Created;
-  createRecentHash(capacity: number): Created;
-  recentHas: KeyCall;
-  recentRemember: KeyCall;
-  recentRememberAll(handle: Handle, keys: Uint32Array, found: Uint8Array): void;
 }
 
 /** @internal */
@@ -56,12 +44,12 @@ abstract class RecentBlocks extends NativeObject {
 
   /** Whether the block is there. Changes nothing. */
   has(key: BlockKey): boolean {
-    return callWithKey(addon<Functions>().recentHas, this.handle, key);
+    return callWithKey(addon().recentHas, this.handle, key);
   }
 
   /** Whether the block was there. If not, it is added, perhaps in place of an older one. */
   remember(key: BlockKey): boolean {
-    return callWithKey(addon<Functions>().recentRemember, this.handle, key);
+    return callWithKey(addon().recentRemember, this.handle, key);
   }
 
   /**
@@ -73,7 +61,7 @@ abstract class RecentBlocks extends NativeObject {
       reject("keys", "a Uint32Array with four numbers for each block", keys, isUint32Array(keys));
     }
     const found = new Uint8Array(keys.length / KEY_WORDS);
-    addon<Functions>().recentRememberAll(this.handle, keys, found);
+    addon().recentRememberAll(this.handle, keys, found);
     return found;
   }
 }
@@ -81,7 +69,7 @@ abstract class RecentBlocks extends NativeObject {
 /** The last `capacity` distinct blocks, searched one by one, as PostgreSQL 15 to 18 keep them. */
 export class RecentWindow extends RecentBlocks {
   constructor(capacity: number = 4) {
-    super(addon<Functions>().createRecentWindow(parseCapacity(capacity, "capacity")));
+    super(addon().createRecentWindow(parseCapacity(capacity, "capacity")));
   }
 }
 
@@ -91,6 +79,6 @@ export class RecentWindow extends RecentBlocks {
  */
 export class RecentHash extends RecentBlocks {
   constructor(capacity: number = 1024) {
-    super(addon<Functions>().createRecentHash(parseCapacity(capacity, "capacity")));
+    super(addon().createRecentHash(parseCapacity(capacity, "capacity")));
   }
 }

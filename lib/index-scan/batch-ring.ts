@@ -1,6 +1,7 @@
 import { addon } from "../core/addon.js";
+import type { Load } from "../core/bindings/index-scan.js";
 import { WalaheadError } from "../core/errors.js";
-import { type Handle, NativeObject } from "../core/handle.js";
+import { NativeObject } from "../core/handle.js";
 import { callback, checkOptions, integer, reject } from "../core/options.js";
 
 /** Where a ring's batches come from. A batch is anything with a `length`, which may be 0. */
@@ -32,13 +33,6 @@ const PAUSED = -2;
 const MAX_CAPACITY = 64;
 const ITEMS_PER_ID = 2 ** 32;
 
-type Load = (from: number | null, forward: boolean) => { id: number; length: number } | undefined;
-
-interface Native {
-  openRing(capacity: number): Handle;
-  runRing(ring: Handle, operation: number, load: Load, release: (id: number) => void): number;
-}
-
 /**
  * A scrollable cursor over batches, with a second position that runs ahead of it, and a mark that
  * a merge join can return to. It holds only the batches between the two, and the marked one.
@@ -56,7 +50,7 @@ export class BatchRing<Batch extends { readonly length: number }> extends Native
     callback()(source.load, "source.load");
     if (source.release !== undefined) callback()(source.release, "source.release");
     const { capacity } = checkOptions(options, { capacity: integer(1, MAX_CAPACITY) });
-    super(addon<Native>().openRing(capacity ?? MAX_CAPACITY));
+    super(addon().openRing(capacity ?? MAX_CAPACITY));
     this.#source = source;
   }
 
@@ -111,7 +105,7 @@ export class BatchRing<Batch extends { readonly length: number }> extends Native
 
   #run(operation: number): number {
     try {
-      return addon<Native>().runRing(this.handle, operation, this.#load, this.#letGo);
+      return addon().runRing(this.handle, operation, this.#load, this.#letGo);
     } finally {
       this.#tellSource();
     }

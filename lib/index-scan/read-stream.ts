@@ -1,37 +1,13 @@
 import { addon } from "../core/addon.js";
+import type { PrefetchStats, SourceState, StreamPage } from "../core/bindings/index-scan.js";
 import { WalaheadError } from "../core/errors.js";
-import { type Handle, NativeObject } from "../core/handle.js";
-import { jobSchema, type NativeJob, throwIfAborted } from "../core/job.js";
+import { NativeObject } from "../core/handle.js";
+import { jobSchema, throwIfAborted } from "../core/job.js";
 import { callback, checkOptions, reject, text } from "../core/options.js";
-import {
-  type PrefetchStats,
-  type ReadStreamOptions,
-  streamRequest,
-  streamSchema,
-} from "./stream-options.js";
+import { type ReadStreamOptions, streamRequest, streamSchema } from "./stream-options.js";
 
 /** Gives the next block number, "pause" if it has none for now, or undefined at the end. */
 export type BlockSource = () => number | "pause" | undefined;
-
-export interface StreamPage {
-  block: number;
-  /** 8,192 bytes, which the caller may keep. */
-  data: Uint8Array;
-}
-
-type SourceState = "open" | "paused" | "ended";
-
-interface Native {
-  openStream(request: object): Handle;
-  readPages(
-    stream: Handle,
-    blocks: number[],
-    state: SourceState,
-    count: number,
-  ): NativeJob<{ pages: StreamPage[]; wanted: number }>;
-  resetStream(stream: Handle): void;
-  streamStats(stream: Handle): PrefetchStats;
-}
 
 const MAX_BLOCK = 2 ** 32 - 2;
 /** Pages cross from the native thread in groups, which start at one page and double up to this. */
@@ -61,12 +37,12 @@ export class ReadStream extends NativeObject implements AsyncIterable<StreamPage
     const parsed = checkOptions(options, streamSchema);
     const checksums = parsed.checksums ?? false;
     const request = { ...streamRequest(parsed), path: text(path, "path"), checksums };
-    super(addon<Native>().openStream(request));
+    super(addon().openStream(request));
     this.#source = source;
   }
 
   get stats(): PrefetchStats {
-    return addon<Native>().streamStats(this.handle);
+    return addon().streamStats(this.handle);
   }
 
   /**
@@ -103,7 +79,7 @@ export class ReadStream extends NativeObject implements AsyncIterable<StreamPage
   /** Forgets every block that the source has named, and asks it anew, even after its end. */
   reset(): void {
     this.#requireIdle();
-    addon<Native>().resetStream(this.handle);
+    addon().resetStream(this.handle);
     this.#state = "open";
     this.#blocks = [];
     this.#ready = [];
@@ -155,7 +131,7 @@ export class ReadStream extends NativeObject implements AsyncIterable<StreamPage
   async #readGroup(): Promise<void> {
     this.#askSource();
     const named = this.#blocks.splice(0);
-    const job = addon<Native>().readPages(this.handle, named, this.#state, this.#group);
+    const job = addon().readPages(this.handle, named, this.#state, this.#group);
     const { pages, wanted } = await job.result;
     this.#ready = pages;
     this.#lookAhead = wanted;

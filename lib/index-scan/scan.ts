@@ -1,6 +1,12 @@
 import { addon } from "../core/addon.js";
-import { closeHandle, type Handle } from "../core/handle.js";
-import { type JobOptions, jobSchema, type NativeJob, runJob } from "../core/job.js";
+import type {
+  IndexRows,
+  JoinResult,
+  ScanRequest,
+  ScanResult,
+} from "../core/bindings/index-scan.js";
+import { closeHandle } from "../core/handle.js";
+import { type JobOptions, jobSchema, runJob } from "../core/job.js";
 import {
   callback,
   checkOptions,
@@ -14,25 +20,7 @@ import {
   required,
   text,
 } from "../core/options.js";
-import {
-  type PrefetchStats,
-  type ReadStreamOptions,
-  streamRequest,
-  streamSchema,
-} from "./stream-options.js";
-
-/** Consecutive rows of a scan. Element i of each array but `pages` belongs to row i. */
-export interface IndexRows {
-  /** The TID of row i is `(blocks[i], offsets[i])`. */
-  blocks: Uint32Array;
-  offsets: Uint16Array;
-  /** With `keyType`: the first column, and 1 where it is null. */
-  keys?: BigInt64Array;
-  nulls?: Uint8Array;
-  /** With `pages`: the heap page of row i is the 8,192 bytes of `pages` from `pageStarts[i]`. */
-  pages?: Uint8Array;
-  pageStarts?: Uint32Array;
-}
+import { type ReadStreamOptions, streamRequest, streamSchema } from "./stream-options.js";
 
 export interface ScanOptions extends ReadStreamOptions, JobOptions {
   /** The first file of a B-tree index. */
@@ -61,29 +49,6 @@ export interface ScanOptions extends ReadStreamOptions, JobOptions {
   onRows?: (rows: IndexRows) => unknown;
 }
 
-export interface ScanResult {
-  rows: number;
-  /** Heap pages read from the file, prefetched ones that were never used included. */
-  heapReads: number;
-  indexReads: number;
-  /** From opening the files to the last row, with any time spent in `onRows`. */
-  seconds: number;
-  prefetch: PrefetchStats;
-}
-
-export interface JoinResult {
-  rows: number;
-  seconds: number;
-  outer: ScanResult;
-  inner: ScanResult;
-}
-
-interface Native {
-  openScan(request: object): Handle;
-  continueScan(scan: Handle): NativeJob<{ rows: IndexRows; result?: ScanResult }>;
-  mergeJoin(outer: object, inner: object): NativeJob<JoinResult>;
-}
-
 const key: Parser<bigint> = (value, name) => {
   const isWhole = typeof value === "string" ? /^-?\d+$/.test(value) : Number.isSafeInteger(value);
   const parsed = isWhole ? BigInt(value as string | number) : value;
@@ -110,7 +75,7 @@ const schema = {
   ...jobSchema,
 };
 
-function scanRequest(options: Parsed<typeof schema>): object {
+function scanRequest(options: Parsed<typeof schema>): ScanRequest {
   if ((options.min ?? options.max) !== undefined && !options.keyType) {
     throw optionError("keyType", "is required for a range of keys", TypeError);
   }
@@ -134,7 +99,7 @@ function scanRequest(options: Parsed<typeof schema>): object {
 export async function scanIndex(options: ScanOptions): Promise<ScanResult> {
   const parsed = checkOptions(options, schema);
   const request = scanRequest(parsed);
-  const native = addon<Native>();
+  const native = addon();
   const scan = native.openScan(request);
   try {
     for (;;) {
@@ -149,9 +114,9 @@ export async function scanIndex(options: ScanOptions): Promise<ScanResult> {
 
 /** Counts the pairs with equal keys in two ascending indexes, by mark and restore. Not public. */
 export async function countMergeJoin(outer: ScanOptions, inner: ScanOptions): Promise<JoinResult> {
-  const request = (side: ScanOptions): object => {
+  const request = (side: ScanOptions): ScanRequest => {
     required(side.keyType, "keyType");
     return scanRequest(checkOptions(side, schema));
   };
-  return runJob(() => addon<Native>().mergeJoin(request(outer), request(inner)), outer);
+  return runJob(() => addon().mergeJoin(request(outer), request(inner)), outer);
 }

@@ -1,5 +1,6 @@
 // What scanIndex and ReadStream have in common.
 
+import type { StreamRequest } from "../core/bindings/index-scan.js";
 import { flag, integer, oneOf, type Parsed, type Size, size } from "../core/options.js";
 import { BLOCK_BYTES, GB, KB } from "../core/units.js";
 
@@ -19,32 +20,6 @@ export interface ReadStreamOptions {
   checksums?: boolean;
 }
 
-/** How far ahead a stream has been. A distance counts queued pages, with the one being taken. */
-export interface PrefetchStats {
-  /** The mean distance. */
-  distance: number;
-  /** Pages taken; each is one sample of the distance. */
-  count: number;
-  /** Pages taken with none queued behind them. */
-  stalls: number;
-  /** Blocks that repeated the one before. */
-  skipped: number;
-  /** Times that the queue was dropped, as for a restore. */
-  resets: number;
-  /** Times that the look-ahead had to wait for room in the batch ring. */
-  pauses: number;
-  /** Times that the look-ahead handed control back rather than fetch more block numbers. */
-  yields: number;
-  /** Blocks that were put back because no further read could be started. */
-  ungets: number;
-  /** Blocks that came up again while their read was under way. */
-  forwarded: number;
-  /** Reads started ahead of need, each of up to 16 adjacent blocks. */
-  requests: number;
-  /** Element i counts the distances from 2^i up to, but not including, 2^(i+1). */
-  histogram: number[];
-}
-
 export const streamSchema = {
   ioConcurrency: integer(0, 512),
   engine: oneOf("fadvise", "pread"),
@@ -53,8 +28,7 @@ export const streamSchema = {
   checksums: flag,
 };
 
-/** What native/addon/stream_options.h and its users read. */
-export function streamRequest(options: Parsed<typeof streamSchema>) {
+export function streamRequest(options: Parsed<typeof streamSchema>): StreamRequest {
   const { ioConcurrency, engine = "fadvise", direct = false, sharedBuffers = 2 ** 27 } = options;
   return { ioConcurrency, engine, direct, poolPages: Math.floor(sharedBuffers / BLOCK_BYTES) };
 }

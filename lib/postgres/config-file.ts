@@ -1,19 +1,18 @@
-// Reads a stopped server's settings in the order that the server does: postgresql.conf with its
-// includes, postgresql.auto.conf, and the command line. The last word wins.
+// The syntax of postgresql.conf: settings, includes and values.
+
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { WalaheadError } from "../core/errors.js";
-import { GB, KB, MB } from "../core/units.js";
-import type { WalSettings } from "../prealloc/sizing.js";
+import { GB, KB, MB, TB } from "../core/units.js";
 
 /** By lower-case name. */
-type Settings = Map<string, { value: string; source: string }>;
+export type Settings = Map<string, { value: string; source: string }>;
 
 /** The server's own limit, which is also what ends a file that includes itself. */
 const MAX_INCLUDE_DEPTH = 10;
 const BLANK_LINE = /^\s*(#|$)/;
 const SETTING_LINE = /^\s*([^\s=#']+)\s*=?\s*(?:'((?:[^'\\]|\\.|'')*)'|([^\s#'=]+))\s*(#.*)?$/s;
-const UNITS: Record<string, number> = { "": MB, B: 1, kB: KB, MB, GB, TB: 1024 * GB };
+const UNITS: Record<string, number> = { "": MB, B: 1, kB: KB, MB, GB, TB };
 
 function badConfig(source: string, complaint: string): WalaheadError {
   return new WalaheadError(
@@ -35,7 +34,8 @@ function includedFiles(directive: string, target: string, source: string): strin
     .filter((path) => !statSync(path).isDirectory());
 }
 
-function readInto(settings: Settings, path: string, depth = 0): void {
+/** Later lines, and later files, replace what `settings` has. */
+export function readInto(settings: Settings, path: string, depth = 0): void {
   for (const [index, line] of readFileSync(path, "utf8").split("\n").entries()) {
     if (BLANK_LINE.test(line)) continue;
     const source = `${path}, line ${index + 1}`;
@@ -51,40 +51,8 @@ function readInto(settings: Settings, path: string, depth = 0): void {
   }
 }
 
-/** postmaster.opts holds the command line of the last start, each argument in double quotes. */
-function lastCommandLine(pgdata: string): { settings: Settings; configFolder?: string } {
-  const source = join(pgdata, "postmaster.opts");
-  const line = existsSync(source) ? readFileSync(source, "utf8") : "";
-  const settings: Settings = new Map();
-  for (const [, name = "", value = ""] of line.matchAll(/"(?:-c" "|-c|--)([\w.-]+)=([^"]*)"/g)) {
-    settings.set(name.replaceAll("-", "_").toLowerCase(), { value, source });
-  }
-  return { settings, configFolder: /"-D(?:" ")?([^"]+)"/.exec(line)?.[1] };
-}
-
-function readSettings(pgdata: string, configFile: string | undefined): Settings {
-  const commandLine = lastCommandLine(pgdata);
-  const candidates = [
-    commandLine.settings.get("config_file")?.value,
-    join(pgdata, "postgresql.conf"),
-    commandLine.configFolder && join(commandLine.configFolder, "postgresql.conf"),
-  ];
-  const main = configFile ?? candidates.find((path) => path && existsSync(path));
-  if (!main) {
-    throw new WalaheadError(
-      "NOT_FOUND",
-      `${pgdata} has no postgresql.conf, so max_wal_size is unknown. Name it with --config-file.`,
-    );
-  }
-  const settings: Settings = new Map();
-  readInto(settings, main);
-  const automatic = join(pgdata, "postgresql.auto.conf");
-  if (existsSync(automatic)) readInto(settings, automatic);
-  return new Map([...settings, ...commandLine.settings]);
-}
-
 /** In bytes. The server keeps these settings in whole megabytes, and reads integers as C does. */
-function sizeSetting(settings: Settings, name: string, fallback: number): number {
+export function sizeSetting(settings: Settings, name: string, fallback: number): number {
   const setting = settings.get(name);
   if (!setting) return fallback;
   const pattern = /^\s*\+?(0x[\da-fA-F]+|[\d.]+(?:[eE][+-]?\d+)?)\s*([a-zA-Z]*)\s*$/;
@@ -96,17 +64,6 @@ function sizeSetting(settings: Settings, name: string, fallback: number): number
 }
 
 /** For a setting that is on by default. Any unambiguous prefix of a word will do. */
-function isOn(settings: Settings, name: string): boolean {
+export function isOn(settings: Settings, name: string): boolean {
   return !/^(of|f|n|0)/i.test(settings.get(name)?.value ?? "on");
-}
-
-export function readWalSettings(pgdata: string, configFile?: string): WalSettings {
-  const settings = readSettings(pgdata, configFile);
-  return {
-    minWalSize: sizeSetting(settings, "min_wal_size", 80 * MB),
-    maxWalSize: sizeSetting(settings, "max_wal_size", GB),
-    maxWalSizeSource: settings.get("max_wal_size")?.source ?? "the default",
-    walInitZero: isOn(settings, "wal_init_zero"),
-    fsync: isOn(settings, "fsync"),
-  };
 }

@@ -39,12 +39,6 @@ export function parseStartupTitle(title: string): Activity | undefined {
   };
 }
 
-/** Where a segment begins, and on which timeline. */
-export function parseSegmentName(name: string, size: number): { timeline: number; lsn: bigint } {
-  const field = (index: number): bigint => BigInt(`0x${name.slice(8 * index, 8 * index + 8)}`);
-  return { timeline: Number(field(0)), lsn: (field(1) << 32n) + field(2) * BigInt(size) };
-}
-
 /** A process id may have been used again, or come from another PID namespace. */
 export function isPostmasterOf(pid: number, pgdata: string): boolean {
   const name = statOf(pid)?.name;

@@ -2,13 +2,13 @@
 // server, and opened again when it breaks. Any role will do.
 
 import { Backoff } from "../core/backoff.js";
+import type { Control } from "../core/bindings/cluster.js";
 import { messageOf, WalaheadError } from "../core/errors.js";
 import { parseLsn } from "../core/lsn.js";
 import { statOf } from "../linux/proc.js";
+import { systemIdFromSql } from "./cluster.js";
 import type { ServerAddress } from "./connection.js";
 import { Connection } from "./connection.js";
-import type { Control } from "./control.js";
-import { systemIdFromSql } from "./identity.js";
 import { localTarget, type Postmaster } from "./postmaster.js";
 
 const QUERY_TIMEOUT_MS = 5000;

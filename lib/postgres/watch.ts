@@ -6,14 +6,15 @@
 //
 // Never the receive position, which on a lagging standby is far ahead of what replay needs.
 import { Backoff } from "../core/backoff.js";
-import { type Control, readControl } from "./control.js";
+import type { Control } from "../core/bindings/cluster.js";
+import { readControl } from "./control.js";
 import { type Postmaster, readPostmaster } from "./postmaster.js";
+import { parseSegmentName } from "./segment-names.js";
 import {
   type Activity,
   findPostmaster,
   hasWalReceiver,
   isPostmasterOf,
-  parseSegmentName,
   StartupProcess,
 } from "./server-processes.js";
 import { type Expected, type ServerSample, Session } from "./session.js";

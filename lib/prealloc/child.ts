@@ -48,6 +48,7 @@ async function work(request: FileRequest): Promise<Outcome> {
   const listener: Listener = {
     onProgress: (progress) => send({ progress }),
     onWarning: (warning) => send({ warning }),
+    onVerbose: (note) => send({ note }),
   };
   becomeOwner(request);
   // Files get exactly the mode that the server would give them.

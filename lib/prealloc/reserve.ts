@@ -1,5 +1,6 @@
 // Counts, creates and removes the unused segments in a data directory. This runs in the child
 // process, so it may block.
+
 import {
   closeSync,
   existsSync,
@@ -14,13 +15,14 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import type { Control } from "../core/bindings/cluster.js";
 import { WalaheadError } from "../core/errors.js";
 import { plural } from "../core/format.js";
 import { asSystemError, hasErrno } from "../core/system-error.js";
-import { MB } from "../core/units.js";
-import { readWalSettings } from "../postgres/config-file.js";
-import { type Control, readControl } from "../postgres/control.js";
-import { isSegmentName, SegmentFolder, timelineOf } from "./segments.js";
+import { MB, sizeText } from "../core/units.js";
+import { readControl } from "../postgres/control.js";
+import { isSegmentName } from "../postgres/segment-names.js";
+import { SegmentFolder, timelineOf } from "./segments.js";
 import { littleToGain, refusal, requireSpace, segmentsWanted } from "./sizing.js";
 import {
   drafts,
@@ -30,6 +32,7 @@ import {
   segmentDraft,
 } from "./stopped-primary.js";
 import type { FileRequest, Listener, Outcome } from "./types.js";
+import { readWalSettings } from "./wal-settings.js";
 
 const CHECKPOINT_RECORD_BYTES = 114n;
 /** Files being filled or synced at once: as many as libuv has threads. */
@@ -70,17 +73,21 @@ function outcome(wal: SegmentFolder, current: number, counts: Partial<Outcome>):
   return { created: 0, existing: 0, removed: 0, reserve: 0, ...place, ...counts };
 }
 
-export function showReserve({ pgdata }: FileRequest, { onWarning }: Listener): Outcome {
+export function showReserve({ pgdata }: FileRequest, { onWarning, onVerbose }: Listener): Outcome {
   const control = readControl(pgdata);
   const folder = join(pgdata, "pg_wal");
   // Unless the cluster is shut down, the WAL goes on past the checkpoint, even to a new timeline.
   const later = control.state === "shut-down" ? [] : readdirSync(folder).filter(isSegmentName);
-  const timeline = Math.max(control.timeline, ...new Set(later.map(timelineOf)));
+  const timeline = Math.max(
+    control.timeline,
+    ...new Set(later.map((name) => timelineOf(name, control.segmentSize))),
+  );
   const wal = new SegmentFolder(folder, timeline, control.segmentSize);
   const checkpoint = checkpointSegment(control);
   const segments = wal.after(checkpoint);
   const current = segments.findLast((segment) => wal.holdsWal(segment)) ?? checkpoint;
   const reserve = segments.filter((segment) => segment > current).length;
+  onVerbose(`pg_control says "${control.state}"; the WAL ends in ${wal.pathOf(current)}`);
   const leftovers = drafts(pgdata).length;
   if (leftovers > 0) {
     onWarning(
@@ -174,6 +181,10 @@ export async function createReserve(request: FileRequest, listener: Listener): P
   const present = new Set(wal.after(current));
   const range = Array.from({ length: wanted }, (_, index) => current + 1 + index);
   const missing = range.filter((segment) => !present.has(segment));
+  listener.onVerbose(
+    `the last checkpoint is in ${wal.pathOf(current)}; of the ${plural(wanted, "segment")} wanted after it, ` +
+      `${missing.length} must be made; max_wal_size is ${sizeText(settings.maxWalSize)} (${settings.maxWalSizeSource})`,
+  );
   const leftovers = drafts(pgdata).map((path) => statSync(path, { throwIfNoEntry: false }));
   const freed = leftovers.reduce((sum, file) => sum + (file?.nlink === 1 ? file.size : 0), 0);
   requireSpace(wal.path, missing.length * wal.segmentSize, freed);
@@ -226,6 +237,7 @@ export function reclaimReserve(request: FileRequest, listener: Listener): Outcom
     if (inUse) listener.onWarning(`keeping ${wal.pathOf(segment)}, which may hold real WAL.`);
     return !inUse;
   });
+  listener.onVerbose(`${spare.length} of the segments after ${wal.pathOf(current)} are unused`);
   if (!request.dryRun) {
     removeDrafts(pgdata);
     const lock = lockMakingRoom(cluster, spare);

@@ -1,8 +1,9 @@
 // The caller's side of child.ts.
 import { fork } from "node:child_process";
 import { fileURLToPath } from "node:url";
+import type { Progress } from "../core/bindings/runtime.js";
 import { type ErrorCode, messageOf, WalaheadError } from "../core/errors.js";
-import { type JobOptions, type Progress, throwIfAborted } from "../core/job.js";
+import { type JobOptions, throwIfAborted } from "../core/job.js";
 import type { FileRequest, Outcome } from "./types.js";
 
 export interface ChildMessage {
@@ -10,6 +11,7 @@ export interface ChildMessage {
   ready?: true;
   progress?: Progress;
   warning?: string;
+  note?: string;
   outcome?: Outcome;
   failure?: { code: ErrorCode; message: string };
 }
@@ -20,7 +22,7 @@ const CHILD = fileURLToPath(new URL("../../dist/prealloc/child.js", import.meta.
 /** Settles only once the child has cleaned up and ended. */
 export async function runChild(
   request: FileRequest,
-  { signal, onProgress, onWarning }: JobOptions,
+  { signal, onProgress, onWarning, onVerbose }: JobOptions,
 ): Promise<Outcome> {
   throwIfAborted(signal);
   // The host's preloads and inspector port are not for the child.
@@ -40,6 +42,7 @@ export async function runChild(
       if (message.ready) child.send(request, () => {});
       if (message.progress) onProgress?.(message.progress);
       if (message.warning) onWarning?.(message.warning);
+      if (message.note) onVerbose?.(message.note);
     } catch (error) {
       thrown.push(error);
       stop();

@@ -1,18 +1,18 @@
 // The segments of one timeline in a pg_wal folder, by number.
+
 import { closeSync, existsSync, fsyncSync, openSync, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { hasErrno } from "../core/system-error.js";
+import { isSegmentName, parseSegmentName, segmentName } from "../postgres/segment-names.js";
 
 const PAGE_HEADER_BYTES = 24;
 const PAGE_LSN_OFFSET = 8;
 
-export const isSegmentName = (name: string): boolean => /^[0-9A-F]{24}$/.test(name);
-export const timelineOf = (name: string): number => Number.parseInt(name.slice(0, 8), 16);
+export const timelineOf = (name: string, segmentSize: number): number =>
+  parseSegmentName(name, segmentSize).timeline;
 
-export function segmentNumber(name: string, segmentSize: number): number {
-  const field = (start: number) => Number.parseInt(name.slice(start, start + 8), 16);
-  return field(8) * (2 ** 32 / segmentSize) + field(16);
-}
+export const segmentNumber = (name: string, segmentSize: number): number =>
+  Number(parseSegmentName(name, segmentSize).lsn / BigInt(segmentSize));
 
 export class SegmentFolder {
   constructor(
@@ -22,10 +22,11 @@ export class SegmentFolder {
   ) {}
 
   nameOf(segment: number): string {
-    const perLog = 2 ** 32 / this.segmentSize;
-    return [this.timeline, Math.floor(segment / perLog), segment % perLog]
-      .map((field) => field.toString(16).toUpperCase().padStart(8, "0"))
-      .join("");
+    return segmentName(this.timeline, this.#startOf(segment), this.segmentSize);
+  }
+
+  #startOf(segment: number): bigint {
+    return BigInt(segment) * BigInt(this.segmentSize);
   }
 
   pathOf(segment: number): string {
@@ -35,7 +36,7 @@ export class SegmentFolder {
   /** Those present after `segment`, in ascending order. */
   after(segment: number): number[] {
     return readdirSync(this.path)
-      .filter((name) => isSegmentName(name) && timelineOf(name) === this.timeline)
+      .filter((name) => isSegmentName(name) && timelineOf(name, this.segmentSize) === this.timeline)
       .map((name) => segmentNumber(name, this.segmentSize))
       .filter((each) => each > segment)
       .sort((a, b) => a - b);
@@ -50,7 +51,7 @@ export class SegmentFolder {
       // A running server may have recycled it since the folder was listed.
       if (!hasErrno(error, "ENOENT")) throw error;
     }
-    return header.readBigUInt64LE(PAGE_LSN_OFFSET) === BigInt(segment) * BigInt(this.segmentSize);
+    return header.readBigUInt64LE(PAGE_LSN_OFFSET) === this.#startOf(segment);
   }
 
   isKnownToArchiver(segment: number): boolean {

@@ -1,6 +1,7 @@
 // What a running primary says about its WAL, and about everything that holds on to it.
 import type { Connection } from "../postgres/connection.js";
-import { isSegmentName, segmentNumber, timelineOf } from "./segments.js";
+import { isSegmentName } from "../postgres/segment-names.js";
+import { segmentNumber, timelineOf } from "./segments.js";
 import { refusal, type WalSettings } from "./sizing.js";
 
 export interface Slot {
@@ -98,8 +99,9 @@ export async function countSegments(
        array(select name from pg_ls_waldir()) as names`,
   );
   const current = segmentNumber(currentSegment, segmentSize);
+  const timeline = timelineOf(currentSegment, segmentSize);
   const numbers = names
-    .filter((name) => isSegmentName(name) && timelineOf(name) === timelineOf(currentSegment))
+    .filter((name) => isSegmentName(name) && timelineOf(name, segmentSize) === timeline)
     .map((name) => segmentNumber(name, segmentSize));
   return {
     currentSegment,

@@ -15,8 +15,9 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import type { Control } from "../core/bindings/cluster.js";
 import { asSystemError, hasErrno } from "../core/system-error.js";
-import { type Control, readControl } from "../postgres/control.js";
+import { readControl } from "../postgres/control.js";
 import { isAlive, readPostmaster } from "../postgres/postmaster.js";
 import { refusal } from "./sizing.js";
 

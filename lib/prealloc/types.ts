@@ -54,4 +54,4 @@ export interface FileRequest {
 }
 
 /** @internal */
-export type Listener = Required<Pick<JobOptions, "onProgress" | "onWarning">>;
+export type Listener = Required<Pick<JobOptions, "onProgress" | "onWarning" | "onVerbose">>;

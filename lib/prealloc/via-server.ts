@@ -7,10 +7,10 @@ import { formatBytes, plural } from "../core/format.js";
 import { type JobOptions, throwIfAborted } from "../core/job.js";
 import { required } from "../core/options.js";
 import { sizeText } from "../core/units.js";
+import { requireSameCluster } from "../postgres/cluster.js";
 import type { ServerAddress } from "../postgres/connection.js";
 import { type Connection, withConnection } from "../postgres/connection.js";
 import { readControl } from "../postgres/control.js";
-import { requireSameCluster } from "../postgres/identity.js";
 import { isAlive, localTarget, readPostmaster } from "../postgres/postmaster.js";
 import {
   countSegments,
@@ -90,8 +90,13 @@ function requireKept(state: ServerState, wanted: number, switches: number): void
     );
   }
   if (archiving === "unconfigured" || archiving === "failing") {
-    const fault = archiving === "failing" ? "is failing" : "is on but has no archive_command";
-    throw refusal(`archiving ${fault}, so no segment can be recycled. Mend that first.`);
+    const [fault, remedy] =
+      archiving === "failing"
+        ? ["is failing", "The server's log says why. Correct archive_command"]
+        : ["is on but has no archive_command", "Set archive_command"];
+    throw refusal(
+      `archiving ${fault}, so no segment can be recycled. ${remedy}, reload, and run this again.`,
+    );
   }
   requireSlotsAllow(state, switches * segmentSize);
 }
@@ -173,7 +178,8 @@ async function recycle(server: Connection, switches: number, request: Request): 
 
 async function buildReserve(server: Connection, request: Request): Promise<Outcome> {
   const warn = (message: string) => request.onWarning?.(message);
-  if (request.pgdata) await requireSameCluster(server, request.pgdata);
+  const { pgdata } = request;
+  if (pgdata) await requireSameCluster(server, pgdata, readControl(pgdata).systemId);
   await requirePrivilegedPrimary(server);
   const state = await readServerState(server);
   const { segmentSize } = state;
@@ -193,6 +199,10 @@ async function buildReserve(server: Connection, request: Request): Promise<Outco
   if (before.reserve >= wanted) return outcome(before, 0);
 
   const switches = switchesNeeded(wanted, before, state);
+  request.onVerbose?.(
+    `the server has ${before.reserve} of the ${plural(wanted, "spare segment")} wanted, and ${before.used} ` +
+      `that a checkpoint can recycle, so it must switch WAL ${plural(switches, "time")}`,
+  );
   requireKept(state, wanted, switches);
   checkAndAnnounce(state, switches, switches - before.reserve, request);
   if (request.dryRun) return outcome({ ...before, reserve: wanted }, switches);

@@ -1,12 +1,12 @@
 // Notices when `follow` cannot help, or could help more, and says so without nagging.
 
+import type { ReadAheadStatus } from "../core/bindings/planner.js";
 import { formatBytes, formatCount } from "../core/format.js";
 import { formatLsn } from "../core/lsn.js";
 import { BLOCK_BYTES, MB } from "../core/units.js";
 import { configuresDirectIo, DIRECT_IO_WARNING } from "../postgres/direct-io.js";
 import type { Observation, ServerWatch } from "../postgres/watch.js";
 import type { WarningKind } from "./follow-status.js";
-import type { ReadAheadStatus } from "./read-ahead.js";
 
 /** A condition that comes and goes is mentioned no more often than this. */
 const REPEAT_MS = 10 * 60_000;
@@ -92,8 +92,8 @@ export class Advisor {
     this.set(
       "unknown-residency",
       plan?.residencyKnown === false &&
-        "the kernel tells what is cached only to those who may write a file, so every block is " +
-          "taken as uncached, and evictions go unnoticed. Run as the server's user to avoid that.",
+        "this user is not allowed to see which pages are cached, so some are read that need not be. " +
+          "Run walahead as the server's user, as in: sudo -u postgres walahead follow ...",
     );
   }
 
@@ -103,12 +103,12 @@ export class Advisor {
     if (performance.now() - this.#positionKnownAt < POSITION_GRACE_MS) return undefined;
     const why =
       unseenPid === undefined
-        ? "neither SQL nor the startup process tells it"
+        ? "the server takes no connection, and its startup process cannot be seen"
         : `postmaster.pid names process ${unseenPid}, which has died or cannot be seen from here`;
     return (
       `the replay position is unknown: ${why}. Reading ahead from ${formatLsn(position)}, which ` +
-      "pg_control gives and replay may have passed. Run as the server's user, in its PID " +
-      "namespace, or give --dsn."
+      "replay may have passed already. Run walahead as the server's user and in its container, " +
+      "or give --dsn."
     );
   }
 
@@ -169,15 +169,15 @@ function smallHorizon(seen: Observation, plan: ReadAheadStatus): string | undefi
     plan.scannedLsn - seen.position < seen.control.segmentSize / 2;
   if (plan.horizonBytes >= USEFUL_HORIZON_BYTES && !endsInSegment) return undefined;
   return (
-    `the horizon of ${formatBytes(plan.horizonBytes)} is too small to be of much use. ` +
-    "Raise --max-cache, or the memory limit that its default comes from."
+    `only ${formatBytes(plan.horizonBytes)} may be read ahead of replay, which is too little to help much. ` +
+    "Raise --max-cache, as in --max-cache 256MB, or give walahead a higher memory limit."
   );
 }
 
 function evictions({ evictedBlocks, horizonBytes }: ReadAheadStatus): string | undefined {
   if (evictedBlocks * BLOCK_BYTES < USEFUL_HORIZON_BYTES) return undefined;
   return (
-    `${formatCount(evictedBlocks)} warmed pages left the cache before replay used them, and the ` +
-    `horizon is now ${formatBytes(horizonBytes)}. Memory is short: lower --max-cache, or free some.`
+    `${formatCount(evictedBlocks)} pages that were read ahead left the cache before replay used them, so ` +
+    `only ${formatBytes(horizonBytes)} is read ahead now. Free some memory, or lower --max-cache.`
   );
 }

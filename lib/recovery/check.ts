@@ -1,10 +1,12 @@
 // `follow --check`: looks at the startup process many times, and names what it mostly waits for.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { type JobOptions, jobSchema, throwIfAborted } from "../core/job.js";
 import { checkOptions, type Duration, duration, required } from "../core/options.js";
 import { readText, statOf } from "../linux/proc.js";
 import { DIRECT_IO_WARNING } from "../postgres/direct-io.js";
 import { type Observation, type ServerState, ServerWatch } from "../postgres/watch.js";
+import { explainCluster, explainPosition } from "./explain.js";
 import { type FollowOptions, followSchema } from "./follow.js";
 
 export type Cause =
@@ -148,8 +150,9 @@ const schema = {
 /** Only watches: it reads no data file. */
 export async function checkReplay(options: CheckOptions): Promise<CheckResult> {
   const checked = checkOptions(options, schema);
-  const { checkTime = DEFAULT_CHECK_MS, signal, onProgress, onWarning } = checked;
-  const watch = new ServerWatch(required(checked.pgdata, "pgdata"), checked);
+  const { checkTime = DEFAULT_CHECK_MS, signal, onProgress, onWarning, onVerbose } = checked;
+  const pgdata = required(checked.pgdata, "pgdata");
+  const watch = new ServerWatch(pgdata, checked);
   const look = async (): Promise<Observation> => {
     await watch.refresh();
     throwIfAborted(signal);
@@ -160,12 +163,17 @@ export async function checkReplay(options: CheckOptions): Promise<CheckResult> {
   try {
     watch.observe();
     const first = await look();
+    onVerbose?.(explainCluster(pgdata, first));
+    onVerbose?.(explainPosition(first, watch.session.refusal));
     const startedAt = performance.now();
     const causes: Cause[] = [];
     let last = first;
     while (last.state === "recovering") {
       const sql = await watch.session.ask<SqlEvidence>(EVIDENCE);
-      causes.push(causeOf({ ...processEvidence(last), sql }));
+      const evidence = { ...processEvidence(last), sql };
+      const cause = causeOf(evidence);
+      if (cause !== causes.at(-1)) onVerbose?.(`taken as "${cause}": ${JSON.stringify(evidence)}`);
+      causes.push(cause);
       await sleep(LOOK_INTERVAL_MS);
       last = await look();
       const done = performance.now() - startedAt;

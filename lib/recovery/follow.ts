@@ -26,6 +26,8 @@ export interface FollowOptions extends ReadAheadOptions {
   onEvent?: (event: FollowEvent) => void;
   /** `kind` is set for a lasting condition, which `FollowStatus.warnings` then lists. */
   onWarning?: (message: string, kind?: WarningKind) => void;
+  /** Gets what `--verbose` prints: what was opened, and what was decided and why. */
+  onVerbose?: (message: string) => void;
 }
 
 /** The complaint leaves the value out, since it may hold a password. */
@@ -41,6 +43,7 @@ export const followSchema = {
   metricsPort: integer(0, 65_535),
   metricsHost: text,
   signal: jobSchema.signal,
+  onVerbose: jobSchema.onVerbose,
   onStatus: callback<NonNullable<FollowOptions["onStatus"]>>(),
   onEvent: callback<NonNullable<FollowOptions["onEvent"]>>(),
   onWarning: callback<NonNullable<FollowOptions["onWarning"]>>(),
@@ -83,6 +86,7 @@ export async function follow(options: FollowOptions): Promise<FollowStatus> {
     signal: ending.signal,
     onEvent,
     onWarning: guarded(checked.onWarning),
+    onVerbose: checked.onVerbose && guarded(checked.onVerbose),
     onLook: guarded(() => onStatus?.(follower.status())),
   });
   signal?.addEventListener("abort", end);

@@ -2,11 +2,19 @@
 // leaves the disk idle: one watches the server, and one steps the planner from what was last seen.
 
 import { Backoff } from "../core/backoff.js";
+import type { ReadAheadRequest, ReadAheadStatus } from "../core/bindings/planner.js";
 import { messageOf } from "../core/errors.js";
 import { formatLsn } from "../core/lsn.js";
 import { defaultMaxCache } from "../linux/free-memory.js";
 import { type Observation, ServerWatch } from "../postgres/watch.js";
 import { Advisor, PREFETCH_REMINDER } from "./advisor.js";
+import {
+  explainCluster,
+  explainMaxCache,
+  explainPlan,
+  explainPosition,
+  Narrator,
+} from "./explain.js";
 import {
   addTotals,
   type FollowEvent,
@@ -14,7 +22,7 @@ import {
   NO_TOTALS,
   type WarningKind,
 } from "./follow-status.js";
-import { ReadAhead, type ReadAheadRequest, type ReadAheadStatus } from "./read-ahead.js";
+import { ReadAhead } from "./read-ahead.js";
 
 /** A busy planner learns the position this often. */
 const STEP_MS = 50;
@@ -37,6 +45,7 @@ export interface FollowerOptions {
   /** These must not throw. */
   onEvent(event: FollowEvent): void;
   onWarning(message: string, kind?: WarningKind): void;
+  onVerbose?(message: string): void;
   onLook(): void;
 }
 
@@ -85,6 +94,7 @@ export class Follower {
   readonly #options: FollowerOptions;
   readonly #watch: ServerWatch;
   readonly #advisor: Advisor;
+  readonly #narrator: Narrator;
   readonly #watchBell = new Bell();
   readonly #stepBell = new Bell();
   readonly #retry = new Backoff(1000, 30_000);
@@ -107,6 +117,7 @@ export class Follower {
     this.#watch = new ServerWatch(request.pgdata, { dsn, assumeVersion: request.assumeVersion });
     this.#seen = this.#watch.observe();
     this.#advisor = new Advisor(request.pgdata, this.#watch, onWarning);
+    this.#narrator = new Narrator(options.onVerbose);
   }
 
   /** Returns once the signal has been aborted, and everything is closed. */
@@ -118,6 +129,7 @@ export class Follower {
     };
     signal.addEventListener("abort", wake, { once: true });
     try {
+      this.#explain();
       const stepping = this.#keepStepping();
       changesBetween(undefined, this.#seen).forEach((event) => void onEvent(event));
       await Promise.all([stepping, this.#keepWatching()]);
@@ -187,6 +199,15 @@ export class Follower {
     }
     for (const event of changesBetween(before, now)) this.#options.onEvent(event);
     this.#advisor.review(now, this.#plan);
+    this.#explain();
+  }
+
+  #explain(): void {
+    const { request, maxCache } = this.#options;
+    this.#narrator.tell("cluster", explainCluster(request.pgdata, this.#seen));
+    this.#narrator.tell("position", explainPosition(this.#seen, this.#watch.session.refusal));
+    this.#narrator.tell("memory", explainMaxCache(this.#currentMaxCache(), maxCache !== undefined));
+    if (this.#plan) this.#narrator.tell("plan", explainPlan(this.#plan));
   }
 
   #pollInterval(): number {
@@ -216,7 +237,7 @@ export class Follower {
   }
 
   async #step(): Promise<void> {
-    const { request, signal, onWarning } = this.#options;
+    const { request, signal, onWarning, onVerbose } = this.#options;
     const seen = this.#seen;
     if (this.#planner && !continues(this.#planner.seen, seen)) this.#closePlanner();
     try {
@@ -224,7 +245,7 @@ export class Follower {
       this.#planner = { readAhead, seen };
       const maxCache = this.#currentMaxCache();
       const step = { position: seen.position, maxCache, milliseconds: STEP_MS };
-      this.#plan = await readAhead.step(step, { signal, onWarning });
+      this.#plan = await readAhead.step(step, { signal, onWarning, onVerbose });
       // A failure may lie far ahead in the WAL, so the first good steps prove little.
       if (this.#plan.idle) {
         this.#retry.reset();

@@ -1,6 +1,7 @@
 // What `warm` and `follow` have in common.
 
 import { accessSync, constants } from "node:fs";
+import type { ReadAheadRequest } from "../core/bindings/planner.js";
 import { type DiskOptions, diskFigures, diskSchema } from "../core/disk.js";
 import { messageOf, WalaheadError } from "../core/errors.js";
 import {
@@ -14,7 +15,6 @@ import {
 } from "../core/options.js";
 import { KB } from "../core/units.js";
 import { type Wal, type WalOptions, walSchema } from "../wal/source.js";
-import type { ReadAheadRequest } from "./read-ahead.js";
 
 export interface ReadAheadOptions
   extends DiskOptions,

@@ -1,3 +1,4 @@
+import type { ReadAheadRequest, ReadAheadStatus, Step } from "../core/bindings/planner.js";
 import { type ErrorCode, WalaheadError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
 import { type JobOptions, jobSchema } from "../core/job.js";
@@ -6,7 +7,8 @@ import { checkOptions, flag, type Lsn, lsn, optionError } from "../core/options.
 import { defaultMaxCache } from "../linux/free-memory.js";
 import { configuresDirectIo, DIRECT_IO_WARNING } from "../postgres/direct-io.js";
 import { type Observation, ServerWatch } from "../postgres/watch.js";
-import { ReadAhead, type ReadAheadRequest, type ReadAheadStatus, type Step } from "./read-ahead.js";
+import { explainCluster, explainMaxCache, explainPlan, Narrator } from "./explain.js";
+import { ReadAhead } from "./read-ahead.js";
 import { type ReadAheadOptions, readAheadRequest, readAheadSchema } from "./read-ahead-options.js";
 
 export interface WarmOptions extends ReadAheadOptions, JobOptions {
@@ -72,12 +74,14 @@ function warningAfter(status: ReadAheadStatus, { control }: Observation): string
 async function onePass(
   request: ReadAheadRequest,
   step: Step,
-  { signal, onProgress, onWarning }: JobOptions,
+  { signal, onProgress, onWarning, onVerbose }: JobOptions,
 ): Promise<ReadAheadStatus> {
+  const narrator = new Narrator(onVerbose);
   const planner = new ReadAhead(request);
   try {
     for (;;) {
-      const status = await planner.step(step, { signal, onWarning });
+      const status = await planner.step(step, { signal, onWarning, onVerbose });
+      narrator.tell("plan", explainPlan(status));
       const done = status.blocks + status.cachedBlocks;
       onProgress?.({
         phase: `warming, WAL read to ${formatLsn(status.scannedLsn)}`,
@@ -123,6 +127,8 @@ export async function warm(options: WarmOptions): Promise<WarmResult> {
     throw optionError("end", `must be after the redo point, ${formatLsn(startLsn)}`);
   }
   for (const warning of warningsBefore(request.pgdata, seen)) onWarning?.(warning);
+  checked.onVerbose?.(explainCluster(request.pgdata, seen));
+  checked.onVerbose?.(explainMaxCache(maxCache, checked.maxCache !== undefined));
 
   const startedAt = performance.now();
   const status = await passToEnd(

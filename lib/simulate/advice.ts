@@ -1,6 +1,7 @@
 // From predictions to a verdict, and from a verdict to words.
+
+import type { Prediction, WasteCause } from "../core/bindings/simulate.js";
 import { formatCount, formatSeconds, plural } from "../core/format.js";
-import type { Prediction, WasteCause } from "./model.js";
 
 export interface Verdict {
   recoveryPrefetch: "on" | "off";

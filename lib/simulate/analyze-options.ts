@@ -1,9 +1,10 @@
 // What `analyze` takes, and the conditions that follow from it.
+
+import type { Conditions } from "../core/bindings/simulate.js";
 import { type DiskOptions, type DiskPreset, diskFigures, diskSchema } from "../core/disk.js";
 import { flag, integer, type Parsed, positive, type Size, size, text } from "../core/options.js";
 import { GB, KB, MB } from "../core/units.js";
 import { type WalOptions, walSchema } from "../wal/source.js";
-import type { Conditions } from "./model.js";
 import { type ServerOptions, serverSchema } from "./server.js";
 import { sweepRequests } from "./sweeps.js";
 

@@ -1,5 +1,5 @@
+import type { Conditions, Prediction, Surveyed } from "../core/bindings/simulate.js";
 import type { Advice } from "./advice.js";
-import type { Conditions, Prediction, Surveyed } from "./model.js";
 import type { Sweep } from "./sweeps.js";
 export interface AnalyzeResult extends Surveyed {
   policies: Prediction[];

@@ -1,12 +1,12 @@
-import { checkOptions } from "../core/options.js";
+import type { Conditions, Prediction, Scenario } from "../core/bindings/simulate.js";
+import { type Policy, policyKinds } from "../core/bindings/simulate.js";
+import { checkOptions, pathList } from "../core/options.js";
 import type { Wal } from "../wal/source.js";
 import { advise, type Choices } from "./advice.js";
 import { type AnalyzeOptions, analyzeSchema, type Checked } from "./analyze-options.js";
 import type { AnalyzeResult } from "./analyze-result.js";
 import { listAssumptions } from "./assumptions.js";
-import type { Conditions, Prediction, Scenario } from "./model.js";
 import { checkReportPath, writeReport } from "./report/file.js";
-import { type Policy, policyKinds } from "./server.js";
 import { openSubject, type Subject } from "./subject.js";
 import { planSweep, WINDOW_SWEEP } from "./sweeps.js";
 
@@ -37,6 +37,9 @@ async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeRe
   const sweeps = requests.map((request) => planSweep(request, conditions, options.policy));
 
   const planned = [choices, afterCrash, ...sweeps].flatMap((plan) => plan?.scenarios ?? []);
+  options.onVerbose?.(
+    `modelling ${planned.length + asked.length} recoveries under ${JSON.stringify(conditions)}`,
+  );
   const predictionOf = await model.predict([...planned, ...asked]);
   const policies = asked.map(predictionOf);
   await subject.addNames(policies.flatMap(({ wasted }) => wasted.byRelation));
@@ -63,7 +66,12 @@ async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeRe
  */
 export async function analyze(wal: Wal, options?: AnalyzeOptions): Promise<AnalyzeResult> {
   const checked = checkOptions(options, analyzeSchema);
-  if (checked.html) await checkReportPath(checked.html);
+  if (checked.html) {
+    await checkReportPath(checked.html, [
+      ...pathList(wal, "wal"),
+      ...pathList(checked.pgdata ?? [], "pgdata"),
+    ]);
+  }
   const subject = await openSubject(wal, checked);
   const result = await predictAll(subject, checked).finally(subject.close);
   if (checked.html) await writeReport(checked.html, result);

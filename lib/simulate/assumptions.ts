@@ -1,9 +1,9 @@
 // What a prediction rests on, in words.
 
+import type { Conditions } from "../core/bindings/simulate.js";
 import { formatCount } from "../core/format.js";
 import { MB, sizeText } from "../core/units.js";
 import { type Checked, presetOf } from "./analyze-options.js";
-import type { Conditions } from "./model.js";
 
 function describeDisk(conditions: Conditions, options: Checked): string {
   const { iops, bytesPerSecond, latencySeconds, readaheadBytes, requestBytes } = conditions;

@@ -1,7 +1,7 @@
+import type { Decision } from "../core/bindings/simulate.js";
 import { checkOptions, optionError } from "../core/options.js";
 import type { Wal } from "../wal/source.js";
 import { type AnalyzeOptions, analyzeSchema } from "./analyze-options.js";
-import type { Decision } from "./model.js";
 import { openSubject } from "./subject.js";
 
 /** `policy` is `window` by default, and cannot be `off` or `merged`. The disk makes no difference. */

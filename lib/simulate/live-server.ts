@@ -1,15 +1,11 @@
 // What `analyze` asks a running server. It needs no privilege, and changes nothing.
 
+import type { RelationId } from "../core/bindings/simulate.js";
 import { parseLsn } from "../core/lsn.js";
 import type { Connection } from "../postgres/connection.js";
-import { systemIdFromSql } from "../postgres/identity.js";
 import type { Checked } from "./analyze-options.js";
-import type { RelationId } from "./model.js";
 
 export interface ServerFacts {
-  systemId: string;
-  /** Undefined for a role that may not see it. */
-  dataDirectory?: string;
   /** Undefined unless it is in recovery. */
   replayLsn?: bigint;
   redoLsn: bigint;
@@ -19,9 +15,7 @@ export interface ServerFacts {
 }
 
 const FACTS = `
-  select (select system_identifier::text from pg_control_system()) as id,
-    (select setting from pg_settings where name = 'data_directory') as directory,
-    case when pg_is_in_recovery() then pg_last_wal_replay_lsn()::text end as replay,
+  select case when pg_is_in_recovery() then pg_last_wal_replay_lsn()::text end as replay,
     (select redo_lsn::text from pg_control_checkpoint()) as redo,
     current_setting('recovery_prefetch', true) as prefetch,
     pg_size_bytes(current_setting('shared_buffers')) as buffers,
@@ -33,9 +27,6 @@ export async function askServer(server: Connection): Promise<ServerFacts> {
   const [row = {}] = await server.query<Record<string, string | null>>(FACTS);
   const number = (column: string) => (row[column] ? Number(row[column]) : undefined);
   return {
-    // SQL shows the identifier as a signed number.
-    systemId: systemIdFromSql(row.id ?? "0"),
-    dataDirectory: row.directory ?? undefined,
     replayLsn: parseLsn(row.replay ?? ""),
     redoLsn: parseLsn(row.redo ?? "") ?? 0n,
     recoveryPrefetch: row.prefetch ? (row.prefetch === "off" ? "off" : "on") : undefined,

@@ -1,7 +1,9 @@
 import { tmpdir } from "node:os";
 import { addon } from "../core/addon.js";
+import type { NativeRun, PolicyRun, ReplayResult } from "../core/bindings/simulate.js";
+import { type Policy, policyKinds } from "../core/bindings/simulate.js";
 import { type DiskOptions, diskFigures, diskSchema } from "../core/disk.js";
-import { type NativeJob, runJob } from "../core/job.js";
+import { runJob } from "../core/job.js";
 import {
   checkOptions,
   flag,
@@ -13,20 +15,8 @@ import {
   text,
 } from "../core/options.js";
 import { MB } from "../core/units.js";
-import {
-  sourceRequest,
-  type Wal,
-  type WalOptions,
-  type WalRange,
-  walSchema,
-} from "../wal/source.js";
-import {
-  type Counters,
-  type Policy,
-  policyKinds,
-  type ServerOptions,
-  serverSchema,
-} from "./server.js";
+import { sourceRequest, type Wal, type WalOptions, walSchema } from "../wal/source.js";
+import { type ServerOptions, serverSchema } from "./server.js";
 
 /** The disk options guide policy `merged`, which otherwise learns the disk as it goes. */
 export interface ReplayOptions extends WalOptions, ServerOptions, DiskOptions {
@@ -46,45 +36,6 @@ export interface ReplayOptions extends WalOptions, ServerOptions, DiskOptions {
   repeat?: number;
   /** How much `merged` may warm ahead of replay. Default 1GB. */
   maxCache?: Size;
-}
-
-export interface PolicyRun {
-  policy: Policy;
-  counters: Counters;
-  /** Requests to the device, before the block layer merges them; null if there is no such device. */
-  reads: number | null;
-  /** Null if the kernel keeps no count. */
-  readBytes: number | null;
-  /** Without set-up, the last flush or the digest. */
-  seconds: number;
-  /** The whole process's processor time over those seconds. */
-  cpuSeconds: number;
-  /** The `seconds` of every repeat, in order. */
-  samples: number[];
-  /** A hash of every page that was touched. It is the same for all policies and engines. */
-  digest: string;
-  /** The producer decodes, and the consumer applies. Without the pipeline the consumer does both. */
-  threads: {
-    producerBusySeconds: number;
-    producerWaitSeconds: number;
-    consumerBusySeconds: number;
-    consumerWaitSeconds: number;
-  };
-}
-
-export interface ReplayResult extends WalRange {
-  records: number;
-  /** Relation sizes were guessed from the WAL, as `assumeSizes` says. */
-  sizesInferred: boolean;
-  scratchBytes: number;
-  pipeline: boolean;
-  policies: PolicyRun[];
-}
-
-type NativeRun = Omit<PolicyRun, "policy" | "samples">;
-
-interface Functions {
-  replay(request: object): NativeJob<Omit<ReplayResult, "policies"> & { runs: NativeRun[][] }>;
 }
 
 const schema = {
@@ -118,14 +69,14 @@ export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayR
     throw optionError("direct", "needs the pread engine, since fadvise works on the page cache");
   }
   const request = sourceRequest(wal, {
-    policy: [...policyKinds] as Policy[],
+    policy: [...policyKinds],
     repeat: 1,
     // /tmp is often in memory.
     scratch: process.env.TMPDIR ? tmpdir() : "/var/tmp",
     ...checked,
     ...diskFigures(checked),
   });
-  const { runs, ...result } = await runJob(() => addon<Functions>().replay(request), checked);
+  const { runs, ...result } = await runJob(() => addon().replay(request), checked);
   return {
     ...result,
     policies: request.policy.map((policy, i) => medianRun(policy, runs[i] ?? [])),

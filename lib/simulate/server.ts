@@ -1,5 +1,7 @@
 // The server that `replay` and `analyze` imitate, and the policies that they compare.
 
+import type { Policy } from "../core/bindings/simulate.js";
+import { policyKinds } from "../core/bindings/simulate.js";
 import {
   integer,
   listOf,
@@ -12,22 +14,6 @@ import {
 } from "../core/options.js";
 import { GB, KB } from "../core/units.js";
 import { MAX_CAPACITY } from "../embed/recent.js";
-
-export const policyKinds = ["off", "window", "window-fpw", "hash", "merged"] as const;
-type PolicyKind = (typeof policyKinds)[number];
-
-/** A capacity may follow a colon: entries, or for `merged` the blocks that may be warmed ahead. */
-export type Policy = PolicyKind | `${Exclude<PolicyKind, "off">}:${number}`;
-
-/** As in `pg_stat_recovery_prefetch`. */
-export interface Counters {
-  prefetch: number;
-  hit: number;
-  skipInit: number;
-  skipNew: number;
-  skipFpw: number;
-  skipRep: number;
-}
 
 export interface ServerOptions {
   /** A list, or names separated by commas. Default: all five. */

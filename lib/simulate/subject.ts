@@ -1,15 +1,16 @@
 // Settles what is analyzed: which WAL, under which conditions, and with which server's help.
-import { existsSync } from "node:fs";
+
 import { join } from "node:path";
-import { WalaheadError } from "../core/errors.js";
+import type { Conditions, RelationId, Surveyed } from "../core/bindings/simulate.js";
 import { throwIfAborted } from "../core/job.js";
 import { optionError } from "../core/options.js";
 import { MB } from "../core/units.js";
+import { dataDirectoryOf, requireSameCluster } from "../postgres/cluster.js";
 import { Connection } from "../postgres/connection.js";
 import { sourceRequest, type Wal } from "../wal/source.js";
 import { type Checked, conditionsOf } from "./analyze-options.js";
 import { askServer, RelationNames, type ServerFacts } from "./live-server.js";
-import { type Conditions, Model, type RelationId, type Surveyed } from "./model.js";
+import { Model } from "./model.js";
 
 export interface Subject {
   model: Model;
@@ -29,21 +30,18 @@ const DEFAULT_SAMPLE_BYTES = 512 * MB;
 const MIN_BACKLOG_RECORDS = 1000;
 const QUERY_TIMEOUT_MS = 30_000;
 
-function dataDirectoryOf(server: ServerFacts, options: Checked): string {
-  const directory = options.pgdata ?? server.dataDirectory;
-  if (directory !== undefined && (options.pgdata || existsSync(directory))) return directory;
-  throw new WalaheadError(
-    "NOT_FOUND",
-    directory === undefined
-      ? "this role may not see the setting data_directory. Give the folder as <wal>."
-      : `the server's data directory ${directory} is not here, or may not be entered. Run this on ` +
-          "its host as its owner, or give a copy of its WAL as <wal>.",
-  );
-}
-
-async function loadFromServer(model: Model, wal: Wal, options: Checked, server: ServerFacts) {
+async function loadFromServer(
+  model: Model,
+  wal: Wal,
+  options: Checked,
+  connection: Connection,
+  server: ServerFacts,
+) {
   const ownWal = Array.isArray(wal) && wal.length === 0 && !options.restoreCommand;
-  const directory = ownWal ? dataDirectoryOf(server, options) : undefined;
+  const directory = ownWal
+    ? (options.pgdata ??
+      (await dataDirectoryOf(connection, "give its folder or a copy of its WAL as <wal>")))
+    : undefined;
   const load = (paths: Wal, more: Checked = {}) =>
     model.load(sourceRequest(paths, { ...options, ...more }));
   if (options.start !== undefined) return load(directory ?? wal);
@@ -73,15 +71,6 @@ async function loadFromServer(model: Model, wal: Wal, options: Checked, server: 
   return { ...recent, sampled };
 }
 
-function requireSameCluster(server: ServerFacts, { systemId }: Loaded): void {
-  if (systemId === "0" || systemId === server.systemId) return;
-  throw new WalaheadError(
-    "MIXED_CLUSTERS",
-    `the server has system identifier ${server.systemId}, but the WAL has ${systemId}. ` +
-      "Give the --dsn of the cluster that wrote it, or of one of its standbys.",
-  );
-}
-
 /** Reads the WAL. The caller must close what this returns. */
 export async function openSubject(wal: Wal, options: Checked): Promise<Subject> {
   const { dsn, signal } = options;
@@ -97,11 +86,12 @@ export async function openSubject(wal: Wal, options: Checked): Promise<Subject> 
   try {
     if (dsn) connection = await Connection.open(dsn, { signal, queryTimeoutMs: QUERY_TIMEOUT_MS });
     const server = connection && (await askServer(connection));
-    const loaded: Loaded = server
-      ? await loadFromServer(model, wal, options, server)
-      : await model.load(sourceRequest(wal, options));
-    if (server) requireSameCluster(server, loaded);
-    const { systemId: _, sampled, ...surveyed } = loaded;
+    const loaded: Loaded =
+      connection && server
+        ? await loadFromServer(model, wal, options, connection, server)
+        : await model.load(sourceRequest(wal, options));
+    const { systemId, sampled, ...surveyed } = loaded;
+    if (connection && systemId !== "0") await requireSameCluster(connection, "the WAL", systemId);
     const conditions = conditionsOf({ ...server?.settings, ...options }, surveyed.version);
     const names = connection && new RelationNames(connection);
     const addNames = async (relations: RelationId[]) => names?.addTo(relations);

@@ -1,9 +1,9 @@
 // The same WAL under one setting after another.
 
+import type { Conditions, Policy, Prediction, Scenario } from "../core/bindings/simulate.js";
 import { integer, listOf, type Parser, positive, reject, text } from "../core/options.js";
 import { GB, MB } from "../core/units.js";
-import type { Conditions, Prediction, Scenario } from "./model.js";
-import { type Policy, serverSchema } from "./server.js";
+import { serverSchema } from "./server.js";
 
 export type SweepParameter = "window" | "io-concurrency" | "shared-buffers" | "iops";
 

@@ -1,6 +1,6 @@
+import type { WalRange } from "../core/bindings/wal.js";
 import { formatBytes, plural } from "../core/format.js";
 import { formatLsn } from "../core/lsn.js";
-import type { WalRange } from "./source.js";
 
 /** Where and why reading stopped, as a sentence. */
 export function describeEnd({ endLsn, endReason, endDetail }: WalRange): string {

@@ -1,8 +1,8 @@
 import { addon } from "../core/addon.js";
+import type { WalRange } from "../core/bindings/wal.js";
 import { checkOptions, oneOf } from "../core/options.js";
 import { Input, type WalInput } from "./input.js";
-import { type NextPortion, portions, type ReadWalOptions, readSchema } from "./portions.js";
-import type { WalRange } from "./source.js";
+import { portions, type ReadWalOptions, readSchema } from "./portions.js";
 
 export interface DumpOptions extends ReadWalOptions {
   format?: "text" | "jsonl" | "csv" | "json";
@@ -16,5 +16,5 @@ export function dump(
   options?: DumpOptions,
 ): AsyncGenerator<Buffer, WalRange, undefined> {
   const input = new Input(wal, checkOptions(options, schema));
-  return portions(input, addon<{ nextText: NextPortion<Buffer> }>().nextText);
+  return portions(input, addon().nextText);
 }

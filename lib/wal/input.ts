@@ -4,18 +4,15 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { addon } from "../core/addon.js";
+import type { Handle } from "../core/bindings/runtime.js";
 import { messageOf, WalaheadError } from "../core/errors.js";
-import { closeHandle, type Handle } from "../core/handle.js";
+import { closeHandle } from "../core/handle.js";
 import { throwIfAborted } from "../core/job.js";
 import type { Parsed } from "../core/options.js";
 import { sourceRequest, type Wal, type walSchema } from "./source.js";
 
 /** Paths, or the bytes of one file: consecutive segments, a trace or text, compressed or not. */
 export type WalInput = Wal | Uint8Array | AsyncIterable<Uint8Array | string>;
-
-interface Native {
-  makeSpoolFolder(parent: string): { path: string; handle: Handle };
-}
 
 type Options = Parsed<typeof walSchema>;
 type Content = Exclude<WalInput, Wal>;
@@ -54,7 +51,7 @@ export class Input<O extends Options> {
 
   async open(): Promise<O & { paths: string[] }> {
     if (!this.#content) return this.#request;
-    const folder = addon<Native>().makeSpoolFolder(tmpdir());
+    const folder = addon().makeSpoolFolder(tmpdir());
     this.#folder = folder.handle;
     const path = join(folder.path, "input");
     await spool(this.#content, path, this.#request.signal);

@@ -1,13 +1,15 @@
 // What dump and readWal share: filters, and records that arrive in portions.
 
 import { addon } from "../core/addon.js";
-import { closeHandle, type Handle } from "../core/handle.js";
-import { type NativeJob, runJob, throwIfAborted } from "../core/job.js";
+import type { Handle } from "../core/bindings/runtime.js";
+import type { NextPortion, WalRange } from "../core/bindings/wal.js";
+import type { Fork } from "../core/forks.js";
+import { FORKS } from "../core/forks.js";
+import { closeHandle } from "../core/handle.js";
+import { runJob, throwIfAborted } from "../core/job.js";
 import { integer, listOf, oneOf, type Parsed, type Parser, reject } from "../core/options.js";
-import type { Fork } from "../postgres/forks.js";
-import { FORKS } from "../postgres/forks.js";
 import type { Input } from "./input.js";
-import { type WalOptions, type WalRange, walSchema } from "./source.js";
+import { type WalOptions, walSchema } from "./source.js";
 
 /** `relation`, `fork` and `block` must hold for one and the same of a record's blocks. */
 export interface ReadWalOptions extends WalOptions {
@@ -22,15 +24,10 @@ export interface ReadWalOptions extends WalOptions {
   limit?: number;
 }
 
-interface Native {
-  openRecords(request: object): Handle;
-  rmgrNames(): (string | null)[];
-}
-
 let names: (string | null)[] | undefined;
 
 export function rmgrNames(): readonly (string | null)[] {
-  names ??= addon<Native>().rmgrNames();
+  names ??= addon().rmgrNames();
   return names;
 }
 
@@ -64,8 +61,6 @@ export const readSchema = {
   limit: integer(1, Number.MAX_SAFE_INTEGER),
 };
 
-export type NextPortion<T> = (handle: Handle) => NativeJob<IteratorResult<T, WalRange>>;
-
 /** Stays one portion ahead of its consumer, so that decoding and consuming overlap. */
 export async function* portions<T>(
   input: Input<Parsed<typeof readSchema>>,
@@ -76,10 +71,10 @@ export async function* portions<T>(
   try {
     const request = await input.open();
     const fork = request.fork && FORKS.indexOf(request.fork);
-    const opened = addon<Native>().openRecords({
+    const opened = addon().openRecords({
       ...request,
-      relation: undefined,
       ...request.relation,
+      relation: request.relation?.relation,
       fork,
     });
     handle = opened;

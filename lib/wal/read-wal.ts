@@ -1,30 +1,10 @@
 import { addon } from "../core/addon.js";
+import type { BlockReference, WalBatch, WalRange } from "../core/bindings/wal.js";
+import { FORKS, type Fork } from "../core/forks.js";
 import { throwIfAborted } from "../core/job.js";
 import { checkOptions, integer } from "../core/options.js";
-import { FORKS, type Fork } from "../postgres/forks.js";
 import { Input, type WalInput } from "./input.js";
-import {
-  type NextPortion,
-  portions,
-  type ReadWalOptions,
-  readSchema,
-  rmgrNames,
-} from "./portions.js";
-import type { WalRange } from "./source.js";
-
-/** A page that a record names. */
-export interface BlockReference {
-  tablespace: number;
-  database: number;
-  /** The relfilenumber, which need not be the table's OID. */
-  relation: number;
-  fork: Fork;
-  block: number;
-  /** The record holds a full-page image. */
-  image: boolean;
-  /** Redo initialises the page instead of reading it. */
-  willInit: boolean;
-}
+import { portions, type ReadWalOptions, readSchema, rmgrNames } from "./portions.js";
 
 export interface WalRecord {
   lsn: bigint;
@@ -35,30 +15,6 @@ export interface WalRecord {
   length: number;
   xid: number;
   blocks: BlockReference[];
-}
-
-/** Consecutive records, with an array for each field. The arrays are yours to keep. */
-export interface WalBatch {
-  lsn: BigUint64Array;
-  /** Ids; see `rmgrName`. */
-  rmgr: Uint8Array;
-  info: Uint8Array;
-  length: Uint32Array;
-  xid: Uint32Array;
-  /** Record `i` has the blocks from `firstBlock[i]` up to `firstBlock[i + 1]`. */
-  firstBlock: Uint32Array;
-  blocks: {
-    tablespace: Uint32Array;
-    database: Uint32Array;
-    relation: Uint32Array;
-    /** 0 main, 1 fsm, 2 vm, 3 init. */
-    fork: Uint8Array;
-    block: Uint32Array;
-    /** 0 or 1. */
-    image: Uint8Array;
-    /** 0 or 1. */
-    willInit: Uint8Array;
-  };
 }
 
 /** A resource manager's name as pg_waldump spells it, or undefined for an id that is not in use. */
@@ -72,7 +28,7 @@ export function readWalBatches(
   options?: ReadWalOptions,
 ): AsyncGenerator<WalBatch, WalRange, undefined> {
   const input = new Input(wal, checkOptions(options, readSchema));
-  return portions(input, addon<{ nextBatch: NextPortion<WalBatch> }>().nextBatch);
+  return portions(input, addon().nextBatch);
 }
 
 function recordAt(batch: WalBatch, index: number): WalRecord {

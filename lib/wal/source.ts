@@ -37,23 +37,6 @@ export interface WalOptions extends JobOptions {
   segmentSize?: Size;
 }
 
-/** Why reading stopped. None of these is damage, which is an error instead. */
-export type EndReason =
-  "range-end" | "end-of-input" | "no-segment" | "short-file" | "zeros" | "recycled" | "torn";
-
-/** The WAL that was read. */
-export interface WalRange {
-  /** PostgreSQL's major version. */
-  version: number;
-  /** The start of the first record. */
-  startLsn: bigint;
-  /** The end of the last record. */
-  endLsn: bigint;
-  endReason: EndReason;
-  /** Where and why it ended, in words. */
-  endDetail: string;
-}
-
 const segmentSize: Parser<number> = (value, name) => {
   const bytes = size(MB, GB)(value, name);
   return Number.isInteger(Math.log2(bytes)) ? bytes : reject(name, "a power of two", value, true);

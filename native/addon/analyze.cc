@@ -1,4 +1,4 @@
-// Bindings for lib/simulate/model.ts.
+// What lib/core/bindings/simulate.ts declares.
 #include "addon/bindings.h"
 #include "addon/replay_options.h"
 #include "addon/runtime.h"
@@ -48,12 +48,6 @@ JsObject WasteToJs(Napi::Env env, const ReadAccount& account) {
   for (size_t i = 0; i < kWasteCauseNames.size(); ++i)
     causes.Set(std::string(kWasteCauseNames[i]).c_str(), CountToJs(env, account.wasted_by[i]));
   return CountToJs(env, account.wasted()).Set("byCause", causes);
-}
-
-JsObject WithRelation(JsObject object, const Relation& relation) {
-  return object.Set("tablespace", relation.tablespace)
-      .Set("database", relation.database)
-      .Set("relation", relation.number);
 }
 
 Napi::Value PredictionToJs(Napi::Env env, const Prediction& prediction) {

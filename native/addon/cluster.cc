@@ -2,6 +2,9 @@
 #include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "cluster/data_directory.h"
+#include "cluster/segment_name.h"
+#include "cluster/wal_layout.h"
+#include "cluster/write_guard.h"
 
 namespace walahead::addon {
 namespace {
@@ -22,8 +25,40 @@ Napi::Value ReadControl(const Napi::CallbackInfo& info) {
       .Set("segmentSize", control.segment_size);
 }
 
+uint32_t ToSegmentSize(Napi::Value value) {
+  const auto size = FromJs<uint32_t>(value, "segmentSize");
+  Require(IsSegmentSize(size), value.Env(), "segmentSize", "a power of two from 1MB to 1GB");
+  return size;
+}
+
+Napi::Value NameSegment(const Napi::CallbackInfo& info) {
+  const auto id = SegmentId::At(FromJs<Timeline>(info[0], "timeline"), FromJs<Lsn>(info[1], "lsn"),
+                                ToSegmentSize(info[2]));
+  return ToJs(info.Env(), id.Name());
+}
+
+Napi::Value ParseSegmentName(const Napi::CallbackInfo& info) {
+  const auto id = SegmentId::Parse(FromJs<std::string>(info[0], "name"));
+  Require(id.has_value(), info.Env(), "name", "24 hex digits");
+  return JsObject(info.Env())
+      .Set("timeline", id->timeline)
+      .Set("lsn", BigInt{id->Start(ToSegmentSize(info[1]))});
+}
+
+Napi::Value RequireOutsideClusters(const Napi::CallbackInfo& info) {
+  OutsideClusters(FromJs<std::string>(info[0], "path"),
+                  FromJs<std::vector<std::string>>(info[1], "inputs"),
+                  FromJs<std::string>(info[2], "flag"));
+  return info.Env().Undefined();
+}
+
 }  // namespace
 
-void ExportCluster(Napi::Object exports) { Export(exports, "readControl", ReadControl); }
+void ExportCluster(Napi::Object exports) {
+  Export(exports, "readControl", ReadControl);
+  Export(exports, "segmentName", NameSegment);
+  Export(exports, "parseSegmentName", ParseSegmentName);
+  Export(exports, "requireOutsideClusters", RequireOutsideClusters);
+}
 
 }  // namespace walahead::addon

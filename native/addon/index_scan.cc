@@ -68,7 +68,7 @@ Napi::Value FiguresToJs(Napi::Env env, const Figures& figures) {
       .Set("prefetch", StreamStatsToJs(env, figures.stream));
 }
 
-// IndexRows in lib/index-scan/scan.ts. The last batch also has the figures.
+// IndexRows in lib/core/bindings/index-scan.ts. The last batch also has the figures.
 struct RowBatch {
   std::vector<uint32_t> blocks;
   std::vector<uint16_t> offsets;
@@ -111,6 +111,9 @@ class ScanSession {
     if (!scan_) {
       started_ = MonotonicSeconds();
       scan_.emplace(options_, *task_);
+      task_->Note("opened the index ", options_.index_path, ", of ", scan_->index().blocks(),
+                  " pages, and the table ", options_.heap_path, "; up to ", options_.io_concurrency,
+                  " reads will be started ahead");
       task_->Begin("scanning", scan_->index().blocks());
     }
     RowBatch batch;

@@ -20,13 +20,6 @@ JsObject WithRecordTotals(JsObject object, const RecordTotals& totals) {
   return WithRefTotals(object.Set("records", totals.records).Set("bytes", totals.bytes), totals);
 }
 
-JsObject RelationToJs(Napi::Env env, const Relation& relation) {
-  return JsObject(env)
-      .Set("tablespace", relation.tablespace)
-      .Set("database", relation.database)
-      .Set("relation", relation.number);
-}
-
 JsObject StatsToJs(Napi::Env env, const WalStats& stats) {
   std::vector<JsObject> by_rmgr;
   for (size_t rmgr = 0; rmgr < stats.by_rmgr.size(); ++rmgr) {
@@ -35,10 +28,10 @@ JsObject StatsToJs(Napi::Env env, const WalStats& stats) {
         JsObject(env).Set("rmgr", RmgrName(static_cast<uint8_t>(rmgr))), stats.by_rmgr[rmgr]));
   }
   const auto relation = [](Napi::Env env, const RelationTotals& totals) {
-    return WithRefTotals(RelationToJs(env, totals.relation), totals);
+    return WithRefTotals(WithRelation(JsObject(env), totals.relation), totals);
   };
   const auto block = [](Napi::Env env, const HotBlock& hot) {
-    return RelationToJs(env, hot.file.relation)
+    return WithRelation(JsObject(env), hot.file.relation)
         .Set("fork", ForkName(hot.file.fork))
         .Set("block", hot.block)
         .Set("blockRefs", hot.refs);

@@ -1,4 +1,4 @@
-// Bindings for lib/embed/prefetcher.ts.
+// What lib/core/bindings/planner.ts declares.
 #include "addon/bindings.h"
 #include "addon/replay_options.h"
 #include "addon/runtime.h"

@@ -1,4 +1,4 @@
-// Bindings for lib/embed/recent.ts.
+// What lib/core/bindings/recent.ts declares.
 #include <variant>
 
 #include "addon/bindings.h"

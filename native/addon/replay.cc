@@ -1,4 +1,4 @@
-// Bindings for lib/simulate/replay.ts.
+// What lib/core/bindings/simulate.ts declares.
 #include "replay/replay.h"
 
 #include "addon/bindings.h"

@@ -25,7 +25,7 @@ inline SizeGuess ToSizeGuess(const Fields& fields) {
                                                                           : SizeGuess::kStart;
 }
 
-// Reads DiskFigures of lib/core/disk.ts, and the planner's bounds.
+// Reads PlannerRequest of lib/core/bindings/planner.ts.
 inline PlannerOptions ToPlannerOptions(const Fields& fields) {
   PlannerOptions planner;
   fields.Read("maxCache", planner.max_cache_bytes);

@@ -91,7 +91,8 @@ Napi::Value Poll(Napi::Env env, Task& task) {
       .Set("phase", progress.phase)
       .Set("done", progress.done)
       .Set("total", progress.total)
-      .Set("warnings", ToJsArray(env, task.TakeWarnings()));
+      .Set("warnings", ToJsArray(env, task.TakeWarnings()))
+      .Set("notes", ToJsArray(env, task.TakeNotes()));
 }
 
 Handle& HandleOf(Napi::Value value) {

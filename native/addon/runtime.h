@@ -24,8 +24,8 @@ using Completion = std::function<Napi::Value(Napi::Env)>;
 Napi::Value LaunchJob(Napi::Env env, std::shared_ptr<Task> task, std::function<Completion()> work);
 
 // Runs work(task) on a thread of its own, not one of libuv's, and resolves with
-// convert(env, result). `work` must hold no JavaScript value. lib/core/job.ts drives what this returns.
-// Jobs on one handle pass in the task that the handle's object reports to.
+// convert(env, result). `work` must hold no JavaScript value. lib/core/job.ts drives what this
+// returns. Jobs on one handle pass in the task that the handle's object reports to.
 template <typename Work, typename Convert>
 Napi::Value StartJob(Napi::Env env, Work work, Convert convert,
                      const std::shared_ptr<Task>& task = std::make_shared<Task>()) {

@@ -6,7 +6,7 @@
 
 namespace walahead::addon {
 
-// Reads what sourceRequest in lib/wal/source.ts makes.
+// Reads SourceRequest of lib/core/bindings/wal.ts.
 inline SourceOptions ToSourceOptions(const Fields& fields) {
   SourceOptions options;
   fields.Read("paths", options.paths);
@@ -21,7 +21,13 @@ inline SourceOptions ToSourceOptions(const Fields& fields) {
   return options;
 }
 
-// Sets the fields of WalRange in lib/wal/source.ts.
+inline JsObject WithRelation(JsObject object, const Relation& relation) {
+  return object.Set("tablespace", relation.tablespace)
+      .Set("database", relation.database)
+      .Set("relation", relation.number);
+}
+
+// Sets the fields of WalRange.
 inline JsObject RangeToJs(Napi::Env env, int version, Lsn start, const EndOfWal& end) {
   return JsObject(env)
       .Set("version", version)

@@ -100,7 +100,11 @@ void SegmentStore::ChooseTimeline(bool wait) {
     history_ = path ? TimelineHistory::Read(candidate, *path) : GuessHistory(candidate);
     // A cluster cannot follow a timeline that left its own before its redo point.
     const auto* own = origin_ ? history_.Find(origin_->timeline) : nullptr;
-    if (origin_ && !options_.timeline && (own == nullptr || own->end < origin_->lsn)) continue;
+    if (origin_ && !options_.timeline && (own == nullptr || own->end < origin_->lsn)) {
+      task_.Note("passing over timeline ", candidate,
+                 ": it does not go on from the cluster's redo point");
+      continue;
+    }
     if (!path && history_.spans().size() > 1 && !options_.tail) {
       task_.Warn(
           Concat(HistoryFileName(candidate),
@@ -125,7 +129,7 @@ std::string SegmentStore::NameOf(Lsn segment) const {
   for (const auto& span : history_.spans()) {
     if (Covers(span, segment)) owner = span.timeline;
   }
-  return SegmentName(owner, segment, format_.segment_size);
+  return SegmentId::At(owner, segment, format_.segment_size).Name();
 }
 
 bool SegmentStore::OpenLocal(Lsn segment, OpenSegment& result) const {
@@ -187,6 +191,7 @@ OpenSegment SegmentStore::Open(Lsn segment) {
   }
   if (!result.file && result.absence.empty())
     result.absence = "there is no segment " + NameOf(segment);
+  if (result.file) task_.Note("opened ", result.name);
   return result;
 }
 

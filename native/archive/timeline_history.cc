@@ -8,8 +8,6 @@
 
 namespace walahead {
 
-std::string HistoryFileName(Timeline timeline) { return Hex(timeline, 8) + ".history"; }
-
 TimelineHistory TimelineHistory::Read(Timeline timeline, const std::string& path) {
   // Room for some ten thousand promotions.
   constexpr size_t kMaxBytes = size_t{1} << 20;

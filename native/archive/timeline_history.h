@@ -8,9 +8,6 @@
 
 namespace walahead {
 
-// "00000002.history"
-std::string HistoryFileName(Timeline timeline);
-
 class TimelineHistory {
  public:
   // A timeline owns the WAL from `begin` up to `end`.

@@ -6,7 +6,6 @@
 #include <filesystem>
 
 #include "archive/segment_probe.h"
-#include "archive/timeline_history.h"
 #include "base/input_file.h"
 #include "cluster/data_directory.h"
 
@@ -18,11 +17,6 @@ namespace fs = std::filesystem;
 // Deep enough for the root of any backup tool's repository, and a bound on symbolic-link loops.
 constexpr int kMaxDepth = 6;
 constexpr size_t kPartialRank = size_t{1} << 32;
-
-std::optional<uint32_t> HexField(std::string_view name, size_t index) {
-  if (name.size() < (index + 1) * 8) return std::nullopt;
-  return ParseInteger<uint32_t>(name.substr(index * 8, 8), 16);
-}
 
 bool Mentions(std::string_view suffix, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words, [&](auto word) { return suffix.find(word) != suffix.npos; });
@@ -102,8 +96,8 @@ void WalListing::Refresh() {
 }
 
 bool WalListing::AddByName(const std::string& path, std::string_view name, size_t rank) {
-  const auto timeline = HexField(name, 0);
-  if (!timeline) return false;
+  const auto timeline = ParseInteger<Timeline>(name.substr(0, 8), 16);
+  if (name.size() < 8 || !timeline) return false;
   const std::string_view suffix = name.substr(8);
   // Backup tools leave labels, status files and checksums under names that begin like a segment's.
   if (Mentions(suffix, {".backup", ".ready", ".done", ".ok", ".error", ".json", ".md5", ".sha"})) {
@@ -113,15 +107,13 @@ bool WalListing::AddByName(const std::string& path, std::string_view name, size_
     if (!Mentions(suffix, {".tmp"})) histories_.try_emplace(*timeline, path);
     return true;
   }
-  const auto high = HexField(name, 1);
-  const auto low = HexField(name, 2);
-  if (!high || !low ||
-      (name.size() > 24 && std::isxdigit(static_cast<unsigned char>(name[24])) != 0)) {
+  constexpr size_t kLength = SegmentId::kNameLength;
+  const auto id = SegmentId::Parse(name.substr(0, kLength));
+  if (!id ||
+      (name.size() > kLength && std::isxdigit(static_cast<unsigned char>(name[kLength])) != 0))
     return false;
-  }
   const bool partial = Mentions(suffix, {".part", ".tmp"});
-  segments_.emplace(SegmentId{*timeline, *high, *low},
-                    SegmentPath{path, 0, rank + (partial ? kPartialRank : 0)});
+  segments_.emplace(*id, SegmentPath{path, 0, rank + (partial ? kPartialRank : 0)});
   return true;
 }
 

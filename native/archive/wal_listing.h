@@ -6,23 +6,9 @@
 #include <vector>
 
 #include "base/task.h"
-#include "base/types.h"
+#include "cluster/segment_name.h"
 
 namespace walahead {
-
-// The three fields of a segment's name.
-struct SegmentId {
-  Timeline timeline = 0;
-  uint32_t high = 0;
-  uint32_t low = 0;
-
-  static SegmentId At(Timeline timeline, Lsn lsn, uint32_t segment_size) {
-    return {timeline, static_cast<uint32_t>(lsn >> 32), static_cast<uint32_t>(lsn) / segment_size};
-  }
-
-  Lsn Start(uint32_t segment_size) const { return (Lsn{high} << 32) + Lsn{low} * segment_size; }
-  friend auto operator<=>(const SegmentId&, const SegmentId&) = default;
-};
 
 struct SegmentPath {
   std::string path;

@@ -1,4 +1,4 @@
-// What long work shares with the thread that waits for it: progress, warnings and cancellation.
+// What long work shares with the thread that waits for it: progress, messages and cancellation.
 #pragma once
 
 #include <algorithm>
@@ -32,6 +32,7 @@ class Task {
 
   void Begin(std::string phase, uint64_t total) {
     const std::lock_guard lock(mutex_);
+    notes_.Add(phase);
     progress_ = {std::move(phase), 0, total};
   }
 
@@ -47,29 +48,57 @@ class Task {
     return progress_;
   }
 
-  // A recent warning is not repeated: one task may read the same WAL many times.
   void Warn(std::string message) {
     const std::lock_guard lock(mutex_);
-    if (std::ranges::find(recent_warnings_, message) != recent_warnings_.end()) return;
-    if (recent_warnings_.size() == kRecentWarnings)
-      recent_warnings_.erase(recent_warnings_.begin());
-    recent_warnings_.push_back(message);
-    warnings_.push_back(std::move(message));
+    warnings_.Add(std::move(message));
+  }
+
+  // Says what was opened or decided, for --verbose. Not for each record or page.
+  template <typename... Parts>
+  void Note(const Parts&... message) {
+    std::string text = Concat(message...);
+    const std::lock_guard lock(mutex_);
+    notes_.Add(std::move(text));
   }
 
   std::vector<std::string> TakeWarnings() {
     const std::lock_guard lock(mutex_);
-    return std::exchange(warnings_, {});
+    return warnings_.Take();
+  }
+
+  std::vector<std::string> TakeNotes() {
+    const std::lock_guard lock(mutex_);
+    return notes_.Take();
   }
 
  private:
-  static constexpr size_t kRecentWarnings = 64;
+  class Messages {
+   public:
+    // A recent message is not repeated: one task may read the same WAL many times.
+    void Add(std::string message) {
+      if (unread_.size() == kMaxUnread || std::ranges::find(recent_, message) != recent_.end())
+        return;
+      if (recent_.size() == kRecent) recent_.erase(recent_.begin());
+      recent_.push_back(message);
+      unread_.push_back(std::move(message));
+    }
+
+    std::vector<std::string> Take() { return std::exchange(unread_, {}); }
+
+   private:
+    static constexpr size_t kRecent = 64;
+    // A C++ caller may never take any.
+    static constexpr size_t kMaxUnread = 4096;
+
+    std::vector<std::string> unread_;
+    std::vector<std::string> recent_;
+  };
 
   std::atomic<bool> cancelled_ = false;
   mutable std::mutex mutex_;
   Progress progress_;
-  std::vector<std::string> warnings_;
-  std::vector<std::string> recent_warnings_;
+  Messages warnings_;
+  Messages notes_;
 };
 
 }  // namespace walahead

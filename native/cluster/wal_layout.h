@@ -3,10 +3,7 @@
 
 #include <bit>
 #include <cstdint>
-#include <optional>
-#include <string>
 
-#include "base/text.h"
 #include "base/types.h"
 
 namespace walahead {
@@ -92,11 +89,5 @@ struct WalFormat {
     return (page & (segment_size - 1)) == 0 ? kLongHeaderSize : kShortHeaderSize;
   }
 };
-
-// The 24 hex digits that name the segment which holds `lsn`.
-inline std::string SegmentName(Timeline timeline, Lsn lsn, uint32_t segment_size) {
-  return Hex(timeline, 8) + Hex(static_cast<uint32_t>(lsn >> 32), 8) +
-         Hex(static_cast<uint32_t>(lsn) / segment_size, 8);
-}
 
 }  // namespace walahead

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "cluster/data_directory.h"
+#include "cluster/write_guard.h"
 #include "wal/trace/reader.h"
 #include "wal/trace/writer.h"
 
@@ -12,24 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool IsWithin(const fs::path& path, const fs::path& folder) {
-  for (fs::path at = path;; at = at.parent_path()) {
-    if (std::error_code ignored; fs::equivalent(at, folder, ignored)) return true;
-    if (!at.has_relative_path()) return false;
-  }
-}
-
-// Its WAL and tablespaces belong to a data directory wherever their links lead.
-bool IsPartOfCluster(const fs::path& path, const fs::path& pgdata) {
-  if (IsWithin(path, pgdata / "pg_wal")) return true;
-  std::error_code error;
-  for (fs::directory_iterator link(pgdata / "pg_tblspc", error), end; link != end;
-       link.increment(error)) {
-    if (IsWithin(path, link->path())) return true;
-  }
-  return false;
-}
-
 // The file that would really be replaced, with every link followed.
 fs::path CheckedTarget(const std::string& output, const SourceOptions& options) {
   const auto refuse = [&](const auto&... why) {
@@ -37,22 +19,10 @@ fs::path CheckedTarget(const std::string& output, const SourceOptions& options) 
                  ". Choose another --output.");
   };
   std::error_code error;
-  fs::path target = fs::weakly_canonical(fs::absolute(output), error);
-  if (error) throw SystemError("write", output, error.value());
+  fs::path target = OutsideClusters(output, options.inputs(), "--output");
   const bool exists = fs::exists(target, error);
   if ((exists && !fs::is_regular_file(target, error)) || !target.has_filename()) {
     throw refuse("it is not a regular file");
-  }
-  for (fs::path folder = target; folder.has_relative_path();) {
-    folder = folder.parent_path();
-    if (DataDirectory::IsOne(folder)) throw refuse("it is in the data directory ", folder.string());
-  }
-  std::vector<std::string> clusters = options.paths;
-  clusters.push_back(options.pgdata);
-  for (const std::string& path : clusters) {
-    if (!path.empty() && DataDirectory::IsOne(path) && IsPartOfCluster(target, path)) {
-      throw refuse("it is in the data directory ", path);
-    }
   }
   for (const std::string& path : options.paths) {
     if (!exists || !IsWithin(target, path)) continue;

@@ -57,7 +57,11 @@ bool ClusterReadAhead::Step(Lsn position, uint64_t max_cache_bytes, double secon
   }
   bool idle = false;
   do {
-    if (Overtaken(position)) StartAt(position);
+    if (Overtaken(position)) {
+      task_.Note("replay has passed ", FormatLsn(scout_->scanned()),
+                 ", so reading ahead jumps to it");
+      StartAt(position);
+    }
     scout_->Resume();
     idle = Work(position, began + seconds);
   } while (idle && Overtaken(position));

@@ -9,6 +9,7 @@
 #include "base/crc32c.h"
 #include "base/page_memory.h"
 #include "cluster/data_directory.h"
+#include "cluster/write_guard.h"
 #include "storage/page_cache.h"
 
 namespace walahead {
@@ -16,16 +17,8 @@ namespace {
 
 constexpr uint32_t kWriteBlocks = 16;
 
-const std::string& CheckedParent(const std::string& parent) {
-  std::error_code error;
-  std::filesystem::path folder = std::filesystem::canonical(parent, error);
-  if (error) throw SystemError("use the scratch folder", parent, error.value());
-  for (; folder.has_relative_path(); folder = folder.parent_path()) {
-    if (!DataDirectory::IsOne(folder)) continue;
-    throw Error(ErrorCode::kRefused, "the scratch folder ", parent,
-                " is inside the data directory ", folder.string(),
-                ". Choose another on the same disk with --scratch.");
-  }
+const std::string& CheckedParent(const std::string& parent, const Survey& survey) {
+  OutsideClusters(parent, survey.same_range().inputs(), "--scratch");
   return parent;
 }
 
@@ -71,7 +64,7 @@ Scratch::Scratch(const ScratchOptions& options, const Survey& survey, FileSizes 
       survey_(survey),
       sizes_(std::move(sizes)),
       task_(task),
-      device_(CheckedParent(options.parent)),
+      device_(CheckedParent(options.parent, survey)),
       written_(ExtentsToWrite(survey, sizes_, device_)),
       folder_(options.parent, "walahead-scratch-") {
   for (const Extent& extent : written_) written_blocks_ += extent.count;
@@ -81,6 +74,9 @@ Scratch::Scratch(const ScratchOptions& options, const Survey& survey, FileSizes 
   }
   bytes_ = (written_blocks_ + new_blocks) * kBlockSize;
   CheckSpace();
+  task.Note("scratch files of ", FormatBytes(bytes_), " go in ", folder_.path(),
+            ", whose disk reads ahead by ", FormatBytes(device_.readahead_bytes()),
+            " and takes reads of up to ", FormatBytes(device_.merge_bytes()));
 }
 
 void Scratch::CheckSpace() const {

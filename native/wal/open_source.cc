@@ -36,8 +36,13 @@ std::unique_ptr<RecordSource> OpenParsed(const SourceOptions& options, Task& tas
   std::array<std::byte, 512> head;
   const size_t got = InputFile(File::Open(path)).ReadAt(0, head);
   const ByteInput sample = MemoryInput(path, std::span(head).first(got));
-  if (IsTrace(sample)) return OpenTrace(FileInput(path), options, task);
-  return IsText(sample) ? OpenText(FileInput(path), options, task) : nullptr;
+  if (IsTrace(sample)) {
+    task.Note("opening ", path, " as a trace");
+    return OpenTrace(FileInput(path), options, task);
+  }
+  if (!IsText(sample)) return nullptr;
+  task.Note("opening ", path, " as text");
+  return OpenText(FileInput(path), options, task);
 }
 
 }  // namespace
@@ -52,6 +57,7 @@ std::unique_ptr<RecordSource> OpenSource(const SourceOptions& options, Task& tas
   if (!options.pgdata.empty()) cluster.emplace(options.pgdata, options.assume_version);
   if (cluster) {
     const std::string wal_path = options.paths.empty() ? "the restored WAL" : options.paths.front();
+    task.Note("relation sizes come from ", cluster->path());
     source->set_sizes(SizesIn(std::move(*cluster), source->info(), wal_path));
   }
   return source;

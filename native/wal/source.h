@@ -45,6 +45,13 @@ struct SourceOptions {
   unsigned threads = 0;
   // Takes a bad or missing stretch as WAL that has not arrived yet, instead of as an error.
   bool tail = false;
+
+  // `paths` and `pgdata`: all that is named to be read.
+  std::vector<std::string> inputs() const {
+    std::vector<std::string> all = paths;
+    if (!pgdata.empty()) all.push_back(pgdata);
+    return all;
+  }
 };
 
 // A fork's size in blocks before recovery, or nothing if it has no file.

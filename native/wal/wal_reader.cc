@@ -45,6 +45,12 @@ WalReader::WalReader(const SourceOptions& options, const DataDirectory* cluster,
     throw Error(ErrorCode::kNotFound, "there is no WAL at ", FormatLsn(info_.start),
                 ". Check --start.");
   }
+  task.Note("reading WAL of PostgreSQL ", format.version, " on timeline ",
+            store_.history().target(), " from ", FormatLsn(info_.start),
+            options.start        ? ""
+            : cluster != nullptr ? ", the redo point"
+                                 : ", the first segment",
+            "; ", store_.witness(), " shows segments of ", FormatBytes(format.segment_size));
   const Lsn local_end = segments.empty() ? 0 : segments.back() + format.segment_size;
   info_.expected_end = options.end != kMaxLsn ? options.end : store_.concurrent() ? local_end : 0;
   position_ = AlignDown(info_.start, kWalPageSize);

@@ -1,91 +1,11 @@
 // The parts of `follow` that need no server.
 
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { GB, MB } from "../../lib/core/units.js";
-import { freeMemory } from "../../lib/linux/free-memory.js";
-import { configuresDirectIo } from "../../lib/postgres/direct-io.js";
-import { parseSegmentName, parseStartupTitle } from "../../lib/postgres/server-processes.js";
+import { GB } from "../../lib/core/units.js";
 import { wastedReads } from "../../lib/recovery/advisor.js";
 import { causeOf, type Evidence } from "../../lib/recovery/check.js";
 import { runCli } from "../support/cli.js";
 import { tempFolder } from "../support/temp.js";
-
-function folderWith(files: Record<string, string | number>): string {
-  const root = tempFolder();
-  for (const [name, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(root, name)), { recursive: true });
-    writeFileSync(join(root, name), `${text}\n`);
-  }
-  return root;
-}
-
-describe("the startup process's title", () => {
-  const segment = "0000000200000001000000A7";
-
-  it.each([
-    [`postgres: startup recovering ${segment}`, { segment, awaitsSegment: false }],
-    [`postgres: startup   recovering ${segment}`, { segment }],
-    [`postgres: 13/main: startup waiting for ${segment}`, { segment, awaitsSegment: true }],
-    [`postgres: a: b: startup recovering ${segment} waiting`, { segment, awaitsQuery: true }],
-    ["postgres: startup", { segment: undefined, awaitsQuery: false }],
-  ])("is understood: %s", (title, activity) => {
-    expect(parseStartupTitle(title)).toMatchObject(activity);
-  });
-
-  it.each([
-    `postgres: archiver last was ${segment}`,
-    "postgres: startup postgres [local] idle",
-    "postgres: startup: checkpointer",
-  ])("is not this: %s", (title) => {
-    expect(parseStartupTitle(title)).toBeUndefined();
-  });
-
-  it("gives a position for any segment size", () => {
-    expect(parseSegmentName(segment, 16 * MB)).toEqual({ timeline: 2, lsn: 0x1_a700_0000n });
-    expect(parseSegmentName(segment, MB).lsn).toBe(0x1_0a70_0000n);
-  });
-});
-
-describe("free memory", () => {
-  const host = { "proc/meminfo": "MemFree: 1024 kB\nMemAvailable:    8388608 kB" };
-  const v2 = {
-    ...host,
-    "proc/self/cgroup": "0::/pod/box",
-    "proc/self/mountinfo": "30 23 0:26 / /cg rw shared:4 - cgroup2 cgroup2 rw",
-    "cg/pod/box/memory.max": "max",
-    "cg/pod/box/memory.current": 50 * MB,
-  };
-
-  it("is the host's where no cgroup sets a limit", () => {
-    expect(freeMemory(folderWith(host))).toBe(8 * GB);
-    expect(freeMemory(folderWith(v2))).toBe(8 * GB);
-  });
-
-  it("is what the tightest cgroup v2 above us leaves, counting its cache as free", () => {
-    const pod = {
-      "cg/pod/memory.max": 2 * GB,
-      "cg/pod/memory.high": GB,
-      "cg/pod/memory.current": 900 * MB,
-      "cg/pod/memory.stat": `file ${800 * MB}\ninactive_file ${200 * MB}\nactive_file ${100 * MB}`,
-    };
-    expect(freeMemory(folderWith({ ...v2, ...pod }))).toBe(424 * MB);
-  });
-
-  it("is found in a container to which only its own cgroup v1 is mounted", () => {
-    const files = {
-      "proc/self/cgroup": "5:cpu,cpuacct:/docker/1\n4:memory:/docker/1\n0::/",
-      "proc/self/mountinfo":
-        "33 32 0:30 /docker/1 /cg/cpu rw - cgroup cgroup rw,cpu,cpuacct\n" +
-        "36 32 0:33 /docker/1 /cg/memory rw - cgroup cgroup rw,memory",
-      "cg/memory/memory.limit_in_bytes": 256 * MB,
-      "cg/memory/memory.usage_in_bytes": 250 * MB,
-      "cg/memory/memory.stat": `inactive_file 1\ntotal_inactive_file ${100 * MB}`,
-    };
-    expect(freeMemory(folderWith({ ...host, ...files }))).toBe(106 * MB);
-  });
-});
 
 describe("what holds replay back", () => {
   const sql = { wait: null, paused: false, delayed: false, caughtUp: false };
@@ -116,13 +36,6 @@ it("counts a prefetch as wasted only if it is unneeded, beside an image, and fro
   expect(wastedReads(before, { ...wasteful, needed: 6000 })).toBe(0);
   expect(wastedReads(before, { ...wasteful, supplied: 100 })).toBe(0);
   expect(wastedReads(before, { ...wasteful, bytesRead: 0 })).toBe(0);
-});
-
-it("finds direct I/O in the settings files, where the last mention wins", () => {
-  const on = { "postgresql.conf": "debug_io_direct = 'wal, data'" };
-  const off = { "postgresql.auto.conf": "debug_io_direct = '' # not data" };
-  expect(configuresDirectIo(folderWith(on))).toBe(true);
-  expect(configuresDirectIo(folderWith({ ...on, ...off }))).toBe(false);
 });
 
 describe.each(["warm", "follow"])("%s with bad input", (command) => {

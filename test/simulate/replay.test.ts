@@ -95,7 +95,7 @@ describe("walahead replay", () => {
     }
     expect(stdout).toContain("End of WAL");
     expect(stdout).toContain("inferred from the WAL");
-    expect(stdout.trimEnd()).toMatch(/on this disk .*\.$/);
+    expect(stdout.trimEnd()).toMatch(/On this disk .*\.$/);
   });
 
   it("prints only JSON with --json, and reports the median of --repeat", async () => {

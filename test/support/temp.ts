@@ -1,4 +1,6 @@
 import { execFileSync, spawnSync } from "node:child_process";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { afterAll, onTestFinished, type TestContext } from "vitest";
 import { atExit, temporaryFolder } from "../harness/postgres/cleanup.js";
 
@@ -30,4 +32,14 @@ export function smallDisk(context: TestContext): string {
   if (mount.status !== 0) context.skip("mounting a small file system needs root");
   onTestFinished(atExit(() => execFileSync("umount", [folder])));
   return folder;
+}
+
+/** As `tempFolder`, holding these files, each with its text as a line. */
+export function folderWith(files: Record<string, string | number>): string {
+  const root = tempFolder();
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(root, name)), { recursive: true });
+    writeFileSync(join(root, name), `${text}\n`);
+  }
+  return root;
 }

@@ -42,7 +42,7 @@ const VERDICTS: Record<Cause, { name: string; advice: string }> = {
   unknown: {
     name: "something that cannot be told from here",
     advice:
-      "Run this as the server's user and in its PID namespace, or give a --dsn whose role has " +
+      "Run this as the server's user and in its container, or give a --dsn whose role has " +
       "pg_read_all_stats. Without SQL, a pause, a delay and a lack of WAL look alike.",
   },
 };

@@ -9,7 +9,8 @@ const REDRAW_MS = 250;
 const ERASE_LINE = "\r\x1b[K";
 
 function describeWork({ blocks, reads, readBytes, evictedBlocks }: FollowStatus): string {
-  const evicted = evictedBlocks > 0 ? `, ${plural(evictedBlocks, "block")} evicted` : "";
+  const evicted =
+    evictedBlocks > 0 ? `, ${plural(evictedBlocks, "block")} lost from the cache before use` : "";
   return `${plural(blocks, "block")} in ${plural(reads, "read")} (${formatBytes(readBytes)})${evicted}`;
 }
 
@@ -19,7 +20,7 @@ function describe(status: FollowStatus): string {
   const server = {
     stopped: "no server",
     primary: "not in recovery",
-    recovering: `replay ${formatLsn(replayLsn)}${lag}, ${formatBytes(aheadBytes)} ahead`,
+    recovering: `replay at ${formatLsn(replayLsn)}${lag}, ${formatBytes(aheadBytes)} of WAL prepared`,
   };
   return `${server[state]}; warmed ${describeWork(status)}`;
 }
@@ -57,11 +58,20 @@ export class FollowLog {
     this.#line("warning", "warning", message, { kind });
   }
 
+  verbose(message: string): void {
+    this.#line("verbose", "verbose", message);
+  }
+
   end(status: FollowStatus): void {
     this.#line("info", "exit", `stopped, having warmed ${describeWork(status)}`, status);
   }
 
-  #line(level: "info" | "warning", event: string, message: string, fields: object = {}): void {
+  #line(
+    level: "info" | "warning" | "verbose",
+    event: string,
+    message: string,
+    fields: object = {},
+  ): void {
     if (this.#redraws) {
       process.stdout.write(ERASE_LINE);
       this.#shown = "";
@@ -69,7 +79,7 @@ export class FollowLog {
     const time = new Date().toISOString();
     const line = this.#json
       ? toJson({ time, level, event, message, ...fields })
-      : `${time} ${level === "warning" ? "warning: " : ""}${message}`;
-    (level === "warning" ? process.stderr : process.stdout).write(`${line}\n`);
+      : `${time} ${level === "info" ? "" : `${level}: `}${message}`;
+    (level === "info" ? process.stdout : process.stderr).write(`${line}\n`);
   }
 }

@@ -1,5 +1,6 @@
-import { formatCount, formatSeconds, plural } from "../../core/format.js";
-import type { PolicyRun, ReplayOptions, ReplayResult } from "../../simulate/replay.js";
+import type { PolicyRun, ReplayResult } from "../../core/bindings/simulate.js";
+import { formatSeconds, plural } from "../../core/format.js";
+import type { ReplayOptions } from "../../simulate/replay.js";
 import { describeRange } from "../../wal/describe-range.js";
 import { renderPolicies } from "./policies.js";
 import { renderTable } from "./table.js";
@@ -12,26 +13,38 @@ function compareTimes(runs: PolicyRun[]): string {
   const [fastest, slowest] = [ranked[0], ranked.at(-1)] as [PolicyRun, PolicyRun];
   const ratio = slowest.seconds / fastest.seconds;
   return ratio < NOISE
-    ? "on this disk the policies took about the same time"
-    : `on this disk ${fastest.policy} was the fastest, ${ratio.toFixed(1)} times as fast as ${slowest.policy}`;
+    ? "On this disk the policies took about the same time."
+    : `On this disk "${fastest.policy}" was the fastest: ${ratio.toFixed(1)} times as fast as "${slowest.policy}".`;
 }
 
-/** One sentence on what the table shows. */
+const POLICY_WORDS: Record<string, string> = {
+  off: "PostgreSQL with recovery_prefetch off",
+  window: "PostgreSQL's own prefetcher",
+  "window-fpw": "PostgreSQL's prefetcher with a proposed fix",
+  hash: "PostgreSQL's prefetcher with a hash table",
+  merged: "walahead's read-ahead",
+};
+
+const describePolicy = (policy: string): string =>
+  `${POLICY_WORDS[policy.replace(/:.*/, "")]} ("${policy}")`;
+
+/** A few words on what the table shows. */
 export function conclude(runs: PolicyRun[]): string {
   const [first] = runs as [PolicyRun];
   if (runs.length === 1) {
-    const reads = first.reads === null ? "" : ` and made ${plural(first.reads, "device read")}`;
-    return `Under ${first.policy}, replay took ${formatSeconds(first.seconds)}${reads}.`;
+    const reads =
+      first.reads === null ? "" : ` and read from the disk ${plural(first.reads, "time")}`;
+    return `Under the policy "${first.policy}", replay took ${formatSeconds(first.seconds)}${reads}.`;
   }
   const ranked = runs.toSorted((a, b) => (a.reads ?? 0) - (b.reads ?? 0));
   const [fewest, most] = [ranked[0], ranked.at(-1)] as [PolicyRun, PolicyRun];
   if (most.reads === null || fewest.reads === null)
-    return `The device counts no reads; ${compareTimes(runs)}.`;
+    return `This file system does not count its reads. ${compareTimes(runs)}`;
   if (most.reads <= fewest.reads * NOISE)
-    return `All made about as many reads, and ${compareTimes(runs)}.`;
+    return `All policies read from the disk about as often. ${compareTimes(runs)}`;
   return (
-    `For the same pages, ${most.policy} made ${plural(most.reads, "device read")} and ` +
-    `${fewest.policy} ${formatCount(fewest.reads)}; ${compareTimes(runs)}.`
+    `To replay the same WAL, ${describePolicy(most.policy)} read from the disk ${plural(most.reads, "time")},\n` +
+    `and ${describePolicy(fewest.policy)} only ${plural(fewest.reads, "time")}.\n${compareTimes(runs)}`
   );
 }
 

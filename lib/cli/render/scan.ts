@@ -1,5 +1,5 @@
+import type { ScanResult } from "../../core/bindings/index-scan.js";
 import { formatSeconds, plural } from "../../core/format.js";
-import type { ScanResult } from "../../index-scan/scan.js";
 
 /** The figures of a scan, with the statistics line and histogram of the "index prefetching" patch. */
 export function renderScan({ rows, heapReads, indexReads, seconds, prefetch }: ScanResult): string {

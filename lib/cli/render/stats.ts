@@ -1,3 +1,4 @@
+import type { WalStats } from "../../core/bindings/wal.js";
 import {
   formatBytes,
   formatCount,
@@ -7,7 +8,6 @@ import {
 } from "../../core/format.js";
 import { formatLsn } from "../../core/lsn.js";
 import { describeEnd } from "../../wal/describe-range.js";
-import type { WalStats } from "../../wal/stats.js";
 import { renderTable } from "./table.js";
 
 type Relation = Pick<WalStats["byRelation"][number], "tablespace" | "database" | "relation">;

@@ -1,10 +1,15 @@
 // An analysis as tables of text, which the terminal and the HTML report both show.
 
+import type {
+  Counters,
+  Prediction,
+  Reads,
+  RelationId,
+  WasteCause,
+} from "../../core/bindings/simulate.js";
 import { formatBytes, formatCount, formatSeconds } from "../../core/format.js";
 import { sizeText } from "../../core/units.js";
 import { CAUSE_WORDS } from "../advice.js";
-import type { Prediction, Reads, RelationId, WasteCause } from "../model.js";
-import type { Counters } from "../server.js";
 import type { Sweep } from "../sweeps.js";
 
 export interface TextTable {

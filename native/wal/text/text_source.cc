@@ -31,7 +31,7 @@ constexpr uint64_t kBytesPerBatch = uint64_t{1} << 20;
 
 Error LineError(const std::string& name, uint64_t number, const BadLine& bad) {
   return Error(ErrorCode::kBadInput, name, ", line ", number - bad.lines_back, ": ", bad.what,
-               ". Mend or remove that line.");
+               ". Correct or remove that line.");
 }
 
 class TextParser final : public RecordParser {

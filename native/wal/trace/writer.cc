@@ -114,7 +114,8 @@ void TraceWriter::FlushFrame() {
   }
   if (expanded.size() > kMaxFrameBytes) {
     throw Error(ErrorCode::kUnsupported, "the record that ends at ", FormatLsn(last_end_),
-                " has more effects than a trace can hold. Capture the WAL before and after it.");
+                " changes more pages and files than a trace can hold. Capture the WAL before and "
+                "after it.");
   }
   uLongf stored_length = compressBound(expanded.size());
   std::vector<std::byte> stored(stored_length);

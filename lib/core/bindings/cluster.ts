@@ -1,0 +1,38 @@
+// native/addon/cluster.cc: what a data directory says, and where nothing may be written.
+
+/** A primary that was killed still says "in-production"; a standby says "archive-recovery". */
+export type ClusterState =
+  | "starting"
+  | "shut-down"
+  | "shut-down-in-recovery"
+  | "shutting-down"
+  | "crash-recovery"
+  | "archive-recovery"
+  | "in-production";
+
+export interface Control {
+  /** In decimal. */
+  systemId: string;
+  version: number;
+  catalogVersion: number;
+  state: ClusterState;
+  checkpointLsn: bigint;
+  /** From backup_label if there is one, as the server would have it. */
+  redoLsn: bigint;
+  timeline: number;
+  minRecoveryLsn: bigint;
+  segmentSize: number;
+}
+
+export interface SegmentStart {
+  timeline: number;
+  lsn: bigint;
+}
+
+export interface ClusterBindings {
+  readControl(pgdata: string, assumeVersion?: number): Control;
+  segmentName(timeline: number, lsn: bigint, segmentSize: number): string;
+  parseSegmentName(name: string, segmentSize: number): SegmentStart;
+  /** Throws if `path` is in a data directory, or in a folder that one among `inputs` links to. */
+  requireOutsideClusters(path: string, inputs: string[], flag: string): void;
+}

@@ -1,0 +1,112 @@
+// native/addon/index_scan.cc, batch_ring.cc and read_stream.cc.
+import type { Handle, NativeJob } from "./runtime.js";
+
+export interface StreamRequest {
+  engine: "fadvise" | "pread";
+  direct: boolean;
+  poolPages: number;
+  ioConcurrency?: number;
+  checksums?: boolean;
+}
+
+export interface ScanRequest extends StreamRequest {
+  index: string;
+  heap: string;
+  backward: boolean;
+  limit?: number;
+  limitHint?: number;
+  yield?: boolean;
+  keyType?: "int2" | "int4" | "int8";
+  min?: bigint;
+  max?: bigint;
+  includeDead?: boolean;
+  /** Whether the rows, and their heap pages, are handed over. */
+  rows: boolean;
+  pages: boolean;
+}
+
+/** How far ahead a stream has been. A distance counts queued pages, with the one being taken. */
+export interface PrefetchStats {
+  /** The mean distance. */
+  distance: number;
+  /** Pages taken; each is one sample of the distance. */
+  count: number;
+  /** Pages taken with none queued behind them. */
+  stalls: number;
+  /** Blocks that repeated the one before. */
+  skipped: number;
+  /** Times that the queue was dropped, as for a restore. */
+  resets: number;
+  /** Times that the look-ahead had to wait for room in the batch ring. */
+  pauses: number;
+  /** Times that the look-ahead handed control back rather than fetch more block numbers. */
+  yields: number;
+  /** Blocks that were put back because no further read could be started. */
+  ungets: number;
+  /** Blocks that came up again while their read was under way. */
+  forwarded: number;
+  /** Reads started ahead of need, each of up to 16 adjacent blocks. */
+  requests: number;
+  /** Element i counts the distances from 2^i up to, but not including, 2^(i+1). */
+  histogram: number[];
+}
+
+/** Consecutive rows of a scan. Element i of each array but `pages` belongs to row i. */
+export interface IndexRows {
+  /** The TID of row i is `(blocks[i], offsets[i])`. */
+  blocks: Uint32Array;
+  offsets: Uint16Array;
+  /** With `keyType`: the first column, and 1 where it is null. */
+  keys?: BigInt64Array;
+  nulls?: Uint8Array;
+  /** With `pages`: the heap page of row i is the 8,192 bytes of `pages` from `pageStarts[i]`. */
+  pages?: Uint8Array;
+  pageStarts?: Uint32Array;
+}
+
+export interface ScanResult {
+  rows: number;
+  /** Heap pages read from the file, prefetched ones that were never used included. */
+  heapReads: number;
+  indexReads: number;
+  /** From opening the files to the last row, with any time spent in `onRows`. */
+  seconds: number;
+  prefetch: PrefetchStats;
+}
+
+export interface JoinResult {
+  rows: number;
+  seconds: number;
+  outer: ScanResult;
+  inner: ScanResult;
+}
+
+export interface StreamPage {
+  block: number;
+  /** 8,192 bytes, which the caller may keep. */
+  data: Uint8Array;
+}
+
+export type SourceState = "open" | "paused" | "ended";
+
+export type Load = (
+  from: number | null,
+  forward: boolean,
+) => { id: number; length: number } | undefined;
+
+export interface IndexScanBindings {
+  openScan(request: ScanRequest): Handle;
+  continueScan(scan: Handle): NativeJob<{ rows: IndexRows; result?: ScanResult }>;
+  mergeJoin(outer: ScanRequest, inner: ScanRequest): NativeJob<JoinResult>;
+  openStream(request: StreamRequest & { path: string }): Handle;
+  readPages(
+    stream: Handle,
+    blocks: number[],
+    state: SourceState,
+    count: number,
+  ): NativeJob<{ pages: StreamPage[]; wanted: number }>;
+  resetStream(stream: Handle): void;
+  streamStats(stream: Handle): PrefetchStats;
+  openRing(capacity: number): Handle;
+  runRing(ring: Handle, operation: number, load: Load, release: (id: number) => void): number;
+}

@@ -1,0 +1,105 @@
+// native/addon/prefetcher.cc and read_ahead.cc: the read planner.
+import type { Handle, NativeJob } from "./runtime.js";
+import type { SourceRequest } from "./wal.js";
+
+/** A disk in the addon's units. What is left out is learned, or taken from the device. */
+export interface DiskFigures {
+  iops?: number;
+  bytesPerSecond?: number;
+  latencySeconds?: number;
+  readaheadBytes?: number;
+  requestBytes?: number;
+}
+
+export interface PlannerRequest extends DiskFigures {
+  maxCache?: number;
+  maxIops?: number;
+  /** Plans and counts, but reads no data file. */
+  dryRun?: boolean;
+}
+
+export interface ReadAheadRequest extends SourceRequest, PlannerRequest {
+  pgdata: string;
+  /** How many bytes of WAL to look ahead at most, within `maxCache`. Default 1 GB. */
+  reach?: number;
+  /** No more WAL will arrive, so a gap or damage is an error rather than "not yet". */
+  walIsFinal?: boolean;
+}
+
+export interface Step {
+  /** Replay has got this far. If that is past the WAL read so far, reading jumps there. */
+  position: bigint;
+  /** The most bytes that may be warmed and not yet replayed. */
+  maxCache: number;
+  /** Returns after about this long, or as soon as it is idle. */
+  milliseconds: number;
+}
+
+/** Counts are totals since the object was made. */
+export interface ReadAheadStatus {
+  /** Nothing can be done until replay moves or more WAL arrives. No data file is open. */
+  idle: boolean;
+  /** WAL has been read up to here. */
+  scannedLsn: bigint;
+  /** Whatever redo needs before this has been asked for. */
+  warmedLsn: bigint;
+  /** Why there is no more WAL for now, in words; null if there may be more. */
+  waitingFor: string | null;
+  /** Reading ahead has stopped at the memory bound. */
+  horizonFull: boolean;
+  /** That bound: `maxCache`, less what evictions have taken off it. */
+  horizonBytes: number;
+  /** Blocks that redo will need, and that have not been asked for yet. */
+  pendingBlocks: number;
+  /** Needed blocks that were read. */
+  blocks: number;
+  /** Needed blocks that were cached already. */
+  cachedBlocks: number;
+  /** Blocks that left the cache before their use. */
+  evictedBlocks: number;
+  reads: number;
+  /** Includes bridged gaps. */
+  readBytes: number;
+  /** False once the kernel has refused to tell what is cached. */
+  residencyKnown: boolean;
+  /** The disk as told or learned; null until something is known. */
+  iops: number | null;
+  bytesPerSecond: number | null;
+}
+
+export interface PrefetcherStats {
+  /** Needed blocks that were read. */
+  blocks: number;
+  /** Needed blocks that were cached already. */
+  cachedBlocks: number;
+  /** Blocks that left the cache before their use. */
+  evictedBlocks: number;
+  reads: number;
+  /** Includes the gaps that were bridged. */
+  readBytes: number;
+  /** All that was pushed has been read, or waits for `advance` to make room. */
+  idle: boolean;
+}
+
+export interface PlannerBindings {
+  openPrefetcher(request: PlannerRequest): Handle;
+  addPrefetcherFile(handle: Handle, path: string): number;
+  pushUse(
+    handle: Handle,
+    position: number | bigint,
+    file: number,
+    block: number,
+    overwrites: boolean,
+  ): void;
+  pushUses(
+    handle: Handle,
+    positions: BigUint64Array,
+    files: Uint32Array,
+    blocks: Uint32Array,
+    overwrites?: Uint8Array,
+  ): void;
+  advancePrefetcher(handle: Handle, position: number | bigint): void;
+  prefetcherStats(handle: Handle): PrefetcherStats;
+  openReadAhead(request: ReadAheadRequest): Handle;
+  stepReadAhead(handle: Handle, step: Step): NativeJob<ReadAheadStatus>;
+}

@@ -1,0 +1,165 @@
+// native/addon/replay.cc and analyze.cc: recovery on scratch files, and on a modelled disk.
+
+import type { DiskFigures, PlannerRequest } from "./planner.js";
+import type { Handle, NativeJob } from "./runtime.js";
+import type { SourceRequest, WalRange } from "./wal.js";
+
+export const policyKinds = ["off", "window", "window-fpw", "hash", "merged"] as const;
+
+type PolicyKind = (typeof policyKinds)[number];
+
+/** A capacity may follow a colon: entries, or for `merged` the blocks that may be warmed ahead. */
+export type Policy = PolicyKind | `${Exclude<PolicyKind, "off">}:${number}`;
+
+/** As in `pg_stat_recovery_prefetch`. */
+export interface Counters {
+  prefetch: number;
+  hit: number;
+  skipInit: number;
+  skipNew: number;
+  skipFpw: number;
+  skipRep: number;
+}
+
+export interface ReplayRequest extends SourceRequest, PlannerRequest {
+  policy: Policy[];
+  repeat: number;
+  scratch: string;
+  maxScratch?: number;
+  engine?: "fadvise" | "pread";
+  direct?: boolean;
+  warmCache?: boolean;
+  pipeline?: boolean;
+  assumeSizes?: "start" | "grown";
+  sharedBuffers?: number;
+  ioConcurrency?: number;
+  decodeBuffer?: number;
+}
+
+export interface PolicyRun {
+  policy: Policy;
+  counters: Counters;
+  /** Requests to the device, before the block layer merges them; null if there is no such device. */
+  reads: number | null;
+  /** Null if the kernel keeps no count. */
+  readBytes: number | null;
+  /** Without set-up, the last flush or the digest. */
+  seconds: number;
+  /** The whole process's processor time over those seconds. */
+  cpuSeconds: number;
+  /** The `seconds` of every repeat, in order. */
+  samples: number[];
+  /** A hash of every page that was touched. It is the same for all policies and engines. */
+  digest: string;
+  /** The producer decodes, and the consumer applies. Without the pipeline the consumer does both. */
+  threads: {
+    producerBusySeconds: number;
+    producerWaitSeconds: number;
+    consumerBusySeconds: number;
+    consumerWaitSeconds: number;
+  };
+}
+
+export interface ReplayResult extends WalRange {
+  records: number;
+  /** Relation sizes were guessed from the WAL, as `assumeSizes` says. */
+  sizesInferred: boolean;
+  scratchBytes: number;
+  pipeline: boolean;
+  policies: PolicyRun[];
+}
+
+export type NativeRun = Omit<PolicyRun, "policy" | "samples">;
+
+/** What is taken to be true of the server and its disk. Sizes are in bytes. */
+export interface Conditions extends Required<DiskFigures> {
+  /** Null if any number of reads may be queued. */
+  queueDepth: number | null;
+  pageCache: number;
+  warmCache: boolean;
+  maxCache: number;
+  sharedBuffers: number;
+  ioConcurrency: number;
+  decodeBuffer: number;
+  assumeSizes: "start" | "grown";
+  cpuScale: number;
+}
+
+export interface Scenario extends Conditions {
+  policy: Policy;
+}
+
+export interface Reads {
+  /** Requests to the device, before the block layer merges them. */
+  reads: number;
+  readBytes: number;
+}
+
+/**
+ * Why a page was read for nothing: redo replaced it with an `image` or would `init`ialise it; it was
+ * `evicted` or `dropped` first; or redo never asked for it, and either the kernel's `readahead` or
+ * the policy did (`unneeded`).
+ */
+export type WasteCause = "image" | "init" | "evicted" | "dropped" | "readahead" | "unneeded";
+
+/** `reads` counts requests none of whose pages were used, and `readBytes` every unused page. */
+export interface Waste extends Reads {
+  byCause: Record<WasteCause, Reads>;
+}
+
+export interface RelationId {
+  tablespace: number;
+  database: number;
+  /** The relfilenumber. */
+  relation: number;
+  /** Set only with `dsn`, for relations that the server knows. */
+  name?: string;
+}
+
+export interface Prediction extends Reads {
+  policy: Policy;
+  counters: Counters;
+  /** Until the last record is applied. */
+  seconds: number;
+  /** The part of `seconds` that redo spends waiting for the disk. */
+  waitSeconds: number;
+  /** How long after that the disk is still busy with prefetches. */
+  backlogSeconds: number;
+  /** `byRelation` has the 100 that waste the most, in that order. */
+  wasted: Waste & { byRelation: (RelationId & Waste)[] };
+  /** The reads started in each of 50 equal stretches of the WAL. */
+  readsAlongWal: number[];
+}
+
+export interface Decision extends RelationId {
+  policy: Policy;
+  lsn: bigint;
+  fork: "main" | "fsm" | "vm" | "init";
+  block: number;
+  /** A column of `pg_stat_recovery_prefetch`, or `other_fork`, which the server does not count. */
+  outcome: "prefetch" | "hit" | "skip_init" | "skip_new" | "skip_fpw" | "skip_rep" | "other_fork";
+}
+
+export interface Surveyed extends WalRange {
+  records: number;
+  /** Relation sizes were guessed from the WAL, as `assumeSizes` says. */
+  sizesInferred: boolean;
+}
+
+export interface SimulateBindings {
+  /** `runs` is by policy, and then by repeat. */
+  replay(
+    request: ReplayRequest,
+  ): NativeJob<Omit<ReplayResult, "policies"> & { runs: NativeRun[][] }>;
+  createModel(): Handle;
+  loadModel(model: Handle, request: SourceRequest): NativeJob<Surveyed & { systemId: string }>;
+  predict(
+    model: Handle,
+    scenarios: (Scenario & PlannerRequest)[],
+  ): NativeJob<Omit<Prediction, "policy">[]>;
+  /** With a scenario it starts afresh; without one it goes on. */
+  nextDecisions(
+    model: Handle,
+    scenario?: Scenario & PlannerRequest,
+  ): NativeJob<Omit<Decision, "policy">[]>;
+}

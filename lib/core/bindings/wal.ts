@@ -1,0 +1,134 @@
+// native/addon/inspect.cc and record_stream.cc: reading WAL.
+
+import type { Fork } from "../forks.js";
+import type { Handle, NativeJob } from "./runtime.js";
+
+/** Which WAL to read; see SourceOptions in native/wal/source.h. */
+export interface SourceRequest {
+  paths: string[];
+  start?: bigint;
+  end?: bigint;
+  timeline?: number;
+  pgdata?: string;
+  assumeVersion?: number;
+  restoreCommand?: string;
+  restoreJobs?: number;
+  segmentSize?: number;
+}
+
+export interface RecordsRequest extends SourceRequest {
+  tablespace?: number;
+  database?: number;
+  relation?: number;
+  /** A place in `FORKS`. */
+  fork?: number;
+  block?: number;
+  rmgr?: number[];
+  xid?: number;
+  limit?: number;
+  format?: "text" | "jsonl" | "csv" | "json";
+}
+
+/** Why reading stopped. None of these is damage, which is an error instead. */
+export type EndReason =
+  "range-end" | "end-of-input" | "no-segment" | "short-file" | "zeros" | "recycled" | "torn";
+
+/** The WAL that was read. */
+export interface WalRange {
+  /** PostgreSQL's major version. */
+  version: number;
+  /** The start of the first record. */
+  startLsn: bigint;
+  /** The end of the last record. */
+  endLsn: bigint;
+  endReason: EndReason;
+  /** Where and why it ended, in words. */
+  endDetail: string;
+}
+
+/** A page that a record names. */
+export interface BlockReference {
+  tablespace: number;
+  database: number;
+  /** The relfilenumber, which need not be the table's OID. */
+  relation: number;
+  fork: Fork;
+  block: number;
+  /** The record holds a full-page image. */
+  image: boolean;
+  /** Redo initialises the page instead of reading it. */
+  willInit: boolean;
+}
+
+/** Consecutive records, with an array for each field. The arrays are yours to keep. */
+export interface WalBatch {
+  lsn: BigUint64Array;
+  /** Ids; see `rmgrName`. */
+  rmgr: Uint8Array;
+  info: Uint8Array;
+  length: Uint32Array;
+  xid: Uint32Array;
+  /** Record `i` has the blocks from `firstBlock[i]` up to `firstBlock[i + 1]`. */
+  firstBlock: Uint32Array;
+  blocks: {
+    tablespace: Uint32Array;
+    database: Uint32Array;
+    relation: Uint32Array;
+    /** 0 main, 1 fsm, 2 vm, 3 init. */
+    fork: Uint8Array;
+    block: Uint32Array;
+    /** 0 or 1. */
+    image: Uint8Array;
+    /** 0 or 1. */
+    willInit: Uint8Array;
+  };
+}
+
+interface ReferenceTotals {
+  blockRefs: number;
+  fullPageImages: number;
+  /** What those images take in the WAL: less their holes, and compressed. */
+  imageBytes: number;
+}
+
+interface RecordTotals extends ReferenceTotals {
+  records: number;
+  /** The records' lengths, images included. */
+  bytes: number;
+}
+
+type RelationId = Pick<BlockReference, "tablespace" | "database" | "relation">;
+
+export interface WalStats extends WalRange, RecordTotals {
+  /** Null for text, which does not say. */
+  segmentSize: number | null;
+  /** In order of id. */
+  byRmgr: ({ rmgr: string } & RecordTotals)[];
+  /** Every relation, the most referenced first. */
+  byRelation: (RelationId & ReferenceTotals)[];
+  hotBlocks: (RelationId & Pick<BlockReference, "fork" | "block"> & { blockRefs: number })[];
+  /** By how much a count in `hotBlocks` may be too low. 0 below 131,072 distinct blocks. */
+  hotBlocksUndercount: number;
+  seconds: number;
+}
+
+export interface CaptureResult extends WalRange {
+  records: number;
+  /** The size of the trace. */
+  bytes: number;
+  /** Whether the trace holds relation sizes. */
+  hasSizes: boolean;
+}
+
+export type NextPortion<T> = (handle: Handle) => NativeJob<IteratorResult<T, WalRange>>;
+
+export interface WalBindings {
+  stats(request: SourceRequest & { top: number }): NativeJob<WalStats>;
+  capture(request: SourceRequest & { output: string }): NativeJob<CaptureResult>;
+  makeSpoolFolder(parent: string): { path: string; handle: Handle };
+  openRecords(request: RecordsRequest): Handle;
+  nextText: NextPortion<Buffer>;
+  nextBatch: NextPortion<WalBatch>;
+  /** By id, with null for one that is not in use. */
+  rmgrNames(): (string | null)[];
+}

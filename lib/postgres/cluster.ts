@@ -1,0 +1,108 @@
+// Finding a cluster: its data directory, its identity and its settings.
+import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { WalaheadError } from "../core/errors.js";
+import { attempt } from "../linux/proc.js";
+import { readInto, type Settings } from "./config-file.js";
+import type { Connection } from "./connection.js";
+
+/** Debian and Ubuntu keep each cluster's settings in <version>/<name> under this. */
+const DEBIAN_SETTINGS = "/etc/postgresql";
+
+/** The folder that a server on this host runs in. `otherwise` is what the user can do instead. */
+export async function dataDirectoryOf(server: Connection, otherwise: string): Promise<string> {
+  const [row] = await server.query<{ setting: string }>(
+    "select setting from pg_settings where name = 'data_directory'",
+  );
+  if (row && existsSync(row.setting)) return row.setting;
+  throw new WalaheadError(
+    "NOT_FOUND",
+    row
+      ? `the server's data directory ${row.setting} is not here, or may not be entered. ` +
+          `Run this on its host as its owner, or ${otherwise}.`
+      : `this role may not see the setting data_directory. Connect as a superuser, or ${otherwise}.`,
+  );
+}
+
+/** SQL shows the identifier as a signed number. */
+export function systemIdFromSql(text: string): string {
+  return String(BigInt.asUintN(64, BigInt(text)));
+}
+
+/** Throws unless the server has `systemId`, which is that of the files called `name`. */
+export async function requireSameCluster(
+  server: Connection,
+  name: string,
+  systemId: string,
+): Promise<void> {
+  const [row] = await server.query<{ id: string }>(
+    "select system_identifier::text as id from pg_control_system()",
+  );
+  const serverId = systemIdFromSql(row?.id ?? "0");
+  if (serverId === systemId) return;
+  throw new WalaheadError(
+    "MIXED_CLUSTERS",
+    `the server has system identifier ${serverId}, but ${name} has ${systemId}. ` +
+      "Give the --dsn of that cluster, or of one of its standbys.",
+  );
+}
+
+/** postmaster.opts holds the command line of the last start, each argument in double quotes. */
+function lastCommandLine(pgdata: string): { settings: Settings; configFolder?: string } {
+  const source = join(pgdata, "postmaster.opts");
+  const line = existsSync(source) ? readFileSync(source, "utf8") : "";
+  const settings: Settings = new Map();
+  for (const [, name = "", value = ""] of line.matchAll(/"(?:-c" "|-c|--)([\w.-]+)=([^"]*)"/g)) {
+    settings.set(name.replaceAll("-", "_").toLowerCase(), { value, source });
+  }
+  return { settings, configFolder: /"-D(?:" ")?([^"]+)"/.exec(line)?.[1] };
+}
+
+/** For a data directory that has not been started here yet, such as a restored backup. */
+function debianConfigFile(pgdata: string, root: string): string | undefined {
+  const under = (folder: string): string[] =>
+    (attempt(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
+  const namesPgdata = (file: string): boolean => {
+    const settings: Settings = new Map();
+    readInto(settings, file);
+    const named = settings.get("data_directory")?.value;
+    return named !== undefined && realpathSync(named) === realpathSync(pgdata);
+  };
+  return under(root)
+    .flatMap(under)
+    .map((folder) => join(folder, "postgresql.conf"))
+    .find((file) => attempt(() => namesPgdata(file)));
+}
+
+/**
+ * The settings of a server that cannot be asked, in the order in which it reads them itself:
+ * postgresql.conf with its includes, postgresql.auto.conf, and the command line of its last start.
+ */
+export function readSettings(
+  pgdata: string,
+  configFile?: string,
+  debianRoot = DEBIAN_SETTINGS,
+): Settings {
+  const commandLine = lastCommandLine(pgdata);
+  const candidates = [
+    commandLine.settings.get("config_file")?.value,
+    join(pgdata, "postgresql.conf"),
+    commandLine.configFolder && join(commandLine.configFolder, "postgresql.conf"),
+  ];
+  const main =
+    configFile ??
+    candidates.find((path) => path && existsSync(path)) ??
+    debianConfigFile(pgdata, debianRoot);
+  if (!main) {
+    throw new WalaheadError(
+      "NOT_FOUND",
+      `the postgresql.conf of ${pgdata} is neither there nor under ${debianRoot}. ` +
+        "Name it with --config-file.",
+    );
+  }
+  const settings: Settings = new Map();
+  readInto(settings, main);
+  const automatic = join(pgdata, "postgresql.auto.conf");
+  if (existsSync(automatic)) readInto(settings, automatic);
+  return new Map([...settings, ...commandLine.settings]);
+}

@@ -1,0 +1,61 @@
+// What `warm` and `follow` have seen and decided, in words for --verbose.
+import type { ReadAheadStatus } from "../core/bindings/planner.js";
+import { formatBytes, formatCount, plural } from "../core/format.js";
+import { formatLsn } from "../core/lsn.js";
+import type { Observation } from "../postgres/watch.js";
+
+export function explainCluster(pgdata: string, { control }: Observation): string {
+  return (
+    `${pgdata} holds PostgreSQL ${control.version}, system identifier ${control.systemId}; pg_control says ` +
+    `"${control.state}", and recovery starts at ${formatLsn(control.redoLsn)} on timeline ${control.timeline}`
+  );
+}
+
+/** `refusal` is why SQL could not be had, if it was tried. */
+export function explainPosition(seen: Observation, refusal?: string): string {
+  if (seen.state === "primary") return "the server is not in recovery, so nothing is read";
+  if (seen.state === "stopped") return "no server is seen, so the position is the redo point";
+  if (seen.source === "sql") return "the position is exact: it is pg_last_wal_replay_lsn()";
+  const noSql = refusal ? `SQL failed: ${refusal}` : "there is no SQL connection yet";
+  return seen.source === "process"
+    ? `the position is the segment that the startup process (${seen.startup?.pid}) reads, since ${noSql}`
+    : `the position is a lower bound from pg_control, since no startup process shows one and ${noSql}`;
+}
+
+export function explainMaxCache(bytes: number, isGiven: boolean): string {
+  const why = isGiven ? "as --max-cache says" : "a quarter of free memory";
+  return `up to ${formatBytes(bytes)} will be read ahead of replay: ${why}`;
+}
+
+/** Why the planner has stopped, or how it goes about its work. */
+export function explainPlan(plan: ReadAheadStatus): string {
+  if (!plan.idle) {
+    const disk =
+      plan.iops === null || plan.bytesPerSecond === null
+        ? "whose speed is not known yet"
+        : `that gives ${formatCount(plan.iops)} reads and ${formatBytes(plan.bytesPerSecond)} a second`;
+    return `reading pages, merged for a disk ${disk}`;
+  }
+  const done =
+    `up to ${formatLsn(plan.scannedLsn)}, ${plural(plan.blocks, "needed block")} had to be read and ` +
+    `${formatCount(plan.cachedBlocks)} were cached`;
+  return plan.horizonFull
+    ? `${done}; waiting for replay, since ${formatBytes(plan.horizonBytes)} is as far ahead as may be read`
+    : `${done}; no more WAL can be seen (${plan.waitingFor})`;
+}
+
+/** Says each thing only when it differs from the last that was said on its topic. */
+export class Narrator {
+  readonly #say: ((message: string) => void) | undefined;
+  readonly #said = new Map<string, string>();
+
+  constructor(say: ((message: string) => void) | undefined) {
+    this.#say = say;
+  }
+
+  tell(topic: "cluster" | "position" | "memory" | "plan", message: string): void {
+    if (!this.#say || this.#said.get(topic) === message) return;
+    this.#said.set(topic, message);
+    this.#say(message);
+  }
+}

@@ -1,0 +1,42 @@
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { commands } from "../../lib/cli/commands.js";
+import { fixtureFiles } from "../support/btree.js";
+import { runCli } from "../support/cli.js";
+import { fixture } from "../support/fixtures.js";
+import { tempFolder } from "../support/temp.js";
+
+/** For each command: its arguments, and something that --verbose must tell. */
+const CASES = {
+  demo: () => [[], "scratch files of"],
+  analyze: (pgdata) => [[pgdata], `relation sizes come from ${pgdata}`],
+  replay: (pgdata) => [[pgdata, "--policy", "off"], "replaying with off"],
+  warm: (pgdata) => [["--pgdata", pgdata, "--dry-run"], "no more WAL can be seen"],
+  follow: (pgdata) => [["--pgdata", pgdata, "--check"], "no server is seen"],
+  stats: (pgdata) => [[pgdata], `opened ${pgdata}/pg_wal/000000010000000000000011`],
+  dump: (pgdata) => [[pgdata, "--limit", "1"], ", the redo point"],
+  capture: (pgdata) => [[pgdata, "-o", join(tempFolder(), "trace")], "PostgreSQL 18 on timeline 1"],
+  cache: (pgdata) => [["status", `${pgdata}/PG_VERSION`], `selected ${pgdata}/PG_VERSION`],
+  prealloc: (pgdata) => [["--pgdata", pgdata, "--status"], "the WAL ends in"],
+  scan: () => {
+    const { index, heap } = fixtureFiles();
+    return [["--index", index, "--heap", heap], `opened the index ${index}`];
+  },
+};
+
+it.each(commands.map(({ name }) => name))(
+  "%s explains itself only with --verbose",
+  async (name) => {
+    const [args, told] = CASES[name](fixture(18).unpackDataDir());
+    const [quiet, verbose] = [
+      await runCli([name, ...args]),
+      await runCli([name, ...args, "--json", "--verbose"]),
+    ];
+    expect(quiet).toMatchObject({ status: 0, stderr: expect.not.stringContaining("verbose") });
+    expect(verbose.json()).toBeTypeOf("object");
+    const lines = verbose.stderr
+      .split("\n")
+      .filter((line) => line.startsWith("walahead: verbose: "));
+    expect(lines).toContainEqual(expect.stringContaining(told));
+  },
+);

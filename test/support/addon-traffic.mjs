@@ -1,0 +1,98 @@
+// `node addon-traffic.mjs JSON` uses every part of the library, and prints what crossed the addon's
+// boundary: for each function, the options that it read and the values that it gave back.
+import { readFileSync } from "node:fs";
+import * as walahead from "walahead";
+import { addon } from "../../dist/core/addon.js";
+import { countMergeJoin } from "../../dist/index-scan/scan.js";
+import { parseSegmentName, segmentName } from "../../dist/postgres/segment-names.js";
+import { dump } from "../../dist/wal/dump.js";
+
+const { pgdata, index, heap, folder } = JSON.parse(process.argv[2]);
+const traffic = {};
+
+const isPlain = (value) => value?.constructor === Object;
+
+/** A value as JSON can hold it: what is no plain object, array or scalar gives only its kind. */
+function shapeOf(value) {
+  if (Array.isArray(value)) return { items: value.slice(0, 20).map(shapeOf) };
+  if (isPlain(value)) {
+    return {
+      fields: Object.fromEntries(
+        Object.entries(value).map(([name, each]) => [name, shapeOf(each)]),
+      ),
+    };
+  }
+  if (value === null || typeof value !== "object") {
+    return {
+      kind: value === null ? "null" : typeof value,
+      text: typeof value === "string" ? value : undefined,
+    };
+  }
+  return { kind: value.constructor?.name ?? "Handle" };
+}
+
+function watchReads(value, read) {
+  if (Array.isArray(value)) return value.map((each) => watchReads(each, read));
+  if (!isPlain(value)) return value;
+  const get = (target, name) => {
+    read[name] = true;
+    return target[name];
+  };
+  return new Proxy(value, { get });
+}
+
+for (const [name, binding] of Object.entries(addon())) {
+  traffic[name] = { read: [], results: [] };
+  const { read, results } = traffic[name];
+  addon()[name] = (...args) => {
+    while (read.length < args.length) read.push({});
+    const result = binding(...args.map((arg, i) => watchReads(arg, read[i])));
+    if (!result?.poll) results.push(shapeOf(result));
+    else {
+      result.result.then((value) =>
+        results.push({
+          fields: { ...shapeOf(result).fields, result: { promised: shapeOf(value) } },
+        }),
+      );
+    }
+    return result;
+  };
+}
+
+await walahead.stats(readFileSync(`${pgdata}/pg_wal/000000010000000000000010`));
+await walahead.capture(pgdata, { output: `${folder}/trace` });
+for await (const _ of walahead.readWalBatches(pgdata, { rmgr: "Heap" }));
+for await (const _ of dump(pgdata));
+await walahead.replay(pgdata, { engine: "pread" });
+await walahead.analyze(pgdata, { html: `${folder}/report.html` });
+for await (const _ of walahead.prefetchDecisions(pgdata));
+await walahead.warm({ pgdata });
+await walahead.pageCache("status", heap);
+await walahead.scanIndex({ index, heap, keyType: "int4", pages: true, onRows() {} });
+await countMergeJoin({ index, heap, keyType: "int4" }, { index, heap, keyType: "int4" });
+parseSegmentName(segmentName(1, 0n, 2 ** 20), 2 ** 20);
+
+const prefetcher = new walahead.Prefetcher();
+prefetcher.push(0, prefetcher.addFile(heap), 0);
+prefetcher.pushBatch({
+  positions: BigUint64Array.of(1n),
+  files: Uint32Array.of(0),
+  blocks: Uint32Array.of(1),
+});
+prefetcher.advance(1);
+await prefetcher.settled();
+
+for (const recent of [new walahead.RecentWindow(), new walahead.RecentHash()]) {
+  const key = { tablespace: 1, database: 2, relation: 3, block: 4 };
+  recent.remember(key);
+  recent.has(key);
+  recent.rememberAll(Uint32Array.of(1, 2, 3, 4));
+}
+
+new walahead.BatchRing({ load: () => [0] }).next();
+const stream = new walahead.ReadStream(heap, () => 0);
+await stream.next();
+stream.reset();
+stream.stats;
+
+console.log(JSON.stringify(traffic));
