@@ -5,6 +5,7 @@ project(walahead LANGUAGES CXX)
 option(WALAHEAD_TESTS "Build the native tests (needs GoogleTest)" OFF)
 option(WALAHEAD_BENCHMARKS "Build the native benchmark harnesses" OFF)
 option(WALAHEAD_FUZZERS "Build the fuzzers (needs Clang)" OFF)
+option(WALAHEAD_ADDON "Build the addon without cmake-js (needs npm ci)" OFF)
 set(WALAHEAD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -19,7 +20,8 @@ list(FILTER core_sources EXCLUDE REGEX "^native/addon/")
 list(FILTER addon_sources INCLUDE REGEX "^native/addon/")
 
 if(WALAHEAD_SANITIZE)
-  add_compile_options(-fsanitize=${WALAHEAD_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  # The vptr check needs a spare descriptor, and one test leaves the process none.
+  add_compile_options(-fsanitize=${WALAHEAD_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all -O1 -g1)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${WALAHEAD_SANITIZE})
 endif()
@@ -35,7 +37,11 @@ target_include_directories(walahead_core PUBLIC native)
 target_link_libraries(walahead_core PUBLIC Threads::Threads PRIVATE ZLIB::ZLIB ${CMAKE_DL_LIBS})
 set_target_properties(walahead_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-if(CMAKE_JS_VERSION AND PROJECT_IS_TOP_LEVEL)
+if(WALAHEAD_ADDON)
+  set(CMAKE_JS_INC ${PROJECT_SOURCE_DIR}/node_modules/node-api-headers/include)
+endif()
+
+if(CMAKE_JS_INC AND PROJECT_IS_TOP_LEVEL)
   execute_process(COMMAND node -p "path.resolve(require('node-addon-api').include_dir)"
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE node_addon_api
     OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)

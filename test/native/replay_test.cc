@@ -5,14 +5,11 @@
 #include <filesystem>
 #include <set>
 
+#include "fixtures.h"
 #include "wal/record_decoder.h"
 
 namespace walahead {
 namespace {
-
-SourceOptions Fixture(int version) {
-  return {.paths = {Concat(WALAHEAD_FIXTURES "/", version, "/wal")}};
-}
 
 // Counts its writes, and silently drops the chosen one.
 class LossyStorage final : public FileStorage {

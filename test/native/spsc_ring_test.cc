@@ -1,13 +1,10 @@
-// Stresses SpscRing and Producer. They are headers, so this file builds alone under a sanitizer:
-//
-//   g++ -std=c++20 -O1 -g -fsanitize=thread -Inative test/native/spsc_ring_test.cc -lgtest_main
-//       -lgtest
+// Stresses SpscRing and Producer; `npm run test:sanitized` does so under ThreadSanitizer.
 //
 // Items own memory, so that a missing release or acquire shows as a race. A lost wake-up hangs.
 #include "base/spsc_ring.h"
 
 #include <gtest/gtest.h>
-#include <sys/resource.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <memory>
@@ -15,7 +12,9 @@
 #include <stdexcept>
 #include <thread>
 
+#include "base/file.h"
 #include "base/producer.h"
+#include "base/text.h"
 
 namespace walahead {
 namespace {
@@ -148,22 +147,36 @@ TEST(PlacementTest, LeavingACoreKeepsTheAffinity) {
   EXPECT_TRUE(CPU_EQUAL(&before, &after));
 }
 
-long VoluntarySwitches() {
-  rusage usage{};
-  getrusage(RUSAGE_THREAD, &usage);
-  return usage.ru_nvcsw;
+// Tells one sleep of a thread from the next, by its count of switches. Empty while it is awake.
+std::string SleepOf(pid_t thread) {
+  const std::string status = *ReadSmallFile(Concat("/proc/self/task/", thread, "/status"));
+  if (status.find("State:\tS") == std::string::npos) return "";
+  const size_t count = status.find("voluntary_ctxt_switches");
+  return status.substr(count, status.find('\n', count) - count);
 }
 
+// The producer holds back until it has seen the consumer in one and the same sleep at many looks
+// in a row. A consumer that spins or polls never gives it that, however slow the machine is.
 TEST(RingIdleTest, AnIdleConsumerSleepsRatherThanSpinsOrPolls) {
-  Producer<int> producer(8, [] {
-    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  constexpr int kStillLooks = 50;
+  constexpr int kMostLooks = 5000;
+  std::atomic<bool> waiting = false;
+  int still = 0;
+  Producer<int> producer(8, [&, consumer = gettid()] {
+    waiting.wait(false);
+    std::string before;
+    for (int look = 0; look < kMostLooks && still < kStillLooks; ++look) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      const std::string now = SleepOf(consumer);
+      still = !now.empty() && now == before ? still + 1 : 0;
+      before = now;
+    }
     return std::nullopt;
   });
-  const long before = VoluntarySwitches();
+  waiting = true;
+  waiting.notify_one();
   EXPECT_FALSE(producer.Next());
-  const long sleeps = VoluntarySwitches() - before;
-  EXPECT_GE(sleeps, 1);
-  EXPECT_LE(sleeps, 10);
+  EXPECT_EQ(still, kStillLooks);
   EXPECT_GT(producer.times().consumer_wait_seconds, 0);
 }
 

@@ -10,10 +10,16 @@ import { tempFolder } from "../support/temp.js";
 async function scenario(name: string, argument: object = {}, env: object = {}) {
   const temp = tempFolder();
   const args = ["--expose-gc", "test/support/host-scenarios.mjs", name, JSON.stringify(argument)];
-  // A low limit on open files makes it quick to run out of them.
+  // A low limit on open files makes it quick to run out of them. WALAHEAD_PRELOAD is a sanitizer.
   const outcome = await new Child(
     "sh",
-    ["-c", 'ulimit -n 256 && exec "$@"', "sh", process.execPath, ...args],
+    [
+      "-c",
+      'ulimit -n 256 && LD_PRELOAD=$WALAHEAD_PRELOAD exec "$@"',
+      "sh",
+      process.execPath,
+      ...args,
+    ],
     {
       env: { ...process.env, TMPDIR: temp, ...env },
     },

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { parseLsn } from "../../lib/core/lsn.js";
 import { type FollowStatus, follow } from "../../lib/index.js";
+import { rigObstacle, withDisk } from "../harness/disks/disks.js";
 import {
   type Cluster,
   run,
@@ -86,11 +87,14 @@ describeNewestServer("follow", (installation) => {
 
     const ours = "from pg_stat_activity where application_name = 'walahead'";
     const backend = await standby.value<number>(`select pid ${ours}`);
+    const saidBefore = following.child.stdout.length;
     await standby.sql("select pg_terminate_backend($1)", [backend]);
     await waitFor("a new connection", () =>
       standby.value<boolean>(`select count(*) = 1 ${ours} and pid <> $1`, [backend]),
     );
-    expect(following.child.stdout).toContain("comes from the startup process");
+    const saidSince = () => following.child.stdout.slice(saidBefore);
+    await waitFor("SQL to be used again", () => saidSince().includes("comes from SQL"));
+    expect(saidSince()).toMatch(/comes from the startup process.*comes from SQL/s);
 
     // A smart shutdown, which waits for every client to leave.
     await standby.sql("select pg_terminate_backend(pg_backend_pid())").catch(() => {});
@@ -333,6 +337,46 @@ describeNewestServer("follow", (installation) => {
 
     const { stdout } = await runCli(["follow", "--pgdata", primary.dataDir, "--check"]);
     expect(stdout).toContain("not in recovery");
+  });
+
+  it.skipIf(rigObstacle())("--check says that follow helps a standby that waits for reads", () =>
+    withDisk({ iops: 5, throughput: 125 }, async (disk) => {
+      const noPrefetch = installation.major >= 15 ? { recovery_prefetch: "off" } : {};
+      const standby = await primary.standby({
+        parent: disk.path,
+        settings: { ...HELD_BACK, ...noPrefetch },
+      });
+      try {
+        await commitSomething(primary);
+        await touchEveryPage(primary);
+        await standby.start({ cgroup: disk.cgroup });
+        await evictFile(standby, await fileOf(primary, "touched"));
+        await standby.reload({ recovery_min_apply_delay: 0 });
+        const flags = ["--check", "--check-time", "500ms", "--json", "--dsn", standby.dsn];
+        const result = await runCli(["follow", "--pgdata", standby.dataDir, ...flags]);
+        expect(result.json()).toMatchObject({ cause: "reads", followHelps: true });
+      } finally {
+        await standby.dispose();
+      }
+    }),
+  );
+
+  it("--verbose says where the position comes from, and why it waits", async () => {
+    const { standby } = await laggingStandby(primary);
+    const following = new Following(standby, ["--verbose"]);
+    const said = () =>
+      following
+        .lines()
+        .flatMap((line) => (line.event === "verbose" ? line.message : []))
+        .join("\n");
+    await waitFor("it to go idle with SQL", () =>
+      /pg_last_wal_replay_lsn.*no more WAL can be seen|no more WAL can be seen.*pg_last_wal_replay_lsn/s.test(
+        said(),
+      ),
+    );
+    expect(said()).toContain(`opened ${standby.walDir}/`);
+    expect(said()).toMatch(/the position is the segment that the startup process \(\d+\) reads/);
+    expect(said()).toContain("a quarter of free memory");
   });
 
   it.runIf(installation.major >= 15)(

@@ -3,8 +3,11 @@
 import { readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { parseLsn } from "../../lib/core/lsn.js";
+import { MB } from "../../lib/core/units.js";
 import { type Progress, type WarmResult, warm } from "../../lib/index.js";
 import { statOf } from "../../lib/linux/proc.js";
+import { parseSegmentName } from "../../lib/postgres/segment-names.js";
 import { StartupProcess } from "../../lib/postgres/server-processes.js";
 import { prepareForArchive } from "../harness/postgres/archive-recovery.js";
 import { Cluster, copyForServer, run, type Settings, waitFor } from "../harness/postgres/index.js";
@@ -169,9 +172,21 @@ describeNewestServer("after a crash", (installation) => {
   });
 
   it("follow warns when it cannot see into the server's archive", async () => {
-    const cluster = await archiveStandby({ restore_command: `sleep 0.3; ${restoreCommand}` });
+    // The server gets each segment only once follow has seen it waiting for that one.
+    const permits = tempFolder();
+    const gate = `test ! -e ${archive}/%f || until test -e ${permits}/%f; do sleep 0.01; done`;
+    const cluster = await archiveStandby({
+      restore_command: `${gate}; ${restoreCommand}`,
+      hot_standby: false,
+    });
     await cluster.start({ wait: false });
-    expect(await new Following(cluster).said("no-wal-ahead")).toContain("--restore-command");
+    const following = new Following(cluster);
+    for (const name of segmentNames(archive)) {
+      const { lsn } = parseSegmentName(name, MB);
+      await following.until((s) => s.source === "process" && parseLsn(s.replayLsn) >= lsn);
+      writeFileSync(join(permits, name), "");
+    }
+    expect(await following.said("no-wal-ahead")).toContain("--restore-command");
   });
 
   it("follow outlives a failing restore command, and a data directory that goes away", async () => {

@@ -110,6 +110,13 @@ describe("capture", () => {
   });
 });
 
+it("a trace that release 39b6b38 wrote across a timeline switch opens whole", async () => {
+  const trace = GOLDEN.replace("format-1", "release-39b6b38");
+  const wal = fixture("timeline").compressedWalDir;
+  expect(await readAll(trace)).toEqual(await readAll(wal));
+  expect(await countersOf(trace)).toEqual(await countersOf(wal));
+});
+
 describe("a trace of format version 1", () => {
   const golden = readFileSync(GOLDEN);
 
