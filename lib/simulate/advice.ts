@@ -37,7 +37,7 @@ export interface Situation {
   current?: "on" | "off";
 }
 
-/** Predicted times are good to about 30%; see docs/analyze.md. */
+/** Predicted times are good to about 30%; see docs/analyze-and-replay.md. */
 const TIME_ERROR = 1.3;
 /** And reads to about 25%, or 500. */
 const READS_ERROR = 1.25;
