@@ -1,4 +1,4 @@
-# The core as a library (walahead::core), its tests and benchmarks, and, under cmake-js, the addon.
+# The core as a library (walahead::core), walahead-restore, tests and benchmarks, and, under cmake-js, the addon.
 cmake_minimum_required(VERSION 3.22)
 project(walahead LANGUAGES CXX)
 
@@ -16,7 +16,9 @@ endif()
 file(STRINGS native/sources.txt core_sources)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS native/sources.txt)
 set(addon_sources ${core_sources})
-list(FILTER core_sources EXCLUDE REGEX "^native/addon/")
+set(restore_sources ${core_sources})
+list(FILTER core_sources EXCLUDE REGEX "^native/(addon|restore)/")
+list(FILTER restore_sources INCLUDE REGEX "^native/restore/")
 list(FILTER addon_sources INCLUDE REGEX "^native/addon/")
 
 if(WALAHEAD_SANITIZE)
@@ -36,6 +38,12 @@ target_compile_options(walahead_core PRIVATE -Wall -Wextra -Wno-missing-field-in
 target_include_directories(walahead_core PUBLIC native)
 target_link_libraries(walahead_core PUBLIC Threads::Threads PRIVATE ZLIB::ZLIB ${CMAKE_DL_LIBS})
 set_target_properties(walahead_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_executable(walahead-restore ${restore_sources})
+  target_compile_options(walahead-restore PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  target_link_libraries(walahead-restore PRIVATE walahead::core)
+endif()
 
 if(WALAHEAD_ADDON)
   set(CMAKE_JS_INC ${PROJECT_SOURCE_DIR}/node_modules/node-api-headers/include)

@@ -1,5 +1,7 @@
-// Real recovery, alone and with `follow` beside it, next to `replay` under each policy.
+// Real recovery, alone and with `follow` beside it, next to `replay` under each policy; or, with
+// --drills, whole restores with and without walahead-restore.
 
+import { duration, listOf } from "../lib/core/options.js";
 import {
   DISK_NAMES,
   DISKS,
@@ -10,6 +12,9 @@ import {
 } from "../test/harness/disks/disks.js";
 import type { Installation } from "../test/harness/postgres/index.js";
 import type { PrefetchCounters } from "../test/harness/postgres/prefetch-counters.js";
+import { DRILLS } from "./drills/backups.js";
+import { DRILL_CONTENDERS } from "./drills/restore.js";
+import { type DrillOptions, runDrills } from "./drills/run.js";
 import { type CaseName, EIGHT_CASES } from "./support/cases.js";
 import {
   benchmarkCommand,
@@ -45,15 +50,12 @@ import {
 } from "./support/report.js";
 import { workload as loadWorkload } from "./support/workloads.js";
 
-interface Options {
+interface Options extends DrillOptions {
   cases: CaseName[];
-  disks: DiskName[];
   versions?: number[];
   contenders: ContenderKind[];
   policies: string[];
   writeIops?: number;
-  repeat: number;
-  json?: boolean;
 }
 
 interface Result {
@@ -85,16 +87,22 @@ const COLUMNS: Column<Row>[] = [
   { title: "prefetch", cell: (row) => formatCount(row.counters?.prefetch) },
 ];
 
-const options = benchmarkCommand("bench:recovery", "Compare real recovery with walahead.")
+const fetchTimes = (text: string): number[] =>
+  listOf(duration)(text, "--fetch-times").map((milliseconds) => milliseconds / 1000);
+
+const command = benchmarkCommand("bench:recovery", "Compare real recovery with walahead.")
   .addOption(casesOption(EIGHT_CASES))
   .addOption(listOption("--disks <list>", DISK_NAMES, rigObstacle() ? ["plain"] : DISK_NAMES))
   .addOption(versionsOption("major versions of PostgreSQL (default: the newest installed)"))
   .addOption(listOption("--contenders <list>", CONTENDER_KINDS, CONTENDER_KINDS))
   .option("--policies <list>", "for the contender replay", (text) => text.split(","), POLICIES)
   .option("--write-iops <n>", "cap the rig's writes too, and turn fsync on", positiveInteger)
+  .addOption(listOption("--drills <list>", Object.keys(DRILLS), []))
+  .addOption(listOption("--restore-with <list>", DRILL_CONTENDERS, ["local", "plain", "walahead"]))
+  .option("--fetch-times <list>", "what each fetch of a drill waits first", fetchTimes, [0, 0.2, 1])
   .addOption(repeatOption())
-  .parse()
-  .opts<Options>();
+  .parse();
+const options = command.opts<Options>();
 
 function medianOf(runs: Measurement[], field: "reads" | "readBytes"): number | null {
   const known = runs.flatMap((run) => run[field] ?? []);
@@ -136,6 +144,11 @@ async function runCase(installation: Installation, name: CaseName, disk: Disk): 
 }
 
 await runBenchmark(async () => {
+  if (options.drills.length > 0) {
+    const disks =
+      command.getOptionValueSource("disks") === "default" ? ["plain" as const] : options.disks;
+    return runDrills(chosenInstallations(options.versions), { ...options, disks });
+  }
   const obstacle = rigObstacle();
   if (obstacle) progress(`The slow-disk rig is not available: ${obstacle}.`);
   const rows: Row[] = [];

@@ -57,6 +57,7 @@ export { type DecisionOptions, prefetchDecisions } from "./simulate/decisions.js
 export { type ReplayOptions, replay } from "./simulate/replay.js";
 export type { ServerOptions } from "./simulate/server.js";
 export type { Sweep } from "./simulate/sweeps.js";
+export type { RestoreStatus } from "./supply/spool-status.js";
 export { type CaptureOptions, capture } from "./wal/capture.js";
 export type { WalInput } from "./wal/input.js";
 export type { ReadWalOptions } from "./wal/portions.js";

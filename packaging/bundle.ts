@@ -9,6 +9,7 @@ import {
   mkdtempSync,
   realpathSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
@@ -51,6 +52,10 @@ const nodeLicence = ["../LICENSE", "../share/doc/nodejs/copyright"]
   .find(existsSync);
 if (nodeLicence) cpSync(nodeLicence, join(libexec, "node.LICENSE"));
 writeFileSync(join(staging, name, "walahead"), LAUNCHER, { mode: 0o755 });
+symlinkSync(
+  "libexec/walahead/build/Release/walahead-restore",
+  join(staging, name, "walahead-restore"),
+);
 
 const archive = resolve(process.argv[2] ?? join(ROOT, "build"), `${name}.tar.gz`);
 mkdirSync(dirname(archive), { recursive: true });

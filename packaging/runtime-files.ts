@@ -14,6 +14,7 @@ const OWN_FILES = [
   "demo",
   "docs",
   "build/Release/walahead.node",
+  "build/Release/walahead-restore",
 ];
 const NEEDED_ONLY_TO_BUILD = ["node-gyp", "node-addon-api"];
 

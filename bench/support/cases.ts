@@ -34,7 +34,7 @@ const loop = (count: number, body: string) =>
 const fillRows = (count: number) =>
   `insert into t select n, repeat('x', 100) from generate_series(1, ${count}) n`;
 
-const pgbenchTables: Step = (cluster) => cluster.tool("pgbench", ["-i", "-q", "-s", "25"]);
+export const pgbenchTables: Step = (cluster) => cluster.tool("pgbench", ["-i", "-q", "-s", "25"]);
 
 const threeMoreIndexes = sql(
   ...["bid", "abalance", "filler"].map((column) => `create index on pgbench_accounts (${column})`),
@@ -44,7 +44,7 @@ const updateEvery20th = (remainder: number) =>
   `update pgbench_accounts set abalance = abalance + 1 where aid % 20 = ${remainder}`;
 
 /** 20,000 transactions: of TPC-B, unless `args` names a script. */
-function transactions(cluster: Cluster, ...args: string[]): Promise<string> {
+export function transactions(cluster: Cluster, ...args: string[]): Promise<string> {
   return cluster.tool("pgbench", ["-n", "-c", "8", "-t", "2500", "--random-seed=1", ...args]);
 }
 

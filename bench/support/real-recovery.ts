@@ -1,15 +1,6 @@
 // Measures a real server's crash recovery of a workload, as often as wanted.
 
-import {
-  chmodSync,
-  copyFileSync,
-  mkdirSync,
-  readdirSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-  utimesSync,
-} from "node:fs";
+import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { benchDir } from "../../test/harness/disks/bench-dir.js";
 import { deviceReads, evict, preload, readsSince } from "../../test/harness/disks/device.js";
@@ -17,7 +8,6 @@ import type { Disk } from "../../test/harness/disks/disks.js";
 import {
   type Child,
   Cluster,
-  giveToServer,
   type Installation,
   type Settings,
   temporaryFolder,
@@ -29,6 +19,7 @@ import {
   prefetchCounters,
 } from "../../test/harness/postgres/prefetch-counters.js";
 import { supplyWal } from "../../test/harness/postgres/recording.js";
+import { mirror } from "./mirror.js";
 import type { Workload } from "./workloads.js";
 
 export interface Measurement {
@@ -55,30 +46,6 @@ export interface RecoveryOptions {
 
 /** A cgroup caps only the writes that its own processes start, so redo is made to start them. */
 export const WRITE_THROUGH: Settings = { fsync: true, backend_flush_after: "256kB" };
-
-/** Makes `target` equal to `source`, copying only the files that differ in size or time. */
-function mirror(source: string, target: string): void {
-  mkdirSync(target, { recursive: true });
-  chmodSync(target, 0o700);
-  giveToServer(target);
-  const wanted = new Set(readdirSync(source));
-  for (const name of readdirSync(target)) {
-    if (!wanted.has(name)) rmSync(join(target, name), { recursive: true });
-  }
-  for (const name of wanted) {
-    const [from, to] = [join(source, name), join(target, name)];
-    const original = statSync(from);
-    if (original.isDirectory()) {
-      mirror(from, to);
-      continue;
-    }
-    const copy = statSync(to, { throwIfNoEntry: false });
-    if (copy?.size === original.size && Math.abs(copy.mtimeMs - original.mtimeMs) < 1) continue;
-    copyFileSync(from, to);
-    utimesSync(to, original.atime, original.mtime);
-    giveToServer(to);
-  }
-}
 
 /** From the start of redo to the line that begins with `until`. Needs a log_line_prefix of "%n ". */
 export function loggedSeconds(log: string, until: string): number {
@@ -133,14 +100,14 @@ export class RecoveryBench {
   async measure(options: RecoveryOptions): Promise<Measurement> {
     const hasPrefetch = this.#installation.major >= FIRST_MAJOR_WITH_PREFETCH;
     if (options.prefetch && !hasPrefetch) throw new Error("recovery_prefetch needs version 15");
-    this.#resetFiles();
+    await this.#disk.atFullSpeed(async () => this.#resetFiles());
     const cluster = Cluster.attach(this.#installation, this.dataDir);
     let companion: Child | undefined;
     try {
       const prefetch: Settings = hasPrefetch ? { recovery_prefetch: options.prefetch } : {};
       cluster.configure({ ...prefetch, ...options.settings, log_line_prefix: "%n " });
       await options.prepare?.(cluster);
-      await this.#resetCache();
+      await this.#disk.atFullSpeed(() => this.#resetCache());
 
       const before = deviceReads(this.dataDir);
       companion = options.companion?.(cluster);

@@ -67,7 +67,24 @@ function publish(built: string, target: string): void {
   try {
     renameSync(built, target);
   } catch (error) {
-    if (!existsSync(join(target, FACTS_FILE))) throw error;
+    if (!existsSync(target)) throw error;
+  }
+}
+
+/** Has `fill` make the contents of `folder`, unless it is there. */
+export async function buildOnce(
+  folder: string,
+  what: string,
+  fill: (into: string) => Promise<void>,
+): Promise<void> {
+  if (existsSync(folder)) return;
+  console.error(`Building ${what} ...`);
+  const building = temporaryFolder("building", benchDir());
+  try {
+    await fill(building.path);
+    publish(building.path, folder);
+  } finally {
+    building.remove();
   }
 }
 
@@ -76,16 +93,9 @@ async function load(installation: Installation, name: CaseName, cacheDir: string
   const recipeName = recipeOf(name);
   const recipe: Recipe = RECIPES[recipeName];
   const folder = folderOf(installation, name, cacheDir);
-  if (!existsSync(folder)) {
-    console.error(`Building case ${recipeName} on PostgreSQL ${installation.version} ...`);
-    const building = temporaryFolder("building", benchDir());
-    try {
-      await build(installation, recipe, building.path);
-      publish(building.path, folder);
-    } finally {
-      building.remove();
-    }
-  }
+  await buildOnce(folder, `${recipeName} on PostgreSQL ${installation.version}`, (into) =>
+    build(installation, recipe, into),
+  );
   const facts: WorkloadFacts = JSON.parse(readFileSync(join(folder, FACTS_FILE), "utf8"));
   const warmCache = name === "tpcb-cached";
   const title = warmCache ? `${recipe.title}, data cached` : recipe.title;

@@ -1,10 +1,10 @@
 // The SQL connection to a recovering server: opened in the background, proved to reach the right
 // server, and opened again when it breaks. Any role will do.
 
-import { Backoff } from "../core/backoff.js";
 import type { Control } from "../core/bindings/cluster.js";
 import { messageOf, WalaheadError } from "../core/errors.js";
 import { parseLsn } from "../core/lsn.js";
+import { Backoff } from "../core/timing.js";
 import { statOf } from "../linux/proc.js";
 import { systemIdFromSql } from "./cluster.js";
 import type { ServerAddress } from "./connection.js";

@@ -5,8 +5,9 @@
 //   control  a lower bound from pg_control, which stands still in crash recovery
 //
 // Never the receive position, which on a lagging standby is far ahead of what replay needs.
-import { Backoff } from "../core/backoff.js";
+
 import type { Control } from "../core/bindings/cluster.js";
+import { Backoff } from "../core/timing.js";
 import { readControl } from "./control.js";
 import { type Postmaster, readPostmaster } from "./postmaster.js";
 import { parseSegmentName } from "./segment-names.js";

@@ -79,14 +79,15 @@ export class Advisor {
   }
 
   /** `plan` is undefined while no planner is at work. */
-  review(seen: Observation, plan: ReadAheadStatus | undefined): void {
+  review(seen: Observation, plan: ReadAheadStatus | undefined, hasSpool: boolean): void {
     const { refusal } = this.#watch.session;
     const directIo = seen.state !== "primary" && (seen.directIo ?? this.#directIoConfigured);
     this.set("direct-io", directIo && DIRECT_IO_WARNING);
     this.set("no-connection", refusal && `${refusal} Going on without SQL meanwhile.`);
     this.set("unknown-position", this.#unknownPosition(seen));
     this.set("small-horizon", plan && smallHorizon(seen, plan));
-    this.set("no-wal-ahead", plan && this.#noWalAhead(seen, plan));
+    this.set("no-wal-ahead", plan && !hasSpool && this.#noWalAhead(seen, plan));
+    this.set("restore-failing", plan && this.#restoreFailing(seen, plan));
     this.set("prefetch-waste", plan && this.#prefetchWaste(seen, plan));
     this.set("evictions", plan && evictions(plan));
     this.set(
@@ -129,8 +130,17 @@ export class Advisor {
     if (this.#blindSegments < BLIND_SEGMENTS || control.state !== "archive-recovery") return;
     return (
       "no WAL can be seen beyond the segment that is being replayed, so there is little to read " +
-      "ahead in. The server takes its WAL from an archive: check that --wal or " +
-      "--restore-command is given, and reaches that archive."
+      "ahead in. The server takes its WAL from an archive: put walahead-restore in its " +
+      "restore_command, or check that --wal or --restore-command is given and reaches that archive."
+    );
+  }
+
+  /** A standby that streams is past the end of its archive, where every fetch fails. */
+  #restoreFailing({ sample }: Observation, { fetchTrouble }: ReadAheadStatus): string | undefined {
+    if (fetchTrouble === null || sample?.streaming) return undefined;
+    return (
+      `--restore-command has not fetched a single segment: ${fetchTrouble}. Unless the archive ` +
+      "really ends there, try the command by hand, as this user."
     );
   }
 

@@ -53,7 +53,7 @@ export class Narrator {
     this.#say = say;
   }
 
-  tell(topic: "cluster" | "position" | "memory" | "plan", message: string): void {
+  tell(topic: "cluster" | "position" | "memory" | "fetching" | "plan", message: string): void {
     if (!this.#say || this.#said.get(topic) === message) return;
     this.#said.set(topic, message);
     this.#say(message);

@@ -1,5 +1,7 @@
 // What `follow` reports.
-import type { PositionSource, ServerState } from "../postgres/watch.js";
+import { formatLsn } from "../core/lsn.js";
+import type { Observation, PositionSource, ServerState } from "../postgres/watch.js";
+import type { RestoreStatus } from "../supply/spool-status.js";
 
 /** Counts since `follow` began. */
 export interface FollowTotals {
@@ -12,6 +14,9 @@ export interface FollowTotals {
   reads: number;
   /** Includes the gaps that were read to save requests. */
   readBytes: number;
+  /** Runs of `restoreCommand` that gave a segment, and that did not. */
+  fetches: number;
+  failedFetches: number;
 }
 
 export interface FollowStatus extends FollowTotals {
@@ -33,6 +38,8 @@ export interface FollowStatus extends FollowTotals {
   idle: boolean;
   /** Times that reading ahead failed and was begun again. */
   failures: number;
+  /** Null unless the server restores through walahead-restore. */
+  restore: RestoreStatus | null;
   /** The conditions that hold now. Later versions may add kinds. */
   warnings: WarningKind[];
 }
@@ -50,6 +57,8 @@ export const NO_TOTALS: FollowTotals = {
   evictedBlocks: 0,
   reads: 0,
   readBytes: 0,
+  fetches: 0,
+  failedFetches: 0,
 };
 
 export function addTotals(a: FollowTotals, b: FollowTotals = NO_TOTALS): FollowTotals {
@@ -59,6 +68,8 @@ export function addTotals(a: FollowTotals, b: FollowTotals = NO_TOTALS): FollowT
     evictedBlocks: a.evictedBlocks + b.evictedBlocks,
     reads: a.reads + b.reads,
     readBytes: a.readBytes + b.readBytes,
+    fetches: a.fetches + b.fetches,
+    failedFetches: a.failedFetches + b.failedFetches,
   };
 }
 
@@ -69,9 +80,33 @@ export const WARNING_KINDS = [
   "no-connection",
   "no-wal-ahead",
   "prefetch-waste",
+  "restore-failing",
   "small-horizon",
   "unknown-position",
   "unknown-residency",
 ] as const;
 
 export type WarningKind = (typeof WARNING_KINDS)[number];
+
+/** @internal */
+export function changesBetween(before: Observation | undefined, now: Observation): FollowEvent[] {
+  const at = formatLsn(now.position);
+  const events: FollowEvent[] = [];
+  if (now.state !== before?.state) {
+    const messages = {
+      stopped: before ? "the server has stopped" : `no server is seen yet; warming from ${at}`,
+      recovering: `following PostgreSQL ${now.control.version} from ${at}`,
+      primary: "the server is not in recovery; idle until it is",
+    };
+    events.push({ kind: "state", message: messages[now.state] });
+  }
+  if (now.state !== "recovering") return events;
+  if (now.source !== before?.source) {
+    const names = { sql: "SQL", process: "the startup process", control: "pg_control" };
+    events.push({ kind: "source", message: `the replay position comes from ${names[now.source]}` });
+  }
+  if (before && now.timeline > before.timeline) {
+    events.push({ kind: "timeline", message: `replay is on timeline ${now.timeline}` });
+  }
+  return events;
+}

@@ -1,12 +1,13 @@
 // Keeps the read planner ahead of a server. Two loops run side by side, so that a slow query never
 // leaves the disk idle: one watches the server, and one steps the planner from what was last seen.
 
-import { Backoff } from "../core/backoff.js";
 import type { ReadAheadRequest, ReadAheadStatus } from "../core/bindings/planner.js";
 import { messageOf } from "../core/errors.js";
-import { formatLsn } from "../core/lsn.js";
+import { Backoff, Bell, Renewed } from "../core/timing.js";
 import { defaultMaxCache } from "../linux/free-memory.js";
 import { type Observation, ServerWatch } from "../postgres/watch.js";
+import type { RestoreStatus } from "../supply/spool-status.js";
+import { configuresRestore, readRestoreStatus } from "../supply/spool-status.js";
 import { Advisor, PREFETCH_REMINDER } from "./advisor.js";
 import {
   explainCluster,
@@ -17,6 +18,7 @@ import {
 } from "./explain.js";
 import {
   addTotals,
+  changesBetween,
   type FollowEvent,
   type FollowStatus,
   NO_TOTALS,
@@ -34,8 +36,8 @@ const IDLE_POLL_MS = 500;
 const AT_REST_MS = 2000;
 /** A look waits no longer than this for SQL, and then goes by what it has. */
 const SQL_PATIENCE_MS = 250;
-/** Free memory changes, as when the server first touches its shared buffers. */
-const MEMORY_INTERVAL_MS = 10_000;
+/** Settings change; and free memory, as when the server first touches its shared buffers. */
+const RENEWAL_MS = 10_000;
 
 export interface FollowerOptions {
   request: ReadAheadRequest;
@@ -49,47 +51,6 @@ export interface FollowerOptions {
   onLook(): void;
 }
 
-/** Lets one loop sleep until it is rung for, or until its time is up. */
-class Bell {
-  #wake: (() => void) | undefined;
-
-  wait(milliseconds: number): Promise<void> {
-    return new Promise((resolve) => {
-      const timer = setTimeout(resolve, milliseconds);
-      this.#wake = () => {
-        clearTimeout(timer);
-        resolve();
-      };
-    });
-  }
-
-  ring(): void {
-    this.#wake?.();
-  }
-}
-
-function changesBetween(before: Observation | undefined, now: Observation): FollowEvent[] {
-  const at = formatLsn(now.position);
-  const events: FollowEvent[] = [];
-  if (now.state !== before?.state) {
-    const messages = {
-      stopped: before ? "the server has stopped" : `no server is seen yet; warming from ${at}`,
-      recovering: `following PostgreSQL ${now.control.version} from ${at}`,
-      primary: "the server is not in recovery; idle until it is",
-    };
-    events.push({ kind: "state", message: messages[now.state] });
-  }
-  if (now.state !== "recovering") return events;
-  if (now.source !== before?.source) {
-    const names = { sql: "SQL", process: "the startup process", control: "pg_control" };
-    events.push({ kind: "source", message: `the replay position comes from ${names[now.source]}` });
-  }
-  if (before && now.timeline > before.timeline) {
-    events.push({ kind: "timeline", message: `replay is on timeline ${now.timeline}` });
-  }
-  return events;
-}
-
 export class Follower {
   readonly #options: FollowerOptions;
   readonly #watch: ServerWatch;
@@ -101,14 +62,19 @@ export class Follower {
   #seen: Observation;
   #movedAt = performance.now();
   /** The planner, and what was known at its latest step. */
-  #planner: { readAhead: ReadAhead; seen: Observation } | undefined;
+  #planner: { readAhead: ReadAhead; seen: Observation; fetches: boolean } | undefined;
   #plan: ReadAheadStatus | undefined;
   /** Of the planners that have been closed. */
   #earlierTotals = NO_TOTALS;
   #failures = 0;
+  #restore: RestoreStatus | null;
   /** Only at our start. A server that stops later may be making way for an unmount. */
   #warmsStoppedServer = true;
-  #maxCache = { bytes: 0, renewAt: 0 };
+  readonly #defaultMaxCache = new Renewed(defaultMaxCache, RENEWAL_MS);
+  readonly #expectsSpool = new Renewed(
+    () => configuresRestore(this.#options.request.pgdata),
+    RENEWAL_MS,
+  );
 
   /** Throws if there is no data directory to follow. */
   constructor(options: FollowerOptions) {
@@ -116,6 +82,7 @@ export class Follower {
     this.#options = options;
     this.#watch = new ServerWatch(request.pgdata, { dsn, assumeVersion: request.assumeVersion });
     this.#seen = this.#watch.observe();
+    this.#restore = readRestoreStatus(request.pgdata, null);
     this.#advisor = new Advisor(request.pgdata, this.#watch, onWarning);
     this.#narrator = new Narrator(options.onVerbose);
   }
@@ -157,6 +124,7 @@ export class Follower {
       horizonBytes: plan?.horizonBytes ?? this.#currentMaxCache(),
       idle: plan?.idle ?? !this.#hasWork(),
       failures: this.#failures,
+      restore: this.#restore,
       warnings: [...this.#advisor.active],
     };
   }
@@ -198,7 +166,8 @@ export class Follower {
       this.#movedAt = performance.now();
     }
     for (const event of changesBetween(before, now)) this.#options.onEvent(event);
-    this.#advisor.review(now, this.#plan);
+    this.#restore = readRestoreStatus(this.#options.request.pgdata, this.#restore);
+    this.#advisor.review(now, this.#plan, this.#restore !== null);
     this.#explain();
   }
 
@@ -239,10 +208,18 @@ export class Follower {
   async #step(): Promise<void> {
     const { request, signal, onWarning, onVerbose } = this.#options;
     const seen = this.#seen;
-    if (this.#planner && !continues(this.#planner.seen, seen)) this.#closePlanner();
+    const fetches = this.#fetches();
+    if (
+      this.#planner &&
+      !(continues(this.#planner.seen, seen) && this.#planner.fetches === fetches)
+    ) {
+      this.#closePlanner();
+    }
     try {
-      const readAhead = this.#planner?.readAhead ?? new ReadAhead(request);
-      this.#planner = { readAhead, seen };
+      const readAhead =
+        this.#planner?.readAhead ??
+        new ReadAhead(fetches ? request : { ...request, restoreCommand: undefined });
+      this.#planner = { readAhead, seen, fetches };
       const maxCache = this.#currentMaxCache();
       const step = { position: seen.position, maxCache, milliseconds: STEP_MS };
       this.#plan = await readAhead.step(step, { signal, onWarning, onVerbose });
@@ -263,6 +240,17 @@ export class Follower {
     }
   }
 
+  /** The spool of walahead-restore lies in pg_wal, where the planner finds it like any other WAL. */
+  #fetches(): boolean {
+    if (this.#options.request.restoreCommand === undefined || this.#restore) return false;
+    if (!this.#expectsSpool.get()) return true;
+    this.#narrator.tell(
+      "fetching",
+      "the server uses walahead-restore, so --restore-command is not run",
+    );
+    return false;
+  }
+
   #closePlanner(): void {
     this.#planner?.readAhead.close();
     this.#earlierTotals = addTotals(this.#earlierTotals, this.#plan);
@@ -270,12 +258,7 @@ export class Follower {
   }
 
   #currentMaxCache(): number {
-    if (this.#options.maxCache !== undefined) return this.#options.maxCache;
-    const now = performance.now();
-    if (now >= this.#maxCache.renewAt) {
-      this.#maxCache = { bytes: defaultMaxCache(), renewAt: now + MEMORY_INTERVAL_MS };
-    }
-    return this.#maxCache.bytes;
+    return this.#options.maxCache ?? this.#defaultMaxCache.get();
   }
 }
 

@@ -1,9 +1,11 @@
 // Prometheus metrics for `follow`. Dashboards and alerts rely on these names: never change one.
+
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { Counter, Gauge, Registry } from "prom-client";
 import { messageOf, WalaheadError } from "../core/errors.js";
+import type { RestoreStatus } from "../supply/spool-status.js";
 import type { FollowEvent, FollowStatus } from "./follow-status.js";
 import { WARNING_KINDS } from "./follow-status.js";
 
@@ -16,6 +18,11 @@ type Choice = [
   chosen: (status: FollowStatus) => string[],
 ];
 
+const restore =
+  (figure: keyof RestoreStatus) =>
+  (status: FollowStatus): number =>
+    status.restore?.[figure] ?? 0;
+
 const COUNTERS: Figure[] = [
   ["warmed_blocks_total", "Blocks read because redo will need them.", (s) => s.blocks],
   ["cached_blocks_total", "Needed blocks that were cached already.", (s) => s.cachedBlocks],
@@ -23,6 +30,19 @@ const COUNTERS: Figure[] = [
   ["reads_total", "Read requests, after merging.", (s) => s.reads],
   ["read_bytes_total", "Bytes read, bridged gaps included.", (s) => s.readBytes],
   ["failures_total", "Times that reading ahead failed and was begun again.", (s) => s.failures],
+  ["fetches_total", "Runs of --restore-command that gave a segment.", (s) => s.fetches],
+  ["failed_fetches_total", "Runs of --restore-command that did not.", (s) => s.failedFetches],
+  ["restore_fetches_total", "Segments that walahead-restore fetched ahead.", restore("fetches")],
+  ["restore_failed_fetches_total", "Its fetches that gave no segment.", restore("failedFetches")],
+  ["restore_served_total", "Segments that the server got from its spool.", restore("served")],
+  [
+    "restore_own_runs_total",
+    "Calls for which it ran the command as the server would.",
+    restore("ownRuns"),
+  ],
+  ["restore_waits_total", "Served segments that the server had to wait for.", restore("waits")],
+  ["restore_wait_seconds_total", "The time of those waits.", restore("waitSeconds")],
+  ["restore_warmed_blocks_total", "Blocks that it read ahead.", restore("warmedBlocks")],
 ];
 
 const GAUGES: Figure[] = [
@@ -32,6 +52,20 @@ const GAUGES: Figure[] = [
   ["pending_blocks", "Needed blocks that have not been asked for yet.", (s) => s.pendingBlocks],
   ["horizon_bytes", "The most page cache that may be filled ahead.", (s) => s.horizonBytes],
   ["timeline", "The timeline that is being replayed.", (s) => s.timeline],
+  [
+    "restore_active",
+    "1 while walahead-restore supplies the server.",
+    (s) => Number(s.restore !== null),
+  ],
+  ["restore_window_segments", "Segments that it aims to hold ahead.", restore("window")],
+  ["restore_ready_segments", "Segments in its spool.", restore("ready")],
+  ["restore_spool_bytes", "Their size.", restore("spoolBytes")],
+  ["restore_running_fetches", "Its fetches under way.", restore("running")],
+  [
+    "restore_fetch_seconds",
+    "The median time of its latest fetches; NaN if unknown.",
+    (s) => s.restore?.fetchSeconds ?? NaN,
+  ],
 ];
 
 const CHOICES: Choice[] = [

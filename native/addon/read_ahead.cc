@@ -3,6 +3,7 @@
 #include "addon/replay_options.h"
 #include "addon/runtime.h"
 #include "addon/source_options.h"
+#include "base/free_memory.h"
 #include "planner/cluster_read_ahead.h"
 
 namespace walahead::addon {
@@ -18,7 +19,9 @@ struct Session {
 // A copy, since the session may be closed before the result is built.
 struct Status {
   Status(const ClusterReadAhead& read_ahead, bool is_idle)
-      : Status(read_ahead.planner(), read_ahead.scout(), is_idle) {}
+      : Status(read_ahead.planner(), read_ahead.scout(), is_idle) {
+    if (read_ahead.archive()) fetching = read_ahead.archive()->account();
+  }
 
   Status(const ReadPlanner& planner, const Scout& scout, bool is_idle)
       : idle(is_idle),
@@ -48,6 +51,7 @@ struct Status {
   uint64_t read_bytes;
   bool residency_known;
   DiskEstimator disk;
+  FetchedArchive::Account fetching;
 };
 
 Napi::Value StatusToJs(Napi::Env env, const Status& status) {
@@ -64,6 +68,9 @@ Napi::Value StatusToJs(Napi::Env env, const Status& status) {
       .Set("evictedBlocks", status.evicted_blocks)
       .Set("reads", status.reads)
       .Set("readBytes", status.read_bytes)
+      .Set("fetches", status.fetching.fetched)
+      .Set("failedFetches", status.fetching.failed)
+      .Set("fetchTrouble", status.fetching.trouble)
       .Set("residencyKnown", status.residency_known)
       .Set("iops", status.disk.iops())
       .Set("bytesPerSecond", status.disk.bytes_per_second());
@@ -90,9 +97,19 @@ Napi::Value Step(const Napi::CallbackInfo& info) {
   return StartJob(info.Env(), std::move(work), StatusToJs, session->task);
 }
 
+Napi::Value GetFreeMemory(const Napi::CallbackInfo& info) {
+  return ToJs(info.Env(), FreeMemory(FromJs<std::string>(info[0], "root")));
+}
+
+Napi::Value GetDefaultMaxCache(const Napi::CallbackInfo& info) {
+  return ToJs(info.Env(), DefaultMaxCache());
+}
+
 }  // namespace
 
 void ExportReadAhead(Napi::Object exports) {
+  Export(exports, "freeMemory", GetFreeMemory);
+  Export(exports, "defaultMaxCache", GetDefaultMaxCache);
   Export(exports, "openReadAhead", Open);
   Export(exports, "stepReadAhead", Step);
 }

@@ -8,20 +8,20 @@
 namespace walahead {
 
 SegmentStore::SegmentStore(const StoreOptions& options, const DataDirectory* cluster, Task& task)
-    : options_(options), task_(task), listing_(options.paths, task) {
-  if (!options.restore_command.empty()) {
-    restore_ = std::make_unique<RestoreCommand>(options.restore_command, task);
-  }
+    : options_(options),
+      task_(task),
+      listing_(options.paths, options.tail, task),
+      restore_(options.archive.get()) {
   if (cluster != nullptr) origin_ = cluster->redo_point();
   format_.segment_size =
       cluster != nullptr ? cluster->control().segment_size : options.segment_size;
   if (listing_.segments().empty()) {
     // The timeline names the first file to fetch, which then tells the format.
-    ChooseTimeline(true);
+    ChooseTimeline();
     Identify(cluster, options.start.value_or(origin_ ? origin_->lsn : 0));
   } else {
     Identify(cluster, 0);
-    ChooseTimeline(true);
+    ChooseTimeline();
   }
 }
 
@@ -58,14 +58,10 @@ void SegmentStore::Identify(const DataDirectory* cluster, Lsn start) {
   }
 }
 
-std::optional<std::string> SegmentStore::FindHistory(Timeline timeline, bool wait) {
+std::optional<std::string> SegmentStore::FindHistory(Timeline timeline) {
   const auto local = listing_.histories().find(timeline);
   if (local != listing_.histories().end()) return local->second;
-  const std::string name = HistoryFileName(timeline);
-  if (restore_ && timeline > 1 && restore_->Fetch(name, wait) == RestoreCommand::State::kFetched) {
-    return restore_->PathOf(name);
-  }
-  return std::nullopt;
+  return restore_ && timeline > 1 ? restore_->History(HistoryFileName(timeline)) : std::nullopt;
 }
 
 // With no history file, take each earlier timeline as ending where the next one's files begin. The
@@ -83,7 +79,7 @@ TimelineHistory SegmentStore::GuessHistory(Timeline target) const {
   return TimelineHistory(std::move(spans));
 }
 
-void SegmentStore::ChooseTimeline(bool wait) {
+void SegmentStore::ChooseTimeline() {
   std::set<Timeline, std::greater<>> candidates;
   if (options_.timeline) {
     candidates = {*options_.timeline};
@@ -92,11 +88,15 @@ void SegmentStore::ChooseTimeline(bool wait) {
     for (const auto& [timeline, path] : listing_.histories()) candidates.insert(timeline);
     if (origin_ || candidates.empty()) candidates.insert(origin_ ? origin_->timeline : 1);
     candidates.insert(std::max(history_.target(), *candidates.rbegin()));
-    while (restore_ && FindHistory(*candidates.begin() + 1, wait))
-      candidates.insert(*candidates.begin() + 1);
+    for (Timeline next = *candidates.begin() + 1; restore_; candidates.insert(next++)) {
+      const auto path = FindHistory(next);
+      if (!path) break;
+      // Throws for a command that gives some file whatever it is asked, which has no last timeline.
+      TimelineHistory::Read(next, *path);
+    }
   }
   for (const Timeline candidate : candidates) {
-    const auto path = FindHistory(candidate, wait);
+    const auto path = FindHistory(candidate);
     history_ = path ? TimelineHistory::Read(candidate, *path) : GuessHistory(candidate);
     // A cluster cannot follow a timeline that left its own before its redo point.
     const auto* own = origin_ ? history_.Find(origin_->timeline) : nullptr;
@@ -116,25 +116,16 @@ void SegmentStore::ChooseTimeline(bool wait) {
 
 void SegmentStore::Refresh() {
   listing_.Refresh();
-  ChooseTimeline(false);
+  ChooseTimeline();
 }
 
-bool SegmentStore::Covers(const TimelineHistory::Span& span, Lsn segment) const {
-  return AlignDown(span.begin, format_.segment_size) <= segment && segment < span.end;
-}
-
-// The segment that holds a switch is the new timeline's.
 std::string SegmentStore::NameOf(Lsn segment) const {
-  Timeline owner = history_.target();
-  for (const auto& span : history_.spans()) {
-    if (Covers(span, segment)) owner = span.timeline;
-  }
-  return SegmentId::At(owner, segment, format_.segment_size).Name();
+  return history_.SegmentAt(segment, format_.segment_size).Name();
 }
 
 bool SegmentStore::OpenLocal(Lsn segment, OpenSegment& result) const {
   for (auto span = history_.spans().rbegin(); span != history_.spans().rend(); ++span) {
-    if (!Covers(*span, segment)) continue;
+    if (!span->Covers(segment, format_.segment_size)) continue;
     std::vector<const SegmentPath*> twins;
     auto [twin, end] = listing_.segments().equal_range(
         SegmentId::At(span->timeline, segment, format_.segment_size));
@@ -161,24 +152,14 @@ bool SegmentStore::OpenRestored(Lsn segment, OpenSegment& result) {
        ahead += format_.segment_size) {
     window.push_back(NameOf(ahead));
   }
-  restore_->KeepOnly(window);
-  const std::string& name = window.front();
-  for (const std::string& ahead : std::span(window).first(archive_exhausted_ ? 1 : window.size())) {
-    restore_->Fetch(ahead, false);
+  const auto answer = restore_->Segment(NameOf(segment - format_.segment_size), window);
+  if (answer.path.empty()) {
+    result.absence = answer.absence;
+    result.fetching = answer.fetching;
+    return false;
   }
-
-  const RestoreCommand::State state = restore_->Fetch(name, !options_.tail);
-  if (state == RestoreCommand::State::kFetched) {
-    archive_exhausted_ = false;
-    result = {InputFile(File::Open(restore_->PathOf(name))), 0, name + " from the restore command"};
-    return true;
-  }
-  if (state == RestoreCommand::State::kAbsent) archive_exhausted_ = true;
-  result.fetching = !archive_exhausted_;
-  result.absence = Concat(
-      "the restore command for ", name, " ",
-      state == RestoreCommand::State::kAbsent ? restore_->FailureOf(name) : "is still running");
-  return false;
+  result = {InputFile(File::Open(answer.path)), 0, window.front() + " from the restore command"};
+  return true;
 }
 
 OpenSegment SegmentStore::Open(Lsn segment) {
@@ -200,7 +181,8 @@ std::vector<Lsn> SegmentStore::LocalSegments(Lsn from) const {
   for (const auto& [id, path] : listing_.segments()) {
     const Lsn start = id.Start(format_.segment_size);
     const auto* span = history_.Find(id.timeline);
-    if (start >= from && span != nullptr && Covers(*span, start)) starts.insert(start);
+    if (start >= from && span != nullptr && span->Covers(start, format_.segment_size))
+      starts.insert(start);
   }
   return {starts.begin(), starts.end()};
 }

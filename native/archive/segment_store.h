@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "archive/restore_command.h"
 #include "archive/timeline_history.h"
 #include "archive/wal_listing.h"
 #include "base/input_file.h"
 #include "cluster/data_directory.h"
 #include "cluster/wal_layout.h"
+#include "fetch/fetched_archive.h"
 
 namespace walahead {
 
@@ -22,7 +22,8 @@ struct StoreOptions {
   Lsn end;
   std::optional<Timeline> timeline;
   std::optional<int> assume_version;
-  std::string restore_command;
+  // Null without a restore command.
+  std::shared_ptr<FetchedArchive> archive;
   unsigned restore_jobs;
   uint32_t segment_size;
   bool tail;
@@ -66,10 +67,9 @@ class SegmentStore {
 
  private:
   void Identify(const DataDirectory* cluster, Lsn start);
-  std::optional<std::string> FindHistory(Timeline timeline, bool wait);
+  std::optional<std::string> FindHistory(Timeline timeline);
   TimelineHistory GuessHistory(Timeline target) const;
-  void ChooseTimeline(bool wait);
-  bool Covers(const TimelineHistory::Span& span, Lsn segment) const;
+  void ChooseTimeline();
   std::string NameOf(Lsn segment) const;
   // False if no file begins as this segment should; `result` may still hold the best of them.
   bool OpenLocal(Lsn segment, OpenSegment& result) const;
@@ -78,14 +78,12 @@ class SegmentStore {
   const StoreOptions options_;
   Task& task_;
   WalListing listing_;
-  std::unique_ptr<RestoreCommand> restore_;
+  FetchedArchive* const restore_;
   // A data directory's own timeline, which the chosen one must descend from.
   std::optional<DataDirectory::RedoPoint> origin_;
   WalFormat format_;
   std::string witness_;
   TimelineHistory history_;
-  // While the archive has nothing new, fetching ahead would only add failures.
-  bool archive_exhausted_ = false;
 };
 
 }  // namespace walahead

@@ -46,6 +46,14 @@ const TimelineHistory::Span* TimelineHistory::Find(Timeline timeline) const {
   return span == spans_.end() ? nullptr : &*span;
 }
 
+SegmentId TimelineHistory::SegmentAt(Lsn segment, uint32_t segment_size) const {
+  Timeline owner = target();
+  for (const Span& span : spans_) {
+    if (span.Covers(segment, segment_size)) owner = span.timeline;
+  }
+  return SegmentId::At(owner, segment, segment_size);
+}
+
 bool TimelineHistory::Allows(Lsn address, Timeline timeline) const {
   if (!exact_) return true;
   const Span* span = Find(timeline);

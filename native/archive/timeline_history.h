@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "base/types.h"
+#include "base/bytes.h"
+#include "cluster/segment_name.h"
 
 namespace walahead {
 
@@ -15,6 +16,10 @@ class TimelineHistory {
     Timeline timeline;
     Lsn begin;
     Lsn end;
+
+    bool Covers(Lsn segment, uint32_t segment_size) const {
+      return AlignDown(begin, segment_size) <= segment && segment < end;
+    }
   };
 
   // Oldest first. `exact` is false if the spans were guessed from file names.
@@ -28,6 +33,10 @@ class TimelineHistory {
 
   // Null if the timeline is no ancestor.
   const Span* Find(Timeline timeline) const;
+
+  // The file for the segment that begins at `segment`. One that holds a switch is the new
+  // timeline's.
+  SegmentId SegmentAt(Lsn segment, uint32_t segment_size) const;
 
   // Whether the page at `address` may carry this timeline in its header.
   bool Allows(Lsn address, Timeline timeline) const;

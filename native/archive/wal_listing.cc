@@ -38,8 +38,8 @@ int64_t SettledModificationTime(const std::string& path) {
 
 }  // namespace
 
-WalListing::WalListing(std::vector<std::string> paths, Task& task)
-    : paths_(std::move(paths)), task_(task) {
+WalListing::WalListing(std::vector<std::string> paths, bool with_spool, Task& task)
+    : paths_(std::move(paths)), with_spool_(with_spool), task_(task) {
   for (size_t rank = 0; rank < paths_.size(); ++rank) {
     const fs::path path = paths_[rank];
     std::error_code error;
@@ -73,7 +73,8 @@ void WalListing::ListFolder(const std::string& path, Folder& folder) {
     const std::string name = entry->path().filename();
     if (std::error_code ignored; !entry->is_directory(ignored)) {
       AddByName(entry->path(), name, folder.rank);
-    } else if (folder.depth < kMaxDepth && !HoldsNoWal(name)) {
+    } else if (folder.depth < kMaxDepth && !HoldsNoWal(name) &&
+               (with_spool_ || name != kSpoolFolder)) {
       AddFolder(entry->path(), folder.rank, folder.depth + 1);
     }
   }

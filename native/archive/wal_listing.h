@@ -23,8 +23,9 @@ class WalListing {
   using Segments = std::multimap<SegmentId, SegmentPath>;
 
   // Searches folders and their subfolders; of a data directory, only pg_wal. A file that is given
-  // by itself may have any name. Throws if a path does not exist.
-  WalListing(std::vector<std::string> paths, Task& task);
+  // by itself may have any name. Throws if a path does not exist. The spool of walahead-restore is
+  // only for readers that can take a gap as WAL that has not arrived.
+  WalListing(std::vector<std::string> paths, bool with_spool, Task& task);
 
   const Segments& segments() const { return segments_; }
   const std::map<Timeline, std::string>& histories() const { return histories_; }
@@ -46,6 +47,7 @@ class WalListing {
   void AddByHeader(const std::string& path, size_t rank);
 
   const std::vector<std::string> paths_;
+  const bool with_spool_;
   Task& task_;
   Segments segments_;
   std::map<Timeline, std::string> histories_;

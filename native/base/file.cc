@@ -3,7 +3,8 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <utility>
+#include <fstream>
+#include <sstream>
 
 #include "base/error.h"
 
@@ -38,22 +39,13 @@ std::optional<File> File::OpenIfExists(const std::string& path, int flags) {
   throw SystemError("open", path);
 }
 
-File::File(File&& other) noexcept
-    : fd_(std::exchange(other.fd_, -1)), path_(std::move(other.path_)) {}
-
-File& File::operator=(File&& other) noexcept {
-  std::swap(fd_, other.fd_);
-  std::swap(path_, other.path_);
-  return *this;
-}
-
-File::~File() {
+Descriptor::~Descriptor() {
   if (fd_ >= 0) close(fd_);
 }
 
 struct stat File::Stat() const {
   struct stat status{};
-  if (fstat(fd_, &status) != 0) throw SystemError("examine", path_);
+  if (fstat(fd(), &status) != 0) throw SystemError("examine", path_);
   return status;
 }
 
@@ -66,7 +58,7 @@ size_t File::ReadAt(uint64_t offset, std::span<iovec> parts) const {
   size_t total = 0;
   while (!parts.empty()) {
     const ssize_t got = RetryIfInterrupted([&] {
-      return preadv(fd_, parts.data(), static_cast<int>(parts.size()),
+      return preadv(fd(), parts.data(), static_cast<int>(parts.size()),
                     static_cast<off_t>(offset + total));
     });
     if (got < 0) throw SystemError("read", path_);
@@ -86,7 +78,7 @@ size_t File::ReadAt(uint64_t offset, std::span<iovec> parts) const {
 void File::WriteAt(uint64_t offset, Bytes bytes) const {
   while (!bytes.empty()) {
     const ssize_t written = RetryIfInterrupted(
-        [&] { return pwrite(fd_, bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
+        [&] { return pwrite(fd(), bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
     if (written <= 0) throw SystemError("write", path_, written == 0 ? ENOSPC : errno);
     offset += written;
     bytes = bytes.subspan(written);
@@ -94,13 +86,13 @@ void File::WriteAt(uint64_t offset, Bytes bytes) const {
 }
 
 void File::Truncate(uint64_t size) const {
-  if (RetryIfInterrupted([&] { return ftruncate(fd_, static_cast<off_t>(size)); }) != 0) {
+  if (RetryIfInterrupted([&] { return ftruncate(fd(), static_cast<off_t>(size)); }) != 0) {
     throw SystemError("resize", path_);
   }
 }
 
 void File::Sync() const {
-  if (fsync(fd_) != 0) throw SystemError("sync", path_);
+  if (fsync(fd()) != 0) throw SystemError("sync", path_);
 }
 
 std::optional<std::string> ReadSmallFile(const std::string& path, size_t limit) {
@@ -111,16 +103,24 @@ std::optional<std::string> ReadSmallFile(const std::string& path, size_t limit) 
   return text;
 }
 
+std::string ReadKernelFile(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+void RemoveTree(const std::string& path) {
+  // rmdir needs no descriptor, so an empty folder goes even when the process has none to spare.
+  if (rmdir(path.c_str()) == 0) return;
+  std::error_code ignored;
+  std::filesystem::remove_all(path, ignored);
+}
+
 TemporaryFolder::TemporaryFolder(const std::string& parent, const std::string& prefix)
     : path_(std::filesystem::absolute(parent) / (prefix + "XXXXXX")) {
   if (mkdtemp(path_.data()) == nullptr) throw SystemError("make a folder in", parent);
 }
 
-TemporaryFolder::~TemporaryFolder() {
-  // rmdir needs no descriptor, so an empty folder goes even when the process has none to spare.
-  if (rmdir(path_.c_str()) == 0) return;
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
+TemporaryFolder::~TemporaryFolder() { RemoveTree(path_); }
 
 }  // namespace walahead

@@ -8,10 +8,28 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "base/bytes.h"
 
 namespace walahead {
+
+// Closes a file, a socket or an event when it goes.
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int fd() const { return fd_; }
+
+ private:
+  int fd_;
+};
 
 // Positioned reads and writes may come from several threads at once. Files are never mapped for
 // reading: a live server may truncate one, and the SIGBUS would take the host process down.
@@ -20,11 +38,7 @@ class File {
   static File Open(const std::string& path, int flags = O_RDONLY, mode_t mode = 0600);
   static std::optional<File> OpenIfExists(const std::string& path, int flags = O_RDONLY);
 
-  File(File&& other) noexcept;
-  File& operator=(File&& other) noexcept;
-  ~File();
-
-  int fd() const { return fd_; }
+  int fd() const { return descriptor_.fd(); }
   const std::string& path() const { return path_; }
   struct stat Stat() const;
   uint64_t Size() const { return Stat().st_size; }
@@ -39,14 +53,20 @@ class File {
   void Sync() const;
 
  private:
-  File(int fd, std::string path) : fd_(fd), path_(std::move(path)) {}
+  File(int fd, std::string path) : descriptor_(fd), path_(std::move(path)) {}
 
-  int fd_;
+  Descriptor descriptor_;
   std::string path_;
 };
 
 // The first `limit` bytes of a small file, or nothing if it does not exist.
 std::optional<std::string> ReadSmallFile(const std::string& path, size_t limit = 65536);
+
+// A file under /proc or /sys. Empty if it is missing or hidden, or its subject has just gone.
+std::string ReadKernelFile(const std::string& path);
+
+// Removes a file or a tree, as far as that can be done.
+void RemoveTree(const std::string& path);
 
 // A private folder that is removed, with all that it holds, when this object goes.
 class TemporaryFolder {

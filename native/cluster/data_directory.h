@@ -9,6 +9,9 @@
 
 namespace walahead {
 
+// What walahead-restore keeps in pg_wal while it runs.
+inline constexpr std::string_view kSpoolFolder = "walahead-spool";
+
 // The file of a fork that holds `block`: "16384", "16384.1" and so on.
 std::string ForkFilePath(const std::string& fork_path, BlockNumber block);
 

@@ -44,6 +44,7 @@ ClusterReadAhead::ClusterReadAhead(ReadAheadOptions options, Task& task)
                {.random_access = true}),
       planner_(storage_, PlannerFor(options_)) {
   options_.wal.tail = !options_.wal_is_final;
+  options_.wal.archive = ArchiveFor(options_.wal, task);
 }
 
 bool ClusterReadAhead::Step(Lsn position, uint64_t max_cache_bytes, double seconds) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "cluster/data_directory.h"
+#include "fetch/fetched_archive.h"
 #include "planner/scout.h"
 #include "storage/file_storage.h"
 
@@ -32,6 +33,8 @@ class ClusterReadAhead {
   bool Step(Lsn position, uint64_t max_cache_bytes, double seconds);
 
   const ReadPlanner& planner() const { return planner_; }
+  // Null without a restore command.
+  const FetchedArchive* archive() const { return options_.wal.archive.get(); }
   // Only after a step.
   const Scout& scout() const { return *scout_; }
 

@@ -47,6 +47,12 @@ std::unique_ptr<RecordSource> OpenParsed(const SourceOptions& options, Task& tas
 
 }  // namespace
 
+std::shared_ptr<FetchedArchive> ArchiveFor(const SourceOptions& options, Task& task) {
+  if (options.archive || options.restore_command.empty()) return options.archive;
+  return std::make_shared<FetchedArchive>(options.restore_command, options.restore_jobs,
+                                          options.tail, task);
+}
+
 std::unique_ptr<RecordSource> OpenSource(const SourceOptions& options, Task& task) {
   std::optional<DataDirectory> cluster;
   const auto path = std::ranges::find_if(options.paths, DataDirectory::IsOne);

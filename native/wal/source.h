@@ -15,6 +15,8 @@
 
 namespace walahead {
 
+class FetchedArchive;
+
 // How much of each record a consumer needs. Each level includes those before it.
 enum class Detail {
   kReferences,
@@ -45,6 +47,8 @@ struct SourceOptions {
   unsigned threads = 0;
   // Takes a bad or missing stretch as WAL that has not arrived yet, instead of as an error.
   bool tail = false;
+  // Stands in for `restore_command`, for sources that follow each other and share what is fetched.
+  std::shared_ptr<FetchedArchive> archive;
 
   // `paths` and `pgdata`: all that is named to be read.
   std::vector<std::string> inputs() const {
@@ -123,6 +127,9 @@ class RecordSource {
 
   virtual PipelineTimes pipeline_times() const { return {}; }
 };
+
+// The archive behind the options' restore command, or null if they have none.
+std::shared_ptr<FetchedArchive> ArchiveFor(const SourceOptions& options, Task& task);
 
 std::unique_ptr<RecordSource> OpenSource(const SourceOptions& options, Task& task);
 

@@ -8,13 +8,13 @@
 namespace walahead {
 namespace {
 
-StoreOptions ForStore(const SourceOptions& options) {
+StoreOptions ForStore(const SourceOptions& options, Task& task) {
   return {.paths = options.paths,
           .start = options.start,
           .end = options.end,
           .timeline = options.timeline,
           .assume_version = options.assume_version,
-          .restore_command = options.restore_command,
+          .archive = ArchiveFor(options, task),
           .restore_jobs = options.restore_jobs,
           .segment_size = options.segment_size,
           .tail = options.tail};
@@ -25,7 +25,7 @@ StoreOptions ForStore(const SourceOptions& options) {
 WalReader::WalReader(const SourceOptions& options, const DataDirectory* cluster, Task& task)
     : options_(options),
       task_(task),
-      store_(ForStore(options), cluster, task),
+      store_(ForStore(options, task), cluster, task),
       chunks_(store_, options.threads, options.detail) {
   const WalFormat& format = store_.format();
   const std::vector<Lsn> segments = store_.LocalSegments(0);

@@ -67,6 +67,7 @@ await walahead.replay(pgdata, { engine: "pread" });
 await walahead.analyze(pgdata, { html: `${folder}/report.html` });
 for await (const _ of walahead.prefetchDecisions(pgdata));
 await walahead.warm({ pgdata });
+addon().freeMemory("");
 await walahead.pageCache("status", heap);
 await walahead.scanIndex({ index, heap, keyType: "int4", pages: true, onRows() {} });
 await countMergeJoin({ index, heap, keyType: "int4" }, { index, heap, keyType: "int4" });

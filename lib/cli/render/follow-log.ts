@@ -1,6 +1,6 @@
 // What `follow` prints: lines of text or JSON, and on a terminal a status line that is redrawn.
 
-import { formatBytes, plural } from "../../core/format.js";
+import { formatBytes, formatSeconds, plural } from "../../core/format.js";
 import { formatLsn } from "../../core/lsn.js";
 import type { FollowEvent, FollowStatus } from "../../recovery/follow-status.js";
 import { toJson } from "../terminal.js";
@@ -14,6 +14,17 @@ function describeWork({ blocks, reads, readBytes, evictedBlocks }: FollowStatus)
   return `${plural(blocks, "block")} in ${plural(reads, "read")} (${formatBytes(readBytes)})${evicted}`;
 }
 
+function describeFetching({ restore, fetches, failedFetches }: FollowStatus): string {
+  if (!restore) {
+    return fetches + failedFetches === 0
+      ? ""
+      : `; fetched ${plural(fetches, "segment")}, failed ${plural(failedFetches, "time")}`;
+  }
+  const { ready, window, fetchSeconds, waitSeconds } = restore;
+  const time = fetchSeconds === null ? "" : `, a fetch takes ${formatSeconds(fetchSeconds)}`;
+  return `; walahead-restore has ${ready} of ${plural(window, "segment")} ready${time}, the server waited ${formatSeconds(waitSeconds)}`;
+}
+
 function describe(status: FollowStatus): string {
   const { state, replayLsn, lagBytes, aheadBytes } = status;
   const lag = lagBytes === null ? "" : `, lag ${formatBytes(lagBytes)}`;
@@ -22,7 +33,7 @@ function describe(status: FollowStatus): string {
     primary: "not in recovery",
     recovering: `replay at ${formatLsn(replayLsn)}${lag}, ${formatBytes(aheadBytes)} of WAL prepared`,
   };
-  return `${server[state]}; warmed ${describeWork(status)}`;
+  return `${server[state]}; warmed ${describeWork(status)}${describeFetching(status)}`;
 }
 
 export class FollowLog {

@@ -60,6 +60,11 @@ export interface ReadAheadStatus {
   reads: number;
   /** Includes bridged gaps. */
   readBytes: number;
+  /** Runs of the restore command that gave a segment, and that did not. */
+  fetches: number;
+  failedFetches: number;
+  /** Why the latest run failed, while none has ever given a segment. */
+  fetchTrouble: string | null;
   /** False once the kernel has refused to tell what is cached. */
   residencyKnown: boolean;
   /** The disk as told or learned; null until something is known. */
@@ -100,6 +105,8 @@ export interface PlannerBindings {
   ): void;
   advancePrefetcher(handle: Handle, position: number | bigint): void;
   prefetcherStats(handle: Handle): PrefetcherStats;
+  freeMemory(root: string): number;
+  defaultMaxCache(): number;
   openReadAhead(request: ReadAheadRequest): Handle;
   stepReadAhead(handle: Handle, step: Step): NativeJob<ReadAheadStatus>;
 }

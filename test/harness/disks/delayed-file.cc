@@ -1,7 +1,11 @@
-// A FUSE file system of one file, "disk", whose reads are slow: the backing store of a loop device
-// that has the latency of a network volume. Reads overlap, as they do on such a volume.
+// A FUSE file system of one file, "disk", that is slow: the backing store of a loop device that
+// behaves like a network volume. Requests overlap, as they do on such a volume.
 //
-//   delayed-file BACKING_FILE DELAY_MICROSECONDS MOUNT_POINT
+//   delayed-file BACKING_FILE MOUNT_POINT DELAY_MICROSECONDS [IOPS MIB_PER_SECOND]
+//
+// Alone, the delay is for reads. With caps it is for writes too, and both draw on the same two
+// budgets, as on a cloud volume. SIGUSR2 lifts all of that, for setting up, and SIGUSR1 brings it
+// back.
 
 #define FUSE_USE_VERSION 312
 
@@ -10,10 +14,14 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <string_view>
 #include <thread>
 
@@ -23,7 +31,42 @@ namespace {
 constexpr unsigned kParallelRequests = 128;
 
 int backing_fd = -1;
-std::chrono::microseconds read_delay;
+std::chrono::microseconds delay;
+std::atomic<bool> slow = true;
+
+using Clock = std::chrono::steady_clock;
+
+// Gives out so much a second. A pause earns a short burst, as a token bucket does.
+class Budget {
+ public:
+  void set_rate(double per_second) { per_second_ = per_second; }
+  bool capped() const { return per_second_ > 0; }
+
+  // When work of this amount may begin.
+  Clock::time_point Charge(double amount) {
+    constexpr std::chrono::milliseconds kBurst(10);
+    const auto now = Clock::now();
+    if (!capped()) return now;
+    const std::lock_guard lock(mutex_);
+    spent_until_ = std::max(spent_until_, now - kBurst) +
+                   std::chrono::duration_cast<Clock::duration>(
+                       std::chrono::duration<double>(amount / per_second_));
+    return std::max(spent_until_, now);
+  }
+
+ private:
+  double per_second_ = 0;
+  std::mutex mutex_;
+  Clock::time_point spent_until_;
+};
+
+Budget requests;
+Budget bytes;
+
+Clock::time_point DoneAt(size_t size) {
+  return slow ? std::max(requests.Charge(1), bytes.Charge(static_cast<double>(size))) + delay
+              : Clock::now();
+}
 
 int ResultOf(ssize_t result) { return result < 0 ? -errno : static_cast<int>(result); }
 
@@ -43,7 +86,7 @@ int GetAttributes(const char* path, struct stat* status, fuse_file_info* /*file*
 }
 
 int Read(const char* /*path*/, char* buffer, size_t size, off_t offset, fuse_file_info* /*file*/) {
-  const auto done = std::chrono::steady_clock::now() + read_delay;
+  const auto done = DoneAt(size);
   const int result = ResultOf(pread(backing_fd, buffer, size, offset));
   std::this_thread::sleep_until(done);
   return result;
@@ -51,7 +94,10 @@ int Read(const char* /*path*/, char* buffer, size_t size, off_t offset, fuse_fil
 
 int Write(const char* /*path*/, const char* buffer, size_t size, off_t offset,
           fuse_file_info* /*file*/) {
-  return ResultOf(pwrite(backing_fd, buffer, size, offset));
+  const auto done = requests.capped() ? DoneAt(size) : Clock::now();
+  const int result = ResultOf(pwrite(backing_fd, buffer, size, offset));
+  std::this_thread::sleep_until(done);
+  return result;
 }
 
 int Serve(fuse* file_system, const char* mount_point) {
@@ -68,8 +114,10 @@ int Serve(fuse* file_system, const char* mount_point) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 4) {
-    std::fputs("usage: delayed-file BACKING_FILE DELAY_MICROSECONDS MOUNT_POINT\n", stderr);
+  if (argc != 4 && argc != 6) {
+    std::fputs(
+        "usage: delayed-file BACKING_FILE MOUNT_POINT DELAY_MICROSECONDS [IOPS MIB_PER_SECOND]\n",
+        stderr);
     return 2;
   }
   backing_fd = open(argv[1], O_RDWR);
@@ -77,7 +125,13 @@ int main(int argc, char** argv) {
     std::perror(argv[1]);
     return EXIT_FAILURE;
   }
-  read_delay = std::chrono::microseconds(std::atol(argv[2]));
+  delay = std::chrono::microseconds(std::atol(argv[3]));
+  if (argc == 6) {
+    requests.set_rate(std::atof(argv[4]));
+    bytes.set_rate(std::atof(argv[5]) * 0x1p20);
+  }
+  for (const int each : {SIGUSR1, SIGUSR2})
+    std::signal(each, [](int signal) { slow = signal == SIGUSR1; });
   // By default the kernel may add 50 microseconds to every sleep.
   prctl(PR_SET_TIMERSLACK, 1000);
   // Ctrl-C must not reach us: the file system above has to be unmounted first.
@@ -91,7 +145,7 @@ int main(int argc, char** argv) {
   fuse_args args = FUSE_ARGS_INIT(1, argv);
   fuse* file_system = fuse_new(&args, &operations, sizeof operations, nullptr);
   if (file_system == nullptr) return EXIT_FAILURE;
-  const int status = Serve(file_system, argv[3]);
+  const int status = Serve(file_system, argv[2]);
   fuse_destroy(file_system);
   return status;
 }

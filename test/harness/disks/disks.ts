@@ -13,6 +13,8 @@ import { deviceNumber } from "./device.js";
 export interface RigSpec extends IoCaps {
   /** The time that one read takes. Without it, reads come at the speed of memory. */
   latencyMs?: number;
+  /** The caps and the latency are for reads and writes together, by any process. Needs `latencyMs`. */
+  shared?: boolean;
 }
 
 export interface Disk {
@@ -22,6 +24,8 @@ export interface Disk {
   spec?: RigSpec;
   /** Only processes started in this cgroup are slowed, so setting up stays quick. */
   cgroup?: string;
+  /** A shared cap has no cgroup. This runs set-up work with it lifted. */
+  atFullSpeed<T>(work: () => Promise<T>): Promise<T>;
 }
 
 export const DISKS = {
@@ -29,10 +33,11 @@ export const DISKS = {
   "3000": { iops: 3000, throughput: 125 },
   "500": { iops: 500, throughput: 125 },
   latency: { iops: 16_000, throughput: 250, latencyMs: 1.1 },
+  gp3: { iops: 3000, throughput: 125, latencyMs: 0.7, shared: true },
 } satisfies Record<string, RigSpec | undefined>;
 
 export type DiskName = keyof typeof DISKS;
-export const DISK_NAMES: readonly DiskName[] = ["plain", "3000", "500", "latency"];
+export const DISK_NAMES: readonly DiskName[] = ["plain", "3000", "500", "latency", "gp3"];
 
 /** The backing file is sparse, so only what is written takes space. */
 const RIG_BYTES = 32 * 2 ** 30;
@@ -44,6 +49,8 @@ const FUSE_ROUND_TRIP_MS = 0.1;
 
 /** Registers a step of tearing down. */
 type Defer = (...step: Parameters<typeof atExit>) => void;
+
+const asItIs = <T>(work: () => Promise<T>): Promise<T> => work();
 
 /** Why this process cannot make a rig, or undefined if it can. */
 export function rigObstacle(): string | undefined {
@@ -70,23 +77,28 @@ async function compileDelayedFile(folder: string): Promise<string> {
   return program;
 }
 
-/** Returns a file with the contents of `image`, each read of which takes `latencyMs`. */
-async function addLatency(image: string, latencyMs: number, folder: string, defer: Defer) {
+/** Gives a file with the contents of `image` that is as slow as `spec` says, and its server. */
+async function addLatency(
+  image: string,
+  { latencyMs = 0, shared, iops, throughput }: RigSpec,
+  folder: string,
+  defer: Defer,
+) {
   const mountPoint = join(folder, "delayed");
   const file = join(mountPoint, "disk");
   const microseconds = Math.round(Math.max(0, latencyMs - FUSE_ROUND_TRIP_MS) * 1000);
   mkdirSync(mountPoint);
   const server = new Child(await compileDelayedFile(folder), [
     image,
-    `${microseconds}`,
     mountPoint,
+    ...[microseconds, ...(shared ? [iops, throughput] : [])].map(String),
   ]);
   defer(server.stopSync);
   await waitFor("the FUSE file system", () => {
     if (!server.running) throw new Error(`FUSE could not be mounted: ${server.stderr}`);
     return existsSync(file);
   });
-  return file;
+  return { file, server };
 }
 
 async function buildRig(spec: RigSpec, folder: string, defer: Defer): Promise<Disk> {
@@ -101,10 +113,9 @@ async function buildRig(spec: RigSpec, folder: string, defer: Defer): Promise<Di
   const features = ["-O", "^has_journal", "-E", "lazy_itable_init=0", "-N", "200000"];
   await run("mkfs.ext4", ["-q", "-b", "4096", ...features, image]);
 
-  const backing =
-    spec.latencyMs === undefined
-      ? [image]
-      : ["--direct-io=on", await addLatency(image, spec.latencyMs, folder, defer)];
+  const delayed =
+    spec.latencyMs === undefined ? undefined : await addLatency(image, spec, folder, defer);
+  const backing = delayed ? ["--direct-io=on", delayed.file] : [image];
   const device = system("losetup", "--find", "--show", ...backing);
   defer(() => system("losetup", "--detach", device));
   const queue = `/sys/block/${basename(device)}/queue`;
@@ -118,11 +129,22 @@ async function buildRig(spec: RigSpec, folder: string, defer: Defer): Promise<Di
   const path = join(mountPoint, "work");
   mkdirSync(path);
 
+  if (delayed && spec.shared) {
+    const setSlow = (slow: boolean) =>
+      void process.kill(delayed.server.pid, slow ? "SIGUSR1" : "SIGUSR2");
+    defer(() => setSlow(false), { first: true });
+    const atFullSpeed = <T>(work: () => Promise<T>) => {
+      setSlow(false);
+      return work().finally(() => setSlow(true));
+    };
+    return { path, spec, atFullSpeed };
+  }
+
   const cgroup = createThrottledCgroup(deviceNumber(path), spec);
   defer(cgroup.remove);
   // Otherwise Ctrl-C would wait for minutes while queued prefetches trickle through.
   defer(cgroup.liftCaps, { first: true });
-  return { path, spec, cgroup: cgroup.path };
+  return { path, spec, cgroup: cgroup.path, atFullSpeed: asItIs };
 }
 
 /**
@@ -139,7 +161,9 @@ export async function withDisk<T>(
   const teardown = [folder.remove];
   const defer: Defer = (...step) => teardown.unshift(atExit(...step));
   try {
-    return await use(spec ? await buildRig(spec, folder.path, defer) : { path: folder.path });
+    return await use(
+      spec ? await buildRig(spec, folder.path, defer) : { path: folder.path, atFullSpeed: asItIs },
+    );
   } finally {
     for (const undo of teardown) undo();
   }

@@ -1,0 +1,137 @@
+// Whole restores on default settings, timed from the server's start until it takes writes.
+
+import { mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { benchDir } from "../../test/harness/disks/bench-dir.js";
+import { evict, preload } from "../../test/harness/disks/device.js";
+import type { Disk } from "../../test/harness/disks/disks.js";
+import {
+  signalRecovery,
+  throughWalahead,
+  waitUntilOpen,
+} from "../../test/harness/postgres/archives.js";
+import {
+  Cluster,
+  copyForServer,
+  giveToServer,
+  run,
+  temporaryFolder,
+} from "../../test/harness/postgres/index.js";
+import { walaheadRestore } from "../../test/harness/walahead-command.js";
+import { mirror } from "../support/mirror.js";
+import { type Backup, CONTENTS, repositoryFor } from "./backups.js";
+
+export const DRILL_CONTENDERS = ["local", "plain", "walahead", "no-warm", "pgbackrest"] as const;
+export type DrillContenderKind = (typeof DRILL_CONTENDERS)[number];
+
+export interface DrillContender {
+  name: string;
+  /** Those of one group are compared with the fastest of its peers. */
+  group: "gzip" | "pgbackrest";
+  isPeer: boolean;
+  /** Undefined if the WAL is in pg_wal already. */
+  restoreCommand?(cluster: Cluster): string;
+}
+
+/** pgBackRest's `process-max`; its queue is as large as the spool may be. */
+const PROCESS_COUNTS = [1, 2, 4, 8];
+
+export async function drillContenders(
+  kind: DrillContenderKind,
+  backup: Backup,
+  fetchSeconds: number,
+): Promise<DrillContender[]> {
+  const ours = (command: string, flags?: string) =>
+    throughWalahead(walaheadRestore(), command, flags);
+  const gunzip = `${fetchSeconds > 0 ? `sleep ${fetchSeconds}; ` : ""}gzip -dc ${backup.gzipDir}/%f.gz > %p`;
+  const one = (command: string): DrillContender[] => [
+    { name: kind, group: "gzip", isPeer: kind === "plain", restoreCommand: () => command },
+  ];
+  switch (kind) {
+    case "local":
+      return [{ name: kind, group: "gzip", isPeer: false }];
+    case "plain":
+      return one(gunzip);
+    case "walahead":
+      return one(ours(gunzip));
+    case "no-warm":
+      return one(ours(gunzip, "--no-warm"));
+    case "pgbackrest": {
+      // Its own processes read the repository, so no delay can be put before each fetch.
+      if (fetchSeconds > 0) return [];
+      const repository = await repositoryFor(backup);
+      const peer = (name: string, flags: string): DrillContender => ({
+        name,
+        group: kind,
+        isPeer: true,
+        restoreCommand: (cluster) => repository.restoreCommand(cluster, flags),
+      });
+      return [
+        peer("pgbackrest", ""),
+        ...PROCESS_COUNTS.map((count) =>
+          peer(
+            `pgbackrest async, ${count}`,
+            `--archive-async --archive-get-queue-max=1GiB --process-max=${count}`,
+          ),
+        ),
+        {
+          name: "walahead + pgbackrest",
+          group: kind,
+          isPeer: false,
+          restoreCommand: (cluster) => ours(repository.restoreCommand(cluster)),
+        },
+      ];
+    }
+  }
+}
+
+/** The data directory is on `disk` and cold. The archive is cached, and pg_wal is on the plain disk. */
+async function prepare(
+  cluster: Cluster,
+  backup: Backup,
+  walDir: string,
+  contender: DrillContender,
+): Promise<void> {
+  rmSync(cluster.walDir, { force: true });
+  mirror(backup.baseDir, cluster.dataDir);
+  rmSync(cluster.walDir, { recursive: true });
+  if (contender.restoreCommand) mkdirSync(walDir);
+  else await copyForServer(backup.walDir, walDir);
+  giveToServer(walDir);
+  symlinkSync(walDir, cluster.walDir);
+  cluster.configure({
+    fsync: true,
+    log_line_prefix: "%n ",
+    restore_command: contender.restoreCommand?.(cluster) ?? "false",
+  });
+  signalRecovery(cluster, "recovery");
+  await run("sync", ["--file-system", walDir]);
+  await evict(cluster.dataDir);
+  await preload(backup.gzipDir, walDir);
+}
+
+export async function measureRestore(
+  backup: Backup,
+  disk: Disk,
+  contender: DrillContender,
+): Promise<number> {
+  const wal = temporaryFolder("wal", benchDir());
+  const cluster = Cluster.attach(backup.installation, join(disk.path, "data"));
+  try {
+    await disk.atFullSpeed(() => prepare(cluster, backup, join(wal.path, "pg_wal"), contender));
+    const startedAt = Date.now() / 1000;
+    await cluster.start({ cgroup: disk.cgroup, wait: false });
+    await waitUntilOpen(cluster, { timeoutMs: Number.POSITIVE_INFINITY });
+    const openedAt = Number(
+      /^([\d.]+) LOG: +database system is ready to accept connections/m.exec(cluster.log())?.[1],
+    );
+    if (process.env.WALAHEAD_BENCH_LOGS) console.error(cluster.log());
+    const contents = await disk.atFullSpeed(() => cluster.value(CONTENTS));
+    if (contents !== backup.contents)
+      throw new Error(`${contender.name} restored "${contents}", not "${backup.contents}"`);
+    return openedAt - startedAt;
+  } finally {
+    await cluster.dispose();
+    wal.remove();
+  }
+}

@@ -1,0 +1,115 @@
+// `bench:recovery --drills`: each drill on each disk, at each fetch time.
+
+import { DISKS, type Disk, type DiskName, withDisk } from "../../test/harness/disks/disks.js";
+import type { Installation } from "../../test/harness/postgres/index.js";
+import {
+  type Column,
+  formatPercent,
+  formatRatio,
+  formatSeconds,
+  interleave,
+  printResults,
+  progress,
+  type Summary,
+  summarize,
+} from "../support/report.js";
+import { type Backup, backupFor, type DrillName } from "./backups.js";
+import { type DrillContenderKind, drillContenders, measureRestore } from "./restore.js";
+
+export interface DrillOptions {
+  drills: DrillName[];
+  disks: DiskName[];
+  /** In seconds. */
+  fetchTimes: number[];
+  restoreWith: DrillContenderKind[];
+  repeat: number;
+  json?: boolean;
+}
+
+interface Result {
+  contender: string;
+  secondsUntilOpen: Summary;
+  /** How many times as fast as the best peer with the same archive. */
+  speedup: number | null;
+}
+
+interface Row extends Result {
+  version: string;
+  drill: DrillName;
+  segments: number;
+  disk: DiskName;
+  fetchSeconds: number;
+}
+
+const COLUMNS: Column<Row>[] = [
+  { title: "server", cell: (row) => row.version, align: "left" },
+  { title: "drill", cell: (row) => `${row.drill} (${row.segments} segments)`, align: "left" },
+  { title: "disk", cell: (row) => row.disk, align: "left" },
+  { title: "a fetch waits", cell: (row) => `${row.fetchSeconds} s` },
+  { title: "contender", cell: (row) => row.contender, align: "left" },
+  { title: "until open, s", cell: (row) => formatSeconds(row.secondsUntilOpen.median) },
+  { title: "spread", cell: (row) => formatPercent(row.secondsUntilOpen.spread) },
+  { title: "vs best peer", cell: (row) => formatRatio(row.speedup) },
+];
+
+async function compare(
+  backup: Backup,
+  disk: Disk,
+  fetchSeconds: number,
+  options: DrillOptions,
+): Promise<Result[]> {
+  const contenders = [];
+  for (const kind of options.restoreWith)
+    contenders.push(...(await drillContenders(kind, backup, fetchSeconds)));
+  const samples = await interleave(contenders, options.repeat, async (contender) => {
+    const seconds = await measureRestore(backup, disk, contender);
+    progress(`  ${contender.name}: ${formatSeconds(seconds)} s`);
+    return seconds;
+  });
+  const timed = contenders.map((contender, i) => ({
+    ...contender,
+    times: summarize(samples[i] ?? []),
+  }));
+  return timed.map(({ name, group, times }) => {
+    const peers = timed.filter((other) => other.isPeer && other.group === group);
+    const best = Math.min(...peers.map((peer) => peer.times.median));
+    return {
+      contender: name,
+      secondsUntilOpen: times,
+      speedup: peers.length > 0 ? best / times.median : null,
+    };
+  });
+}
+
+export async function runDrills(
+  installations: Installation[],
+  options: DrillOptions,
+): Promise<void> {
+  const rows: Row[] = [];
+  for (const installation of installations) {
+    for (const drill of options.drills) {
+      const backup = await backupFor(installation, drill);
+      for (const diskName of options.disks) {
+        await withDisk(DISKS[diskName], async (disk) => {
+          for (const fetchSeconds of options.fetchTimes) {
+            progress(`${drill}, disk ${diskName}, ${fetchSeconds} s a fetch`);
+            const where = {
+              version: installation.version,
+              drill,
+              segments: backup.segments,
+              disk: diskName,
+              fetchSeconds,
+            };
+            rows.push(
+              ...(await compare(backup, disk, fetchSeconds, options)).map((result) => ({
+                ...where,
+                ...result,
+              })),
+            );
+          }
+        });
+      }
+    }
+  }
+  printResults(rows, COLUMNS, options);
+}

@@ -1,0 +1,18 @@
+// How much may be read ahead when the user has not said. A page is charged to the cgroup that read
+// it, so our own limits count, and the server's do not.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace walahead {
+
+// What the page cache could hold without pushing out anything but other cached pages. /proc and the
+// cgroups are looked for under `root`.
+uint64_t FreeMemory(const std::string& root = "");
+
+// A quarter of that, in whole megabytes. The rest is for the pages that redo writes, and for those
+// that queries use.
+uint64_t DefaultMaxCache();
+
+}  // namespace walahead

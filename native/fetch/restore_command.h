@@ -1,0 +1,31 @@
+// The user's shell command for fetching one file, with PostgreSQL's placeholders.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace walahead {
+
+// Never put its text in a message: it may hold a password.
+class RestoreCommand {
+ public:
+  // As %r, this lets a command delete nothing from the archive.
+  static constexpr std::string_view kNoRestartPoint = "000000000000000000000000";
+
+  explicit RestoreCommand(std::string text) : text_(std::move(text)) {}
+
+  // Whether both %f and %p stand in it.
+  bool has_placeholders() const;
+
+  // Replaces %f, %p, %r and %%. As in the server, nothing is quoted.
+  std::string Expand(std::string_view name, std::string_view path,
+                     std::string_view restart_point = kNoRestartPoint) const;
+
+ private:
+  std::string text_;
+};
+
+// No quoting is right in every place where %p may stand, so we only give paths that need none.
+bool MeansNothingToShell(std::string_view path);
+
+}  // namespace walahead

@@ -1,0 +1,25 @@
+// walahead-restore: a restore_command that keeps WAL fetched ahead of the server.
+#include <csignal>
+#include <cstdio>
+#include <vector>
+
+#include "restore/client.h"
+#include "restore/log.h"
+
+int main(int argc, char** argv) {
+  using namespace walahead::restore;
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  // Only by itself: to the server, status 0 with no file is the end of the WAL.
+  if (arguments.size() == 1 && (arguments[0] == "--help" || arguments[0] == "-h")) {
+    std::fwrite(kHelp.data(), 1, kHelp.size(), stdout);
+    return 0;
+  }
+  // If this were ignored, the command's status would be lost.
+  std::signal(SIGCHLD, SIG_DFL);
+  try {
+    ExitLike(Restore(ParseOptions(arguments)));
+  } catch (const std::exception& error) {
+    Log(error.what());
+    return kStopServer;
+  }
+}

@@ -1,0 +1,56 @@
+// Reads the data pages that the spooled WAL will need, on a thread of its own.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "base/task.h"
+#include "base/types.h"
+
+namespace walahead::restore {
+
+class Warmer {
+ public:
+  // Where replay is, and the timeline that it aims for.
+  struct Aim {
+    Lsn position;
+    Timeline timeline;
+  };
+
+  struct Account {
+    uint64_t blocks = 0;
+    // When it last had to read one.
+    std::optional<double> last_read;
+    // Why it last had to begin again.
+    std::optional<std::string> failure;
+  };
+
+  explicit Warmer(std::string pgdata) : pgdata_(std::move(pgdata)), thread_([this] { Run(); }) {}
+  ~Warmer();
+
+  // With nothing it lets go of its memory and files.
+  void SetAim(std::optional<Aim> aim);
+  void WalArrived() { SetAim(aim()); }
+
+  Account account() const;
+
+ private:
+  std::optional<Aim> aim() const;
+  void Run();
+  void Follow(Aim first);
+  void AwaitNews();
+
+  const std::string pgdata_;
+  Task task_;
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::optional<Aim> aim_;
+  bool news_ = false;
+  Account account_;
+  std::thread thread_;
+};
+
+}  // namespace walahead::restore
