@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <sstream>
 #include <thread>
+#include <tuple>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -41,12 +42,14 @@ std::vector<char*> Environment() {
   return variables;
 }
 
-pid_t Spawn(std::string script, const File& log) {
+// The shell first waits for a line from `gate`, and ends if the pipe is closed without one.
+pid_t Spawn(const std::string& command, const Descriptor& gate, const File& log) {
+  std::string script = "read -r _ || exit; exec </dev/null; " + command;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, gate.fd(), STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, log.fd(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, log.fd(), STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 
   // None of the host's signals, and none of its settings for them.
   posix_spawnattr_t attributes;
@@ -81,12 +84,16 @@ FetchProcess::FetchProcess(std::string folder, ProcessId id, double patience_sec
 
 FetchProcess FetchProcess::Start(const RestoreCommand& command, const std::string& name,
                                  const std::string& parent, double patience_seconds) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) throw SystemError("prepare to fetch", name);
+  const Descriptor gate(ends[0]);
+  const Descriptor opener(ends[1]);
   std::string folder = Concat(parent, "/", kFolderPrefix, "XXXXXX");
   if (mkdtemp(folder.data()) == nullptr) throw SystemError("make a folder in", parent);
   FetchProcess process(folder, {}, patience_seconds);
   try {
     const File log = File::Open(process.log_path(), O_WRONLY | O_CREAT | O_APPEND);
-    process.id_ = ProcessId::Of(Spawn(command.Expand(name, folder + "/" + name), log));
+    process.id_ = ProcessId::Of(Spawn(command.Expand(name, folder + "/" + name), gate, log));
   } catch (const Error&) {
     RemoveTree(folder);
     throw;
@@ -94,8 +101,9 @@ FetchProcess FetchProcess::Start(const RestoreCommand& command, const std::strin
   // The text of a link appears whole, and needs no block of a disk that may be full.
   const std::string record =
       Concat(process.id_.pid, " ", process.id_.started, " ", static_cast<int>(patience_seconds));
-  std::error_code ignored;
-  fs::create_symlink(record, folder + "/process", ignored);
+  // Only a fetch that can be found again may begin. Any other ends as a failure.
+  if (symlink(record.c_str(), (folder + "/process").c_str()) == 0)
+    std::ignore = write(opener.fd(), "\n", 1);
   return process;
 }
 

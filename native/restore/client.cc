@@ -26,7 +26,8 @@ void Start(const Options& options, const Server& server, const Spool& spool) {
     spool.Remove();
     throw;
   }
-  Log(Concat("fetching WAL ahead of the server, up to ", options.jobs, " segments at once, into ",
+  Log(Concat("fetching WAL ahead of the server, up to ", options.jobs,
+             options.jobs == 1 ? " segment" : " segments", " at once, into ",
              std::filesystem::canonical(spool.segments()).string(),
              options.warm ? "; data pages are read ahead too" : ""));
 }

@@ -27,6 +27,7 @@ Example, in postgresql.conf:
 
 namespace {
 
+constexpr unsigned kDefaultJobs = 32;
 constexpr unsigned kMaxJobs = 256;
 
 template <typename... Parts>
@@ -57,6 +58,14 @@ uint64_t ParseSize(const std::string& text) {
               text, "'");
 }
 
+// Such a tool expects to be asked for one segment after another, as the server does. Asked for many
+// at once, its calls fight over its queue.
+bool FetchesAheadItself(const std::string& command) {
+  const auto has = [&](const char* text) { return command.find(text) != std::string::npos; };
+  return has(" --archive-async") ||
+         (has("barman-wal-restore") && (has(" --parallel") || has(" -p")));
+}
+
 }  // namespace
 
 uint64_t Options::Fingerprint() const {
@@ -66,6 +75,7 @@ uint64_t Options::Fingerprint() const {
 
 Options ParseOptions(std::span<const std::string> arguments) {
   Options options;
+  std::optional<unsigned> jobs;
   std::vector<std::string> positional;
   for (auto next = arguments.begin(); next != arguments.end();) {
     const std::string& argument = *next++;
@@ -78,7 +88,7 @@ Options ParseOptions(std::span<const std::string> arguments) {
     if (!argument.starts_with("--")) {
       positional.push_back(argument);
     } else if (flag == "--jobs") {
-      options.jobs = ParseJobs(value());
+      jobs = ParseJobs(value());
     } else if (flag == "--max-spool") {
       options.max_spool_bytes = ParseSize(value());
     } else if (flag == "--spool") {
@@ -99,6 +109,7 @@ Options ParseOptions(std::span<const std::string> arguments) {
   options.name = positional[0];
   options.path = positional[1];
   options.command = positional[2];
+  options.jobs = jobs.value_or(FetchesAheadItself(options.command) ? 1 : kDefaultJobs);
   return options;
 }
 

@@ -10,9 +10,7 @@
 namespace walahead::restore {
 
 struct Options {
-  static constexpr unsigned kDefaultJobs = 32;
-
-  unsigned jobs = kDefaultJobs;
+  unsigned jobs = 1;
   // By default 1 GB, or four segments if that is more.
   std::optional<uint64_t> max_spool_bytes;
   // Empty for pg_wal.

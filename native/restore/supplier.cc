@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/clock.h"
 #include "restore/segment_check.h"
@@ -26,7 +25,7 @@ constexpr double kAskSeconds = 1;
 constexpr double kStreamingAfterSeconds = 30;
 // The planner counts as busy for this long after its last read.
 constexpr double kWarmingSeconds = 5;
-constexpr size_t kRememberedSegments = 1024;
+constexpr size_t kRememberedSegments = 16;
 
 size_t MaxSegments(const Options& options, uint32_t segment_size) {
   const uint64_t fallback = std::max(kDefaultSpoolBytes, kLeastDefaultSegments * segment_size);
@@ -122,18 +121,7 @@ void Supplier::Aim() {
   course_.MoveTo(redo.value_or(*call_->segment));
   if (warmer_ && !pace_.resting())
     warmer_->SetAim(Warmer::Aim{std::max(course_.position(), redo_), course_.target()});
-
-  // The server asks twice for its first and last segments. A whole one cannot have changed, so its
-  // own file will do; but only once, lest it be asking because that file is no good to it.
-  if (std::erase(given_, call_->name) > 0 &&
-      spool_.Room(fetcher_.ready(), server_.segment_size()) > 0) {
-    call_->repeated = true;
-    Explain("copying the server's own file of it");
-    Try([&] {
-      fetcher_.Start(call_->name,
-                     RestoreCommand(Concat("cp ", server_.pgdata.wal_path(), "/%f %p")));
-    });
-  }
+  call_->repeated = given_.contains(call_->name);
 }
 
 size_t Supplier::WindowSize(unsigned jobs) {
@@ -159,14 +147,31 @@ void Supplier::Refill() {
   report_.jobs = pace_.resting() ? 0 : pace_.Jobs(fetcher_, now);
   const bool streaming = pace_.resting() && !call_ && now - idle_since_ > kStreamingAfterSeconds;
   std::vector<std::string> window = course_.Names(streaming ? 0 : WindowSize(report_.jobs));
-  if (call_ && (detour_ ? !window.empty() : call_->repeated && window.empty()))
-    window.insert(window.begin(), call_->name);
+  if (call_ && detour_ && !window.empty()) window.insert(window.begin(), call_->name);
   report_.window = pace_.resting() ? 0 : window.size();
 
   const std::set<std::string> wanted(window.begin(), window.end());
   fetcher_.ForgetIf(
       [&](const std::string& name, const Fetcher::Entry&) { return !wanted.contains(name); });
-  if (!pace_.resting()) Try([&] { fetcher_.Pursue(window, report_.jobs); });
+  try {
+    if (call_) CopyGiven(window);
+    // Between calls, the file that the server was just given may not have its name yet.
+    const auto given = std::ranges::find_if(
+        window, [&](const std::string& name) { return given_.contains(name); });
+    if (!pace_.resting()) fetcher_.Pursue({window.begin(), given}, report_.jobs);
+  } catch (const Error& error) {
+    if (!std::exchange(told_of_start_failure_, true))
+      Log(Concat("could not fetch ahead: ", error.what()));
+  }
+}
+
+// The server asks twice for its first and last segments. A whole one cannot have changed, so its
+// own file will do; but only once, lest it be asking because that file is no good to it.
+void Supplier::CopyGiven(const std::vector<std::string>& window) {
+  for (const std::string& name : window) {
+    if (given_.erase(name) > 0)
+      fetcher_.Start(name, RestoreCommand(Concat("cp ", server_.pgdata.wal_path(), "/%f %p")));
+  }
 }
 
 void Supplier::Serve() {
@@ -247,8 +252,8 @@ void Supplier::Conclude(Message::Kind outcome) {
 }
 
 void Supplier::Given(bool whole, bool from_spool, double now) {
-  if (whole && !call_->repeated) given_.push_back(call_->name);
-  if (given_.size() > kRememberedSegments) given_.pop_front();
+  if (whole && !call_->repeated) given_.insert(call_->name);
+  if (given_.size() > kRememberedSegments) given_.erase(given_.begin());
   if (!std::exchange(detour_, false)) course_.Advance();
   if (call_->repeated) return;
   given_at_ = now;
@@ -281,15 +286,6 @@ void Supplier::Publish() {
 std::optional<std::string> Supplier::TakeSummary() {
   if (std::exchange(summarized_, report_.served) == report_.served) return std::nullopt;
   return report_.Summary();
-}
-
-void Supplier::Try(const std::function<void()>& start_fetches) {
-  try {
-    start_fetches();
-  } catch (const Error& error) {
-    if (!std::exchange(told_of_start_failure_, true))
-      Log(Concat("could not fetch ahead: ", error.what()));
-  }
 }
 
 }  // namespace walahead::restore

@@ -4,8 +4,8 @@
 // server from the client's own run alone, so nothing that goes wrong here can end a recovery early.
 #pragma once
 
-#include <deque>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -64,9 +64,9 @@ class Supplier {
   void Conclude(Message::Kind outcome);
   void Given(bool whole, bool from_spool, double now);
   void Refill();
+  void CopyGiven(const std::vector<std::string>& window);
   size_t WindowSize(unsigned jobs);
   void Publish();
-  void Try(const std::function<void()>& start_fetches);
   void Log(std::string line) { log_.push_back(std::move(line)); }
   void Explain(const std::string& what) {
     if (options_.verbose) Log(call_->name + ": " + what);
@@ -94,7 +94,7 @@ class Supplier {
   bool detour_ = false;
   bool histories_stale_ = true;
   // The latest whole segments that the server was given.
-  std::deque<std::string> given_;
+  std::set<std::string> given_;
   std::optional<double> given_at_;
   double idle_since_ = 0;
   // Fetches that had ended when the client last made a run. Nothing before its first.

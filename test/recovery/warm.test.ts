@@ -1,11 +1,11 @@
 // `warm`, and `follow` in crash and archive recovery, on a cluster that really crashed.
 
-import { readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { parseLsn } from "../../lib/core/lsn.js";
 import { MB } from "../../lib/core/units.js";
-import { type Progress, type WarmResult, warm } from "../../lib/index.js";
+import { follow, type Progress, type WarmResult, warm } from "../../lib/index.js";
 import { statOf } from "../../lib/linux/proc.js";
 import { parseSegmentName } from "../../lib/postgres/segment-names.js";
 import { StartupProcess } from "../../lib/postgres/server-processes.js";
@@ -187,6 +187,37 @@ describeNewestServer("after a crash", (installation) => {
       writeFileSync(join(permits, name), "");
     }
     expect(await following.said("no-wal-ahead")).toContain("--restore-command");
+  });
+
+  it("follow reads ahead while a probe for a history file hangs, and says so", async () => {
+    const cluster = await (await archiveStandby({ ...HELD_BACK, hot_standby: false })).start();
+    const gate = tempFolder();
+    const hanging = `case %f in *.history) while [ -e ${gate} ]; do sleep 0.1; done ;; esac; ${restoreCommand}`;
+    const following = new Following(cluster, ["--restore-command", hanging]);
+    await following.until((s) => s.blocks >= PAGES && s.idle);
+    expect(await following.said("warning")).toContain("has not answered for 00000002.history");
+  });
+
+  it("follow counts and warns of a restore command that always fails, and does not hammer it", async () => {
+    const cluster = await (await archiveStandby({ ...HELD_BACK, hot_standby: false })).start();
+    const asked = join(tempFolder(), "asked");
+    const failing = `echo %f >> ${asked}; echo 'no such stanza' >&2; false %p`;
+    const warnings: string[] = [];
+    const controller = new AbortController();
+    let looks = 0;
+    const last = await follow({
+      pgdata: cluster.dataDir,
+      restoreCommand: failing,
+      signal: controller.signal,
+      onWarning: (message) => warnings.push(message),
+      onStatus: () => ++looks === 12 && controller.abort(),
+    });
+    expect(last.failedFetches).toBeGreaterThan(0);
+    expect(last.warnings).toContain("restore-failing");
+    expect(warnings).toContainEqual(expect.stringContaining("no such stanza"));
+    const names = readFileSync(asked, "utf8").trim().split("\n");
+    for (const name of names)
+      expect(names.filter((each) => each === name).length).toBeLessThan(looks / 3);
   });
 
   it("follow outlives a failing restore command, and a data directory that goes away", async () => {

@@ -267,6 +267,48 @@ describe("a restore command", () => {
     await expectAll(pgdata, { restoreCommand: from(archive).restoreCommand });
   });
 
+  it("names an empty file that comes with status 0, and does not take one for a history", async () => {
+    const { error } = await attempt([], { ...from(""), restoreCommand: ": %f > %p" });
+    expect(error).toMatchObject({
+      code: "RESTORE_FAILED",
+      message: expect.stringMatching(/for \w{24} .* an empty file/),
+    });
+    const archive = unpackWal();
+    await expectAll([], {
+      ...from(archive),
+      restoreCommand: `case %f in *.history) : > %p ;; *) cp ${archive}/%f %p ;; esac`,
+    });
+  });
+
+  it("stops at a command that gives some file whatever it is asked for", async () => {
+    const { error } = await attempt([], { ...from(""), restoreCommand: "echo no %f here > %p" });
+    expect(error?.message).toContain("00000002.history, line 1");
+  });
+
+  it("does not take a failure among other fetches for the end of the WAL", async () => {
+    const archive = unpackWal();
+    const restoreCommand = `mkdir ${archive}/busy || exit 1; sleep 0.05; cp ${archive}/%f %p; s=$?; rmdir ${archive}/busy; exit $s`;
+    await expectAll([], { ...from(archive), restoreCommand });
+  });
+
+  it("shows all that a failing command said", async () => {
+    const restoreCommand =
+      "echo 'ERROR: no stanza mian' >&2; echo 'HINT: see the log' >&2; false %f %p";
+    const { error } = await attempt([], { ...from(""), restoreCommand });
+    expect(error?.message).toContain("status 1 (ERROR: no stanza mian HINT: see the log)");
+  });
+
+  it("lets the fetches that it no longer needs finish", async () => {
+    const archive = unpackWal();
+    const marks = tempFolder();
+    const last = basename(segmentsIn(archive)[2]);
+    const restoreCommand = `touch ${marks}/%f; [ %f != ${last} ] || sleep 0.3; cp ${archive}/%f %p; s=$?; rm ${marks}/%f; exit $s`;
+    expect(
+      (await attempt([], { ...from(archive), restoreCommand, limit: 1 })).records,
+    ).toHaveLength(1);
+    expect(readdirSync(marks)).toEqual([]);
+  });
+
   it("takes a gap as an error, and a command that cannot run as another", async () => {
     const [archive, [, second]] = unpacked();
     rmSync(second);

@@ -35,7 +35,7 @@ export async function backUp(primary: Cluster, target: string, ...flags: string[
 /** Returns once all that the server has committed is in the archive. */
 export async function archiveAll(primary: Cluster, archive: string): Promise<void> {
   await primary.sql("select pg_logical_emit_message(true, 'end', '')");
-  const last = await primary.value("select pg_walfile_name(pg_switch_wal() - 1)");
+  const last = await primary.value("select pg_walfile_name(pg_switch_wal())");
   await waitFor(`${last} to be archived`, () => existsSync(join(archive, last)), {
     timeoutMs: 600_000,
   });

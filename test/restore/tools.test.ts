@@ -1,0 +1,77 @@
+// walahead-restore around the real backup tools, with the lines that docs/restore.md gives.
+
+import { execFileSync, spawnSync } from "node:child_process";
+import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { Repository } from "../harness/pgbackrest.js";
+import { Cluster, serverAccount } from "../harness/postgres/index.js";
+import { Restoring, suiteSource } from "../support/restoring.js";
+import { describeNewestServer, describeServer, disposeAfterTest } from "../support/servers.js";
+import { tempFolder } from "../support/temp.js";
+
+function itWith(program: string) {
+  const found = spawnSync("sh", ["-c", `command -v ${program}`]).status === 0;
+  return it.skipIf(!found && process.env.WALAHEAD_REQUIRE_SERVERS !== "1");
+}
+
+describeServer(15, "pgBackRest", (installation) => {
+  const source = suiteSource(installation);
+
+  itWith("pgbackrest").each(["", "--archive-async --process-max=2"])(
+    "restores completely with archive-get %s",
+    async (flags) => {
+      const repository = new Repository(join(tempFolder(), "repository"));
+      const base = disposeAfterTest(Cluster.attach(installation, source.base));
+      await repository.fill(base, source.archive);
+      const restoring = await Restoring.start(source, {
+        command: (cluster) => repository.restoreCommand(cluster, flags),
+      });
+      await restoring.expectRestored(source.contents);
+      expect(restoring.cluster.log()).toMatch(/supplied \d\d segments/);
+    },
+  );
+});
+
+describeNewestServer("Barman", (installation) => {
+  const source = suiteSource(installation, 2);
+
+  /** A real Barman catalog, reached through an `ssh` that runs its command here. */
+  function barmanFolder(): string {
+    const folder = tempFolder();
+    for (const name of source.segments) {
+      const wals = join(folder, "home/main/wals", name.slice(0, 16));
+      mkdirSync(wals, { recursive: true });
+      copyFileSync(join(source.archive, name), join(wals, name));
+    }
+    const config = [
+      "[barman]",
+      `barman_home = ${folder}/home`,
+      `barman_user = ${execFileSync("id", ["-un"], { ...serverAccount, encoding: "utf8" }).trim()}`,
+      `log_file = ${folder}/barman.log`,
+      "[main]",
+      "conninfo = host=/nonexistent",
+      "backup_method = postgres",
+      "archiver = on",
+    ];
+    writeFileSync(join(folder, "barman.conf"), `${config.join("\n")}\n`);
+    writeFileSync(join(folder, "ssh"), '#!/bin/sh\nshift 3\nexec sh -c "$*"\n', { mode: 0o755 });
+    if (serverAccount) spawnSync("chown", ["-R", String(serverAccount.uid), folder]);
+    return folder;
+  }
+
+  // With --jobs, calls that fetch ahead by themselves race for Barman's own spool.
+  itWith("barman-wal-restore").each([
+    ["", ""],
+    ["--parallel 3", ""],
+    ["--parallel 3", "--jobs 4"],
+  ])("restores completely with barman-wal-restore %s %s", async (flags, ours) => {
+    const folder = barmanFolder();
+    const command = () =>
+      `PATH=${folder}:/usr/bin:/bin barman-wal-restore ${flags} --spool-dir ${folder}/spool -c ${folder}/barman.conf localhost main %f %p`;
+    const settings = { recovery_target_name: "middle", recovery_target_action: "promote" };
+    const restoring = await Restoring.start(source, { command, settings, flags: ours });
+    await restoring.expectRestored(source.contentsInMiddle);
+    expect(restoring.cluster.log()).toMatch(/supplied \d+ segments/);
+  });
+});
