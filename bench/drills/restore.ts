@@ -125,7 +125,6 @@ export async function measureRestore(
     const openedAt = Number(
       /^([\d.]+) LOG: +database system is ready to accept connections/m.exec(cluster.log())?.[1],
     );
-    if (process.env.WALAHEAD_BENCH_LOGS) console.error(cluster.log());
     const contents = await disk.atFullSpeed(() => cluster.value(CONTENTS));
     if (contents !== backup.contents)
       throw new Error(`${contender.name} restored "${contents}", not "${backup.contents}"`);

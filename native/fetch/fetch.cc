@@ -15,9 +15,6 @@ namespace {
 
 using Kind = FetchOutcome::Kind;
 
-// The shell keeps the statuses above this for a command that it could not run, or that was killed.
-constexpr int kHighestOrdinaryStatus = 125;
-
 // The end of the output, where the cause mostly stands, as one line.
 std::string Said(const std::string& log_path) {
   constexpr size_t kShownBytes = 2000;
@@ -93,7 +90,9 @@ Fetch::Fetch(std::string name, FetchProcess process, FetchCheck check,
   }).detach();
 }
 
-Fetch::~Fetch() { RemoveTree(process_.folder()); }
+Fetch::~Fetch() {
+  if (!process_.id().alive()) RemoveTree(process_.folder());
+}
 
 std::optional<FetchOutcome> Fetch::TakeResult() {
   if (result_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return std::nullopt;

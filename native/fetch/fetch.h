@@ -44,12 +44,14 @@ class Fetch {
   Fetch(const Fetch&) = delete;
   Fetch& operator=(const Fetch&) = delete;
 
-  // Removes its folder. A command that is still running is left to finish.
+  // Removes its folder, unless the command is still running: that is then left to finish as a
+  // stray.
   ~Fetch();
 
   const std::string& name() const { return name_; }
   std::string path() const { return process_.folder() + "/" + name_; }
   FetchProcess& process() { return process_; }
+  const FetchProcess& process() const { return process_; }
 
   // Nothing while it runs. It is given only once.
   std::optional<FetchOutcome> TakeResult();

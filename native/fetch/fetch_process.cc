@@ -83,7 +83,8 @@ FetchProcess::FetchProcess(std::string folder, ProcessId id, double patience_sec
       quiet_since_(MonotonicSeconds()) {}
 
 FetchProcess FetchProcess::Start(const RestoreCommand& command, const std::string& name,
-                                 const std::string& parent, double patience_seconds) {
+                                 const std::string& parent, double patience_seconds,
+                                 const std::string& permit) {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) throw SystemError("prepare to fetch", name);
   const Descriptor gate(ends[0]);
@@ -102,7 +103,8 @@ FetchProcess FetchProcess::Start(const RestoreCommand& command, const std::strin
   const std::string record =
       Concat(process.id_.pid, " ", process.id_.started, " ", static_cast<int>(patience_seconds));
   // Only a fetch that can be found again may begin. Any other ends as a failure.
-  if (symlink(record.c_str(), (folder + "/process").c_str()) == 0)
+  if (symlink(record.c_str(), (folder + "/process").c_str()) == 0 &&
+      access(permit.c_str(), F_OK) == 0)
     std::ignore = write(opener.fd(), "\n", 1);
   return process;
 }
@@ -157,13 +159,12 @@ void FetchProcess::End() {
   }
 }
 
-void AwaitStrays(const std::string& parent) {
-  std::vector<FetchProcess> strays = FetchProcess::FindStrays(parent);
-  while (!strays.empty()) {
+void AwaitAll(std::vector<FetchProcess> processes) {
+  while (!processes.empty()) {
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    std::erase_if(strays, [](const FetchProcess& stray) { return !stray.id().alive(); });
-    for (FetchProcess& stray : strays) {
-      if (stray.QuietFor(stray.patience_seconds())) stray.End();
+    std::erase_if(processes, [](const FetchProcess& each) { return !each.id().alive(); });
+    for (FetchProcess& each : processes) {
+      if (each.QuietFor(each.patience_seconds())) each.End();
     }
   }
 }

@@ -18,8 +18,10 @@ class FetchProcess {
  public:
   // Runs the command in a process group of its own, to fetch `name` into a new folder under
   // `parent`. The caller reaps it. To a successor it has hung after `patience_seconds` of quiet.
+  // Unless the file `permit` is there once the process is on record, it fails without running.
   static FetchProcess Start(const RestoreCommand& command, const std::string& name,
-                            const std::string& parent, double patience_seconds);
+                            const std::string& parent, double patience_seconds,
+                            const std::string& permit);
 
   // Removes the folders under `parent` whose fetches have ended, and returns the others.
   static std::vector<FetchProcess> FindStrays(const std::string& parent);
@@ -37,6 +39,7 @@ class FetchProcess {
 
   // Asks it to end, and when called again a little later, kills it.
   void End();
+  bool was_ended() const { return asked_to_end_.has_value(); }
 
  private:
   FetchProcess(std::string folder, ProcessId id, double patience_seconds);
@@ -50,7 +53,10 @@ class FetchProcess {
   std::optional<double> asked_to_end_;
 };
 
-// Returns once no fetch that another process started under `parent` is running.
-void AwaitStrays(const std::string& parent);
+// Returns once none is running. Those that hang are ended.
+void AwaitAll(std::vector<FetchProcess> processes);
+
+// The same for the fetches under `parent` that nobody looks after.
+inline void AwaitStrays(const std::string& parent) { AwaitAll(FetchProcess::FindStrays(parent)); }
 
 }  // namespace walahead

@@ -22,7 +22,10 @@ class FetchTimes {
   }
 
   // Any run, whatever came of it.
-  void Ended(double seconds) { slowest_ = std::max(slowest_, seconds); }
+  void Ended(double seconds) {
+    if (durations_.size() == kSamples) durations_.pop_front();
+    durations_.push_back(seconds);
+  }
 
   // A fetch has failed although the file was there. The archive may be turning crowds away.
   void Refused(unsigned company) {
@@ -41,7 +44,9 @@ class FetchTimes {
 
   // After this much, a fetch is taken to have hung.
   double hung_seconds() const {
-    return std::max(typical() ? kLeastHungSeconds : kUnmeasuredHungSeconds, 10 * slowest_);
+    const double slowest = durations_.empty() ? 0 : std::ranges::max(durations_);
+    return std::clamp(10 * slowest, typical() ? kLeastHungSeconds : kUnmeasuredHungSeconds,
+                      kMostHungSeconds);
   }
 
   bool has_refused() const { return tolerated_ != kNever; }
@@ -67,6 +72,7 @@ class FetchTimes {
   static constexpr double kLeastLateSeconds = 1;
   static constexpr double kLeastHungSeconds = 10;
   static constexpr double kUnmeasuredHungSeconds = 60;
+  static constexpr double kMostHungSeconds = 600;
   // An archive may also slow down for reasons of its own, and then needs more fetches, not fewer.
   static constexpr double kAlwaysUseful = 8;
 
@@ -79,7 +85,7 @@ class FetchTimes {
 
   std::deque<Sample> samples_;
   double best_typical_ = kNever;
-  double slowest_ = 0;
+  std::deque<double> durations_;
   double tolerated_ = kNever;
 };
 

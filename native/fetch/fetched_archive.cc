@@ -64,6 +64,7 @@ FetchedArchive::~FetchedArchive() {
        fetcher_.Collect()) {
     fetcher_.Wait(kCancelCheckSeconds);
   }
+  fetcher_.Abandon();
 }
 
 FetchedArchive::Answer FetchedArchive::Segment(const std::string& before,

@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <thread>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "cluster/segment_name.h"
 
@@ -52,7 +54,7 @@ void Fetcher::Pursue(std::span<const std::string> window, unsigned jobs) {
       }
       if (later_fetched) times_.Refused(std::exchange(entry.company, 0));
     }
-    if (!HasRoom(jobs, i == 0)) return;
+    if (!HasRoom(jobs, i == 0 ? &name : nullptr)) return;
     entry.doubled = entry.state == State::kRunning;
     Start(name);
   }
@@ -65,7 +67,7 @@ bool Fetcher::WorthRetrying(const Entry& entry, bool later_fetched) const {
 }
 
 // Late fetches do not count against `jobs`, so one that hangs holds up no other.
-bool Fetcher::HasRoom(unsigned jobs, bool needed_now) {
+bool Fetcher::HasRoom(unsigned jobs, const std::string* needed_now) {
   unsigned all = 0;
   unsigned busy = 0;
   for (Run& run : runs_) {
@@ -73,13 +75,14 @@ bool Fetcher::HasRoom(unsigned jobs, bool needed_now) {
     busy += run.counts && !run.fetch.process().QuietFor(times_.late_seconds());
   }
   if (all < options_.max_jobs) return busy + 1 <= times_.tolerated() && (needed_now || busy < jobs);
-  if (needed_now) Settle();
+  if (needed_now) EndHung(*needed_now);
   return false;
 }
 
 void Fetcher::Start(const std::string& name, const std::optional<RestoreCommand>& other) {
-  FetchProcess process = FetchProcess::Start(other.value_or(options_.command), name,
-                                             options_.folder, times_.hung_seconds());
+  FetchProcess process =
+      FetchProcess::Start(other.value_or(options_.command), name, options_.folder,
+                          times_.hung_seconds(), options_.permit);
   runs_.emplace_back(name, std::move(process), *this, !other && SegmentId::Parse(name));
   for (Run& run : runs_) run.most_company = std::max<unsigned>(run.most_company, running());
   entries_[name].state = State::kRunning;
@@ -107,6 +110,10 @@ void Fetcher::Record(const Run& run, FetchOutcome result) {
   const auto found = entries_.find(name);
   if (found == entries_.end() || found->second.state == State::kFetched) return;
   Entry& entry = found->second;
+  if (run.fetch.process().was_ended() && result.kind != FetchOutcome::Kind::kFetched) {
+    if (entry.state == State::kRunning) entries_.erase(found);
+    return;
+  }
   if (result.kind == FetchOutcome::Kind::kFetched &&
       rename(run.fetch.path().c_str(), PathOf(name).c_str()) != 0) {
     result = {FetchOutcome::Kind::kUnusable,
@@ -117,6 +124,7 @@ void Fetcher::Record(const Run& run, FetchOutcome result) {
     entry.state = State::kFetched;
   } else {
     ++entry.failures;
+    entry.failed_at = MonotonicSeconds();
     entry.company = run.most_company;
     // Its twin may yet succeed, but nobody is to wait for that.
     entry.state = State::kFailed;
@@ -124,11 +132,27 @@ void Fetcher::Record(const Run& run, FetchOutcome result) {
   entry.result = std::move(result);
 }
 
-bool Fetcher::Settle() {
+void Fetcher::EndHung(const std::string& spared) {
   for (Run& run : runs_) {
-    if (run.fetch.process().QuietFor(times_.hung_seconds())) run.fetch.process().End();
+    FetchProcess& process = run.fetch.process();
+    if (run.fetch.name() != spared && process.QuietFor(times_.hung_seconds())) process.End();
   }
+}
+
+bool Fetcher::Settle() {
+  EndHung("");
   return runs_.empty();
+}
+
+void Fetcher::Abandon() {
+  std::vector<FetchProcess> processes;
+  for (const Run& run : runs_) processes.push_back(run.fetch.process());
+  runs_.clear();
+  try {
+    if (!processes.empty()) std::thread(AwaitAll, std::move(processes)).detach();
+  } catch (const std::system_error&) {
+    // They are then left entirely to themselves.
+  }
 }
 
 bool Fetcher::Quiet(const std::string& name, double seconds) {

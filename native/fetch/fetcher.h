@@ -29,6 +29,8 @@ class Fetcher {
     // The most segments that are ever fetched at once.
     unsigned max_jobs;
     FetchCheck check = nullptr;
+    // No command begins unless this file is there.
+    std::string permit = folder;
   };
 
   enum class State { kUnasked, kRunning, kFetched, kFailed };
@@ -40,6 +42,7 @@ class Fetcher {
     // The most that ran while it did, itself included.
     unsigned company = 0;
     unsigned failures = 0;
+    double failed_at = 0;
     bool doubled = false;
   };
 
@@ -55,8 +58,11 @@ class Fetcher {
   // Takes in the results that have come.
   void Collect();
 
-  // Whether no fetch is running. Those that have hung are ended.
+  // Whether no fetch is running. Those that have hung are ended, and count as never asked for.
   bool Settle();
+
+  // Leaves the running fetches to finish, under a thread that ends any that hang.
+  void Abandon();
 
   // Removes a file, or forgets a failure. A running fetch goes on, and its file is thrown away.
   void Forget(const std::string& name);
@@ -77,6 +83,7 @@ class Fetcher {
   size_t running() const { return runs_.size(); }
   size_t ready() const;
   FetchTimes& times() { return times_; }
+  const FetchTimes& times() const { return times_; }
   // Counts of the restore command's runs for segments.
   uint64_t fetched() const { return fetched_; }
   uint64_t failed() const { return failed_; }
@@ -97,7 +104,8 @@ class Fetcher {
   };
 
   bool WorthRetrying(const Entry& entry, bool later_fetched) const;
-  bool HasRoom(unsigned jobs, bool needed_now);
+  bool HasRoom(unsigned jobs, const std::string* needed_now);
+  void EndHung(const std::string& spared);
   void Record(const Run& run, FetchOutcome result);
 
   const Options options_;

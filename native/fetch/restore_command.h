@@ -6,6 +6,9 @@
 
 namespace walahead {
 
+// The shell keeps the statuses above this for a command that it could not run, or that was killed.
+inline constexpr int kHighestOrdinaryStatus = 125;
+
 // Never put its text in a message: it may hold a password.
 class RestoreCommand {
  public:

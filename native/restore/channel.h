@@ -5,8 +5,8 @@
 //               ◄─────────────── kWait, again and again, to show that it is alive
 //               ◄─────────────── kTake  path                    the file is ready
 //           or  ◄─────────────── kRun, or kRunAfterOthers       no fetch runs, and none will start
-//   kGot, kGotUnfinished or kFailed ►
-//               ◄─────────────── kDone
+//   kGot, kGotUnfinished, or kFailed with the status ►
+//               ◄─────────────── kDone, or one of the answers above once more
 //
 // kLog may come at any point. Only the client touches %p, and only it makes a run that can fail.
 #pragma once

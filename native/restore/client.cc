@@ -93,18 +93,24 @@ bool Take(const std::string& fetched, const Options& options, const DataDirector
 }
 
 OwnRun Converse(Call& call, const Options& options, const DataDirectory& pgdata) {
-  std::optional<Message> answer = call.Hear();
-  for (; answer && answer->kind == Message::kTake; answer = call.Hear()) {
-    const bool taken = Take(answer->text, options, pgdata);
-    call.Tell({taken ? Message::kGot : Message::kFailed});
-    if (taken) return {0, true, true};
+  for (std::optional<Message> answer = call.Hear();;) {
+    if (answer && answer->kind == Message::kTake) {
+      const bool taken = Take(answer->text, options, pgdata);
+      call.Tell({taken ? Message::kGot : Message::kFailed});
+      if (taken) return {0, true, true};
+      answer = call.Hear();
+      continue;
+    }
+    const OwnRun run =
+        RunAlone(options, pgdata, !answer || answer->kind == Message::kRunAfterOthers);
+    const Message::Kind outcome = run.whole       ? Message::kGot
+                                  : run.delivered ? Message::kGotUnfinished
+                                                  : Message::kFailed;
+    call.Tell({outcome, Concat(run.status)});
+    answer = call.Hear();
+    if (!answer || answer->kind == Message::kDone) return run;
+    unlink(options.path.c_str());
   }
-  const OwnRun run = RunAlone(options, pgdata, !answer || answer->kind == Message::kRunAfterOthers);
-  call.Tell({run.whole       ? Message::kGot
-             : run.delivered ? Message::kGotUnfinished
-                             : Message::kFailed});
-  call.Hear();
-  return run;
 }
 
 // With single % signs the server has filled in the command already, and it is good for this file

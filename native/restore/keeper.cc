@@ -95,6 +95,10 @@ void Keep(const Options& options, const Server& server, const Spool& spool, Desc
   // Holding the lock with no socket tells each call to run the command itself.
   unlink(spool.socket_path().c_str());
   listener = Descriptor();
+  LogThroughPostmaster(
+      server,
+      "the background process keeps failing, so the command is run for each file by itself");
+  spool.RemoveSegments();
   while (server.recovering() && !ToldToStop({.tv_nsec = 100'000'000})) {
     while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
   }

@@ -15,7 +15,9 @@ constexpr double kHeadroom = 1.5;
 constexpr double kFastReplayBytesPerSecond = 500e6;
 constexpr double kNewSampleWeight = 0.2;
 constexpr double kLookSeconds = 0.02;
-constexpr unsigned kMostFindsToResume = 16;
+constexpr unsigned kFewestFindsToResume = 4;
+constexpr unsigned kMostFindsToResume = 32;
+constexpr uint64_t kWorthwhileDeliveries = 16;
 
 }  // namespace
 
@@ -31,12 +33,14 @@ void Pace::Replayed(double seconds) {
   replay_seconds_ += (std::min(seconds, 4 * replay_seconds_) - replay_seconds_) * kNewSampleWeight;
 }
 
-// If fetching ahead gained nothing since it was last taken up, it takes a longer run of finds next
-// time.
+// A busy standby meets the end of its archive again and again. Unless fetching ahead had a good run
+// since it was last taken up, it takes more finds in a row the next time.
 void Pace::ServerFoundNone() {
-  if (!resting() || finds_to_resume_ == 1) {
-    finds_to_resume_ =
-        std::exchange(delivered_, false) ? 2 : std::min(2 * finds_to_resume_, kMostFindsToResume);
+  const bool paid = std::exchange(delivered_, 0) >= kWorthwhileDeliveries;
+  if (paid || finds_to_resume_ < kFewestFindsToResume) {
+    finds_to_resume_ = kFewestFindsToResume;
+  } else if (!resting()) {
+    finds_to_resume_ = std::min(2 * finds_to_resume_, kMostFindsToResume);
   }
   finds_needed_ = finds_to_resume_;
   allowance_ = kFirstJobs;

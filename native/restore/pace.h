@@ -24,7 +24,7 @@ class Pace {
   // What came of the server's own runs, and of our fetches.
   void ServerFoundNone();
   void ServerFound(Lsn segment);
-  void Delivered() { delivered_ = true; }
+  void Delivered() { ++delivered_; }
 
   // At the end of an archive nothing is fetched ahead, so that it is asked no more often than by
   // the server alone.
@@ -50,7 +50,7 @@ class Pace {
   unsigned finds_needed_;
   unsigned finds_to_resume_ = 1;
   Lsn last_found_ = 0;
-  bool delivered_ = false;
+  uint64_t delivered_ = 0;
 };
 
 }  // namespace walahead::restore

@@ -45,12 +45,12 @@ class Spool {
   // what would be free without it, so it shrinks as others fill the disk.
   size_t Room(size_t held, uint32_t segment_size) const;
 
-  // Waits for running fetches, and removes everything.
+  // Both wait for running fetches first.
+  void RemoveSegments() const;
   void Remove() const;
 
  private:
   std::string ExternalName() const;
-  void RemoveSegments() const;
 
   const File folder_;
   const std::string segments_;

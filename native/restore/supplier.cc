@@ -1,5 +1,6 @@
 #include "restore/supplier.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,6 +26,10 @@ constexpr double kAskSeconds = 1;
 constexpr double kStreamingAfterSeconds = 30;
 // The planner counts as busy for this long after its last read.
 constexpr double kWarmingSeconds = 5;
+// With the rests doubling, these take 15 and 3 seconds.
+constexpr unsigned kRetriesIfProven = 4;
+constexpr unsigned kRetriesIfDoubtful = 2;
+constexpr double kFirstRestSeconds = 1;
 constexpr size_t kRememberedSegments = 16;
 
 size_t MaxSegments(const Options& options, uint32_t segment_size) {
@@ -57,7 +62,7 @@ Supplier::Supplier(const Options& options, const Server& server, const Spool& sp
       max_segments_(MaxSegments(options, server.segment_size())),
       redo_(server.pgdata.redo_point().lsn),
       fetcher_({RestoreCommand(options.command), spool.segments(), options.jobs,
-                CheckAndSync(server.pgdata.control())}),
+                CheckAndSync(server.pgdata.control()), spool.socket_path()}),
       course_(server.pgdata),
       pace_(options.jobs, server.segment_size(), IsStandby(server.pgdata)),
       status_file_(spool.status_path()) {
@@ -73,7 +78,7 @@ void Supplier::Run(const std::function<bool()>& stopped) {
     if (call_ && call_->channel.Ready()) {
       const std::optional<Message> outcome = call_->channel.Receive(0);
       if (!outcome) return;
-      Conclude(outcome->kind);
+      Conclude(*outcome);
     }
     if (!call_ && !Accept()) return;
     if (!call_ || call_->stage == Call::Stage::kAwaitingFetch) Refill();
@@ -124,9 +129,8 @@ void Supplier::Aim() {
   call_->repeated = given_.contains(call_->name);
 }
 
-size_t Supplier::WindowSize(unsigned jobs) {
-  const size_t room =
-      std::min(max_segments_, spool_.Room(fetcher_.ready(), server_.segment_size()));
+size_t Supplier::WindowSize(unsigned jobs, size_t held) {
+  const size_t room = std::min(max_segments_, spool_.Room(held, server_.segment_size()));
   if (room == 0 && !std::exchange(told_of_no_room_, true)) {
     Log(max_segments_ == 0
             ? "--max-spool is less than one segment, so nothing is fetched ahead. Raise it."
@@ -146,11 +150,17 @@ void Supplier::Refill() {
   const double now = MonotonicSeconds();
   report_.jobs = pace_.resting() ? 0 : pace_.Jobs(fetcher_, now);
   const bool streaming = pace_.resting() && !call_ && now - idle_since_ > kStreamingAfterSeconds;
-  std::vector<std::string> window = course_.Names(streaming ? 0 : WindowSize(report_.jobs));
+  std::vector<std::string> window =
+      course_.Names(streaming ? 0 : WindowSize(report_.jobs, fetcher_.ready()));
   if (call_ && detour_ && !window.empty()) window.insert(window.begin(), call_->name);
   report_.window = pace_.resting() ? 0 : window.size();
 
-  const std::set<std::string> wanted(window.begin(), window.end());
+  // What is arriving has taken free space already, and must not be thrown away on that account.
+  const size_t held = fetcher_.ready() + fetcher_.running();
+  const std::vector<std::string> kept =
+      course_.Names(window.empty() ? 0 : WindowSize(report_.jobs, held));
+  std::set<std::string> wanted(kept.begin(), kept.end());
+  wanted.insert(window.begin(), window.end());
   fetcher_.ForgetIf(
       [&](const std::string& name, const Fetcher::Entry&) { return !wanted.contains(name); });
   try {
@@ -159,7 +169,7 @@ void Supplier::Refill() {
     const auto given = std::ranges::find_if(
         window, [&](const std::string& name) { return given_.contains(name); });
     if (!pace_.resting()) fetcher_.Pursue({window.begin(), given}, report_.jobs);
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     if (!std::exchange(told_of_start_failure_, true))
       Log(Concat("could not fetch ahead: ", error.what()));
   }
@@ -183,11 +193,12 @@ void Supplier::Serve() {
       Explain(call_->waited ? "fetched while the server waited" : "was ready in the spool");
       call_->stage = Call::Stage::kTaking;
       answer = {Message::kTake, fetcher_.PathOf(call_->name)};
-    } else if (call_->stage == Call::Stage::kAwaitingQuiet && fetcher_.Settle()) {
+    } else if (call_->stage == Call::Stage::kAwaitingQuiet && fetcher_.Settle() &&
+               MonotonicSeconds() >= call_->run_not_before) {
       const uint64_t ended = fetcher_.fetched() + fetcher_.failed();
       call_->stage = Call::Stage::kRunningAlone;
-      answer = {std::exchange(ended_at_last_run_, ended) == ended ? Message::kRun
-                                                                  : Message::kRunAfterOthers};
+      call_->after_others = std::exchange(ended_at_last_run_, ended) != ended;
+      answer = {call_->after_others ? Message::kRunAfterOthers : Message::kRun};
     } else {
       call_->waited = true;
       if (MonotonicSeconds() - call_->last_word > kHeartbeatSeconds) answer = {Message::kWait};
@@ -207,8 +218,7 @@ void Supplier::AwaitFetch() {
   } else if (entry.state == State::kUnasked && (fetcher_.running() == 0 || report_.window == 0)) {
     GiveUpOnFetch(pace_.resting() ? "the server is at the end of the archive"
                                   : "it could not be fetched ahead");
-  } else if (fetcher_.times().typical() &&
-             fetcher_.Quiet(call_->name, fetcher_.times().hung_seconds())) {
+  } else if (fetcher_.Quiet(call_->name, fetcher_.times().hung_seconds())) {
     GiveUpOnFetch("fetching it ahead has hung");
   }
 }
@@ -218,7 +228,36 @@ void Supplier::GiveUpOnFetch(const std::string& why) {
   call_->stage = Call::Stage::kAwaitingQuiet;
 }
 
-void Supplier::Conclude(Message::Kind outcome) {
+// Our fetches may have used up something that outlasts them, such as a quota, and a restore would
+// take the resulting failure for the end of its WAL. A standby asks again by itself.
+unsigned Supplier::RetriesFor(int status) const {
+  const bool means_absent = WIFEXITED(status) && WEXITSTATUS(status) <= kHighestOrdinaryStatus;
+  if (!call_->segment || !call_->after_others || !means_absent || IsStandby(server_.pgdata))
+    return 0;
+  const bool later_fetched = fetcher_.ready() > 0;
+  if (later_fetched) return kRetriesIfProven;
+  return fetcher_.times().has_refused() || absent_status_.value_or(status) != status
+             ? kRetriesIfDoubtful
+             : 0;
+}
+
+bool Supplier::RetryAfterRest(int status) {
+  if (!call_->retries_left) call_->retries_left = RetriesFor(status);
+  if (*call_->retries_left == 0) return false;
+  --*call_->retries_left;
+  call_->rest_seconds = std::max(2 * call_->rest_seconds, kFirstRestSeconds);
+  call_->run_not_before = MonotonicSeconds() + call_->rest_seconds;
+  call_->stage = Call::Stage::kAwaitingQuiet;
+  Log(Concat(call_->name,
+             " could not be fetched, but the archive may not end there. Trying again in ",
+             static_cast<int>(call_->rest_seconds), " s."));
+  // The quota may be the disk's.
+  fetcher_.ForgetIf([](const std::string&, const Fetcher::Entry&) { return true; });
+  return true;
+}
+
+void Supplier::Conclude(const Message& said) {
+  const Message::Kind outcome = said.kind;
   const double now = MonotonicSeconds();
   const bool took = call_->stage == Call::Stage::kTaking;
   const Fetcher::Entry entry = fetcher_[call_->name];
@@ -230,9 +269,18 @@ void Supplier::Conclude(Message::Kind outcome) {
     ++report_.own_runs;
     fetcher_.times().Ended(now - call_->last_word);
   }
+  if (outcome == Message::kFailed) {
+    const int status = ParseInteger<int>(said.text).value_or(0);
+    if (starting_) absent_status_ = status;
+    if (RetryAfterRest(status)) return;
+  }
   if (call_->segment && outcome != Message::kFailed) {
     // What failed beside other fetches has worked alone, so no failure so far means anything.
-    if (entry.state == State::kFailed) fetcher_.times().Refused(entry.company);
+    // For a standby, though, the segment may simply have been archived meanwhile.
+    const bool was_there =
+        !IsStandby(server_.pgdata) ||
+        (!pace_.resting() && now - entry.failed_at < fetcher_.times().late_seconds());
+    if (entry.state == State::kFailed && was_there) fetcher_.times().Refused(entry.company);
     if (!took)
       fetcher_.ForgetIf([](const std::string&, const Fetcher::Entry& each) {
         return each.state == State::kFailed;

@@ -54,6 +54,12 @@ class Supplier {
     bool repeated = false;
     bool waited = false;
     double last_word = began;
+    // Further own runs that a doubtful failure earns, and the rest that the archive gets before
+    // each.
+    std::optional<unsigned> retries_left = std::nullopt;
+    double rest_seconds = 0;
+    double run_not_before = 0;
+    bool after_others = false;
   };
 
   bool Accept();
@@ -61,11 +67,13 @@ class Supplier {
   void Serve();
   void AwaitFetch();
   void GiveUpOnFetch(const std::string& why);
-  void Conclude(Message::Kind outcome);
+  void Conclude(const Message& said);
+  unsigned RetriesFor(int status) const;
+  bool RetryAfterRest(int status);
   void Given(bool whole, bool from_spool, double now);
   void Refill();
   void CopyGiven(const std::vector<std::string>& window);
-  size_t WindowSize(unsigned jobs);
+  size_t WindowSize(unsigned jobs, size_t held);
   void Publish();
   void Log(std::string line) { log_.push_back(std::move(line)); }
   void Explain(const std::string& what) {
@@ -99,6 +107,8 @@ class Supplier {
   double idle_since_ = 0;
   // Fetches that had ended when the client last made a run. Nothing before its first.
   std::optional<uint64_t> ended_at_last_run_;
+  // How the command ended for a file that was absent before any fetch could have disturbed it.
+  std::optional<int> absent_status_;
   uint64_t summarized_ = 0;
   bool told_of_no_room_ = false;
   bool told_of_start_failure_ = false;

@@ -135,6 +135,23 @@ describeNewestServer("a restore", (installation) => {
     expect(hung().status).toBe(143);
   });
 
+  it.each([
+    ["in another way than for an absent file", "exit 2", "true"],
+    ["although a later segment has come", "exit 1", "[ $name != LATER ]"],
+  ])(
+    "is complete when fetching ahead makes the archive refuse for a while, %s",
+    async (_, refusal, applies) => {
+      const [tripping, later] = source.segments.slice(10);
+      const trip = `[ $ahead$name != 1${tripping} ] || ! first || { sleep 0.3; (sleep 2; touch $work/over) >/dev/null 2>&1 & }`;
+      const refuse = `[ -e $work/over ] || [ ! -e $file ] || [ $name \\< ${tripping} ] || ! ${applies.replace("LATER", later)} || ${refusal}`;
+      const restoring = await Restoring.start(source, { before: `${trip}; ${refuse}` });
+      await restoring.expectRestored(source.contents);
+      expect(restoring.cluster.log()).toContain(
+        `${tripping} could not be fetched, but the archive may not end there`,
+      );
+    },
+  );
+
   it("is complete when the background process stands still", async () => {
     const restoring = await Restoring.start(source, { before: "sleep 0.05", flags: "--jobs 2" });
     await waitFor("some segments", () =>
