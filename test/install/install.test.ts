@@ -1,6 +1,14 @@
 // Installs the package in each way that users do, outside the checkout. Each of those compiles the
 // addon and needs the npm registry, so these run by themselves: `npm run test:install`.
-import { cpSync, mkdirSync, readdirSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join, resolve } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import { Child, run } from "../harness/postgres/index.js";
@@ -37,6 +45,11 @@ async function expectMainJob(walahead: string, options = {}) {
   const { unpackDataDir, recovery } = fixture(18);
   const own = await call("replay", unpackDataDir(), "--policy", "window");
   expect(own.policies[0].counters).toEqual(recovery.counters);
+
+  const cwd = tempFolder();
+  const history = "00000002.history";
+  await run(`${walahead}-restore`, [history, "fetched", "echo %f > %p"], { cwd, ...options });
+  expect(readFileSync(join(cwd, "fetched"), "utf8")).toBe(`${history}\n`);
 }
 
 beforeAll(async () => {
