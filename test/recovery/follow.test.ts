@@ -181,6 +181,8 @@ describeNewestServer("follow", (installation) => {
 
   it.runIf(serverAccount)("works for a user who may only read through the group", async () => {
     const { standby, file } = await laggingStandby(primary);
+    // Held back in the WAL that it has, it will not stream after a restart.
+    await standby.waitForReceipt(await primary.value("select pg_current_wal_flush_lsn()"));
     await standby.stop();
     await run("chmod", ["-R", "g+rX", standby.dataDir]);
     await evictFile(standby, file);
@@ -399,9 +401,7 @@ describeNewestServer("follow", (installation) => {
       end loop; end loop; end $$`);
       const end = await primary.currentLsn();
       await primary.reload({ full_page_writes: false });
-      await waitFor("the WAL", () =>
-        standby.value("select pg_last_wal_receive_lsn() >= $1", [end]),
-      );
+      await standby.waitForReceipt(end);
       await expectCatchesUp(standby, primary);
 
       const advice = await following.said("prefetch-waste");

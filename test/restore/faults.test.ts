@@ -65,7 +65,7 @@ describeEachServer(
       expect(ownFinds).toEqual(expect.arrayContaining(wrongs.map((_, i) => names[2 * i])));
     });
 
-    it.each(["the supplier", "both background processes", "a fetch"])(
+    it.each(["the supplier", "its keeper", "both of them", "a fetch"])(
       "after kill -9 of %s at many moments",
       async (victim) => {
         const restoring = await Restoring.start(source, { before: "sleep 0.1", flags: "--jobs 3" });
@@ -78,7 +78,10 @@ describeEachServer(
                 ahead && status === undefined && restoring.processes().includes(pid) ? pid : [],
               )
               .slice(-1);
-          return restoring.background().slice(victim === "the supplier" ? 1 : 0);
+          const [keeper, supplier] = restoring.background();
+          if (!supplier) return [];
+          if (victim === "both of them") return [keeper, supplier];
+          return [victim === "the supplier" ? supplier : keeper];
         };
         let kills = 0;
         for (
@@ -91,7 +94,8 @@ describeEachServer(
           pids.forEach(killHard);
           kills += Math.sign(pids.length);
         }
-        expect(kills).toBeGreaterThan(2);
+        // A supplier that has lost its keeper serves to the end.
+        expect(kills).toBeGreaterThan(victim === "its keeper" ? 0 : 2);
         await restoring.expectRestored(source.contents, { withKills: victim === "a fetch" });
       },
     );

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { analyze, prefetchDecisions } from "../../lib/index.js";
-import { Cluster, waitFor } from "../harness/postgres/index.js";
+import { Cluster } from "../harness/postgres/index.js";
 import { parseLsn } from "../harness/postgres/recording.js";
 import { runCli } from "../support/cli.js";
 import { fixture } from "../support/fixtures.js";
@@ -30,9 +30,7 @@ describeServer(18, "analyze with a server", (installation) => {
     await standby.waitForReplay(await primary.currentLsn());
     await standby.execute("select pg_wal_replay_pause()");
     await primary.execute(`update ${TABLE} set n = n + 1 where n % 10 = 0`);
-    const received = "select pg_last_wal_receive_lsn() >= $1";
-    const end = await primary.currentLsn();
-    await waitFor("the WAL to arrive", () => standby.value<boolean>(received, [end]));
+    await standby.waitForReceipt(await primary.currentLsn());
     pausedAt = parseLsn(await standby.value("select pg_last_wal_replay_lsn()"));
   });
 

@@ -273,6 +273,12 @@ export class Cluster {
     await waitFor(`replay to reach ${lsn}`, reached, { timeoutMs });
   }
 
+  /** Waits until this standby has been sent the WAL up to `lsn`. */
+  async waitForReceipt(lsn: string): Promise<void> {
+    const reached = () => this.value<boolean>("select pg_last_wal_receive_lsn() >= $1", [lsn]);
+    await waitFor(`the WAL up to ${lsn} to arrive`, reached);
+  }
+
   /** Ends the server and removes its folder. */
   async dispose(): Promise<void> {
     await this.kill();
