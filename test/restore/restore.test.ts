@@ -341,7 +341,7 @@ describeNewestServer("walahead-restore", (installation) => {
     const { primary, archive } = own;
     await touchEveryPage(primary);
     await primary.reload({ checkpoint_timeout: "1h" });
-    // A spread checkpoint, during which WAL is written, and which the next one hurries on.
+    // A spread checkpoint, during which WAL is written, and and which is then told to hurry.
     const base = join(tempFolder(), "base");
     const session = await primary.connect();
     const started = session.query("select pg_backup_start('spread', false)");
@@ -349,7 +349,8 @@ describeNewestServer("walahead-restore", (installation) => {
       primary.log().includes("checkpoint starting: force wait"),
     );
     for (let round = 0; round < 3; round++) await touchEveryPage(primary);
-    await primary.sql("checkpoint");
+    // A second checkpoint would hurry it too, but might end in time to become the backup's.
+    await primary.reload({ checkpoint_completion_target: 0 });
     await started;
     await copyBase(primary, base);
     const { rows } = await session.query("select labelfile from pg_backup_stop(false)");
