@@ -1,10 +1,9 @@
-// `follow` beyond crash recovery: behind a loaded primary, from a slow archive, with
-// writes capped, and at rest.
+// `follow` beyond crash recovery: behind a loaded primary, from a slow archive, and at rest.
 
 import { DISK_NAMES, DISKS, type DiskName, withDisk } from "../test/harness/disks/disks.js";
 import { requireInstallation } from "../test/harness/postgres/index.js";
+import { benchArchive } from "./follow/archive.js";
 import { benchFootprint } from "./follow/footprint.js";
-import { benchArchive, benchWrites } from "./follow/recovery.js";
 import { benchStandby } from "./follow/standby.js";
 import {
   benchmarkCommand,
@@ -25,9 +24,7 @@ interface Options {
 
 const command = benchmarkCommand("bench:follow", "Measure follow beside real standbys.");
 command
-  .addArgument(
-    command.createArgument("<scenario>").choices(["standby", "archive", "writes", "footprint"]),
-  )
+  .addArgument(command.createArgument("<scenario>").choices(["standby", "archive", "footprint"]))
   .addOption(command.createOption("--disk <name>").choices(DISK_NAMES).default("500"))
   .addOption(repeatOption())
   .option("--seconds <n>", "standby: of load; footprint: of rest", positiveInteger, 15)
@@ -42,10 +39,6 @@ await runBenchmark(async () => {
   const [scenario] = command.args;
   if (scenario === "footprint") return benchFootprint(installation, options);
   const spec = DISKS[options.disk];
-  if (scenario === "writes") {
-    const capped = spec && { ...spec, writeIops: spec.iops };
-    return withDisk(capped, (disk) => benchWrites(installation, disk, options));
-  }
   const bench = scenario === "standby" ? benchStandby : benchArchive;
   await withDisk(spec, (disk) => bench(installation, disk, options));
 });

@@ -1,7 +1,7 @@
-// Real recovery, alone and with `follow` beside it, next to `replay` under each policy; or, with
-// --drills, whole restores with and without walahead-restore.
+// Real recovery until the server opens: alone, tuned, and with `follow` beside it; or, with --drills,
+// restores from an archive with and without walahead-restore.
 
-import { duration, listOf } from "../lib/core/options.js";
+import { duration, listOf, size } from "../lib/core/options.js";
 import {
   DISK_NAMES,
   DISKS,
@@ -21,7 +21,6 @@ import {
   casesOption,
   chosenInstallations,
   listOption,
-  positiveInteger,
   repeatOption,
   runBenchmark,
   versionsOption,
@@ -31,8 +30,11 @@ import {
   type Contender,
   type ContenderKind,
   contendersOf,
+  DEFAULT_CONTENDERS,
+  PEERS,
 } from "./support/contenders.js";
-import { type Measurement, RecoveryBench, WRITE_THROUGH } from "./support/real-recovery.js";
+import { leastIoSeconds } from "./support/least-io.js";
+import { type Measurement, RecoveryBench } from "./support/real-recovery.js";
 import { POLICIES } from "./support/replay.js";
 import {
   type Column,
@@ -55,17 +57,23 @@ interface Options extends DrillOptions {
   versions?: number[];
   contenders: ContenderKind[];
   policies: string[];
-  writeIops?: number;
+  redoOnly?: boolean;
+  memoryLimit?: number;
 }
 
 interface Result {
   contender: string;
+  /** Until the server opens; with --redo-only, and for `replay`, of redo. */
   seconds: Summary;
+  redoSeconds: number;
+  writes: number | null;
   reads: number | null;
   readBytes: number | null;
   counters: PrefetchCounters | null;
-  /** How many times as fast as the better of "off" and "on". Null for `replay`, which does less. */
+  /** How many times as fast as the best peer. Null for `replay`, which does less. */
   speedup: number | null;
+  /** The longer of the time with everything cached and the least I/O at the volume's caps. */
+  floorSeconds: number | null;
 }
 
 interface Row extends Result {
@@ -82,21 +90,27 @@ const COLUMNS: Column<Row>[] = [
   { title: "seconds", cell: (row) => formatSeconds(row.seconds.median) },
   { title: "spread", cell: (row) => formatPercent(row.seconds.spread) },
   { title: "vs best", cell: (row) => formatRatio(row.speedup) },
+  { title: "floor", cell: (row) => formatSeconds(row.floorSeconds) },
+  { title: "redo", cell: (row) => formatSeconds(row.redoSeconds) },
   { title: "reads", cell: (row) => formatCount(row.reads) },
   { title: "MB read", cell: (row) => formatMegabytes(row.readBytes) },
+  { title: "writes", cell: (row) => formatCount(row.writes) },
   { title: "prefetch", cell: (row) => formatCount(row.counters?.prefetch) },
 ];
 
 const fetchTimes = (text: string): number[] =>
   listOf(duration)(text, "--fetch-times").map((milliseconds) => milliseconds / 1000);
 
+const memoryLimit = (text: string): number => size(1)(text, "--memory-limit");
+
 const command = benchmarkCommand("bench:recovery", "Compare real recovery with walahead.")
   .addOption(casesOption(EIGHT_CASES))
   .addOption(listOption("--disks <list>", DISK_NAMES, rigObstacle() ? ["plain"] : DISK_NAMES))
   .addOption(versionsOption("major versions of PostgreSQL (default: the newest installed)"))
-  .addOption(listOption("--contenders <list>", CONTENDER_KINDS, CONTENDER_KINDS))
+  .addOption(listOption("--contenders <list>", CONTENDER_KINDS, DEFAULT_CONTENDERS))
   .option("--policies <list>", "for the contender replay", (text) => text.split(","), POLICIES)
-  .option("--write-iops <n>", "cap the rig's writes too, and turn fsync on", positiveInteger)
+  .option("--memory-limit <size>", "for the server and walahead together", memoryLimit)
+  .option("--redo-only", "time the redo of a crash recovery, with fsync off")
   .addOption(listOption("--drills <list>", Object.keys(DRILLS), []))
   .addOption(listOption("--restore-with <list>", DRILL_CONTENDERS, ["local", "plain", "walahead"]))
   .option("--fetch-times <list>", "what each fetch of a drill waits first", fetchTimes, [0, 0.2, 1])
@@ -104,21 +118,28 @@ const command = benchmarkCommand("bench:recovery", "Compare real recovery with w
   .parse();
 const options = command.opts<Options>();
 
-function medianOf(runs: Measurement[], field: "reads" | "readBytes"): number | null {
+function medianOf(runs: Measurement[], field: "reads" | "readBytes" | "writes"): number | null {
   const known = runs.flatMap((run) => run[field] ?? []);
   return known.length > 0 ? median(known) : null;
 }
 
-function compare(contenders: Contender[], samples: Measurement[][]): Result[] {
+const timeOf = ({ seconds, secondsUntilOpen = seconds }: Measurement): number =>
+  options.redoOnly ? seconds : secondsUntilOpen;
+
+function compare(contenders: Contender[], samples: Measurement[][], leastIo: number): Result[] {
   const entries = contenders.map(({ kind, name }, index) => {
     const runs = samples[index] ?? [];
-    return { kind, name, runs, seconds: summarize(runs.map((run) => run.seconds)) };
+    return { kind, name, runs, seconds: summarize(runs.map(timeOf)) };
   });
-  const baselines = entries.filter(({ kind }) => kind === "off" || kind === "on");
+  const baselines = entries.filter(({ kind }) => PEERS.some((peer) => peer === kind));
+  const cached = entries.find(({ kind }) => kind === "cached")?.seconds.median;
   const best = Math.min(...baselines.map(({ seconds }) => seconds.median));
   return entries.map(({ kind, name, runs, seconds }) => ({
     contender: name,
     seconds,
+    redoSeconds: median(runs.map((run) => run.seconds)),
+    floorSeconds: cached === undefined ? null : Math.max(cached, leastIo),
+    writes: medianOf(runs, "writes"),
     reads: medianOf(runs, "reads"),
     readBytes: medianOf(runs, "readBytes"),
     counters: runs[0]?.counters ?? null,
@@ -128,18 +149,19 @@ function compare(contenders: Contender[], samples: Measurement[][]): Result[] {
 
 async function runCase(installation: Installation, name: CaseName, disk: Disk): Promise<Result[]> {
   const workload = await loadWorkload(installation, name);
-  const settings = disk.spec?.writeIops ? WRITE_THROUGH : {};
+  const { policies, redoOnly = false } = options;
   return RecoveryBench.with(installation, workload, disk, async (bench) => {
-    const arena = { bench, workload, disk, settings, policies: options.policies };
+    const arena = { bench, workload, disk, redoOnly, policies };
     const contenders = options.contenders.flatMap((kind) => contendersOf(kind, arena));
     const samples = await interleave(contenders, options.repeat, async (contender) => {
       const run = await contender.measure();
       progress(
-        `  ${contender.name}: ${formatSeconds(run.seconds)} s, ${formatCount(run.reads)} reads`,
+        `  ${contender.name}: ${formatSeconds(timeOf(run))} s, redo ${formatSeconds(run.seconds)} s, ` +
+          `${formatCount(run.reads)} reads of ${formatMegabytes(run.readBytes)} MB, ${formatCount(run.writes)} writes`,
       );
       return run;
     });
-    return compare(contenders, samples);
+    return compare(contenders, samples, disk.spec ? await leastIoSeconds(workload, disk.spec) : 0);
   });
 }
 
@@ -154,15 +176,15 @@ await runBenchmark(async () => {
   const rows: Row[] = [];
   for (const installation of chosenInstallations(options.versions)) {
     for (const diskName of options.disks) {
-      const spec = DISKS[diskName];
-      await withDisk(spec && { ...spec, writeIops: options.writeIops }, async (disk) => {
+      const runCases = async (disk: Disk) => {
         for (const name of options.cases) {
           progress(`PostgreSQL ${installation.version}, disk ${diskName}, case ${name}`);
           const where = { version: installation.version, disk: diskName, case: name };
           const results = await runCase(installation, name, disk);
           rows.push(...results.map((result) => ({ ...where, ...result })));
         }
-      });
+      };
+      await withDisk(DISKS[diskName], runCases, options.memoryLimit);
     }
   }
   printResults(rows, COLUMNS, options);

@@ -19,6 +19,7 @@ import {
 } from "../../test/harness/postgres/index.js";
 import { walaheadRestore } from "../../test/harness/walahead-command.js";
 import { mirror } from "../support/mirror.js";
+import { openedAt } from "../support/real-recovery.js";
 import { type Backup, CONTENTS, repositoryFor } from "./backups.js";
 
 export const DRILL_CONTENDERS = ["local", "plain", "walahead", "no-warm", "pgbackrest"] as const;
@@ -122,13 +123,10 @@ export async function measureRestore(
     const startedAt = Date.now() / 1000;
     await cluster.start({ cgroup: disk.cgroup, wait: false });
     await waitUntilOpen(cluster, { timeoutMs: Number.POSITIVE_INFINITY });
-    const openedAt = Number(
-      /^([\d.]+) LOG: +database system is ready to accept connections/m.exec(cluster.log())?.[1],
-    );
     const contents = await disk.atFullSpeed(() => cluster.value(CONTENTS));
     if (contents !== backup.contents)
       throw new Error(`${contender.name} restored "${contents}", not "${backup.contents}"`);
-    return openedAt - startedAt;
+    return openedAt(cluster) - startedAt;
   } finally {
     await cluster.dispose();
     wal.remove();

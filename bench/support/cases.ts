@@ -48,21 +48,21 @@ export function transactions(cluster: Cluster, ...args: string[]): Promise<strin
   return cluster.tool("pgbench", ["-n", "-c", "8", "-t", "2500", "--random-seed=1", ...args]);
 }
 
-/** 20,000 single-row updates of t, whose keys run from 1 to `rows`. */
+/** Single-row updates of t, whose keys run from 1 to `rows`. */
 const randomUpdates =
-  (rows: number): Step =>
+  (rows: number, count = 20_000): Step =>
   (cluster) => {
     const script = join(cluster.folder, "update.sql");
     writeFileSync(
       script,
       `\\set id random(1, ${rows})\nupdate t set total = total + 1 where id = :id;\n`,
     );
-    return transactions(cluster, "-M", "prepared", "-f", script);
+    return transactions(cluster, "-M", "prepared", "-f", script, "-t", String(count / 8));
   };
 
-const keyedTable = (rows: number, width: number) =>
+const keyedTable = (rows: number, width: number, fillfactor = 90) =>
   sql(
-    `create table t (id int, total int, filler char(${width})) with (fillfactor = 90)`,
+    `create table t (id int, total int, filler char(${width})) with (fillfactor = ${fillfactor})`,
     `insert into t select id, 0, '' from generate_series(1, ${rows}) id`,
     "alter table t add primary key (id)",
     "vacuum analyze t",
@@ -192,6 +192,18 @@ export const RECIPES = {
     ),
   },
   ddl,
+  outgrown: {
+    title: "random-key updates of more pages than 256 MB hold",
+    fullPageWrites: true,
+    setUp: keyedTable(750_000, 400, 80),
+    load: randomUpdates(750_000, 150_000),
+  },
+  "large-sparse": {
+    title: "a few updates all over a table of 2.6 GB, without page images",
+    fullPageWrites: false,
+    setUp: keyedTable(5_000_000, 400, 80),
+    load: randomUpdates(5_000_000, 12_000),
+  },
   "update-no-images": {
     title: "update of every 20th row without page images",
     fullPageWrites: false,
@@ -236,6 +248,8 @@ export const CASE_NAMES: readonly CaseName[] = [
   ...EIGHT_CASES,
   ...OTHER_SHAPES,
   "update-indexed-x10",
+  "outgrown",
+  "large-sparse",
 ];
 
 const ALIASES = new Map<string, CaseName>([

@@ -1,14 +1,18 @@
 // The ways of getting through a workload's WAL that bench:recovery compares.
 
 import { type Disk, diskArguments } from "../../test/harness/disks/disks.js";
-import type { Settings } from "../../test/harness/postgres/index.js";
+import { signalRecovery } from "../../test/harness/postgres/archives.js";
+import type { Cluster, Settings } from "../../test/harness/postgres/index.js";
 import { FIRST_MAJOR_WITH_PREFETCH } from "../../test/harness/postgres/prefetch-counters.js";
 import { spawnWalahead } from "../../test/harness/walahead-command.js";
-import type { Measurement, RecoveryBench } from "./real-recovery.js";
+import type { Measurement, RecoveryBench, RecoveryOptions } from "./real-recovery.js";
 import { measureReplay } from "./replay.js";
 import type { Workload } from "./workloads.js";
 
-export const CONTENDER_KINDS = ["off", "on", "follow", "follow-auto", "replay"] as const;
+/** The server alone. The best of them is what the others are compared with. */
+export const PEERS = ["off", "on", "tuned"] as const;
+export const DEFAULT_CONTENDERS = [...PEERS, "follow-on", "follow-auto", "cached"] as const;
+export const CONTENDER_KINDS = [...DEFAULT_CONTENDERS, "follow-tuned", "follow", "replay"] as const;
 export type ContenderKind = (typeof CONTENDER_KINDS)[number];
 
 export interface Contender {
@@ -22,31 +26,50 @@ export interface Arena {
   bench: RecoveryBench;
   workload: Workload;
   disk: Disk;
-  /** For the server. */
-  settings: Settings;
+  /** Crash recovery with fsync off, instead of a restore on default settings. */
+  redoOnly: boolean;
   /** For `replay`. */
   policies: readonly string[];
 }
 
+const TUNED: Settings = { maintenance_io_concurrency: 256, wal_decode_buffer_size: "16MB" };
+
+function asRestore(cluster: Cluster): void {
+  cluster.configure({ fsync: true, max_wal_size: "1GB", restore_command: "false" });
+  signalRecovery(cluster, "recovery");
+}
+
 /** The contenders of one kind: none where it does not apply, and for `replay` one a policy. */
 export function contendersOf(kind: ContenderKind, arena: Arena): Contender[] {
-  const { bench, workload, disk, settings, policies } = arena;
+  const { bench, workload, disk, redoOnly, policies } = arena;
   const diskFlags = disk.spec ? diskArguments(disk.spec) : [];
-  const server = (prefetch: boolean, followFlags?: string[]): Contender[] => {
-    const args = ["follow", "--pgdata", bench.dataDir, ...(followFlags ?? [])];
-    const companion = followFlags && (() => spawnWalahead(args, { cgroup: disk.cgroup }));
-    return [{ kind, name: kind, measure: () => bench.measure({ prefetch, settings, companion }) }];
+  const follow =
+    (...flags: string[]) =>
+    () =>
+      spawnWalahead(["follow", "--pgdata", bench.dataDir, ...flags], { cgroup: disk.cgroup });
+  const server = (options: RecoveryOptions): Contender[] => {
+    if (options.prefetch && workload.major < FIRST_MAJOR_WITH_PREFETCH) return [];
+    const prepare = redoOnly ? undefined : asRestore;
+    return [{ kind, name: kind, measure: () => bench.measure({ ...options, prepare }) }];
   };
   switch (kind) {
     case "off":
-      return server(false);
+      return server({ prefetch: false });
     case "on":
-      return workload.major >= FIRST_MAJOR_WITH_PREFETCH ? server(true) : [];
+      return server({ prefetch: true });
+    case "tuned":
+      return server({ prefetch: true, settings: TUNED });
+    case "cached":
+      return server({ prefetch: false, cached: true });
+    case "follow-on":
+      return server({ prefetch: true, companion: follow() });
+    case "follow-auto":
+      return server({ prefetch: false, companion: follow() });
+    case "follow-tuned":
+      return server({ prefetch: true, settings: TUNED, companion: follow() });
     case "follow":
       // Nobody knows the plain disk's figures, so there it could only repeat follow-auto.
-      return disk.spec ? server(false, diskFlags) : [];
-    case "follow-auto":
-      return server(false, []);
+      return disk.spec ? server({ prefetch: false, companion: follow(...diskFlags) }) : [];
     case "replay":
       return policies.map((policy) => ({
         kind,

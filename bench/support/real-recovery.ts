@@ -1,17 +1,17 @@
-// Measures a real server's crash recovery of a workload, as often as wanted.
+// Measures a real server's recovery of a workload, as often as wanted.
 
 import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { benchDir } from "../../test/harness/disks/bench-dir.js";
 import { deviceReads, evict, preload, readsSince } from "../../test/harness/disks/device.js";
 import type { Disk } from "../../test/harness/disks/disks.js";
+import { waitUntilOpen } from "../../test/harness/postgres/archives.js";
 import {
   type Child,
   Cluster,
   type Installation,
   type Settings,
   temporaryFolder,
-  waitFor,
 } from "../../test/harness/postgres/index.js";
 import {
   FIRST_MAJOR_WITH_PREFETCH,
@@ -25,6 +25,9 @@ import type { Workload } from "./workloads.js";
 export interface Measurement {
   /** For a server, from "redo starts" to "redo done". */
   seconds: number;
+  /** From starting the server until it takes writes. Only a server has it. */
+  secondsUntilOpen?: number;
+  writes?: number;
   /** Null where there is no block device to ask. */
   reads: number | null;
   readBytes: number | null;
@@ -36,26 +39,24 @@ export interface RecoveryOptions {
   /** recovery_prefetch. Before version 15 it can only be off. */
   prefetch: boolean;
   settings?: Settings;
+  /** Has the data files in the page cache, whatever the workload says. */
+  cached?: boolean;
   /** Changes the stopped cluster after the reset and before the eviction. */
   prepare?(cluster: Cluster): void | Promise<void>;
   /** Starts a process along with the server. It gets SIGTERM when recovery is over. */
   companion?(cluster: Cluster): Child;
-  /** Looks at the recovered server. */
-  inspect?(cluster: Cluster): void;
 }
 
-/** A cgroup caps only the writes that its own processes start, so redo is made to start them. */
-export const WRITE_THROUGH: Settings = { fsync: true, backend_flush_after: "256kB" };
-
-/** From the start of redo to the line that begins with `until`. Needs a log_line_prefix of "%n ". */
-export function loggedSeconds(log: string, until: string): number {
-  const timeOf = (message: string) => {
-    const time = new RegExp(`^([\\d.]+) LOG: +${message}`, "m").exec(log)?.[1];
-    if (!time) throw new Error(`the server did not log "${message}":\n${log.slice(-2000)}`);
-    return Number(time);
-  };
-  return Math.round((timeOf(until) - timeOf("redo starts at")) * 1000) / 1000;
+/** In seconds since 1970. Needs a log_line_prefix of "%n ". */
+function loggedAt(cluster: Cluster, message: string): number {
+  const log = cluster.log();
+  const time = new RegExp(`^([\\d.]+) LOG: +${message}`, "m").exec(log)?.[1];
+  if (!time) throw new Error(`the server did not log "${message}":\n${log.slice(-2000)}`);
+  return Number(time);
 }
+
+export const openedAt = (cluster: Cluster): number =>
+  loggedAt(cluster, "database system is ready to accept connections");
 
 /** A companion that failed helped nobody, and its run must not pass for a result. */
 export async function stopCompanion(companion: Child): Promise<void> {
@@ -107,22 +108,22 @@ export class RecoveryBench {
       const prefetch: Settings = hasPrefetch ? { recovery_prefetch: options.prefetch } : {};
       cluster.configure({ ...prefetch, ...options.settings, log_line_prefix: "%n " });
       await options.prepare?.(cluster);
-      await this.#disk.atFullSpeed(() => this.#resetCache());
+      await this.#disk.atFullSpeed(() => this.#resetCache(options.cached));
 
       const before = deviceReads(this.dataDir);
+      const startedAt = Date.now() / 1000;
       companion = options.companion?.(cluster);
       await cluster.start({ cgroup: this.#disk.cgroup });
-      // In archive recovery the server counts as started long before redo is done.
-      const isOver = () => !cluster.running || cluster.log().includes("to accept connections");
-      await waitFor("recovery to end", isOver, { timeoutMs: Number.POSITIVE_INFINITY });
+      await waitUntilOpen(cluster, { timeoutMs: Number.POSITIVE_INFINITY });
       if (companion) await stopCompanion(companion);
       // Before connecting, which reads catalogs.
       const device = await readsSince(this.dataDir, before, { shared: !this.#disk.spec });
 
       await this.#checkReplayedAll(cluster);
-      options.inspect?.(cluster);
       return {
-        seconds: loggedSeconds(cluster.log(), "redo done at"),
+        seconds: loggedAt(cluster, "redo done at") - loggedAt(cluster, "redo starts at"),
+        secondsUntilOpen: openedAt(cluster) - startedAt,
+        writes: device?.writes,
         reads: device?.reads ?? null,
         readBytes: device?.readBytes ?? null,
         counters: hasPrefetch ? await prefetchCounters(cluster) : null,
@@ -143,11 +144,11 @@ export class RecoveryBench {
     symlinkSync(walDir, walLink);
   }
 
-  async #resetCache(): Promise<void> {
+  async #resetCache(cached = this.#workload.warmCache): Promise<void> {
     // Even for a warm run, so that no write-back of the copy runs beside it. pg_xact goes too:
     // the first commit reads it, and so waits behind every prefetch that is still queued.
     await evict(this.dataDir);
-    await preload(this.#walFolder.path, ...(this.#workload.warmCache ? [this.dataDir] : []));
+    await preload(this.#walFolder.path, ...(cached ? [this.dataDir] : []));
   }
 
   async #checkReplayedAll(cluster: Cluster): Promise<void> {

@@ -1,4 +1,4 @@
-// A cgroup of our own that caps the I/O of its processes on one device.
+// A cgroup of our own that limits its processes: their I/O on one device, their memory, or both.
 
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmdirSync, writeFileSync } from "node:fs";
@@ -8,23 +8,27 @@ export interface IoCaps {
   iops: number;
   /** In MiB/s. */
   throughput: number;
-  writeIops?: number;
-  writeThroughput?: number;
+}
+
+export interface Limits {
+  /** `device` is "major:minor". Only reads are capped. */
+  io?: IoCaps & { device: string };
+  memoryBytes?: number;
 }
 
 export interface Cgroup {
-  path: string;
+  /** The folders that a process must join. Version 1 has one for each controller. */
+  folders: string[];
   /** Lets through at once whatever is waiting. */
   liftCaps(): void;
   remove(): void;
 }
 
-const V1_ROOT = "/sys/fs/cgroup/blkio";
-const V2_ROOT = "/sys/fs/cgroup";
+const ROOT = "/sys/fs/cgroup";
 
 function cgroupVersion(): 1 | 2 | undefined {
-  if (existsSync(join(V1_ROOT, "blkio.throttle.read_iops_device"))) return 1;
-  const delegated = join(V2_ROOT, "cgroup.subtree_control");
+  if (existsSync(join(ROOT, "blkio", "blkio.throttle.read_iops_device"))) return 1;
+  const delegated = join(ROOT, "cgroup.subtree_control");
   return existsSync(delegated) && /\bio\b/.test(readFileSync(delegated, "utf8")) ? 2 : undefined;
 }
 
@@ -32,32 +36,44 @@ export function canThrottle(): boolean {
   return cgroupVersion() !== undefined;
 }
 
-/** `device` is "major:minor". */
-export function createThrottledCgroup(device: string, caps: IoCaps): Cgroup {
-  const bytes = (mebibytes?: number) => mebibytes && Math.round(mebibytes * 2 ** 20);
-  const limits = [
-    { v1: "read_iops", v2: "riops", value: caps.iops },
-    { v1: "read_bps", v2: "rbps", value: bytes(caps.throughput) },
-    { v1: "write_iops", v2: "wiops", value: caps.writeIops },
-    { v1: "write_bps", v2: "wbps", value: bytes(caps.writeThroughput) },
-  ];
+/** In version 1 ours goes under this process's, whose limits then hold too. */
+function parentFolder(controller: string): string {
+  if (cgroupVersion() === 2) return ROOT;
+  const line = new RegExp(`^\\d+:${controller}:(.*)$`, "m");
+  const own = join(
+    ROOT,
+    controller,
+    line.exec(readFileSync("/proc/self/cgroup", "utf8"))?.[1] ?? "",
+  );
+  return existsSync(own) ? own : join(ROOT, controller);
+}
+
+export function createCgroup({ io, memoryBytes }: Limits): Cgroup {
   const isV1 = cgroupVersion() === 1;
-  const path = join(isV1 ? V1_ROOT : V2_ROOT, `walahead-${randomUUID()}`);
-  const remove = () => rmdirSync(path);
-  const setCaps = (enforced: boolean) => {
-    for (const { v1, v2, value } of limits) {
-      if (!value) continue;
-      const cap = enforced ? value : 0;
-      if (isV1) writeFileSync(join(path, `blkio.throttle.${v1}_device`), `${device} ${cap}`);
-      else writeFileSync(join(path, "io.max"), `${device} ${v2}=${cap || "max"}`);
+  const name = `walahead-${randomUUID()}`;
+  const folders: string[] = [];
+  const set = (controller: string, file: string, value: string | number) => {
+    const folder = join(parentFolder(controller), name);
+    if (!folders.includes(folder)) {
+      mkdirSync(folder);
+      folders.push(folder);
     }
+    writeFileSync(join(folder, file), String(value));
   };
-  mkdirSync(path);
+  const capReads = (iops: number, bytes: number) => {
+    if (!io) return;
+    if (!isV1)
+      return set("io", "io.max", `${io.device} riops=${iops || "max"} rbps=${bytes || "max"}`);
+    set("blkio", "blkio.throttle.read_iops_device", `${io.device} ${iops}`);
+    set("blkio", "blkio.throttle.read_bps_device", `${io.device} ${bytes}`);
+  };
+  const remove = () => folders.forEach((folder) => void rmdirSync(folder));
   try {
-    setCaps(true);
+    if (io) capReads(io.iops, Math.round(io.throughput * 2 ** 20));
+    if (memoryBytes) set("memory", isV1 ? "memory.limit_in_bytes" : "memory.max", memoryBytes);
   } catch (error) {
     remove();
     throw error;
   }
-  return { path, liftCaps: () => setCaps(false), remove };
+  return { folders, liftCaps: () => capReads(0, 0), remove };
 }

@@ -1,11 +1,13 @@
 // A FUSE file system of one file, "disk", that is slow: the backing store of a loop device that
 // behaves like a network volume. Requests overlap, as they do on such a volume.
 //
-//   delayed-file BACKING_FILE MOUNT_POINT DELAY_MICROSECONDS [IOPS MIB_PER_SECOND]
+//   delayed-file BACKING_FILE MOUNT_POINT DELAY_MICROSECONDS
+//                [IOPS MIB_PER_SECOND FIRST_TOUCH_MICROSECONDS]
 //
 // Alone, the delay is for reads. With caps it is for writes too, and both draw on the same two
-// budgets, as on a cloud volume. SIGUSR2 lifts all of that, for setting up, and SIGUSR1 brings it
-// back.
+// budgets, as on a cloud volume. The first touch of each chunk waits for more, as on a volume that
+// is still being filled from a snapshot. SIGUSR2 lifts all of that, for setting up, and SIGUSR1
+// brings it back, with every chunk untouched.
 
 #define FUSE_USE_VERSION 312
 
@@ -24,11 +26,12 @@
 #include <mutex>
 #include <string_view>
 #include <thread>
+#include <unordered_map>
 
 namespace {
 
 // More than any reader keeps in flight, so that requests wait only for their own delay.
-constexpr unsigned kParallelRequests = 128;
+constexpr unsigned kParallelRequests = 256;
 
 int backing_fd = -1;
 std::chrono::microseconds delay;
@@ -60,12 +63,46 @@ class Budget {
   Clock::time_point spent_until_;
 };
 
+class Snapshot {
+ public:
+  void set_delay(std::chrono::microseconds first_touch) { first_touch_ = first_touch; }
+  // For a signal handler.
+  void Forget() { forgotten_ = true; }
+
+  // When all of the range is on the volume.
+  Clock::time_point Touch(off_t offset, size_t size) {
+    constexpr off_t kChunkBytes = 512 << 10;
+    auto loaded = Clock::now();
+    if (first_touch_.count() == 0) return loaded;
+    const auto due = loaded + first_touch_;
+    const std::lock_guard lock(mutex_);
+    if (forgotten_.exchange(false)) loaded_at_.clear();
+    const off_t last = (offset + static_cast<off_t>(size) - 1) / kChunkBytes;
+    for (off_t chunk = offset / kChunkBytes; chunk <= last; ++chunk)
+      loaded = std::max(loaded, loaded_at_.try_emplace(chunk, due).first->second);
+    return loaded;
+  }
+
+ private:
+  std::chrono::microseconds first_touch_{};
+  std::atomic<bool> forgotten_ = false;
+  std::mutex mutex_;
+  std::unordered_map<off_t, Clock::time_point> loaded_at_;
+};
+
 Budget requests;
 Budget bytes;
+Snapshot snapshot;
 
-Clock::time_point DoneAt(size_t size) {
-  return slow ? std::max(requests.Charge(1), bytes.Charge(static_cast<double>(size))) + delay
-              : Clock::now();
+Clock::time_point DoneAt(off_t offset, size_t size) {
+  if (!slow) return Clock::now();
+  return delay + std::max({requests.Charge(1), bytes.Charge(static_cast<double>(size)),
+                           snapshot.Touch(offset, size)});
+}
+
+void SetSlow(int signal) {
+  snapshot.Forget();
+  slow = signal == SIGUSR1;
 }
 
 int ResultOf(ssize_t result) { return result < 0 ? -errno : static_cast<int>(result); }
@@ -86,7 +123,7 @@ int GetAttributes(const char* path, struct stat* status, fuse_file_info* /*file*
 }
 
 int Read(const char* /*path*/, char* buffer, size_t size, off_t offset, fuse_file_info* /*file*/) {
-  const auto done = DoneAt(size);
+  const auto done = DoneAt(offset, size);
   const int result = ResultOf(pread(backing_fd, buffer, size, offset));
   std::this_thread::sleep_until(done);
   return result;
@@ -94,7 +131,7 @@ int Read(const char* /*path*/, char* buffer, size_t size, off_t offset, fuse_fil
 
 int Write(const char* /*path*/, const char* buffer, size_t size, off_t offset,
           fuse_file_info* /*file*/) {
-  const auto done = requests.capped() ? DoneAt(size) : Clock::now();
+  const auto done = requests.capped() ? DoneAt(offset, size) : Clock::now();
   const int result = ResultOf(pwrite(backing_fd, buffer, size, offset));
   std::this_thread::sleep_until(done);
   return result;
@@ -114,9 +151,10 @@ int Serve(fuse* file_system, const char* mount_point) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 4 && argc != 6) {
+  if (argc != 4 && argc != 7) {
     std::fputs(
-        "usage: delayed-file BACKING_FILE MOUNT_POINT DELAY_MICROSECONDS [IOPS MIB_PER_SECOND]\n",
+        "usage: delayed-file BACKING_FILE MOUNT_POINT DELAY_MICROSECONDS "
+        "[IOPS MIB_PER_SECOND FIRST_TOUCH_MICROSECONDS]\n",
         stderr);
     return 2;
   }
@@ -126,12 +164,12 @@ int main(int argc, char** argv) {
     return EXIT_FAILURE;
   }
   delay = std::chrono::microseconds(std::atol(argv[3]));
-  if (argc == 6) {
+  if (argc == 7) {
     requests.set_rate(std::atof(argv[4]));
     bytes.set_rate(std::atof(argv[5]) * 0x1p20);
+    snapshot.set_delay(std::chrono::microseconds(std::atol(argv[6])));
   }
-  for (const int each : {SIGUSR1, SIGUSR2})
-    std::signal(each, [](int signal) { slow = signal == SIGUSR1; });
+  for (const int each : {SIGUSR1, SIGUSR2}) std::signal(each, SetSlow);
   // By default the kernel may add 50 microseconds to every sleep.
   prctl(PR_SET_TIMERSLACK, 1000);
   // Ctrl-C must not reach us: the file system above has to be unmounted first.

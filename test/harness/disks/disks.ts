@@ -7,7 +7,7 @@ import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { atExit, Child, run, temporaryFolder, waitFor } from "../postgres/index.js";
 import { benchDir } from "./bench-dir.js";
-import { canThrottle, createThrottledCgroup, type IoCaps } from "./cgroup.js";
+import { canThrottle, createCgroup, type IoCaps } from "./cgroup.js";
 import { deviceNumber } from "./device.js";
 
 export interface RigSpec extends IoCaps {
@@ -15,6 +15,8 @@ export interface RigSpec extends IoCaps {
   latencyMs?: number;
   /** The caps and the latency are for reads and writes together, by any process. Needs `latencyMs`. */
   shared?: boolean;
+  /** What the first touch of each 512 KiB waits, as on a volume made from a snapshot. Needs `shared`. */
+  firstTouchMs?: number;
 }
 
 export interface Disk {
@@ -22,9 +24,9 @@ export interface Disk {
   path: string;
   /** Undefined for the plain disk. */
   spec?: RigSpec;
-  /** Only processes started in this cgroup are slowed, so setting up stays quick. */
-  cgroup?: string;
-  /** A shared cap has no cgroup. This runs set-up work with it lifted. */
+  /** Only processes started in this cgroup are limited, so setting up stays quick. */
+  cgroup?: string[];
+  /** A shared cap has no cgroup. This runs set-up work with it lifted, and leaves a snapshot untouched. */
   atFullSpeed<T>(work: () => Promise<T>): Promise<T>;
 }
 
@@ -34,10 +36,20 @@ export const DISKS = {
   "500": { iops: 500, throughput: 125 },
   latency: { iops: 16_000, throughput: 250, latencyMs: 1.1 },
   gp3: { iops: 3000, throughput: 125, latencyMs: 0.7, shared: true },
+  fast: { iops: 16_000, throughput: 500, latencyMs: 0.9, shared: true },
+  snapshot: { iops: 3000, throughput: 125, latencyMs: 0.7, shared: true, firstTouchMs: 60 },
 } satisfies Record<string, RigSpec | undefined>;
 
 export type DiskName = keyof typeof DISKS;
-export const DISK_NAMES: readonly DiskName[] = ["plain", "3000", "500", "latency", "gp3"];
+export const DISK_NAMES: readonly DiskName[] = [
+  "plain",
+  "3000",
+  "500",
+  "latency",
+  "gp3",
+  "fast",
+  "snapshot",
+];
 
 /** The backing file is sparse, so only what is written takes space. */
 const RIG_BYTES = 32 * 2 ** 30;
@@ -80,7 +92,7 @@ async function compileDelayedFile(folder: string): Promise<string> {
 /** Gives a file with the contents of `image` that is as slow as `spec` says, and its server. */
 async function addLatency(
   image: string,
-  { latencyMs = 0, shared, iops, throughput }: RigSpec,
+  { latencyMs = 0, shared, iops, throughput, firstTouchMs = 0 }: RigSpec,
   folder: string,
   defer: Defer,
 ) {
@@ -91,7 +103,7 @@ async function addLatency(
   const server = new Child(await compileDelayedFile(folder), [
     image,
     mountPoint,
-    ...[microseconds, ...(shared ? [iops, throughput] : [])].map(String),
+    ...[microseconds, ...(shared ? [iops, throughput, firstTouchMs * 1000] : [])].map(String),
   ]);
   defer(server.stopSync);
   await waitFor("the FUSE file system", () => {
@@ -139,31 +151,39 @@ async function buildRig(spec: RigSpec, folder: string, defer: Defer): Promise<Di
     };
     return { path, spec, atFullSpeed };
   }
+  return { path, spec, atFullSpeed: asItIs };
+}
 
-  const cgroup = createThrottledCgroup(deviceNumber(path), spec);
+function limit(disk: Disk, memoryBytes: number | undefined, defer: Defer): Disk {
+  const io =
+    disk.spec && !disk.spec.shared ? { ...disk.spec, device: deviceNumber(disk.path) } : undefined;
+  if (!io && !memoryBytes) return disk;
+  const cgroup = createCgroup({ io, memoryBytes });
   defer(cgroup.remove);
   // Otherwise Ctrl-C would wait for minutes while queued prefetches trickle through.
   defer(cgroup.liftCaps, { first: true });
-  return { path, spec, cgroup: cgroup.path, atFullSpeed: asItIs };
+  return { ...disk, cgroup: cgroup.folders };
 }
 
 /**
  * Lends a disk to `use`: a new rig, or with no `spec` a folder on the plain disk. It is torn down
  * afterwards, on an error and on Ctrl-C. `use` must end the processes that it starts there.
+ * `memoryBytes` limits those that it starts in the disk's cgroup.
  */
 export async function withDisk<T>(
   spec: RigSpec | undefined,
   use: (disk: Disk) => Promise<T>,
+  memoryBytes?: number,
 ): Promise<T> {
-  const obstacle = spec && rigObstacle();
+  const obstacle = (spec || memoryBytes) && rigObstacle();
   if (obstacle) throw new Error(`the slow-disk rig cannot be made: ${obstacle}`);
   const folder = temporaryFolder("disk", benchDir());
   const teardown = [folder.remove];
   const defer: Defer = (...step) => teardown.unshift(atExit(...step));
   try {
-    return await use(
-      spec ? await buildRig(spec, folder.path, defer) : { path: folder.path, atFullSpeed: asItIs },
-    );
+    const plain = { path: folder.path, atFullSpeed: asItIs };
+    const disk = spec ? await buildRig(spec, folder.path, defer) : plain;
+    return await use(limit(disk, memoryBytes, defer));
   } finally {
     for (const undo of teardown) undo();
   }

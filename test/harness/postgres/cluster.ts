@@ -24,8 +24,8 @@ export interface CreateOptions extends PlacementOptions {
 }
 
 export interface StartOptions {
-  /** The folder of a cgroup to run the server in. */
-  cgroup?: string;
+  /** The folders of a cgroup to run the server in. */
+  cgroup?: string[];
   /** False returns at once, without waiting until the server takes connections. */
   wait?: boolean;
 }

@@ -13,8 +13,8 @@ export interface Account {
 
 export interface LaunchOptions {
   account?: Account;
-  /** The folder of a cgroup, which the process joins before it runs. */
-  cgroup?: string;
+  /** The folders of a cgroup, which the process joins before it runs. */
+  cgroup?: string[];
   cwd?: string;
   env?: NodeJS.ProcessEnv;
   /** A file descriptor that takes both output streams, instead of collecting them. */
@@ -85,7 +85,7 @@ export class Child {
       });
     });
     if (cgroup) {
-      writeFileSync(join(cgroup, "cgroup.procs"), String(this.pid));
+      for (const folder of cgroup) writeFileSync(join(folder, "cgroup.procs"), String(this.pid));
       this.#process.stdin?.end("\n");
     }
   }

@@ -1,4 +1,4 @@
-// tpcb-no-images where reads are not the only limit: from a slow archive, and with writes capped.
+// tpcb-no-images from a slow archive.
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -6,12 +6,7 @@ import type { Disk } from "../../test/harness/disks/disks.js";
 import { prepareForArchive } from "../../test/harness/postgres/archive-recovery.js";
 import type { Cluster, Installation } from "../../test/harness/postgres/index.js";
 import { spawnWalahead } from "../../test/harness/walahead-command.js";
-import {
-  loggedSeconds,
-  RecoveryBench,
-  type RecoveryOptions,
-  WRITE_THROUGH,
-} from "../support/real-recovery.js";
+import { RecoveryBench, type RecoveryOptions } from "../support/real-recovery.js";
 import {
   type Column,
   formatCount,
@@ -37,7 +32,7 @@ interface Contender {
 
 interface Times {
   redoSeconds: number;
-  /** From the start of redo until the server takes connections, after its first checkpoint. */
+  /** From starting the server until it takes writes. */
   readySeconds: number;
   reads: number;
 }
@@ -59,21 +54,12 @@ async function measure(
   bench: RecoveryBench,
   { cgroup }: Disk,
   { name, prefetch, flags }: Contender,
-  { settings, prepare }: Pick<RecoveryOptions, "settings" | "prepare">,
+  { prepare }: Pick<RecoveryOptions, "prepare">,
 ): Promise<Times> {
   const args = ["follow", "--pgdata", bench.dataDir, ...(flags ?? [])];
   const companion = flags && (() => spawnWalahead(args, { cgroup }));
-  let readySeconds = 0;
-  const inspect = (cluster: Cluster) => {
-    readySeconds = loggedSeconds(cluster.log(), "database system is ready to accept connections");
-  };
-  const { seconds, reads } = await bench.measure({
-    prefetch,
-    settings,
-    prepare,
-    companion,
-    inspect,
-  });
+  const run = await bench.measure({ prefetch, prepare, companion });
+  const { seconds, reads, secondsUntilOpen: readySeconds = Number.NaN } = run;
   progress(`  ${name}: ${formatSeconds(seconds)} s, ready after ${formatSeconds(readySeconds)} s`);
   return { redoSeconds: seconds, readySeconds, reads: reads ?? Number.NaN };
 }
@@ -81,7 +67,7 @@ async function measure(
 async function compare(
   [installation, workload, disk]: [Installation, Workload, Disk],
   contenders: Contender[],
-  options: Options & Pick<RecoveryOptions, "settings" | "prepare">,
+  options: Options & Pick<RecoveryOptions, "prepare">,
 ): Promise<void> {
   const samples = await RecoveryBench.with(installation, workload, disk, (bench) =>
     interleave(contenders, options.repeat, (contender) => measure(bench, disk, contender, options)),
@@ -106,12 +92,4 @@ export async function benchArchive(installation: Installation, disk: Disk, optio
   const flags = ["--restore-command", restoreCommand];
   const fetching = { name: "follow --restore-command", prefetch: false, flags };
   await compare([installation, workload, disk], [...CONTENDERS, fetching], { ...options, prepare });
-}
-
-export async function benchWrites(installation: Installation, disk: Disk, options: Options) {
-  const workload = await loadWorkload(installation, "tpcb-no-images");
-  await compare([installation, workload, disk], CONTENDERS, {
-    ...options,
-    settings: WRITE_THROUGH,
-  });
 }
