@@ -58,7 +58,7 @@ export function addDiskFlags(command: Command): Command {
     .option("--iops <n>", "the disk's reads a second")
     .option("--throughput <MiB/s>", "the disk's bandwidth")
     .option("--latency <time>", "the time of one small read, such as 1.9ms")
-    .option("--readahead <size>", "the kernel's readahead")
+    .option("--readahead <size>", "the kernel's readahead; only analyze uses it")
     .option("--request-size <size>", "the largest read that counts as one request");
 }
 

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { duration, optionError } from "../core/options.js";
 import { type FollowOptions, follow } from "../recovery/follow.js";
@@ -24,6 +25,8 @@ async function runCheck({ pgdata, dsn, assumeVersion, checkTime, json, verbose }
 
 async function runFollow({ statusInterval = "10s", checkTime, ...flags }: FollowFlags) {
   if (checkTime !== undefined) throw optionError("checkTime", "is of no use without --check");
+  // Our memory may come out of the server's limit, and a watcher's garbage needs no growing nursery.
+  setFlagsFromString("--semi-space-growth-factor=1");
   const log = new FollowLog(flags.json ?? false, duration(statusInterval, "statusInterval"));
   // A signal is how `follow` is meant to end, so it resolves and the exit status is 0.
   const last = await withTerminal(flags, ({ onProgress: _, ...options }) =>

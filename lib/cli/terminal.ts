@@ -6,14 +6,13 @@ import type { Progress } from "../core/bindings/runtime.js";
 import type { JobOptions } from "../core/job.js";
 import { formatLsn } from "../core/lsn.js";
 import type { Flags } from "./flags.js";
-
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+import { onStopSignal, type StopSignal } from "./signals.js";
 
 /** The command was stopped by a signal, and has cleaned up. */
 export class Interrupted extends Error {
   readonly exitCode: number;
 
-  constructor(signal: (typeof STOP_SIGNALS)[number]) {
+  constructor(signal: StopSignal) {
     super(signal);
     this.exitCode = 128 + constants.signals[signal];
   }
@@ -42,8 +41,6 @@ export async function withTerminal<Options extends object, T>(
 ): Promise<T> {
   const bar = await makeBar();
   const controller = new AbortController();
-  const stop = (signal: (typeof STOP_SIGNALS)[number]): void =>
-    controller.abort(new Interrupted(signal));
   const onProgress = ({ phase, done, total }: Progress): void => {
     if (!bar?.isActive) bar?.start(1, 0, { phase });
     bar?.update(total > 0 ? done / total : 0, { phase });
@@ -56,14 +53,14 @@ export async function withTerminal<Options extends object, T>(
     };
   const onWarning = printer("warning");
   const onVerbose = verbose ? printer("verbose") : undefined;
-  for (const signal of STOP_SIGNALS) process.on(signal, stop);
+  const stopListening = onStopSignal((signal) => controller.abort(new Interrupted(signal)));
   try {
     return await work({ ...options, signal: controller.signal, onProgress, onWarning, onVerbose });
   } catch (error) {
     throw controller.signal.aborted ? controller.signal.reason : error;
   } finally {
     bar?.stop();
-    for (const signal of STOP_SIGNALS) process.off(signal, stop);
+    stopListening();
   }
 }
 

@@ -6,7 +6,10 @@ import { addExample, addJsonFlag, type Flags } from "./flags.js";
 import { addReadAheadFlags } from "./read-ahead-flags.js";
 import { printResult, withTerminal } from "./terminal.js";
 
-function render(result: WarmResult): string {
+const UNKNOWN_DISK =
+  " If the disk proves short of IOPS, the real run reads gaps too, in fewer reads; add --disk to plan for that.";
+
+function render(result: WarmResult, knowsDisk: boolean): string {
   const { blocks, cachedBlocks, reads, readBytes, seconds, dryRun } = result;
   const range = `Redo from ${formatLsn(result.startLsn)} to ${formatLsn(result.endLsn)}`;
   if (blocks + cachedBlocks === 0) return `${range} reads no block from disk. Nothing to warm.`;
@@ -14,7 +17,9 @@ function render(result: WarmResult): string {
   return [
     `${range} needs ${plural(blocks + cachedBlocks, "block")}, ` +
       `${formatCount(cachedBlocks)} of them cached already.`,
-    dryRun ? `Would warm ${work}.` : `Warmed ${work} in ${formatSeconds(seconds)}.`,
+    dryRun
+      ? `Would warm ${work}.${knowsDisk ? "" : UNKNOWN_DISK}`
+      : `Warmed ${work} in ${formatSeconds(seconds)}.`,
   ].join("\n");
 }
 
@@ -30,6 +35,9 @@ export function define(command: Command): void {
     "warm --pgdata /var/lib/postgresql/18/main",
     "warm --pgdata /srv/restored --wal /mnt/archive --dry-run",
   ).action(async (flags: Flags<WarmOptions>) => {
-    await printResult(await withTerminal(flags, warm), flags.json, render);
+    const knowsDisk = Boolean(flags.disk ?? (flags.iops && flags.throughput));
+    await printResult(await withTerminal(flags, warm), flags.json, (result) =>
+      render(result, knowsDisk),
+    );
   });
 }

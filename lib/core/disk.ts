@@ -49,7 +49,7 @@ export interface DiskOptions {
   throughput?: number;
   /** The time of one small read. */
   latency?: Duration;
-  /** The kernel's readahead. */
+  /** The kernel's readahead. Only `analyze` models it; on a real disk it is ignored. */
   readahead?: Size;
   /** The largest read that counts as one request. */
   requestSize?: Size;
@@ -63,6 +63,17 @@ export const diskSchema = {
   readahead: size(0, 64 * MB),
   requestSize: size(8 * KB, 16 * MB),
 };
+
+/** For work on a real disk, where the kernel's own setting holds. */
+export function warnOfReadahead(options: {
+  readahead?: number;
+  onWarning?(message: string): void;
+}): void {
+  if (options.readahead === undefined) return;
+  options.onWarning?.(
+    "--readahead is ignored: only analyze uses it. To change a real disk's readahead, run blockdev --setra.",
+  );
+}
 
 export function diskFigures(options: Parsed<typeof diskSchema>): DiskFigures {
   const { disk, iops, throughput, latency, readahead, requestSize } = options;

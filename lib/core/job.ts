@@ -28,10 +28,11 @@ export function throwIfAborted(signal: AbortSignal | undefined): void {
   if (signal?.aborted) throw new WalaheadError("ABORTED", "cancelled", { cause: signal.reason });
 }
 
-/** Settles only once the native thread has ended and cleaned up. */
+/** Settles only once the native thread has ended and cleaned up. `onPoll` is one more callback. */
 export async function runJob<Result>(
   start: () => NativeJob<Result>,
   { signal, onProgress, onWarning, onVerbose }: JobOptions,
+  onPoll?: () => void,
 ): Promise<Result> {
   throwIfAborted(signal);
   const job = start();
@@ -43,6 +44,7 @@ export async function runJob<Result>(
       for (const note of notes) onVerbose?.(note);
       for (const warning of warnings) onWarning?.(warning);
       if (progress.phase !== "") onProgress?.(progress);
+      onPoll?.();
     } catch (error) {
       thrown.push(error);
       job.cancel();

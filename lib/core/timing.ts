@@ -56,6 +56,10 @@ export class Renewed<T> {
     this.#intervalMs = intervalMs;
   }
 
+  forget(): void {
+    this.#known = undefined;
+  }
+
   get(): T {
     const now = performance.now();
     if (!this.#known || now >= this.#known.until)

@@ -12,7 +12,7 @@ export type Settings = Map<string, { value: string; source: string }>;
 const MAX_INCLUDE_DEPTH = 10;
 const BLANK_LINE = /^\s*(#|$)/;
 const SETTING_LINE = /^\s*([^\s=#']+)\s*=?\s*(?:'((?:[^'\\]|\\.|'')*)'|([^\s#'=]+))\s*(#.*)?$/s;
-const UNITS: Record<string, number> = { "": MB, B: 1, kB: KB, MB, GB, TB };
+const UNITS: Record<string, number> = { B: 1, kB: KB, MB, GB, TB };
 
 function badConfig(source: string, complaint: string): WalaheadError {
   return new WalaheadError(
@@ -51,15 +51,22 @@ export function readInto(settings: Settings, path: string, depth = 0): void {
   }
 }
 
-/** In bytes. The server keeps these settings in whole megabytes, and reads integers as C does. */
-export function sizeSetting(settings: Settings, name: string, fallback: number): number {
+/** In bytes. The server keeps a setting in whole `unitBytes`, and reads integers as C does. */
+export function sizeSetting(
+  settings: Settings,
+  name: string,
+  fallback: number,
+  unitBytes = MB,
+): number {
   const setting = settings.get(name);
   if (!setting) return fallback;
   const pattern = /^\s*\+?(0x[\da-fA-F]+|[\d.]+(?:[eE][+-]?\d+)?)\s*([a-zA-Z]*)\s*$/;
   const [, digits = "", unit = ""] = pattern.exec(setting.value) ?? [];
   const amount = /^0\d+$/.test(digits) ? Number(`0o${digits}`) : Number(digits);
-  const megabytes = Math.round((amount * (UNITS[unit] ?? Number.NaN)) / MB);
-  if (megabytes > 0) return megabytes * MB;
+  const units = Math.round(
+    unit === "" ? amount : (amount * (UNITS[unit] ?? Number.NaN)) / unitBytes,
+  );
+  if (units > 0) return units * unitBytes;
   throw badConfig(setting.source, `"${setting.value}" is not a valid ${name}`);
 }
 

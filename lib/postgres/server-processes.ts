@@ -4,7 +4,6 @@ import {
   allProcesses,
   childrenOf,
   descriptorsOf,
-  numberIn,
   openFileOf,
   readText,
   statOf,
@@ -96,10 +95,5 @@ export class StartupProcess {
     const info = readText(`/proc/${this.pid}/fdinfo/${descriptor}`) ?? "";
     const flags = /^flags:\s+([0-7]+)/m.exec(info)?.[1];
     return flags ? (Number.parseInt(flags, 8) & constants.O_DIRECT) !== 0 : undefined;
-  }
-
-  /** What it has made the disks read, its prefetches included. */
-  bytesRead(): number | undefined {
-    return numberIn(readText(`/proc/${this.pid}/io`), "read_bytes");
   }
 }

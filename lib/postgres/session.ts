@@ -14,7 +14,7 @@ import { localTarget, type Postmaster } from "./postmaster.js";
 const QUERY_TIMEOUT_MS = 5000;
 /** How long a server gets to acknowledge our leaving, before the socket is closed on it. */
 const FAREWELL_MS = 200;
-/** Settings and counters change slowly, and cost more to ask for than the position. */
+/** Settings change slowly, and cost more to ask for than the position. */
 const DETAILS_INTERVAL_MS = 2000;
 
 /** The server that is meant, as its data directory describes it. */
@@ -30,10 +30,6 @@ export interface ServerDetails {
   streaming: boolean;
   /** Null before version 15. */
   recoveryPrefetch: string | null;
-  /** Reads that the server's own prefetcher has asked for. */
-  prefetched: number;
-  /** Blocks that it passed over, since WAL supplies their contents. */
-  supplied: number;
 }
 
 export interface ServerSample extends ServerDetails {
@@ -62,16 +58,10 @@ const POSITION = `
   select pg_is_in_recovery() as "inRecovery",
          pg_last_wal_replay_lsn() as replay, pg_last_wal_receive_lsn() as receive`;
 
-const detailsQuery = (version: number): string => `
+const DETAILS = `
   select coalesce(current_setting('debug_io_direct', true), '') ~* 'data' as "directIo",
          exists (select from pg_stat_wal_receiver) as streaming,
-         current_setting('recovery_prefetch', true) as "recoveryPrefetch",
-         ${
-           version >= 15
-             ? `prefetch::float8 as prefetched, (skip_fpw + skip_init)::float8 as supplied
-                from pg_stat_recovery_prefetch`
-             : "0 as prefetched, 0 as supplied"
-         }`;
+         current_setting('recovery_prefetch', true) as "recoveryPrefetch"`;
 
 /** Why that is not the expected server. Its primary and its siblings share its identifier. */
 function mismatch(found: Identity, { control, postmaster, sharesPids }: Expected) {
@@ -139,7 +129,7 @@ export class Session {
     const socket = this.#socket;
     try {
       const connection = this.#connection ?? (await this.#connect(expected, socket.signal));
-      const sample = await this.#takeSample(connection, expected.control.version);
+      const sample = await this.#takeSample(connection);
       if (socket !== this.#socket) return void connection.close();
       this.#connection = connection;
       this.sample = sample;
@@ -171,10 +161,10 @@ export class Session {
     }
   }
 
-  async #takeSample(connection: Connection, version: number): Promise<ServerSample> {
+  async #takeSample(connection: Connection): Promise<ServerSample> {
     let details: ServerDetails | undefined = this.sample;
     if (!details || performance.now() >= this.#detailsDueAt) {
-      [details] = await connection.query<ServerDetails>(detailsQuery(version));
+      [details] = await connection.query<ServerDetails>(DETAILS);
       this.#detailsDueAt = performance.now() + DETAILS_INTERVAL_MS;
     }
     type Position = { inRecovery: boolean; replay: string | null; receive: string | null };

@@ -49,6 +49,8 @@ class Run {
   directIo: boolean | undefined;
   position = 0n;
   timeline = 0;
+  /** The startup process has shown a segment. During the last checkpoint it shows none. */
+  showedSegment = false;
   /** For a hidden server: it has changed a file, or answered, while we watched. */
   showedLife: boolean;
   firstControl: Control;
@@ -92,6 +94,7 @@ class Run {
 
   forgetRecovery(control: Control): void {
     this.startup = undefined;
+    this.showedSegment = false;
     this.position = 0n;
     this.timeline = 0;
     this.firstControl = control;
@@ -186,10 +189,13 @@ export class ServerWatch {
       run.position = sample.replayLsn;
     } else if (segment) {
       source = "process";
+      run.showedSegment = true;
       // Keep a finer position within the segment. Going back a segment is real: at its start the
       // server reads the checkpoint record, and only then turns to the redo point.
       const offset = run.position - segment.lsn;
       if (offset < 0n || offset >= control.segmentSize) run.position = segment.lsn;
+    } else if (activity && run.showedSegment) {
+      source = "process";
     } else if (control.state === "archive-recovery") {
       // Until the server is consistent, this is where it must get to, and not where it is.
       const trailsReplay =

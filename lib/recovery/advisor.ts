@@ -3,7 +3,8 @@
 import type { ReadAheadStatus } from "../core/bindings/planner.js";
 import { formatBytes, formatCount } from "../core/format.js";
 import { formatLsn } from "../core/lsn.js";
-import { BLOCK_BYTES, MB } from "../core/units.js";
+import { BLOCK_BYTES, GB, MB } from "../core/units.js";
+import { freeMemory } from "../linux/free-memory.js";
 import { configuresDirectIo, DIRECT_IO_WARNING } from "../postgres/direct-io.js";
 import type { Observation, ServerWatch } from "../postgres/watch.js";
 import type { WarningKind } from "./follow-status.js";
@@ -18,6 +19,8 @@ const USEFUL_HORIZON_BYTES = 8 * MB;
 const BLIND_SEGMENTS = 3;
 /** Fewer wasted reads are not worth a change of settings. */
 const WASTED_READS = 1000;
+/** A loss of pages is over once there has been none for this long. */
+const EVICTIONS_LAST_MS = 60_000;
 
 const RESTORE_PREFETCH = "ALTER SYSTEM RESET recovery_prefetch; SELECT pg_reload_conf();";
 
@@ -25,27 +28,11 @@ export const PREFETCH_REMINDER =
   "recovery_prefetch is off, so nothing reads ahead for this server now. " +
   `If you turned it off for walahead, turn it back on: ${RESTORE_PREFETCH}`;
 
-/** Counters that only grow, as far as they bear on the server's own prefetcher. */
-export interface PrefetchEvidence {
-  prefetched: number;
-  supplied: number;
-  /** Blocks that redo really needs, by the planner's count. */
-  needed: number;
-  /** What the startup process made the disks read, if we may know. */
-  bytesRead?: number;
-}
-
-/**
- * The server wastes a read when it prefetches a page that an image is about to supply. That takes
- * a prefetch which redo does not need, an image, and a request that reached the disk.
- */
-export function wastedReads(before: PrefetchEvidence, now: PrefetchEvidence): number {
-  const fromDisk =
-    now.bytesRead === undefined || before.bytesRead === undefined
-      ? Number.POSITIVE_INFINITY
-      : Math.floor((now.bytesRead - before.bytesRead) / BLOCK_BYTES);
-  const unneeded = now.prefetched - before.prefetched - now.needed;
-  return Math.max(0, Math.min(unneeded, now.supplied - before.supplied, fromDisk));
+export interface Circumstances {
+  /** walahead-restore supplies the server. */
+  hasSpool: boolean;
+  /** The server's own prefetcher is at work. */
+  prefetches: boolean;
 }
 
 export class Advisor {
@@ -56,7 +43,7 @@ export class Advisor {
   readonly #saidAt = new Map<WarningKind, number>();
   readonly #directIoConfigured: boolean;
   #positionKnownAt = performance.now();
-  #prefetchBaseline: PrefetchEvidence | undefined;
+  #evictions = { blocks: 0, at: Number.NEGATIVE_INFINITY };
   #segment = 0n;
   #sawBeyondSegment = true;
   #blindSegments = 0;
@@ -79,22 +66,26 @@ export class Advisor {
   }
 
   /** `plan` is undefined while no planner is at work. */
-  review(seen: Observation, plan: ReadAheadStatus | undefined, hasSpool: boolean): void {
+  review(
+    seen: Observation,
+    plan: ReadAheadStatus | undefined,
+    { hasSpool, prefetches }: Circumstances,
+  ): void {
     const { refusal } = this.#watch.session;
     const directIo = seen.state !== "primary" && (seen.directIo ?? this.#directIoConfigured);
     this.set("direct-io", directIo && DIRECT_IO_WARNING);
     this.set("no-connection", refusal && `${refusal} Going on without SQL meanwhile.`);
     this.set("unknown-position", this.#unknownPosition(seen));
-    this.set("small-horizon", plan && smallHorizon(seen, plan));
+    this.set("small-horizon", plan && smallHorizon(plan));
     this.set("no-wal-ahead", plan && !hasSpool && this.#noWalAhead(seen, plan));
     this.set("restore-failing", plan && this.#restoreFailing(seen, plan));
-    this.set("prefetch-waste", plan && this.#prefetchWaste(seen, plan));
-    this.set("evictions", plan && evictions(plan));
+    this.set("prefetch-waste", plan && prefetches && prefetchWaste(seen, plan));
+    this.set("evictions", plan && this.#lostPages(plan));
     this.set(
       "unknown-residency",
       plan?.residencyKnown === false &&
-        "this user is not allowed to see which pages are cached, so some are read that need not be. " +
-          "Run walahead as the server's user, as in: sudo -u postgres walahead follow ...",
+        "it cannot be seen which pages are cached, so some are read that need not be. On ZFS that is " +
+          "always so. Elsewhere, run walahead as the server's user: sudo -u postgres walahead follow ...",
     );
   }
 
@@ -144,50 +135,53 @@ export class Advisor {
     );
   }
 
-  #prefetchWaste({ sample, startup }: Observation, plan: ReadAheadStatus): string | undefined {
-    if (!sample?.recoveryPrefetch || sample.recoveryPrefetch === "off") {
-      this.#prefetchBaseline = undefined;
-      return undefined;
+  #lostPages({ evictedBlocks, horizonBytes, outgrown }: ReadAheadStatus): string | undefined {
+    const now = performance.now();
+    // A new planner counts from 0 again.
+    if (evictedBlocks < this.#evictions.blocks) this.#evictions.blocks = 0;
+    if ((evictedBlocks - this.#evictions.blocks) * BLOCK_BYTES >= USEFUL_HORIZON_BYTES) {
+      this.#evictions = { blocks: evictedBlocks, at: now };
     }
-    const now = {
-      prefetched: sample.prefetched,
-      supplied: sample.supplied,
-      needed: plan.blocks + plan.cachedBlocks + plan.pendingBlocks,
-      bytesRead: startup?.bytesRead(),
-    };
-    // The server's counters can be reset.
-    if (!this.#prefetchBaseline || now.prefetched < this.#prefetchBaseline.prefetched) {
-      this.#prefetchBaseline = now;
-    }
-    const wasted = wastedReads(this.#prefetchBaseline, now);
-    if (wasted < WASTED_READS) return undefined;
+    if (now - this.#evictions.at > EVICTIONS_LAST_MS) return undefined;
+    const free = freeMemory();
+    const cause =
+      outgrown || free < GB
+        ? `The page cache has only ${formatBytes(free)}: more memory would make recovery faster.`
+        : `${formatBytes(free)} of memory is free, so look for something that drops cached pages.`;
     return (
-      `the server's own prefetcher has asked for about ${formatCount(wasted)} pages that redo ` +
-      "does not need. Turn it off while walahead runs: ALTER SYSTEM SET recovery_prefetch = off; " +
-      `SELECT pg_reload_conf(); Turn it back on when walahead stops: ${RESTORE_PREFETCH}`
+      `${formatCount(evictedBlocks)} pages that were read ahead left the cache before replay used them, so ` +
+      `only ${formatBytes(horizonBytes)} is read ahead now. ${cause}`
     );
   }
 }
 
-function smallHorizon(seen: Observation, plan: ReadAheadStatus): string | undefined {
-  if (!plan.horizonFull) return undefined;
-  // Without SQL the position moves a segment at a time, so the horizon must hold a segment's worth.
-  const endsInSegment =
-    seen.source === "process" &&
-    plan.idle &&
-    plan.warmedLsn >= seen.position &&
-    plan.scannedLsn - seen.position < seen.control.segmentSize / 2;
-  if (plan.horizonBytes >= USEFUL_HORIZON_BYTES && !endsInSegment) return undefined;
+/** The two cases in which turning the server's prefetcher off has been measured to help. */
+function prefetchWaste(
+  { sample }: Observation,
+  { luredBlocks, blocks, outgrown, residencyKnown }: ReadAheadStatus,
+): string | undefined {
+  const isLured = luredBlocks >= Math.max(WASTED_READS, blocks / 4);
+  if (!residencyKnown || !(isLured || outgrown)) return undefined;
+  const harm = isLured
+    ? `asks for ${formatCount(luredBlocks)} pages that redo does not need`
+    : "keeps walahead from choosing what stays in a page cache that is too small for this recovery";
+  const [turnOff, turnOn] = sample
+    ? ["ALTER SYSTEM SET recovery_prefetch = off; SELECT pg_reload_conf();", RESTORE_PREFETCH]
+    : [
+        "put recovery_prefetch = off in postgresql.conf, and run pg_ctl reload.",
+        "remove that line.",
+      ];
   return (
-    `only ${formatBytes(plan.horizonBytes)} may be read ahead of replay, which is too little to help much. ` +
-    "Raise --max-cache, as in --max-cache 256MB, or give walahead a higher memory limit."
+    `the server's own prefetcher ${harm}. ` +
+    `Turn it off while walahead runs: ${turnOff} Turn it back on when walahead stops: ${turnOn}`
   );
 }
 
-function evictions({ evictedBlocks, horizonBytes }: ReadAheadStatus): string | undefined {
-  if (evictedBlocks * BLOCK_BYTES < USEFUL_HORIZON_BYTES) return undefined;
+/** The default is never this small, and evictions never make it so. */
+function smallHorizon({ horizonFull, maxCache }: ReadAheadStatus): string | undefined {
+  if (!horizonFull || maxCache >= USEFUL_HORIZON_BYTES) return undefined;
   return (
-    `${formatCount(evictedBlocks)} pages that were read ahead left the cache before replay used them, so ` +
-    `only ${formatBytes(horizonBytes)} is read ahead now. Free some memory, or lower --max-cache.`
+    `only ${formatBytes(maxCache)} may be read ahead of replay, which is too little to help much. ` +
+    "Raise --max-cache, as in --max-cache 256MB, or leave it out."
   );
 }

@@ -23,7 +23,9 @@ export function explainPosition(seen: Observation, refusal?: string): string {
 }
 
 export function explainMaxCache(bytes: number, isGiven: boolean): string {
-  const why = isGiven ? "as --max-cache says" : "a quarter of free memory";
+  const why = isGiven
+    ? "as --max-cache says"
+    : "a quarter of free memory, or half where that is small";
   return `up to ${formatBytes(bytes)} will be read ahead of replay: ${why}`;
 }
 
@@ -44,6 +46,10 @@ export function explainPlan(plan: ReadAheadStatus): string {
     : `${done}; no more WAL can be seen (${plan.waitingFor})`;
 }
 
+export const OUTGROWN =
+  "the pages that redo comes back to do not fit in the page cache, so those needed soonest are kept " +
+  "and the others released";
+
 /** Says each thing only when it differs from the last that was said on its topic. */
 export class Narrator {
   readonly #say: ((message: string) => void) | undefined;
@@ -53,7 +59,10 @@ export class Narrator {
     this.#say = say;
   }
 
-  tell(topic: "cluster" | "position" | "memory" | "fetching" | "plan", message: string): void {
+  tell(
+    topic: "cluster" | "position" | "memory" | "fetching" | "plan" | "outgrown",
+    message: string,
+  ): void {
     if (!this.#say || this.#said.get(topic) === message) return;
     this.#said.set(topic, message);
     this.#say(message);

@@ -11,6 +11,10 @@ export interface FollowTotals {
   cachedBlocks: number;
   /** Blocks that left the cache before their use. */
   evictedBlocks: number;
+  /** Blocks that were dropped from a small page cache, to make room for those needed sooner. */
+  releasedBlocks: number;
+  /** Blocks whose write-back was started early. */
+  writtenBlocks: number;
   reads: number;
   /** Includes the gaps that were read to save requests. */
   readBytes: number;
@@ -32,7 +36,7 @@ export interface FollowStatus extends FollowTotals {
   aheadBytes: number;
   /** Blocks that redo will need, and that have not been asked for yet. */
   pendingBlocks: number;
-  /** `maxCache`, less what evictions have taken off it. */
+  /** `maxCache`, less what a shortage of memory has taken off it. */
   horizonBytes: number;
   /** Nothing is to be done until replay moves or more WAL arrives. */
   idle: boolean;
@@ -55,6 +59,8 @@ export const NO_TOTALS: FollowTotals = {
   blocks: 0,
   cachedBlocks: 0,
   evictedBlocks: 0,
+  releasedBlocks: 0,
+  writtenBlocks: 0,
   reads: 0,
   readBytes: 0,
   fetches: 0,
@@ -66,6 +72,8 @@ export function addTotals(a: FollowTotals, b: FollowTotals = NO_TOTALS): FollowT
     blocks: a.blocks + b.blocks,
     cachedBlocks: a.cachedBlocks + b.cachedBlocks,
     evictedBlocks: a.evictedBlocks + b.evictedBlocks,
+    releasedBlocks: a.releasedBlocks + b.releasedBlocks,
+    writtenBlocks: a.writtenBlocks + b.writtenBlocks,
     reads: a.reads + b.reads,
     readBytes: a.readBytes + b.readBytes,
     fetches: a.fetches + b.fetches,

@@ -1,3 +1,4 @@
+import { warnOfReadahead } from "../core/disk.js";
 import { jobSchema, throwIfAborted } from "../core/job.js";
 import {
   callback,
@@ -60,6 +61,7 @@ export async function follow(options: FollowOptions): Promise<FollowStatus> {
     throw optionError("metricsHost", "is of no use without a metrics port");
   }
   throwIfAborted(signal);
+  warnOfReadahead(checked);
 
   const ending = new AbortController();
   const end = (): void => ending.abort();

@@ -1,10 +1,11 @@
-// Keeps the read planner ahead of a server. Two loops run side by side, so that a slow query never
-// leaves the disk idle: one watches the server, and one steps the planner from what was last seen.
+// Watches a server, and steers the read planner from what it sees. The planner has its own thread,
+// so a slow query never leaves the disk idle.
 
-import type { ReadAheadRequest, ReadAheadStatus } from "../core/bindings/planner.js";
+import type { ReadAheadRequest } from "../core/bindings/planner.js";
 import { messageOf } from "../core/errors.js";
-import { Backoff, Bell, Renewed } from "../core/timing.js";
+import { Bell, Renewed } from "../core/timing.js";
 import { defaultMaxCache } from "../linux/free-memory.js";
+import { type RedoSettings, readRedoSettings } from "../postgres/redo-settings.js";
 import { type Observation, ServerWatch } from "../postgres/watch.js";
 import type { RestoreStatus } from "../supply/spool-status.js";
 import { configuresRestore, readRestoreStatus } from "../supply/spool-status.js";
@@ -15,16 +16,15 @@ import {
   explainPlan,
   explainPosition,
   Narrator,
+  OUTGROWN,
 } from "./explain.js";
 import {
-  addTotals,
   changesBetween,
   type FollowEvent,
   type FollowStatus,
-  NO_TOTALS,
   type WarningKind,
 } from "./follow-status.js";
-import { ReadAhead } from "./read-ahead.js";
+import { type Orders, PlannerKeeper } from "./planner-keeper.js";
 
 /** A busy planner learns the position this often. */
 const STEP_MS = 50;
@@ -36,8 +36,8 @@ const IDLE_POLL_MS = 500;
 const AT_REST_MS = 2000;
 /** A look waits no longer than this for SQL, and then goes by what it has. */
 const SQL_PATIENCE_MS = 250;
-/** Settings change; and free memory, as when the server first touches its shared buffers. */
-const RENEWAL_MS = 10_000;
+/** The server's settings files are read again this often. */
+const RENEWAL_MS = 2000;
 
 export interface FollowerOptions {
   request: ReadAheadRequest;
@@ -56,21 +56,20 @@ export class Follower {
   readonly #watch: ServerWatch;
   readonly #advisor: Advisor;
   readonly #narrator: Narrator;
-  readonly #watchBell = new Bell();
-  readonly #stepBell = new Bell();
-  readonly #retry = new Backoff(1000, 30_000);
+  readonly #planner: PlannerKeeper;
+  readonly #bell = new Bell();
   #seen: Observation;
   #movedAt = performance.now();
-  /** The planner, and what was known at its latest step. */
-  #planner: { readAhead: ReadAhead; seen: Observation; fetches: boolean } | undefined;
-  #plan: ReadAheadStatus | undefined;
-  /** Of the planners that have been closed. */
-  #earlierTotals = NO_TOTALS;
-  #failures = 0;
   #restore: RestoreStatus | null;
   /** Only at our start. A server that stops later may be making way for an unmount. */
-  #warmsStoppedServer = true;
-  readonly #defaultMaxCache = new Renewed(defaultMaxCache, RENEWAL_MS);
+  #warmsStoppedServer: boolean;
+  /** Why the data directory cannot be read. */
+  #trouble: string | undefined;
+  readonly #defaultMaxCache = new Renewed(defaultMaxCache, 5 * RENEWAL_MS);
+  readonly #settings: Renewed<RedoSettings> = new Renewed(
+    () => readRedoSettings(this.#options.request.pgdata, this.#seen.control.version),
+    RENEWAL_MS,
+  );
   readonly #expectsSpool = new Renewed(
     () => configuresRestore(this.#options.request.pgdata),
     RENEWAL_MS,
@@ -78,39 +77,38 @@ export class Follower {
 
   /** Throws if there is no data directory to follow. */
   constructor(options: FollowerOptions) {
-    const { request, dsn, onWarning } = options;
+    const { request, dsn, onWarning, onVerbose } = options;
     this.#options = options;
     this.#watch = new ServerWatch(request.pgdata, { dsn, assumeVersion: request.assumeVersion });
     this.#seen = this.#watch.observe();
+    this.#warmsStoppedServer = this.#seen.state === "stopped";
     this.#restore = readRestoreStatus(request.pgdata, null);
     this.#advisor = new Advisor(request.pgdata, this.#watch, onWarning);
-    this.#narrator = new Narrator(options.onVerbose);
+    this.#narrator = new Narrator(onVerbose);
+    this.#planner = new PlannerKeeper({ onWarning, onVerbose });
   }
 
   /** Returns once the signal has been aborted, and everything is closed. */
   async run(): Promise<void> {
     const { signal, onEvent } = this.#options;
-    const wake = (): void => {
-      this.#watchBell.ring();
-      this.#stepBell.ring();
-    };
-    signal.addEventListener("abort", wake, { once: true });
+    signal.addEventListener("abort", () => this.#bell.ring(), { once: true });
     try {
       this.#explain();
-      const stepping = this.#keepStepping();
+      await this.#planner.direct(this.#orders());
       changesBetween(undefined, this.#seen).forEach((event) => void onEvent(event));
-      await Promise.all([stepping, this.#keepWatching()]);
+      await this.#keepWatching();
       if (this.#seen.sample?.recoveryPrefetch === "off") {
         onEvent({ kind: "reminder", message: PREFETCH_REMINDER });
       }
     } finally {
+      await this.#planner.direct(undefined);
       this.#watch.close();
     }
   }
 
   status(): FollowStatus {
     const { state, position, source, timeline, sample } = this.#seen;
-    const plan = this.#plan;
+    const { plan, totals, failures } = this.#planner;
     const beyondReplay = (lsn: bigint): number => Math.max(0, Number(lsn - position));
     return {
       state,
@@ -119,11 +117,11 @@ export class Follower {
       timeline,
       lagBytes: sample?.receiveLsn === undefined ? null : beyondReplay(sample.receiveLsn),
       aheadBytes: plan ? beyondReplay(plan.warmedLsn) : 0,
-      ...addTotals(this.#earlierTotals, plan),
+      ...totals,
       pendingBlocks: plan?.pendingBlocks ?? 0,
       horizonBytes: plan?.horizonBytes ?? this.#currentMaxCache(),
       idle: plan?.idle ?? !this.#hasWork(),
-      failures: this.#failures,
+      failures,
       restore: this.#restore,
       warnings: [...this.#advisor.active],
     };
@@ -133,19 +131,19 @@ export class Follower {
     const { signal, onLook } = this.#options;
     while (!signal.aborted) {
       // Sleeping first lets the planner begin before pg is loaded.
-      await this.#watchBell.wait(this.#pollInterval());
+      await this.#bell.wait(this.#pollInterval());
       if (!signal.aborted) await this.#askServer();
       if (signal.aborted) return;
       this.#look();
-      this.#stepBell.ring();
+      await this.#planner.direct(this.#orders());
       onLook();
     }
   }
 
   async #askServer(): Promise<void> {
     let isWaiting = true;
-    const patience = this.#watchBell.wait(SQL_PATIENCE_MS);
-    void this.#watch.refresh().then(() => isWaiting && this.#watchBell.ring());
+    const patience = this.#bell.wait(SQL_PATIENCE_MS);
+    void this.#watch.refresh().then(() => isWaiting && this.#bell.ring());
     await patience;
     isWaiting = false;
   }
@@ -154,20 +152,29 @@ export class Follower {
     const before = this.#seen;
     try {
       this.#seen = this.#watch.observe();
+      this.#trouble = undefined;
     } catch (error) {
       // The data directory may be gone for a while, as when a standby is being cloned anew.
       const { position, timeline, control } = before;
       this.#seen = { state: "stopped", source: "control", position, timeline, control };
       this.#watch.close();
-      this.#advisor.set("failure", `${messageOf(error)} Waiting for it.`);
+      this.#trouble = `${messageOf(error)} Waiting for it.`;
     }
     const now = this.#seen;
     if (now.position !== before.position || now.state !== before.state) {
       this.#movedAt = performance.now();
     }
+    // A server that has started may have been given settings on its command line.
+    if (now.startup !== before.startup || now.source !== before.source) this.#settings.forget();
+    this.#planner.poll();
+    if (now.state !== "stopped" || this.#planner.plan?.idle) this.#warmsStoppedServer = false;
     for (const event of changesBetween(before, now)) this.#options.onEvent(event);
     this.#restore = readRestoreStatus(this.#options.request.pgdata, this.#restore);
-    this.#advisor.review(now, this.#plan, this.#restore !== null);
+    this.#advisor.set("failure", this.#trouble ?? this.#planner.failure);
+    this.#advisor.review(now, this.#planner.plan, {
+      hasSpool: this.#restore !== null,
+      prefetches: this.#hasWork() && this.#prefetches(),
+    });
     this.#explain();
   }
 
@@ -176,15 +183,19 @@ export class Follower {
     this.#narrator.tell("cluster", explainCluster(request.pgdata, this.#seen));
     this.#narrator.tell("position", explainPosition(this.#seen, this.#watch.session.refusal));
     this.#narrator.tell("memory", explainMaxCache(this.#currentMaxCache(), maxCache !== undefined));
-    if (this.#plan) this.#narrator.tell("plan", explainPlan(this.#plan));
+    const { plan } = this.#planner;
+    if (plan) this.#narrator.tell("plan", explainPlan(plan));
+    if (plan?.outgrown) this.#narrator.tell("outgrown", OUTGROWN);
   }
 
   #pollInterval(): number {
     if (!this.#hasWork()) return IDLE_POLL_MS;
-    if (!this.#plan) return this.#retry.isOver ? STEP_MS : IDLE_POLL_MS;
-    if (!this.#plan.idle) return STEP_MS;
+    const { plan, isBackingOff } = this.#planner;
+    if (!plan) return isBackingOff ? IDLE_POLL_MS : STEP_MS;
+    if (!plan.idle) return STEP_MS;
     if (performance.now() - this.#movedAt > AT_REST_MS) return IDLE_POLL_MS;
-    return this.#plan.horizonFull ? STEP_MS : CAUGHT_UP_POLL_MS;
+    const isBehind = plan.scannedLsn - this.#seen.position > this.#seen.control.segmentSize;
+    return plan.horizonFull || isBehind ? STEP_MS : CAUGHT_UP_POLL_MS;
   }
 
   #hasWork(): boolean {
@@ -193,51 +204,30 @@ export class Follower {
     return state === "stopped" ? this.#warmsStoppedServer : state === "recovering" && !directIo;
   }
 
-  async #keepStepping(): Promise<void> {
-    const { signal } = this.#options;
-    while (!signal.aborted) {
-      if (this.#seen.state !== "stopped" || this.#plan?.idle) this.#warmsStoppedServer = false;
-      if (!this.#hasWork()) this.#closePlanner();
-      else if (this.#retry.isOver) await this.#step();
-      if (this.#plan?.idle !== false && !signal.aborted)
-        await this.#stepBell.wait(2 * IDLE_POLL_MS);
-    }
-    this.#closePlanner();
+  #orders(): Orders | undefined {
+    if (!this.#hasWork()) return undefined;
+    const { request, maxCache } = this.#options;
+    const { position, source, timeline, control } = this.#seen;
+    const { sharedBuffers, lookahead, syncsAtEnd } = this.#settings.get();
+    const restoreCommand = this.#fetches() ? request.restoreCommand : undefined;
+    return {
+      request: { ...request, restoreCommand, maxCache, sharedBuffers },
+      course: {
+        position,
+        vaguePosition: source !== "sql",
+        lookahead: this.#prefetches() ? lookahead : 0,
+        syncsAtEnd,
+      },
+      // Past a timeline switch, a planner may have read abandoned WAL.
+      identity: [control.systemId, timeline, sharedBuffers, restoreCommand].join(),
+    };
   }
 
-  async #step(): Promise<void> {
-    const { request, signal, onWarning, onVerbose } = this.#options;
-    const seen = this.#seen;
-    const fetches = this.#fetches();
-    if (
-      this.#planner &&
-      !(continues(this.#planner.seen, seen) && this.#planner.fetches === fetches)
-    ) {
-      this.#closePlanner();
-    }
-    try {
-      const readAhead =
-        this.#planner?.readAhead ??
-        new ReadAhead(fetches ? request : { ...request, restoreCommand: undefined });
-      this.#planner = { readAhead, seen, fetches };
-      const maxCache = this.#currentMaxCache();
-      const step = { position: seen.position, maxCache, milliseconds: STEP_MS };
-      this.#plan = await readAhead.step(step, { signal, onWarning, onVerbose });
-      // A failure may lie far ahead in the WAL, so the first good steps prove little.
-      if (this.#plan.idle) {
-        this.#retry.reset();
-        this.#advisor.set("failure", false);
-      }
-    } catch (error) {
-      this.#closePlanner();
-      if (signal.aborted) return;
-      this.#failures++;
-      this.#retry.fail();
-      this.#advisor.set(
-        "failure",
-        `reading ahead failed, and will be retried: ${messageOf(error)}`,
-      );
-    }
+  /** Until replay is seen, the files may not yet hold the server's command line. */
+  #prefetches(): boolean {
+    const { source, sample } = this.#seen;
+    if (sample) return (sample.recoveryPrefetch ?? "off") !== "off";
+    return source !== "control" && this.#settings.get().prefetches;
   }
 
   /** The spool of walahead-restore lies in pg_wal, where the planner finds it like any other WAL. */
@@ -251,22 +241,7 @@ export class Follower {
     return false;
   }
 
-  #closePlanner(): void {
-    this.#planner?.readAhead.close();
-    this.#earlierTotals = addTotals(this.#earlierTotals, this.#plan);
-    this.#planner = this.#plan = undefined;
-  }
-
   #currentMaxCache(): number {
-    return this.#options.maxCache ?? this.#defaultMaxCache.get();
+    return this.#options.maxCache ?? this.#planner.plan?.maxCache ?? this.#defaultMaxCache.get();
   }
-}
-
-/** A planner only goes forward, and past a timeline switch it may have read abandoned WAL. */
-function continues(before: Observation, now: Observation): boolean {
-  return (
-    now.position >= before.position &&
-    now.timeline === before.timeline &&
-    now.control.systemId === before.control.systemId
-  );
 }

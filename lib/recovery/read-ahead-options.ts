@@ -23,7 +23,7 @@ export interface ReadAheadOptions
   pgdata: string;
   /** Archives that hold WAL which is not in `pg_wal` yet. */
   wal?: Wal;
-  /** The most to hold in the page cache ahead of replay. Default: a quarter of free memory. */
+  /** The most to hold in the page cache ahead of replay. Default: a quarter to a half of free memory. */
   maxCache?: Size;
   /** The most reads to start in a second. Default: as many as the disk serves. */
   maxIops?: number;

@@ -1,4 +1,5 @@
-import type { ReadAheadRequest, ReadAheadStatus, Step } from "../core/bindings/planner.js";
+import type { ReadAheadRequest, ReadAheadStatus } from "../core/bindings/planner.js";
+import { warnOfReadahead } from "../core/disk.js";
 import { type ErrorCode, WalaheadError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
 import { type JobOptions, jobSchema } from "../core/job.js";
@@ -6,6 +7,7 @@ import { formatLsn } from "../core/lsn.js";
 import { checkOptions, flag, type Lsn, lsn, optionError } from "../core/options.js";
 import { defaultMaxCache } from "../linux/free-memory.js";
 import { configuresDirectIo, DIRECT_IO_WARNING } from "../postgres/direct-io.js";
+import { readRedoSettings } from "../postgres/redo-settings.js";
 import { type Observation, ServerWatch } from "../postgres/watch.js";
 import { explainCluster, explainMaxCache, explainPlan, Narrator } from "./explain.js";
 import { ReadAhead } from "./read-ahead.js";
@@ -24,7 +26,7 @@ export interface WarmResult {
   /** Blocks that redo will need, and that were cached already. */
   cachedBlocks: number;
   reads: number;
-  /** Includes the gaps that were read to save requests. */
+  /** Includes the gaps that were read to save requests. A dry run plans none unless told the disk. */
   readBytes: number;
   seconds: number;
   /** The redo point. */
@@ -40,8 +42,6 @@ export interface WarmResult {
 
 const schema = { ...readAheadSchema, ...jobSchema, end: lsn, dryRun: flag };
 
-/** Short enough for a progress bar to move smoothly. */
-const STEP_MS = 100;
 const BAD_WAL: ErrorCode[] = ["NOT_FOUND", "WAL_MISSING", "WAL_DAMAGED"];
 
 function warningsBefore(pgdata: string, { state }: Observation): string[] {
@@ -73,43 +73,49 @@ function warningAfter(status: ReadAheadStatus, { control }: Observation): string
 
 async function onePass(
   request: ReadAheadRequest,
-  step: Step,
+  position: bigint,
   { signal, onProgress, onWarning, onVerbose }: JobOptions,
 ): Promise<ReadAheadStatus> {
   const narrator = new Narrator(onVerbose);
-  const planner = new ReadAhead(request);
+  const planner = new ReadAhead({ position });
+  const report = (): void => {
+    const status = planner.status();
+    if (!status) return;
+    narrator.tell("plan", explainPlan(status));
+    const done = status.blocks + status.cachedBlocks;
+    onProgress?.({
+      phase: `warming, WAL read to ${formatLsn(status.scannedLsn)}`,
+      done,
+      total: done + status.pendingBlocks,
+    });
+  };
   try {
-    for (;;) {
-      const status = await planner.step(step, { signal, onWarning, onVerbose });
-      narrator.tell("plan", explainPlan(status));
-      const done = status.blocks + status.cachedBlocks;
-      onProgress?.({
-        phase: `warming, WAL read to ${formatLsn(status.scannedLsn)}`,
-        done,
-        total: done + status.pendingBlocks,
-      });
-      if (status.idle) return status;
-    }
+    await planner.run({ ...request, onePass: true }, { signal, onWarning, onVerbose }, report);
+    return planner.status() as ReadAheadStatus;
   } finally {
     planner.close();
   }
 }
 
 /** Recovery will get as far as a gap or damage, so that much is warmed before it is reported. */
-async function passToEnd(request: ReadAheadRequest, step: Step, job: JobOptions) {
+async function passToEnd(request: ReadAheadRequest, position: bigint, job: JobOptions) {
   try {
-    return await onePass(request, step, job);
+    return await onePass(request, position, job);
   } catch (cause) {
     if (!(cause instanceof WalaheadError && BAD_WAL.includes(cause.code))) throw cause;
-    const { scannedLsn, waitingFor } = await onePass({ ...request, walIsFinal: false }, step, job);
-    if (scannedLsn > step.position) {
+    const { scannedLsn, waitingFor } = await onePass(
+      { ...request, walIsFinal: false },
+      position,
+      job,
+    );
+    if (scannedLsn > position) {
       const salvaged = request.dryRun ? "" : " What redo needs before that has been warmed.";
       throw new WalaheadError(cause.code, cause.message + salvaged, { cause });
     }
     if (cause.code === "WAL_DAMAGED") throw cause;
     throw new WalaheadError(
       "WAL_MISSING",
-      `${request.pgdata} has no WAL at its redo point, ${formatLsn(step.position)}: ` +
+      `${request.pgdata} has no WAL at its redo point, ${formatLsn(position)}: ` +
         `${waitingFor}. If it is in an archive, give --wal or --restore-command.`,
       { cause },
     );
@@ -126,14 +132,16 @@ export async function warm(options: WarmOptions): Promise<WarmResult> {
   if (end !== undefined && end <= startLsn) {
     throw optionError("end", `must be after the redo point, ${formatLsn(startLsn)}`);
   }
+  warnOfReadahead(checked);
   for (const warning of warningsBefore(request.pgdata, seen)) onWarning?.(warning);
   checked.onVerbose?.(explainCluster(request.pgdata, seen));
   checked.onVerbose?.(explainMaxCache(maxCache, checked.maxCache !== undefined));
 
+  const { sharedBuffers } = readRedoSettings(request.pgdata, seen.control.version);
   const startedAt = performance.now();
   const status = await passToEnd(
-    { ...request, reach: maxCache, walIsFinal: seen.state === "stopped" },
-    { position: startLsn, maxCache, milliseconds: STEP_MS },
+    { ...request, maxCache, sharedBuffers, reach: maxCache, walIsFinal: seen.state === "stopped" },
+    startLsn,
     checked,
   );
   const warning = warningAfter(status, seen);

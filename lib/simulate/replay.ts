@@ -2,7 +2,7 @@ import { tmpdir } from "node:os";
 import { addon } from "../core/addon.js";
 import type { NativeRun, PolicyRun, ReplayResult } from "../core/bindings/simulate.js";
 import { type Policy, policyKinds } from "../core/bindings/simulate.js";
-import { type DiskOptions, diskFigures, diskSchema } from "../core/disk.js";
+import { type DiskOptions, diskFigures, diskSchema, warnOfReadahead } from "../core/disk.js";
 import { runJob } from "../core/job.js";
 import {
   checkOptions,
@@ -68,6 +68,7 @@ export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayR
   if (checked.direct && checked.engine === "fadvise") {
     throw optionError("direct", "needs the pread engine, since fadvise works on the page cache");
   }
+  warnOfReadahead(checked);
   const request = sourceRequest(wal, {
     policy: [...policyKinds],
     repeat: 1,

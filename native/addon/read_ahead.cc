@@ -4,57 +4,27 @@
 #include "addon/runtime.h"
 #include "addon/source_options.h"
 #include "base/free_memory.h"
-#include "planner/cluster_read_ahead.h"
+#include "planner/helm.h"
 
 namespace walahead::addon {
 namespace {
 
+// The job shares the helm and not the handle, which stays free for steering.
 struct Session {
-  explicit Session(ReadAheadOptions options) : read_ahead(std::move(options), *task) {}
+  ~Session() { helm->Stop(); }
 
-  const std::shared_ptr<Task> task = std::make_shared<Task>();
-  ClusterReadAhead read_ahead;
+  std::shared_ptr<Helm> helm;
 };
 
-// A copy, since the session may be closed before the result is built.
-struct Status {
-  Status(const ClusterReadAhead& read_ahead, bool is_idle)
-      : Status(read_ahead.planner(), read_ahead.scout(), is_idle) {
-    if (read_ahead.archive()) fetching = read_ahead.archive()->account();
-  }
+Helm::Course ToCourse(const Fields& fields) {
+  Helm::Course course{fields.Get<Lsn>("position")};
+  fields.Read("lookahead", course.habits.lookahead);
+  fields.Read("vaguePosition", course.habits.vague_position);
+  fields.Read("syncsAtEnd", course.habits.syncs_at_end);
+  return course;
+}
 
-  Status(const ReadPlanner& planner, const Scout& scout, bool is_idle)
-      : idle(is_idle),
-        scanned(scout.scanned()),
-        warmed(planner.first_pending().value_or(scanned)),
-        waiting_for(scout.end() == nullptr ? std::nullopt : std::optional(scout.end()->detail)),
-        full(scout.full()),
-        budget_bytes(planner.budget_bytes()),
-        pending_blocks(planner.pending_blocks()),
-        counters(planner.horizon().counters()),
-        evicted_blocks(planner.horizon().evicted_blocks()),
-        reads(planner.reads()),
-        read_bytes(planner.read_bytes()),
-        residency_known(planner.horizon().residency_known()),
-        disk(planner.disk()) {}
-
-  bool idle;
-  Lsn scanned;
-  Lsn warmed;
-  std::optional<std::string> waiting_for;
-  bool full;
-  uint64_t budget_bytes;
-  uint64_t pending_blocks;
-  Counters counters;
-  uint64_t evicted_blocks;
-  uint64_t reads;
-  uint64_t read_bytes;
-  bool residency_known;
-  DiskEstimator disk;
-  FetchedArchive::Account fetching;
-};
-
-Napi::Value StatusToJs(Napi::Env env, const Status& status) {
+Napi::Value StatusToJs(Napi::Env env, const ReadAheadStatus& status) {
   return JsObject(env)
       .Set("idle", status.idle)
       .Set("scannedLsn", BigInt{status.scanned})
@@ -62,39 +32,62 @@ Napi::Value StatusToJs(Napi::Env env, const Status& status) {
       .Set("waitingFor", status.waiting_for)
       .Set("horizonFull", status.full)
       .Set("horizonBytes", status.budget_bytes)
+      .Set("maxCache", status.max_cache_bytes)
+      .Set("outgrown", status.outgrown)
       .Set("pendingBlocks", status.pending_blocks)
       .Set("blocks", status.counters[Outcome::kPrefetch])
       .Set("cachedBlocks", status.counters[Outcome::kHit])
       .Set("evictedBlocks", status.evicted_blocks)
+      .Set("luredBlocks", status.lured_blocks)
+      .Set("releasedBlocks", status.released_blocks)
+      .Set("writtenBlocks", status.written_blocks)
       .Set("reads", status.reads)
       .Set("readBytes", status.read_bytes)
       .Set("fetches", status.fetching.fetched)
       .Set("failedFetches", status.fetching.failed)
       .Set("fetchTrouble", status.fetching.trouble)
       .Set("residencyKnown", status.residency_known)
-      .Set("iops", status.disk.iops())
-      .Set("bytesPerSecond", status.disk.bytes_per_second());
+      .Set("iops", status.iops)
+      .Set("bytesPerSecond", status.bytes_per_second);
 }
 
 Napi::Value Open(const Napi::CallbackInfo& info) {
-  const Fields fields(info[0]);
-  ReadAheadOptions options{ToSourceOptions(fields), ToPlannerOptions(fields)};
-  fields.Read("requestBytes", options.request_bytes);
-  fields.Read("reach", options.reach);
-  fields.Read("walIsFinal", options.wal_is_final);
-  return MakeHandle(info.Env(), std::make_shared<Session>(std::move(options)));
+  auto helm = std::make_shared<Helm>(ToCourse(Fields(info[0])));
+  const auto session = std::make_shared<Session>();
+  session->helm = std::move(helm);
+  return MakeHandle(info.Env(), session);
 }
 
-Napi::Value Step(const Napi::CallbackInfo& info) {
-  const auto session = FromHandle<Session>(info[0]);
-  const Fields step(info[1]);
-  auto work = [session, position = step.Get<Lsn>("position"),
-               max_cache = step.Get<uint64_t>("maxCache"),
-               seconds = step.Get<double>("milliseconds") / 1000](Task&) {
-    const bool idle = session->read_ahead.Step(position, max_cache, seconds);
-    return Status(session->read_ahead, idle);
+Napi::Value Run(const Napi::CallbackInfo& info) {
+  const auto helm = FromHandle<Session>(info[0])->helm;
+  const Fields fields(info[1]);
+  ReadAheadOptions options{ToSourceOptions(fields), ToPlannerOptions(fields)};
+  fields.Read("requestBytes", options.request_bytes);
+  fields.Read("maxCache", options.max_cache_bytes);
+  fields.Read("reach", options.reach);
+  fields.Read("walIsFinal", options.wal_is_final);
+  if (fields.Get<std::optional<bool>>("onePass") == true) helm->StopWhenIdle();
+  auto work = [helm, options](Task& task) {
+    ClusterReadAhead read_ahead(options, task);
+    helm->Run(read_ahead);
+    return true;
   };
-  return StartJob(info.Env(), std::move(work), StatusToJs, session->task);
+  return StartJob(info.Env(), std::move(work), [](Napi::Env env, bool) { return env.Undefined(); });
+}
+
+Napi::Value Steer(const Napi::CallbackInfo& info) {
+  FromHandle<Session>(info[0])->helm->Steer(ToCourse(Fields(info[1])));
+  return info.Env().Undefined();
+}
+
+Napi::Value Stop(const Napi::CallbackInfo& info) {
+  FromHandle<Session>(info[0])->helm->Stop();
+  return info.Env().Undefined();
+}
+
+Napi::Value GetStatus(const Napi::CallbackInfo& info) {
+  const auto status = FromHandle<Session>(info[0])->helm->status();
+  return status ? StatusToJs(info.Env(), *status) : info.Env().Undefined();
 }
 
 Napi::Value GetFreeMemory(const Napi::CallbackInfo& info) {
@@ -111,7 +104,10 @@ void ExportReadAhead(Napi::Object exports) {
   Export(exports, "freeMemory", GetFreeMemory);
   Export(exports, "defaultMaxCache", GetDefaultMaxCache);
   Export(exports, "openReadAhead", Open);
-  Export(exports, "stepReadAhead", Step);
+  Export(exports, "runReadAhead", Run);
+  Export(exports, "steerReadAhead", Steer);
+  Export(exports, "stopReadAhead", Stop);
+  Export(exports, "readAheadStatus", GetStatus);
 }
 
 }  // namespace walahead::addon

@@ -34,6 +34,7 @@ inline PlannerOptions ToPlannerOptions(const Fields& fields) {
   fields.Read("bytesPerSecond", planner.bytes_per_second);
   fields.Read("latencySeconds", planner.latency_seconds);
   fields.Read("maxIops", planner.max_iops);
+  planner.shared_buffers = ToServerSettings(fields).shared_buffers;
   fields.Read("dryRun", planner.dry_run);
   return planner;
 }

@@ -103,6 +103,9 @@ uint64_t FreeMemory(const std::string& root) {
   return free;
 }
 
-uint64_t DefaultMaxCache() { return std::max<uint64_t>(FreeMemory() / 4 >> 20, 1) << 20; }
+uint64_t DefaultMaxCache(uint64_t free_bytes) {
+  const uint64_t megabytes = free_bytes >> 20;
+  return std::max({megabytes / 4, std::min<uint64_t>(megabytes / 2, 256), uint64_t{8}}) << 20;
+}
 
 }  // namespace walahead

@@ -12,7 +12,7 @@ namespace walahead {
 uint64_t FreeMemory(const std::string& root = "");
 
 // A quarter of that, in whole megabytes. The rest is for the pages that redo writes, and for those
-// that queries use.
-uint64_t DefaultMaxCache();
+// that queries use. Where memory is small it is up to half, or reads would hardly merge.
+uint64_t DefaultMaxCache(uint64_t free_bytes = FreeMemory());
 
 }  // namespace walahead

@@ -35,11 +35,11 @@ void CacheModel::Insert(PageId id, const Page& page) {
   LinkAsNewest(index);
 }
 
-double CacheModel::Discard(Extent extent) {
+double CacheModel::Discard(Extent extent, WasteCause cause) {
   double ready = 0;
   const auto discard = [&](Index index) {
     ready = std::max(ready, nodes_[index].page.ready);
-    Remove(index, WasteCause::kDropped);
+    Remove(index, cause);
   };
   if (extent.count < indexes_.size()) {
     for (BlockNumber block = extent.first; block < extent.end(); ++block) {

@@ -35,7 +35,7 @@ class CacheModel {
   void Insert(PageId id, const Page& page);
 
   // Forgets the extent's pages, and returns when the last of them was ready.
-  double Discard(Extent extent);
+  double Discard(Extent extent, WasteCause cause = WasteCause::kDropped);
 
   // Writes off every page that has been read and is still waiting to be used.
   void AbandonUnused();

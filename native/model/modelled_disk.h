@@ -60,6 +60,8 @@ class ModelledDisk final : public Storage {
   bool Arrived(Extent extent) override { return ReadyAt(extent) <= Now(); }
   void Await(Extent extent) override { WaitUntil(ReadyAt(extent)); }
   bool Resident(Extent extent, std::span<uint8_t> flags) override;
+  bool CanRelease() const override { return true; }
+  void Release(Extent extent) override { cache_.Discard(extent, WasteCause::kUnneeded); }
   double Now() override { return hooks_.busy_seconds() + system_seconds_ + wait_seconds_; }
 
   double wait_seconds() const { return wait_seconds_; }

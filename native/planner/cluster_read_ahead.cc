@@ -6,13 +6,17 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "base/free_memory.h"
 #include "cluster/wal_layout.h"
 #include "storage/block_device.h"
 
 namespace walahead {
 namespace {
 
+constexpr double kStepSeconds = 0.02;
 constexpr double kHoldFilesSeconds = 0.5;
+// Under a memory limit, half of the room can go in a second as the server fills its buffers.
+constexpr double kMemorySeconds = 0.2;
 
 // WAL that has just been replayed tells which pages the server holds, which the page cache does
 // not: one restored from an image may never have been written. This much of it is cached, and is
@@ -47,9 +51,28 @@ ClusterReadAhead::ClusterReadAhead(ReadAheadOptions options, Task& task)
   options_.wal.archive = ArchiveFor(options_.wal, task);
 }
 
-bool ClusterReadAhead::Step(Lsn position, uint64_t max_cache_bytes, double seconds) {
+void ClusterReadAhead::MeasureMemory(double now) {
+  if (now < memory_due_) return;
+  memory_due_ = now + kMemorySeconds;
+  const uint64_t room = FreeMemory();
+  const uint64_t bytes = options_.max_cache_bytes.value_or(DefaultMaxCache(room));
+  // Free memory is never the same twice.
+  if (std::max(bytes, max_cache_bytes_) - std::min(bytes, max_cache_bytes_) > bytes / 8)
+    max_cache_bytes_ = bytes;
+  planner_.memory().Set(max_cache_bytes_, room);
+}
+
+// The longer replay has stood still, the less often it is looked for.
+std::optional<double> ClusterReadAhead::patience_seconds() const {
+  if (!planner_.watching()) return std::nullopt;
+  return std::clamp((MonotonicSeconds() - moved_at_) / 16, 0.001, 0.25);
+}
+
+bool ClusterReadAhead::Step(Lsn position, const ServerHabits& habits) {
   const double began = MonotonicSeconds();
-  planner_.SetMaxCache(max_cache_bytes);
+  const Lsn before = planner_.position();
+  MeasureMemory(began);
+  planner_.SetHabits(habits);
   planner_.Advance(position);
   if (!scout_) {
     const Lsn recent =
@@ -58,14 +81,15 @@ bool ClusterReadAhead::Step(Lsn position, uint64_t max_cache_bytes, double secon
   }
   bool idle = false;
   do {
-    if (Overtaken(position)) {
+    if (Overtaken()) {
       task_.Note("replay has passed ", FormatLsn(scout_->scanned()),
                  ", so reading ahead jumps to it");
       StartAt(position);
     }
     scout_->Resume();
-    idle = Work(position, began + seconds);
-  } while (idle && Overtaken(position));
+    idle = Work(began + kStepSeconds);
+  } while (idle && Overtaken());
+  if (!idle || planner_.position() != before) moved_at_ = MonotonicSeconds();
 
   if (idle || began - files_closed_ > kHoldFilesSeconds) {
     storage_.CloseFiles();
@@ -82,22 +106,24 @@ void ClusterReadAhead::StartAt(Lsn lsn) {
 }
 
 // WAL that we are waiting for may be gone for good once replay is past it.
-bool ClusterReadAhead::Overtaken(Lsn position) const {
-  return position > scout_->scanned() + (scout_->end() != nullptr ? kWalPageSize : kLookBackBytes);
+bool ClusterReadAhead::Overtaken() const {
+  return planner_.position() >
+         scout_->scanned() + (scout_->end() != nullptr ? kWalPageSize : kLookBackBytes);
 }
 
-bool ClusterReadAhead::Work(Lsn position, double deadline) {
+bool ClusterReadAhead::Work(double deadline) {
   do {
     task_.ThrowIfCancelled();
-    const bool scanning = scout_->Scan(position);
+    const bool scanning = scout_->Scan();
+    const uint64_t done = planner_.written_blocks() + planner_.released_blocks();
     planner_.Pump();
     if (scanning) continue;
     const bool fetching = scout_->end() != nullptr && scout_->end()->fetching;
     if (planner_.idle() && !fetching) return true;
-    if (planner_.reading()) {
+    if (planner_.reading() || planner_.sweeping()) {
       planner_.AwaitOldest();
-    } else {
-      // Waiting for a restore command, or for max_iops to allow the next read.
+    } else if (planner_.written_blocks() + planner_.released_blocks() == done) {
+      // Waiting for a restore command, for a write to end, or for max_iops to allow the next read.
       std::this_thread::sleep_for(ReadPlanner::kPacingPause);
       if (fetching) scout_->Resume();
     }

@@ -1,4 +1,5 @@
-// The read planner over a real cluster's page cache: what `warm` and `follow` drive.
+// The read planner over a real cluster's page cache: what `warm`, `follow` and walahead-restore
+// drive.
 #pragma once
 
 #include <memory>
@@ -17,6 +18,8 @@ struct ReadAheadOptions {
   PlannerOptions planner;
   // Where not given, the device's.
   std::optional<uint64_t> request_bytes;
+  // Where not given, a share of free memory, as that changes.
+  std::optional<uint64_t> max_cache_bytes;
   uint64_t reach = Scout::kDefaultReach;
   // No more WAL will arrive, so a gap or damage is an error rather than "not yet".
   bool wal_is_final = false;
@@ -28,20 +31,25 @@ class ClusterReadAhead {
  public:
   ClusterReadAhead(ReadAheadOptions options, Task& task);
 
-  // Works for about `seconds`. Returns true, sooner, when nothing can be done until replay moves
-  // on from `position` or more WAL arrives.
-  bool Step(Lsn position, uint64_t max_cache_bytes, double seconds);
+  // Works for a moment. Returns true when nothing can be done until replay moves on from
+  // `position` or more WAL arrives.
+  bool Step(Lsn position, const ServerHabits& habits = {});
+
+  // After an idle step, when to take another though there is no news. Nothing if there is no need.
+  std::optional<double> patience_seconds() const;
 
   const ReadPlanner& planner() const { return planner_; }
   // Null without a restore command.
   const FetchedArchive* archive() const { return options_.wal.archive.get(); }
   // Only after a step.
   const Scout& scout() const { return *scout_; }
+  uint64_t max_cache_bytes() const { return max_cache_bytes_; }
 
  private:
+  void MeasureMemory(double now);
   void StartAt(Lsn lsn);
-  bool Overtaken(Lsn position) const;
-  bool Work(Lsn position, double deadline);
+  bool Overtaken() const;
+  bool Work(double deadline);
 
   ReadAheadOptions options_;
   Task& task_;
@@ -49,7 +57,10 @@ class ClusterReadAhead {
   FileStorage storage_;
   ReadPlanner planner_;
   std::optional<Scout> scout_;
+  uint64_t max_cache_bytes_ = 0;
+  double memory_due_ = 0;
   double files_closed_ = 0;
+  double moved_at_ = 0;
 };
 
 }  // namespace walahead

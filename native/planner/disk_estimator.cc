@@ -6,37 +6,44 @@ namespace walahead {
 namespace {
 
 // A rate limiter lets a burst through after a pause, which must not be taken for the disk's rate.
-constexpr double kSettleSeconds = 0.03;
-// Limiters also release requests in slices of up to a tenth of a second; a sample spans a few.
+constexpr double kSettleSeconds = 0.02;
+// Limiters also release requests in slices of up to a tenth of a second. A sample begins and ends
+// with a completion, so it spans whole slices.
 constexpr double kSampleSeconds = 0.2;
-constexpr uint64_t kSampleRequests = 32;
+// For a plan that is made only to learn from, and may be a poor one.
+constexpr double kTrialSeconds = 0.06;
+constexpr uint64_t kSampleRequests = 16;
 
+// The first probe of bandwidth. Few disks give less than this, and on most that give much more, a
+// request is worth less than this many blocks.
+constexpr double kLowBytesPerSecond = 128 << 20;
+constexpr double kFirstProbeFactor = 8;
 constexpr double kProbeFactor = 2;
 // Enough to take a plan from the largest requests to single blocks.
 constexpr double kMaxBoost = 32;
 // Rates within this ratio of each other count as the same.
 constexpr double kNoise = 1.15;
-// A failed probe wastes up to half a sample, so this keeps probing to a few percent of the time.
-constexpr int kRestSamples = 24;
+// A failed probe wastes up to half a trial, so this keeps probing to a percent or two of the time.
+constexpr int kLongestRest = 32;
+// To underrate requests is to read gaps in vain, which is the worse mistake, so it is mended
+// sooner.
+constexpr int kIopsRest = 1;
+constexpr int kBandwidthRest = 16;
 // A busy disk this far below both limits has become slower, as when burst credit runs out.
 constexpr double kSlowedDown = 0.6;
 
 }  // namespace
 
-DiskEstimator::DiskEstimator(std::optional<double> iops, std::optional<double> bytes_per_second,
-                             uint64_t request_bytes)
-    : iops_{iops, iops.has_value()},
-      // The first plan merges all that it can, which is as far as bandwidth can be probed.
-      bandwidth_{bytes_per_second, bytes_per_second.has_value(), 1, kRestSamples},
-      request_bytes_(static_cast<double>(request_bytes)) {}
+DiskEstimator::DiskEstimator(std::optional<double> iops, std::optional<double> bytes_per_second)
+    : iops_{iops, iops.has_value(), kIopsRest},
+      bandwidth_{bytes_per_second, bytes_per_second.has_value(), kBandwidthRest} {}
 
-DiskRates DiskEstimator::PlanningRates() const {
-  // Knowing nothing, take requests to be what is scarce: that is where help matters most.
-  if (!iops_.value || !bandwidth_.value) return {1, request_bytes_};
-  return {*iops_.value * iops_.boost, *bandwidth_.value * bandwidth_.boost};
+std::optional<DiskRates> DiskEstimator::PlanningRates() const {
+  if (!known()) return std::nullopt;
+  return DiskRates{*iops_.value * iops_.boost, *bandwidth_.value * bandwidth_.boost};
 }
 
-void DiskEstimator::Completed(uint32_t epoch, uint64_t bytes, double now) {
+void DiskEstimator::Completed(uint32_t epoch, uint64_t bytes, double now, double latency) {
   if (epoch != epoch_ || (iops_.given && bandwidth_.given)) return;
   if (!sample_.began) {
     if (!sample_.first_completion) sample_.first_completion = now;
@@ -46,31 +53,34 @@ void DiskEstimator::Completed(uint32_t epoch, uint64_t bytes, double now) {
   ++sample_.requests;
   sample_.bytes += bytes;
   const double seconds = now - *sample_.began;
-  if (seconds < kSampleSeconds || sample_.requests < kSampleRequests) return;
+  const bool is_trial = !known() || iops_.boost > 1 || bandwidth_.boost > 1;
+  // Slow reads complete in clumps.
+  const double enough = std::max(is_trial ? kTrialSeconds : kSampleSeconds, 2 * latency);
+  if (seconds < enough || sample_.requests < kSampleRequests) return;
 
-  const DiskRates before = PlanningRates();
-  Learn({static_cast<double>(sample_.requests) / seconds,
-         static_cast<double>(sample_.bytes) / seconds});
-  const DiskRates after = PlanningRates();
-  if (after.iops != before.iops || after.bytes_per_second != before.bytes_per_second) ++epoch_;
+  const std::optional<DiskRates> before = PlanningRates();
+  const DiskRates seen{static_cast<double>(sample_.requests) / seconds,
+                       static_cast<double>(sample_.bytes) / seconds};
+  if (known()) {
+    Learn(seen);
+  } else {
+    LearnFirst(seen);
+  }
+  if (PlanningRates() != before) ++epoch_;
   sample_ = {};
 }
 
-bool DiskEstimator::Limit::Binds(double rate) const { return value && rate * kNoise >= *value; }
-
-void DiskEstimator::Limit::Observe(double rate, bool other_binds) {
+void DiskEstimator::Limit::JudgeProbe(double load, bool other_binds) {
   if (given) return;
+  const bool rose = load >= kNoise;
   if (boost == 1) {
     rest = std::max(rest - 1, 0);
-  } else if (other_binds) {
+  } else if (other_binds && (rose || boost < kMaxBoost)) {
     boost = std::min(boost * kProbeFactor, kMaxBoost);
-  } else if (rate >= *value * kNoise) {
-    boost = kProbeFactor;
   } else {
     boost = 1;
-    rest = kRestSamples;
+    rest = next_rest = rose ? shortest_rest : std::min(next_rest * 4, kLongestRest);
   }
-  value = std::max(value.value_or(0), rate);
 }
 
 bool DiskEstimator::Limit::Probe() {
@@ -78,17 +88,30 @@ bool DiskEstimator::Limit::Probe() {
   return boost > 1;
 }
 
+void DiskEstimator::LearnFirst(const DiskRates& seen) {
+  iops_.value = iops_.value.value_or(seen.iops);
+  iops_.rest = kIopsRest;
+  if (bandwidth_.given) return;
+  bandwidth_.value = seen.bytes_per_second;
+  bandwidth_.boost = std::max(kFirstProbeFactor, kLowBytesPerSecond / seen.bytes_per_second);
+}
+
 void DiskEstimator::Learn(const DiskRates& seen) {
-  if (iops_.value && bandwidth_.value) {
-    const double load =
-        std::max(seen.iops / *iops_.value, seen.bytes_per_second / *bandwidth_.value);
-    for (Limit* limit : {&iops_, &bandwidth_}) {
-      if (load < kSlowedDown && !limit->given) *limit->value *= load;
-    }
+  const double request_load = seen.iops / *iops_.value;
+  const double byte_load = seen.bytes_per_second / *bandwidth_.value;
+  const double load = std::max(request_load, byte_load);
+  const double slowing = load < kSlowedDown ? (1 + load) / 2 : 1;
+  iops_.JudgeProbe(request_load, byte_load * kNoise >= 1);
+  bandwidth_.JudgeProbe(byte_load, request_load * kNoise >= 1);
+
+  // Samples are noisy, and to read gaps in vain is the worse mistake. So requests are taken at the
+  // best that has been seen, and bytes at the mean of the samples in which they may have bound.
+  if (!iops_.given) iops_.value = std::max(*iops_.value * slowing, seen.iops);
+  if (!bandwidth_.given) {
+    const bool bound = byte_load * kNoise >= std::min(request_load, 1.0);
+    const double weight = byte_load > kNoise * kNoise ? 1 : bound ? 0.5 : 0;
+    *bandwidth_.value *= weight > 0 ? 1 + (byte_load - 1) * weight : slowing;
   }
-  const bool iops_bind = iops_.Binds(seen.iops);
-  iops_.Observe(seen.iops, bandwidth_.Binds(seen.bytes_per_second));
-  bandwidth_.Observe(seen.bytes_per_second, iops_bind);
   // One probe at a time.
   if (bandwidth_.boost == 1 && !iops_.Probe()) bandwidth_.Probe();
 }

@@ -77,8 +77,8 @@ bool FilePrefetcher::Exchange(std::vector<Use>& uses, uint64_t& position) {
   if (planner_.idle()) storage_.CloseFiles();
   std::unique_lock lock(mutex_);
   const auto has_news = [&] { return stopping_ || !inbox_.empty() || position_ != position; };
-  stats_ = {planner_.horizon().counters(), planner_.reads(), planner_.read_bytes(),
-            planner_.horizon().evicted_blocks(), planner_.idle() && !has_news()};
+  stats_ = {planner_.counters(), planner_.reads(), planner_.read_bytes(),
+            planner_.window().evicted_blocks(), planner_.idle() && !has_news()};
   if (planner_.idle()) {
     news_.wait(lock, has_news);
   } else if (!planner_.reading()) {

@@ -1,116 +1,69 @@
 #include "planner/horizon.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace walahead {
-namespace {
 
-// One question to the kernel costs about as much as this many more blocks in the question.
-constexpr BlockNumber kResidencyGap = 256;
+Horizon::Horizon(uint32_t shared_buffers)
+    : shared_buffers_(std::clamp<uint32_t>(shared_buffers, 1, kMaxMisses)),
+      buffers_(shared_buffers_) {}
 
-// Finds a loss of 5% nineteen times in twenty.
-constexpr uint64_t kEvictionSample = 64;
+bool Horizon::Remember(PageId page) {
+  if (recent_.size() >= kMaxMisses / 4) older_ = std::exchange(recent_, {});
+  return !recent_.Insert(page) || older_.Contains(page);
+}
 
-}  // namespace
-
-void Horizon::Advance(Lsn position) {
-  for (; !needs_.empty() && needs_.front().lsn < position; needs_.pop_front(), ++first_turn_) {
-    bridged_blocks_ -= needs_.front().bridged;
+void Horizon::AddWrite(PageId victim) {
+  const auto turn = static_cast<uint32_t>(end_turn());
+  const size_t pages = writes_.size();
+  Writes& writes = writes_[victim];
+  if (writes_.size() > pages) {
+    writes.first = turn;
+  } else {
+    (*this)[end_turn() - (turn - writes.last)].written_again = turn - writes.last;
   }
+  writes.last = turn;
 }
 
-std::vector<WantedPage> Horizon::Collect(State state, uint64_t end, uint64_t stride) const {
-  std::vector<WantedPage> pages;
-  for (uint64_t turn = first_turn_; turn < end; turn += stride) {
-    if ((*this)[turn].state == state) pages.push_back({(*this)[turn].page, turn});
+void Horizon::AddMiss(PageId page, bool reads, Lsn lsn) {
+  const auto turn = static_cast<uint32_t>(end_turn());
+  Miss miss{.page = page, .lsn = lsn, .use = uses_, .reads = reads, .repeats = Remember(page)};
+  if (const Writes* writes = writes_.Find(page)) {
+    miss.since_written = turn - writes->last;
+    (*this)[end_turn() - miss.since_written].victim_returns = miss.since_written;
   }
-  std::ranges::sort(pages, {}, &WantedPage::page);
-  return pages;
-}
-
-// Calls visit(page, presence) in order, and sets `joinable`. Where the kernel will not tell,
-// nothing is cached.
-template <typename Visit>
-void Horizon::Locate(std::span<WantedPage> pages, Visit visit) {
-  std::vector<uint8_t> cached;
-  std::optional<FileId> file;
-  BlockNumber size = 0;
-  for (size_t first = 0, end = 0; first < pages.size(); first = end) {
-    const PageId start = pages[first].page;
-    if (file != start.file) size = storage_.Size(start.file).value_or(0);
-    file = start.file;
-    end = first + 1;
-    if (start.block >= size) {
-      visit(pages[first], Presence::kAbsent);
-      continue;
-    }
-    for (; end < pages.size(); ++end) {
-      const PageId next = pages[end].page;
-      if (next.file != start.file || next.block >= size ||
-          next.block - start.block >= kBlocksPerFile ||
-          next.block - pages[end - 1].page.block > kResidencyGap) {
-        break;
-      }
-    }
-    cached.resize(pages[end - 1].page.block - start.block + 1);
-    if (!storage_.Resident({start.file, start.block, static_cast<uint32_t>(cached.size())},
-                           cached)) {
-      residency_known_ = false;
-      std::ranges::fill(cached, 0);
-    }
-    auto previous = cached.begin();
-    for (WantedPage& page : pages.subspan(first, end - first)) {
-      const auto own = cached.begin() + (page.page.block - start.block);
-      page.joinable = &page != &pages[first] && std::find(previous, own, 1) == own;
-      previous = own;
-      visit(page, *own != 0 ? Presence::kCached : Presence::kOnDisk);
-    }
+  const BufferId buffer = buffers_.ChooseVictim();
+  if (buffers_[buffer].valid) {
+    miss.has_victim = true;
+    miss.victim = buffers_[buffer].page;
+    AddWrite(miss.victim);
   }
+  buffers_.Assign(buffer, page);
+  filled_.resize(buffers_.used());
+  filled_[buffer] = {turn, uses_};
+  misses_.push_back(miss);
 }
 
-std::vector<WantedPage> Horizon::Wanted(uint64_t end) {
-  std::vector<WantedPage> pages = Collect(State::kWanted, end);
-  std::vector<WantedPage> on_disk;
-  Locate(pages, [&](const WantedPage& page, Presence presence) {
-    if (presence == Presence::kOnDisk) return on_disk.push_back(page);
-    Need& need = (*this)[page.turn];
-    need.state = presence == Presence::kCached ? State::kWarm : State::kAbsent;
-    if (!need.evicted)
-      counters_.Count(presence == Presence::kCached ? Outcome::kHit : Outcome::kSkipNew);
-  });
-  return on_disk;
+void Horizon::Lure(BufferId buffer) {
+  const uint32_t index = filled_[buffer].turn - static_cast<uint32_t>(first_turn_);
+  if (index < misses_.size() && !misses_[index].reads) misses_[index].lures_prefetcher = true;
 }
 
-void Horizon::Requested(std::span<const WantedPage> pages, uint32_t blocks) {
-  uint64_t last = 0;
-  for (const WantedPage& page : pages) {
-    last = std::max(last, page.turn);
-    if (page.turn < first_turn_) continue;
-    (*this)[page.turn].state = State::kRequested;
-    counters_.Count(Outcome::kPrefetch);
+void Horizon::PopFront() {
+  const Miss& miss = misses_.front();
+  if (miss.written_again != 0) {
+    writes_[miss.victim].first += miss.written_again;
+  } else if (miss.has_victim) {
+    writes_.Erase(miss.victim);
   }
-  const uint32_t bridged = blocks - std::min<uint32_t>(blocks, pages.size());
-  (*this)[last].bridged += bridged;
-  bridged_blocks_ += bridged;
+  misses_.pop_front();
+  ++first_turn_;
 }
 
-double Horizon::FindEvictions() {
-  std::vector<WantedPage> sample = Collect(State::kWarm, end_turn(), size() / kEvictionSample + 1);
-  bool suspect = false;
-  Locate(sample,
-         [&](const WantedPage&, Presence presence) { suspect |= presence == Presence::kOnDisk; });
-  if (!suspect || !residency_known_) return 0;
-
-  std::vector<WantedPage> warm = Collect(State::kWarm, end_turn());
-  const uint64_t before = evicted_blocks_;
-  Locate(warm, [&](const WantedPage& page, Presence presence) {
-    if (presence != Presence::kOnDisk) return;
-    Need& need = (*this)[page.turn];
-    need.state = State::kWanted;
-    need.evicted = true;
-    ++evicted_blocks_;
-  });
-  return static_cast<double>(evicted_blocks_ - before) / static_cast<double>(warm.size());
+void Horizon::ForgetPages() {
+  buffers_ = BufferDirectory(shared_buffers_);
+  recent_ = older_ = {};
 }
 
 }  // namespace walahead

@@ -1,102 +1,138 @@
-// The pages that redo will read between the replay position and as far as we have looked.
+// What redo will ask of the kernel, from the replay position to as far as we have looked.
+//
+// The uses of pages go through a model of the server's buffers. A hit there asks nothing. A miss
+// reads its page, unless the WAL supplies it, and pushes out a victim, which redo has changed and
+// so is written. Misses are numbered in WAL order, and that number is their turn.
 #pragma once
 
 #include <cstdint>
 #include <deque>
-#include <span>
+#include <optional>
 #include <vector>
 
-#include "planner/read_merging.h"
 #include "prefetch/counters.h"
+#include "storage/buffer_directory.h"
 #include "storage/page_set.h"
-#include "storage/storage.h"
+#include "wal/record.h"
 
 namespace walahead {
 
-// Only a page's first use is a need: after that, it is in shared buffers or the page cache. Needs
-// are numbered in WAL order, and that number is their turn.
-class Horizon {
- public:
+struct Miss {
   enum class State : uint8_t {
+    // Not looked at yet, or nothing to read.
+    kIdle,
+    // The server will write the page before this turn, which leaves it in the page cache.
+    kToBeWritten,
     kWanted,
     kRequested,
-    // Read by us or found in the cache.
+    // Read by us.
     kWarm,
-    // Past the end of its file.
-    kAbsent,
+    // Found in the cache.
+    kCached,
+    // Left for the server to read; see Tripwires.
+    kTripwire,
   };
 
-  struct Need {
-    PageId page;
-    Lsn lsn;
-    // Unwanted blocks that were read to bridge gaps, and are charged to this need until it is met.
-    uint32_t bridged = 0;
-    State state = State::kWanted;
-    bool evicted = false;
-  };
+  PageId page;
+  PageId victim;
+  Lsn lsn;
+  // Turns since `page` was a victim, and until `victim` is missed again. 0 if that is out of sight.
+  uint32_t since_written = 0;
+  uint32_t victim_returns = 0;
+  // Turns until `victim` is one again.
+  uint32_t written_again = 0;
+  // How many uses came before, as far as the number goes.
+  uint32_t use;
+  // Unwanted blocks that were read to bridge gaps, and are charged to this miss until it is past.
+  uint16_t bridged = 0;
+  State state = State::kIdle;
+  bool has_victim : 1 = false;
+  // Redo reads the page.
+  bool reads : 1 = false;
+  // The WAL supplies the page, but a use follows so closely that the server's prefetcher reads it.
+  bool lures_prefetcher : 1 = false;
+  // The page has been in the server's buffers before.
+  bool repeats : 1 = false;
+  // The page cache has been asked for it, and the answer counted.
+  bool counted : 1 = false;
+};
 
-  explicit Horizon(Storage& storage) : storage_(storage) {}
+class Horizon {
+ public:
+  // Bounds the planner's own memory, at some 100 bytes a miss or buffer: 4 GB of pages.
+  static constexpr uint32_t kMaxMisses = 1U << 19;
 
-  // Notes a use of a page; `kind` is one of the page effects. The last `memory` distinct pages, at
-  // least, are taken to be in memory still.
-  void Note(PageId page, EffectKind kind, Lsn lsn, uint64_t memory) {
-    if (recent_.size() >= memory) [[unlikely]]
-      older_ = std::exchange(recent_, {});
-    const bool first_use = recent_.Insert(page) && !older_.Contains(page);
-    if (kind == EffectKind::kRestore) return counters_.Count(Outcome::kSkipFpw);
-    if (kind == EffectKind::kInit) return counters_.Count(Outcome::kSkipInit);
-    if (!first_use) return counters_.Count(Outcome::kSkipRep);
-    needs_.push_back({page, lsn});
+  explicit Horizon(uint32_t shared_buffers);
+
+  // `kind` is one of the page effects. `lookahead` is how many uses the server's prefetcher sees.
+  void Note(PageId page, EffectKind kind, Lsn lsn, uint32_t lookahead) {
+    ++uses_;
+    const bool reads = kind != EffectKind::kRestore && kind != EffectKind::kInit;
+    if (!reads) counters.Count(kind == EffectKind::kInit ? Outcome::kSkipInit : Outcome::kSkipFpw);
+    const BufferId buffer = buffers_.Find(page);
+    if (buffer == kNoBuffer) return AddMiss(page, reads, lsn);
+    buffers_.Touch(buffer);
+    if (!reads) return;
+    counters.Count(Outcome::kSkipRep);
+    if (kind == EffectKind::kRead && uses_ - filled_[buffer].use < lookahead) Lure(buffer);
   }
 
-  // Drops the needs of the WAL before `position`.
-  void Advance(Lsn position);
+  void PopFront();
 
-  // Forgets which pages have been used. There must be no needs.
-  void ForgetPages() { recent_ = older_ = {}; }
+  // Forgets which pages have been used. There must be no misses.
+  void ForgetPages();
 
   uint64_t first_turn() const { return first_turn_; }
-  uint64_t end_turn() const { return first_turn_ + needs_.size(); }
-  uint64_t size() const { return needs_.size(); }
-  Need& operator[](uint64_t turn) { return needs_[turn - first_turn_]; }
-  const Need& operator[](uint64_t turn) const { return needs_[turn - first_turn_]; }
-  bool Holds(uint64_t turn, State state) const {
+  uint64_t end_turn() const { return first_turn_ + misses_.size(); }
+  uint64_t size() const { return misses_.size(); }
+  Miss& operator[](uint64_t turn) { return misses_[turn - first_turn_]; }
+  const Miss& operator[](uint64_t turn) const { return misses_[turn - first_turn_]; }
+  bool Holds(uint64_t turn, Miss::State state) const {
     return turn >= first_turn_ && (*this)[turn].state == state;
   }
 
-  // The pages before `end` that are wanted, exist and are not cached, sorted.
-  std::vector<WantedPage> Wanted(uint64_t end);
+  // Whether the server has yet to write the page that it misses at this turn.
+  bool AwaitsWrite(uint64_t turn) const {
+    const uint32_t since = (*this)[turn].since_written;
+    return since != 0 && since <= turn - first_turn_;
+  }
+  // The first turn at which the page is the victim.
+  std::optional<uint64_t> NextWrite(PageId page) const {
+    const Writes* writes = writes_.Find(page);
+    if (writes == nullptr) return std::nullopt;
+    return first_turn_ + (writes->first - static_cast<uint32_t>(first_turn_));
+  }
 
-  // One read of `blocks` has been started for these pages.
-  void Requested(std::span<const WantedPage> pages, uint32_t blocks);
-
-  // Looks at a sample of the warm pages, and at all if any of those has left the cache. Makes the
-  // lost ones wanted again, and returns their share of the warm ones.
-  double FindEvictions();
-
-  uint64_t bridged_blocks() const { return bridged_blocks_; }
-  uint64_t evicted_blocks() const { return evicted_blocks_; }
-  bool residency_known() const { return residency_known_; }
-  const Counters& counters() const { return counters_; }
+  Counters counters;
 
  private:
-  enum class Presence { kAbsent, kCached, kOnDisk };
+  // Turns and uses are only ever compared with close ones, so their low halves will do.
+  struct Filling {
+    uint32_t turn;
+    uint32_t use;
+  };
 
-  std::vector<WantedPage> Collect(State state, uint64_t end, uint64_t stride = 1) const;
+  struct Writes {
+    uint32_t first;
+    uint32_t last;
+  };
 
-  template <typename Visit>
-  void Locate(std::span<WantedPage> pages, Visit visit);
+  void AddWrite(PageId victim);
+  void AddMiss(PageId page, bool reads, Lsn lsn);
+  void Lure(BufferId buffer);
+  bool Remember(PageId page);
 
-  Storage& storage_;
+  const uint32_t shared_buffers_;
+  BufferDirectory buffers_;
+  std::vector<Filling> filled_;
+  // The turns in the horizon at which each page is the victim.
+  FlatMap<PageId, Writes> writes_;
   // Two generations, so that memory stays flat: a page is forgotten after missing from both.
   PageSet recent_;
   PageSet older_;
-  std::deque<Need> needs_;
+  std::deque<Miss> misses_;
   uint64_t first_turn_ = 0;
-  uint64_t bridged_blocks_ = 0;
-  uint64_t evicted_blocks_ = 0;
-  bool residency_known_ = true;
-  Counters counters_;
+  uint32_t uses_ = 0;
 };
 
 }  // namespace walahead

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -28,14 +29,16 @@ struct MergedRead {
 };
 
 struct MergeLimits {
-  DiskRates rates;
+  // Unknown at first. No gap is then bridged.
+  std::optional<DiskRates> rates;
   uint32_t request_blocks;
   // How many unwanted blocks may be read in all.
   uint64_t spare_blocks;
 };
 
 // `wanted` is sorted by page. Bridges gaps up to the one width at which the disk gets through all
-// of it soonest. The reads come latest turn first, to be taken from the back.
+// of it soonest. The reads are to be taken from the back: by turn, as far as that keeps the
+// disk at both of its limits.
 std::vector<MergedRead> MergeReads(std::span<const WantedPage> wanted, const MergeLimits& limits);
 
 }  // namespace walahead

@@ -1,201 +1,236 @@
 #include "planner/read_planner.h"
 
 #include <algorithm>
+#include <ranges>
+#include <thread>
 
 namespace walahead {
 namespace {
 
-// Bounds the planner's own memory, at some 60 bytes a need: 4 GB of pages.
-constexpr uint64_t kMaxNeeds = uint64_t{1} << 19;
-// A page in use stays in shared buffers however small our budget is; this is their default size.
-constexpr uint64_t kMinRememberedPages = 16384;
+using State = Miss::State;
+
 // Some 5 MB of names.
 constexpr FileId kMaxRememberedFiles = 65536;
 
-// Enough requests in flight to hide a network disk's latency, but no more than it gets through in
-// a tenth of a second, since the server's own reads queue behind them.
-constexpr size_t kMinInFlight = 8;
-constexpr size_t kInFlightOnUnknownDisk = 32;
-constexpr size_t kMaxInFlight = 64;
-constexpr double kMaxQueueSeconds = 0.1;
+// That of PostgreSQL 18 as it comes.
+constexpr uint32_t kUsualLookahead = 64;
 
-constexpr double kEvictionCheckSeconds = 0.5;
-// Losing fewer pages than this share is chance, not memory pressure.
-constexpr double kPressureShare = 0.02;
-// The budget halves under pressure, and takes about a minute without any to double again.
-constexpr double kRegrowth = 1.006;
-constexpr uint64_t kMinShrunkBytes = uint64_t{4} << 20;
+constexpr double kLossCheckSeconds = 0.5;
+// A small window is gone through many times a second.
+constexpr double kOutgrownLossCheckSeconds = 0.03;
+constexpr double kTripwireCheckSeconds = 0.001;
+
+// Starting a read blocks while the device's queue is full, so Pump stops after this long.
+constexpr double kIssueSeconds = 0.01;
+// With max_iops, a pause earns no more credit than this.
+constexpr double kBurstSeconds = 0.1;
+
+// To choose what to keep, the horizon must reach several times as far as the cache holds.
+constexpr uint64_t kForesight = 4;
 
 }  // namespace
 
 ReadPlanner::ReadPlanner(Storage& storage, const PlannerOptions& options)
     : storage_(storage),
       options_(options),
-      horizon_(storage),
-      disk_(options.iops, options.bytes_per_second, options.request_bytes) {
-  SetBudget(options.max_cache_bytes);
-}
+      lookahead_(kUsualLookahead),
+      horizon_(options.shared_buffers),
+      cache_(storage),
+      window_(horizon_, cache_),
+      memory_(options.max_cache_bytes),
+      tripwires_(horizon_, cache_),
+      steward_(storage, horizon_),
+      writer_(storage, horizon_) {}
 
-void ReadPlanner::SetBudget(uint64_t bytes) {
-  budget_bytes_ = std::min(bytes, options_.max_cache_bytes);
-  remembered_pages_ = std::clamp(budget_bytes_ / kBlockSize, kMinRememberedPages, kMaxNeeds);
-}
-
-void ReadPlanner::SetMaxCache(uint64_t bytes) {
-  const bool shrunk = budget_bytes_ < options_.max_cache_bytes;
-  options_.max_cache_bytes = bytes;
-  SetBudget(shrunk ? budget_bytes_ : bytes);
+void ReadPlanner::SetHabits(const ServerHabits& habits) {
+  habits_ = habits;
+  memory_.SetServerPrefetches(habits.lookahead > 0);
+  if (habits.lookahead > 0) lookahead_ = habits.lookahead;
 }
 
 void ReadPlanner::ForgetOldFiles() {
   if (storage_.files().size() < kMaxRememberedFiles || horizon_.size() > 0 || !idle()) return;
   storage_.files() = {};
   horizon_.ForgetPages();
+  steward_.Clear();
 }
 
-// A third of the budget is kept for bridging gaps, and bridging may also take what needs leave.
-uint64_t ReadPlanner::Admitted() const {
-  const uint64_t blocks = budget_bytes_ / kBlockSize;
-  const uint64_t for_gaps = std::clamp(horizon_.bridged_blocks(), blocks / 3, blocks);
-  return std::clamp<uint64_t>(blocks - for_gaps, 1, kMaxNeeds);
+double ReadPlanner::fullness() const {
+  const auto misses = static_cast<double>(horizon_.size());
+  if (!farsighted()) return window_.full() ? 1 : misses / Horizon::kMaxMisses;
+  const uint64_t wanted = std::max(kForesight * memory_.room_blocks(), memory_.limits().turns);
+  return misses / static_cast<double>(std::min<uint64_t>(wanted, Horizon::kMaxMisses));
 }
 
-uint64_t ReadPlanner::AdmittedEnd() const {
-  return std::min(horizon_.end_turn(), horizon_.first_turn() + Admitted());
+bool ReadPlanner::idle() const {
+  return !reading() && pending_blocks() == 0 && writer_.idle() && steward_.idle();
 }
 
-uint64_t ReadPlanner::Unplanned() const {
-  const uint64_t planned = std::max(planned_end_, horizon_.first_turn());
-  return std::max(AdmittedEnd(), planned) - planned;
+bool ReadPlanner::reading() const {
+  return std::ranges::any_of(devices_ | std::views::values, &DeviceQueue::reading);
+}
+
+uint64_t ReadPlanner::pending_blocks() const {
+  uint64_t blocks = window_.fresh();
+  for (const auto& [device, queue] : devices_) blocks += queue.planned_blocks();
+  return blocks;
+}
+
+uint64_t ReadPlanner::reads() const {
+  uint64_t reads = 0;
+  for (const auto& [device, queue] : devices_) reads += queue.reads();
+  return reads;
+}
+
+const DiskEstimator* ReadPlanner::disk() const {
+  const auto busiest =
+      std::ranges::max_element(devices_, {}, [](const auto& each) { return each.second.reads(); });
+  return busiest == devices_.end() ? nullptr : &busiest->second.disk();
 }
 
 std::optional<Lsn> ReadPlanner::first_pending() const {
-  const uint64_t turn =
-      std::max(plan_.empty() ? planned_end_ : plan_.back().turn, horizon_.first_turn());
+  uint64_t turn = window_.end_turn();
+  for (const auto& [device, queue] : devices_) {
+    if (queue.next() != nullptr) turn = std::min(turn, queue.next()->turn);
+  }
+  turn = std::max(turn, horizon_.first_turn());
   return turn < horizon_.end_turn() ? std::optional(horizon_[turn].lsn) : std::nullopt;
 }
 
-void ReadPlanner::Pump() {
-  const double now = storage_.Now();
-  Reap(now);
-  WatchEvictions(now);
-  if (Unplanned() > planned_blocks_ / 2) {
-    Plan();
-  } else if (planned_epoch_ != disk_.epoch()) {
-    Merge();
+// The server's own prefetcher lets redo fill the cache with dirty pages whatever we do. The kernel
+// then writes and drops all that it can, and a steward would only add to the requests.
+bool ReadPlanner::farsighted() const {
+  return memory_.outgrown() && CanRelease() && habits_.lookahead == 0;
+}
+
+// A page is called far off only if we see that much work before its next use.
+bool ReadPlanner::Stewarding() const {
+  return farsighted() && (end_in_sight_ || horizon_.size() > memory_.room_blocks());
+}
+
+void ReadPlanner::PassFirstMiss() {
+  const Miss miss = horizon_[horizon_.first_turn()];
+  horizon_.PopFront();
+  window_.Pass(miss);
+  // We brought it in, and now it is in the server's buffers. With room for all that we have read,
+  // it may as well stay.
+  const bool is_scarce = memory_.outgrown() || read_bytes_ / kBlockSize > memory_.room_blocks() / 2;
+  if (miss.state == State::kWarm && is_scarce && CanRelease()) {
+    storage_.Release({miss.page.file, miss.page.block, 1});
+    ++released_blocks_;
   }
-  Issue(now);
+  if (Stewarding()) {
+    steward_.Passed(miss, memory_.held_blocks());
+  } else if (end_in_sight_ && habits_.syncs_at_end && !memory_.outgrown()) {
+    writer_.Pass(miss);
+  }
+}
+
+void ReadPlanner::Advance(Lsn position) {
+  position_ = std::max(position_, position);
+  while (horizon_.size() > 0 && horizon_[horizon_.first_turn()].lsn < position_) PassFirstMiss();
+  if (!Stewarding()) steward_.Clear();
+  Widen();
+}
+
+void ReadPlanner::Pump() {
+  for (auto& [device, queue] : devices_) queue.Collect(false);
+  FollowTripwires();
+  WatchLosses();
+  Widen();
+  if (window_.fresh() * 3 > pending_blocks()) Plan();
+  for (auto& [device, queue] : devices_) {
+    if (queue.outdated()) queue.Merge(SpareBlocks());
+  }
+  // Redo dirties pages faster than any disk takes them, and only waiting for reads holds it back.
+  if (!steward_.behind()) Issue();
+  steward_.Pump();
+  if (!reading()) writer_.Pump();
 }
 
 void ReadPlanner::AwaitOldest() {
-  if (in_flight_.empty()) return;
-  storage_.Await(in_flight_.front().extent);
-  RetireOldest(storage_.Now());
+  auto busy = devices_ | std::views::values | std::views::filter(&DeviceQueue::reading);
+  if (busy.empty() || steward_.behind()) return;
+  // To wait for one device would leave the others idle.
+  if (std::ranges::distance(busy) > 1) return std::this_thread::sleep_for(kPacingPause / 4.0);
+  busy.front().Collect(true);
 }
 
-void ReadPlanner::Reap(double now) {
-  while (!in_flight_.empty()) {
-    // Not all storage can tell without waiting, and once redo is past a read, the wait is short.
-    const InFlight& oldest = in_flight_.front();
-    if (!storage_.Arrived(oldest.extent)) {
-      if (oldest.first_turn >= horizon_.first_turn()) return;
-      storage_.Await(oldest.extent);
-    }
-    RetireOldest(now);
-  }
+void ReadPlanner::FollowTripwires() {
+  const double now = storage_.Now();
+  if (tripwires_.empty() || now < next_tripwire_check_) return;
+  next_tripwire_check_ = now + kTripwireCheckSeconds;
+  const std::optional<uint64_t> reached = tripwires_.Check();
+  if (!reached) return;
+  // It may have been the server's prefetcher that got there.
+  uint64_t turn = *reached;
+  const uint32_t use = horizon_[turn].use;
+  while (turn > horizon_.first_turn() && use - horizon_[turn].use < habits_.lookahead) --turn;
+  Advance(horizon_[turn].lsn);
 }
 
-void ReadPlanner::RetireOldest(double now) {
-  const InFlight& read = in_flight_.front();
-  const uint64_t bytes = read.extent.count * kBlockSize;
-  for (const WantedPage& page : read.pages) {
-    if (horizon_.Holds(page.turn, Horizon::State::kRequested))
-      horizon_[page.turn].state = Horizon::State::kWarm;
-  }
-  if (plan_.empty()) {
-    disk_.Idle();
-  } else {
-    disk_.Completed(read.epoch, bytes, now);
-  }
-  in_flight_bytes_ -= bytes;
-  in_flight_.pop_front();
-}
-
-void ReadPlanner::WatchEvictions(double now) {
-  if (now < next_eviction_check_ || options_.dry_run) return;
-  next_eviction_check_ = now + kEvictionCheckSeconds;
-  const double lost = horizon_.FindEvictions();
-  if (lost > kPressureShare) {
-    const uint64_t used =
-        (std::min(horizon_.size(), Admitted()) + horizon_.bridged_blocks()) * kBlockSize;
-    SetBudget(std::max(std::min(used, budget_bytes_) / 2, kMinShrunkBytes));
-  } else {
-    SetBudget(static_cast<uint64_t>(static_cast<double>(budget_bytes_) * kRegrowth));
-  }
-  if (lost > 0) Plan();
+void ReadPlanner::WatchLosses() {
+  const double now = storage_.Now();
+  if (now < next_loss_check_ || options_.dry_run) return;
+  // Redo has most likely ended, unseen, and the last checkpoint needs the disk.
+  if (memory_.outgrown() && end_in_sight_ && !window_.full() && !watching()) return;
+  next_loss_check_ = now + (memory_.outgrown() ? kOutgrownLossCheckSeconds : kLossCheckSeconds);
+  const uint64_t fresh = window_.fresh();
+  const uint64_t budget = memory_.bytes();
+  memory_.Observe(window_, window_.FindLosses(), now);
+  if (memory_.bytes() < budget) window_.Narrow(memory_.limits());
+  if (window_.fresh() > fresh || memory_.bytes() < budget) Plan();
 }
 
 void ReadPlanner::Plan() {
-  planned_end_ = AdmittedEnd();
-  wanted_ = horizon_.Wanted(planned_end_);
-  Merge();
-}
+  const std::vector<WantedPage> wanted = window_.Wanted();
+  if (habits_.vague_position && (window_.full() || Stewarding()) && cache_.known())
+    tripwires_.Lay(wanted, window_.end_turn());
 
-void ReadPlanner::Merge() {
-  // What has been read since the last merge now lies in the gaps.
-  size_t kept = 0;
-  bool joinable = true;
-  for (const WantedPage page : wanted_) {
-    const bool wanted = horizon_.Holds(page.turn, Horizon::State::kWanted);
-    if (wanted) wanted_[kept++] = {page.page, page.turn, page.joinable && joinable};
-    joinable = wanted;
-  }
-  wanted_.resize(kept);
-
-  DiskRates rates = disk_.PlanningRates();
-  if (options_.max_iops) rates.iops = std::min(rates.iops, *options_.max_iops);
-  if (options_.latency_seconds > 0)
-    rates.iops = std::min(rates.iops, kMaxInFlight / *options_.latency_seconds);
-  const uint64_t blocks = budget_bytes_ / kBlockSize;
-  const uint64_t used = AdmittedEnd() - horizon_.first_turn() + horizon_.bridged_blocks();
-  const auto request_blocks =
-      static_cast<uint32_t>(std::max<uint64_t>(options_.request_bytes / kBlockSize, 1));
-  plan_ = MergeReads(wanted_, {rates, request_blocks, blocks - std::min(used, blocks)});
-  planned_blocks_ = wanted_.size();
-  planned_epoch_ = disk_.epoch();
-}
-
-bool ReadPlanner::HasRoomInFlight() const {
-  const size_t count = in_flight_.size();
-  if (!disk_.iops() || !disk_.bytes_per_second()) return count < kInFlightOnUnknownDisk;
-  const double queued = DiskRates{*disk_.iops(), *disk_.bytes_per_second()}.Seconds(
-      static_cast<double>(count), static_cast<double>(in_flight_bytes_));
-  return count < kMinInFlight || (count < kMaxInFlight && queued < kMaxQueueSeconds);
-}
-
-void ReadPlanner::Issue(double now) {
-  for (; !plan_.empty() && HasRoomInFlight() && now >= next_issue_time_; plan_.pop_back()) {
-    const MergedRead& read = plan_.back();
-    const auto pages = std::span(wanted_).subspan(read.first, read.count);
-    planned_blocks_ -= read.count;
-    // Replay may have overtaken the plan.
-    if (std::ranges::max(pages, {}, &WantedPage::turn).turn < horizon_.first_turn()) continue;
-
-    const uint64_t bytes = read.extent.count * kBlockSize;
-    horizon_.Requested(pages, read.extent.count);
-    ++reads_;
-    read_bytes_ += bytes;
-    if (options_.dry_run) continue;
-    storage_.Prefetch(read.extent);
-    in_flight_.push_back({read.extent,
-                          planned_epoch_,
-                          std::max(read.turn, horizon_.first_turn()),
-                          {pages.begin(), pages.end()}});
-    in_flight_bytes_ += bytes;
-    if (options_.max_iops) {
-      next_issue_time_ =
-          std::max(next_issue_time_, now - kMaxQueueSeconds) + 1 / *options_.max_iops;
+  for (auto& [device, queue] : devices_) queue.wanted().clear();
+  DeviceQueue* queue = nullptr;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (i == 0 || wanted[i].page.file != wanted[i - 1].page.file) {
+      const DeviceQueue::Parts parts{storage_, options_, horizon_, cache_, window_};
+      queue = &devices_.try_emplace(storage_.Device(wanted[i].page.file), parts).first->second;
     }
+    queue->wanted().push_back(wanted[i]);
+  }
+  for (auto& [device, each] : devices_) each.Merge(SpareBlocks());
+}
+
+// Gaps that cannot be released must fit the budget.
+uint64_t ReadPlanner::SpareBlocks() const {
+  if (CanRelease()) return std::numeric_limits<int64_t>::max();
+  const uint64_t blocks = memory_.bytes() / kBlockSize;
+  return (blocks - std::min(window_.blocks(), blocks)) / devices_.size();
+}
+
+DeviceQueue* ReadPlanner::NextToIssue() {
+  DeviceQueue* soonest = nullptr;
+  for (auto& [device, queue] : devices_) {
+    if (queue.next() == nullptr || !queue.HasRoom() ||
+        queue.passing_blocks() > memory_.passing_blocks() / devices_.size()) {
+      continue;
+    }
+    if (soonest == nullptr || queue.next()->turn < soonest->next()->turn) soonest = &queue;
+  }
+  return soonest;
+}
+
+void ReadPlanner::Issue() {
+  const double began = storage_.Now();
+  for (double now = began; now >= next_issue_time_ && now - began < kIssueSeconds;
+       now = storage_.Now()) {
+    DeviceQueue* queue = NextToIssue();
+    if (queue == nullptr) return;
+    // WAL that we have not seen may need the gaps, so they stay while there is plenty of room.
+    const bool keep_gaps =
+        !CanRelease() || (!window_.full() && window_.blocks() < memory_.limits().blocks / 2);
+    const uint64_t bytes = queue->StartNext(keep_gaps);
+    read_bytes_ += bytes;
+    if (options_.max_iops && bytes > 0 && !options_.dry_run)
+      next_issue_time_ = std::max(next_issue_time_, now - kBurstSeconds) + 1 / *options_.max_iops;
   }
 }
 

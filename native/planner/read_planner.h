@@ -1,54 +1,50 @@
 // Reads ahead of redo: only what it will really read, far ahead, in few large requests.
 //
-//   uses of pages ─► horizon ─► sorted by file ─► merged ─► by earliest need ─► in flight
+//   uses of pages ─► horizon ─► window ─► by device, sorted ─► merged ─► by earliest need
+//                       │
+//                       └─► once replay has passed: written early, kept or released
 //
 // The further it looks, the closer together the wanted pages lie and the better they merge, so a
-// plan always covers the whole horizon. It is made again when the horizon has grown by half, when
-// pages have been evicted, or when more is known about the disk.
+// plan always covers the whole window. It is made again when the window has grown by half, when
+// pages have been lost, or when more is known about a device.
 #pragma once
 
 #include <chrono>
 #include <cstdint>
-#include <deque>
 #include <limits>
+#include <map>
 #include <optional>
-#include <vector>
 
-#include "planner/disk_estimator.h"
-#include "planner/horizon.h"
-#include "planner/read_merging.h"
+#include "planner/cache_steward.h"
+#include "planner/device_queue.h"
+#include "planner/early_writer.h"
+#include "planner/memory_budget.h"
+#include "planner/planner_options.h"
+#include "planner/tripwires.h"
 
 namespace walahead {
-
-struct PlannerOptions {
-  // The most that may be warmed and not yet replayed, bridged gaps included.
-  uint64_t max_cache_bytes = uint64_t{1} << 30;
-  uint64_t request_bytes = uint64_t{256} << 10;
-  // What is not given is learned.
-  std::optional<double> iops;
-  std::optional<double> bytes_per_second;
-  std::optional<double> latency_seconds;
-  // Paces the requests, to leave the rest of the disk to others.
-  std::optional<double> max_iops;
-  // Plans and counts, but reads nothing.
-  bool dry_run = false;
-};
 
 // For one thread. It does its work in Pump, and keeps time by the storage's clock.
 class ReadPlanner {
  public:
-  // With reads pending and none in flight, max_iops is holding them back: pump again after this.
-  static constexpr std::chrono::milliseconds kPacingPause{5};
+  // Neither idle nor reading, it waits for time to pass: pump again after this.
+  static constexpr std::chrono::milliseconds kPacingPause{2};
 
   ReadPlanner(Storage& storage, const PlannerOptions& options);
+  ReadPlanner(const ReadPlanner&) = delete;
+  ReadPlanner& operator=(const ReadPlanner&) = delete;
 
   // Redo will use this page at `lsn`, which must not go down from call to call.
   void Note(const RelationFork& fork, BlockNumber block, EffectKind kind, Lsn lsn) {
-    horizon_.Note({storage_.files().Intern(fork), block}, kind, lsn, remembered_pages_);
+    horizon_.Note({storage_.files().Intern(fork), block}, kind, lsn, lookahead_);
   }
 
+  // Whether recovery ends with the last use that has been noted.
+  void SetEndInSight(bool in_sight) { end_in_sight_ = in_sight; }
+  void SetHabits(const ServerHabits& habits);
+
   // The WAL before `position` has been replayed.
-  void Advance(Lsn position) { horizon_.Advance(position); }
+  void Advance(Lsn position);
 
   // Collects the reads that have completed, and starts as many more as may be in flight.
   void Pump();
@@ -56,70 +52,72 @@ class ReadPlanner {
   // Waits until Pump can do more. Returns at once if nothing is in flight.
   void AwaitOldest();
 
-  void SetMaxCache(uint64_t bytes);
-
   // Relations come and go for ever on a standby. Once very many have been seen, and none is needed
   // now, this empties the storage's file table. The storage must have no file open.
   void ForgetOldFiles();
 
-  // The memory bound, less what evictions have taken off it.
-  uint64_t budget_bytes() const { return budget_bytes_; }
-  // How full the horizon is; at 1, further needs wait for replay to move.
-  double fullness() const {
-    return static_cast<double>(horizon_.size()) / static_cast<double>(Admitted());
-  }
-  // Whether nothing is in flight or waiting to be.
-  bool idle() const { return in_flight_.empty() && pending_blocks() == 0; }
-  bool reading() const { return !in_flight_.empty(); }
-  uint64_t pending_blocks() const { return planned_blocks_ + Unplanned(); }
+  // As told, or further if a tripwire has shown it.
+  Lsn position() const { return position_; }
+  // At 1, further uses had better wait for replay to move.
+  double fullness() const;
+  // It wants to see far beyond its window, to choose what the cache keeps.
+  bool farsighted() const;
+  // Whether nothing is to be done until replay moves.
+  bool idle() const;
+  bool reading() const;
+  bool sweeping() const { return steward_.behind(); }
+  // Replay may move without our being told, so even an idle planner should be pumped.
+  bool watching() const { return !tripwires_.empty(); }
+  uint64_t pending_blocks() const;
   // The first need that has not been asked for, if there is one.
   std::optional<Lsn> first_pending() const;
 
-  uint64_t reads() const { return reads_; }
+  uint64_t reads() const;
   uint64_t read_bytes() const { return read_bytes_; }
-  const Horizon& horizon() const { return horizon_; }
-  const DiskEstimator& disk() const { return disk_; }
+  uint64_t released_blocks() const { return released_blocks_ + steward_.released_blocks(); }
+  uint64_t written_blocks() const { return writer_.written_blocks() + steward_.written_blocks(); }
+  bool residency_known() const { return cache_.known(); }
+  const Counters& counters() const { return horizon_.counters; }
+  const ReadWindow& window() const { return window_; }
+  MemoryBudget& memory() { return memory_; }
+  const MemoryBudget& memory() const { return memory_; }
+  // Of the device that has had the most reads. Null before the first.
+  const DiskEstimator* disk() const;
 
  private:
-  struct InFlight {
-    Extent extent;
-    uint32_t epoch;
-    uint64_t first_turn;
-    std::vector<WantedPage> pages;
-  };
-
-  uint64_t Admitted() const;
-  uint64_t AdmittedEnd() const;
-  uint64_t Unplanned() const;
-  void SetBudget(uint64_t bytes);
-  void Reap(double now);
-  void RetireOldest(double now);
-  void WatchEvictions(double now);
+  bool CanRelease() const { return storage_.CanRelease() && cache_.known(); }
+  bool Stewarding() const;
+  void Widen() { window_.Widen(memory_.limits(), habits_.lookahead > 0); }
+  void PassFirstMiss();
+  void FollowTripwires();
+  void WatchLosses();
   void Plan();
-  void Merge();
-  bool HasRoomInFlight() const;
-  void Issue(double now);
+  uint64_t SpareBlocks() const;
+  DeviceQueue* NextToIssue();
+  void Issue();
 
   Storage& storage_;
-  PlannerOptions options_;
+  const PlannerOptions options_;
+  ServerHabits habits_;
+  // The latest that was not 0.
+  uint32_t lookahead_;
+  bool end_in_sight_ = false;
+  Lsn position_ = 0;
+
   Horizon horizon_;
-  DiskEstimator disk_;
-  uint64_t budget_bytes_ = 0;
-  uint64_t remembered_pages_ = 0;
+  CacheView cache_;
+  ReadWindow window_;
+  MemoryBudget memory_;
+  Tripwires tripwires_;
+  CacheSteward steward_;
+  EarlyWriter writer_;
+  std::map<uint64_t, DeviceQueue> devices_;
 
-  // The plan: it covers the needs before `planned_end_`, and was merged for `planned_epoch_`.
-  std::vector<WantedPage> wanted_;
-  std::vector<MergedRead> plan_;
-  uint64_t planned_end_ = 0;
-  uint64_t planned_blocks_ = 0;
-  uint32_t planned_epoch_ = 0;
-
-  std::deque<InFlight> in_flight_;
-  uint64_t in_flight_bytes_ = 0;
   double next_issue_time_ = std::numeric_limits<double>::lowest();
-  double next_eviction_check_ = std::numeric_limits<double>::lowest();
-  uint64_t reads_ = 0;
+  double next_loss_check_ = std::numeric_limits<double>::lowest();
+  double next_tripwire_check_ = std::numeric_limits<double>::lowest();
   uint64_t read_bytes_ = 0;
+  uint64_t released_blocks_ = 0;
 };
 
 }  // namespace walahead

@@ -5,8 +5,7 @@
 namespace walahead {
 namespace {
 
-// A full horizon is filled again only from here, since needs that come a few at a time do not
-// merge.
+// A full horizon is filled again only from here, so that WAL is read in long stretches.
 constexpr double kRefillBelow = 0.6;
 
 // With reads waiting, the planner must soon be pumped again. With none, a longer look makes a
@@ -16,17 +15,18 @@ constexpr uint64_t kIdleSliceBytes = uint64_t{32} << 20;
 
 }  // namespace
 
-double Scout::Fullness(Lsn position) const {
+double Scout::Fullness() const {
   // The position may be known only to the segment, so always be well into the next one.
+  const uint64_t least = std::max(uint64_t{2} * source_->info().segment_size, kBusySliceBytes);
+  // WAL takes cache too. Reading it twice is worth while only to learn what the cache should keep.
   const uint64_t reach =
-      std::max(std::min(reach_, planner_.budget_bytes()),
-               std::max(uint64_t{2} * source_->info().segment_size, kBusySliceBytes));
-  const auto ahead = static_cast<double>(scanned_ - std::min(position, scanned_));
+      std::max(planner_.farsighted() ? reach_ : std::min(reach_, planner_.memory().bytes()), least);
+  const auto ahead = static_cast<double>(scanned_ - std::min(planner_.position(), scanned_));
   return std::max(planner_.fullness(), ahead / static_cast<double>(reach));
 }
 
-bool Scout::Scan(Lsn position) {
-  full_ = Fullness(position) >= (full_ ? kRefillBelow : 1);
+bool Scout::Scan() {
+  full_ = Fullness() >= (full_ ? kRefillBelow : 1);
   const Lsn limit = scanned_ + (planner_.idle() ? kIdleSliceBytes : kBusySliceBytes);
   while (!full_ && !ended_ && scanned_ < limit) {
     const BatchPtr batch = source_->Next();
@@ -39,9 +39,11 @@ bool Scout::Scan(Lsn position) {
       }
     }
     scanned_ = batch->records.back().end;
-    planner_.Advance(position);
-    full_ = Fullness(position) >= 1;
+    planner_.Advance(planner_.position());
+    full_ = Fullness() >= 1;
   }
+  // At a segment's end, the server may yet fetch the next one.
+  planner_.SetEndInSight(ended_ && source_->end().reason != EndReason::kNoSegment);
   return !full_ && !ended_;
 }
 

@@ -21,7 +21,7 @@ class Scout {
         scanned_(source_->info().start) {}
 
   // Reads a few megabytes, if the horizon has room. False once it is full or the WAL has ended.
-  bool Scan(Lsn position);
+  bool Scan();
 
   // Looks again for WAL after its end.
   void Resume();
@@ -32,7 +32,7 @@ class Scout {
   const EndOfWal* end() const { return ended_ ? &source_->end() : nullptr; }
 
  private:
-  double Fullness(Lsn position) const;
+  double Fullness() const;
 
   const std::unique_ptr<RecordSource> source_;
   ReadPlanner& planner_;

@@ -31,7 +31,7 @@ class MergedPolicy final : public Policy {
   void Feed(const BatchPtr& batch) override {
     const Lsn start = batch->records.front().lsn;
     planner_.Advance(start);
-    while (scout_.Scan(start) && scout_.scanned() < batch->records.back().end) {
+    while (scout_.Scan() && scout_.scanned() < batch->records.back().end) {
     }
     planner_.Pump();
     for (const Record& record : batch->records) {
@@ -39,14 +39,14 @@ class MergedPolicy final : public Policy {
       if (redo_.progress().misses != misses_ && !planner_.idle()) {
         misses_ = redo_.progress().misses;
         planner_.Advance(record.lsn);
-        scout_.Scan(record.lsn);
+        scout_.Scan();
         planner_.Pump();
       }
       redo_.Apply(*batch, record);
     }
   }
 
-  Counters counters() const override { return planner_.horizon().counters(); }
+  Counters counters() const override { return planner_.counters(); }
 
  private:
   Redo& redo_;
@@ -87,6 +87,7 @@ PolicyFactory NamedPolicy(const std::string& name) {
     if (kind == "merged") {
       return [capacity](const PolicyContext& context) {
         PlannerOptions options = context.planner;
+        options.max_in_flight = kMergedInFlight;
         if (capacity) options.max_cache_bytes = *capacity * kBlockSize;
         return std::make_unique<MergedPolicy>(context, options);
       };

@@ -14,6 +14,10 @@
 
 namespace walahead {
 
+// Here the planner shares redo's thread, which must not block on a full device queue; and with the
+// pread engine each read needs a thread.
+inline constexpr unsigned kMergedInFlight = 64;
+
 // The settings of the server that is imitated.
 struct ServerSettings {
   uint32_t shared_buffers = (128 << 20) / kBlockSize;

@@ -8,9 +8,6 @@
 namespace walahead {
 namespace {
 
-// The planner keeps up to this many reads in flight, each of which needs a thread.
-constexpr unsigned kMaxPreadThreads = 64;
-
 double CpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 SourceOptions WithThreads(SourceOptions options, bool pipeline) {
@@ -78,7 +75,7 @@ RunResult Replay::Run(const std::string& name, const PolicyFactory& make_policy,
     FileStorage storage(scratch_.paths(),
                         {.engine = options_.engine,
                          .direct = options_.direct,
-                         .pread_threads = kMaxPreadThreads,
+                         .pread_threads = kMergedInFlight,
                          .writable = true},
                         survey_.files());
     BufferPool pool(storage, options_.server.shared_buffers);

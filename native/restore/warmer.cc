@@ -1,17 +1,9 @@
 #include "restore/warmer.h"
 
 #include "base/clock.h"
-#include "base/free_memory.h"
 #include "planner/cluster_read_ahead.h"
 
 namespace walahead::restore {
-namespace {
-
-constexpr double kStepSeconds = 0.05;
-// Free memory changes, as when the server first touches its shared buffers.
-constexpr double kMemoryIntervalSeconds = 10;
-
-}  // namespace
 
 Warmer::~Warmer() {
   task_.Cancel();
@@ -36,9 +28,14 @@ Warmer::Account Warmer::account() const {
   return account_;
 }
 
-void Warmer::AwaitNews() {
+void Warmer::AwaitNews(std::optional<double> seconds) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return news_ || task_.cancelled(); });
+  const auto has_news = [this] { return news_ || task_.cancelled(); };
+  if (seconds) {
+    changed_.wait_for(lock, std::chrono::duration<double>(*seconds), has_news);
+  } else {
+    changed_.wait(lock, has_news);
+  }
   news_ = false;
 }
 
@@ -62,22 +59,15 @@ void Warmer::Follow(Aim first) {
   ClusterReadAhead read_ahead(
       {.wal = {.paths = {pgdata_}, .timeline = first.timeline, .pgdata = pgdata_}}, task_);
   const uint64_t earlier_blocks = account().blocks;
-  uint64_t max_cache = 0;
-  double memory_due = 0;
   Lsn position = first.position;
   for (auto now = aim(); now && now->timeline == first.timeline && now->position >= position;
        now = aim()) {
     position = now->position;
-    if (MonotonicSeconds() >= memory_due) {
-      max_cache = DefaultMaxCache();
-      memory_due = MonotonicSeconds() + kMemoryIntervalSeconds;
-    }
-    const bool idle = read_ahead.Step(position, max_cache, kStepSeconds);
-    const uint64_t blocks =
-        earlier_blocks + read_ahead.planner().horizon().counters()[Outcome::kPrefetch];
+    const bool idle = read_ahead.Step(position, {.vague_position = true});
+    const uint64_t blocks = earlier_blocks + read_ahead.planner().counters()[Outcome::kPrefetch];
     if (const std::lock_guard lock(mutex_); std::exchange(account_.blocks, blocks) != blocks)
       account_.last_read = MonotonicSeconds();
-    if (idle) AwaitNews();
+    if (idle) AwaitNews(read_ahead.patience_seconds());
   }
 }
 

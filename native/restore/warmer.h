@@ -41,7 +41,7 @@ class Warmer {
   std::optional<Aim> aim() const;
   void Run();
   void Follow(Aim first);
-  void AwaitNews();
+  void AwaitNews(std::optional<double> seconds = std::nullopt);
 
   const std::string pgdata_;
   Task task_;

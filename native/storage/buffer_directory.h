@@ -57,7 +57,7 @@ class BufferDirectory {
  private:
   static constexpr uint8_t kMaxUsage = 5;
 
-  const uint32_t capacity_;
+  uint32_t capacity_;
   std::vector<Entry> entries_;
   FlatMap<PageId, BufferId> buffers_;
   std::vector<BufferId> free_;

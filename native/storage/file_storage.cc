@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "cluster/data_directory.h"
+#include "storage/page_cache.h"
 
 namespace walahead {
 namespace {
@@ -183,6 +184,22 @@ bool FileStorage::Resident(Extent extent, std::span<uint8_t> flags) {
         range, flags.subspan(range.extent.first - extent.first, range.extent.count));
   });
   return known;
+}
+
+uint64_t FileStorage::Device(FileId file) {
+  const auto& first = Open({file, 0}, IfMissing::kSkip);
+  return first ? first->Stat().st_dev : 0;
+}
+
+void FileStorage::Release(Extent extent) {
+  ForEachFile(extent,
+              [](const FileExtent& part) { DropClean(*part.file, part.offset, part.bytes()); });
+}
+
+void FileStorage::StartWriting(Extent extent) {
+  ForEachFile(extent, [](const FileExtent& part) {
+    StartWriteBack(*part.file, part.offset, part.bytes());
+  });
 }
 
 double FileStorage::Now() { return MonotonicSeconds(); }

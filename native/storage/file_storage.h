@@ -43,6 +43,10 @@ class FileStorage : public Storage {
   bool Arrived(Extent extent) override { return Finish(extent, false); }
   void Await(Extent extent) override { Finish(extent, true); }
   bool Resident(Extent extent, std::span<uint8_t> flags) override;
+  uint64_t Device(FileId file) override;
+  bool CanRelease() const override { return !options_.direct; }
+  void Release(Extent extent) override;
+  void StartWriting(Extent extent) override;
   double Now() override;
 
   // Waits for every prefetch, used or not.

@@ -58,6 +58,16 @@ void AdviseWillNeed(const File& file, uint64_t offset, uint64_t bytes, uint64_t 
   }
 }
 
+void StartWriteBack(const File& file, uint64_t offset, uint64_t bytes) {
+  sync_file_range(file.fd(), static_cast<off_t>(offset), static_cast<off_t>(bytes),
+                  SYNC_FILE_RANGE_WRITE);
+}
+
+void DropClean(const File& file, uint64_t offset, uint64_t bytes) {
+  posix_fadvise(file.fd(), static_cast<off_t>(offset), static_cast<off_t>(bytes),
+                POSIX_FADV_DONTNEED);
+}
+
 void EvictFromCache(const File& file, uint64_t offset, uint64_t bytes) {
   // A read-only file system has nothing to write back, and may say so with an error.
   if (fdatasync(file.fd()) != 0 && errno != EINVAL && errno != EROFS) {

@@ -97,6 +97,15 @@ class Storage {
   // Sets one flag for each block: whether reading it would spare the device. False if unknown.
   virtual bool Resident(Extent extent, std::span<uint8_t> flags) = 0;
 
+  // Tells apart the devices that forks lie on.
+  virtual uint64_t Device(FileId /*file*/) { return 0; }
+
+  // Drops the blocks from the cache, as far as they are clean. It does not wait.
+  virtual bool CanRelease() const { return false; }
+  virtual void Release(Extent /*extent*/) {}
+  // Starts the write-back of those blocks that are dirty. It does not wait for the outcome.
+  virtual void StartWriting(Extent /*extent*/) {}
+
   // Seconds since an arbitrary moment.
   virtual double Now() = 0;
 

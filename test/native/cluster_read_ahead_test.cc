@@ -55,15 +55,16 @@ class ClusterReadAheadTest : public testing::Test {
     }
   }
 
-  ClusterReadAhead Open(bool wal_is_final = false) {
+  ClusterReadAhead Open(bool wal_is_final = false, uint64_t cache = kAmpleCache) {
     return {{.wal = {.paths = {folder_.path()}, .pgdata = folder_.path()},
+             .planner = {.iops = 500, .bytes_per_second = 125 << 20},
+             .max_cache_bytes = cache,
              .wal_is_final = wal_is_final},
             task_};
   }
 
-  static void StepUntilIdle(ClusterReadAhead& read_ahead, Lsn position,
-                            uint64_t cache = kAmpleCache) {
-    while (!read_ahead.Step(position, cache, 0.05)) continue;
+  static void StepUntilIdle(ClusterReadAhead& read_ahead, Lsn position) {
+    while (!read_ahead.Step(position)) continue;
   }
 
   // Pages whose first use is a read, in the WAL from `from` up to `to`.
@@ -85,7 +86,7 @@ class ClusterReadAheadTest : public testing::Test {
   }
 
   static uint64_t Warmed(const ClusterReadAhead& read_ahead) {
-    return read_ahead.planner().horizon().counters()[Outcome::kPrefetch];
+    return read_ahead.planner().counters()[Outcome::kPrefetch];
   }
 
   Task task_;
@@ -112,14 +113,14 @@ TEST_F(ClusterReadAheadTest, CachesEveryPageThatRedoWillReadInFewerRequests) {
 
 TEST_F(ClusterReadAheadTest, StopsAtTheMemoryBoundUntilReplayMoves) {
   constexpr uint64_t kBlocks = 30;
-  ClusterReadAhead read_ahead = Open();
+  ClusterReadAhead read_ahead = Open(false, kBlocks * kBlockSize);
   const Lsn last_segment = AlignDown(end_, pgdata_->control().segment_size);
-  StepUntilIdle(read_ahead, last_segment, kBlocks * kBlockSize);
-  EXPECT_TRUE(read_ahead.scout().full());
+  StepUntilIdle(read_ahead, last_segment);
+  EXPECT_TRUE(read_ahead.planner().window().full());
   EXPECT_GT(read_ahead.planner().read_bytes(), 0U);
-  EXPECT_LE(read_ahead.planner().read_bytes(), kBlocks * kBlockSize);
+  EXPECT_LE(Cached(Needed(0, end_)), kBlocks);
   const uint64_t before = Warmed(read_ahead);
-  StepUntilIdle(read_ahead, read_ahead.planner().first_pending().value(), kBlocks * kBlockSize);
+  StepUntilIdle(read_ahead, read_ahead.planner().first_pending().value());
   EXPECT_GT(Warmed(read_ahead), before);
 }
 

@@ -1,90 +1,9 @@
 #include "planner/read_planner.h"
 
-#include <gtest/gtest.h>
-
-#include <map>
-#include <numeric>
-#include <random>
-#include <set>
+#include "planner_rig.h"
 
 namespace walahead {
 namespace {
-
-constexpr RelationFork kTable{{1663, 5, 16384}};
-constexpr double kMiB = 1 << 20;
-
-// Limits requests and bytes apart, as a cloud volume or a cgroup does, each with a little credit.
-class QueueDisk final : public Storage {
- public:
-  explicit QueueDisk(DiskRates rates) : rates_(rates) {}
-
-  std::optional<BlockNumber> Size(FileId) override { return 4 * kBlocksPerFile; }
-  void Prefetch(Extent extent) override {
-    constexpr double kCreditSeconds = 0.05;
-    const double earliest = std::max(busy_until, now) - kCreditSeconds;
-    requests_paid_ = std::max(requests_paid_, earliest) + 1 / rates_.iops;
-    bytes_paid_ = std::max(bytes_paid_, earliest) +
-                  static_cast<double>(extent.count * kBlockSize) / rates_.bytes_per_second;
-    busy_until = std::max({now, requests_paid_, bytes_paid_});
-    longest_queue = std::max(longest_queue, busy_until - now);
-    arrival_[extent.first] = busy_until;
-    for (BlockNumber block = extent.first; block < extent.end(); ++block) cached.insert(block);
-    reads.push_back(extent);
-  }
-  bool Arrived(Extent extent) override { return arrival_[extent.first] <= now; }
-  void Await(Extent extent) override { now = std::max(now, arrival_[extent.first]); }
-  bool Resident(Extent extent, std::span<uint8_t> flags) override {
-    for (uint32_t i = 0; i < extent.count; ++i) flags[i] = cached.contains(extent.first + i);
-    return tells;
-  }
-  double Now() override { return now; }
-
-  void Resize(FileId, BlockNumber, BlockNumber) override { ADD_FAILURE(); }
-  void Remove(FileId) override { ADD_FAILURE(); }
-  void Read(PageId, std::byte*) override { ADD_FAILURE(); }
-  void Write(PageId, const std::byte*) override { ADD_FAILURE(); }
-
-  double now = 0;
-  double busy_until = 0;
-  double longest_queue = 0;
-  bool tells = true;
-  std::set<BlockNumber> cached;
-  std::vector<Extent> reads;
-
- private:
-  const DiskRates rates_;
-  double requests_paid_ = 0;
-  double bytes_paid_ = 0;
-  std::map<BlockNumber, double> arrival_;
-};
-
-struct Rig {
-  Rig(DiskRates rates, const PlannerOptions& options) : disk(rates), planner(disk, options) {}
-  explicit Rig(DiskRates rates)
-      : Rig(rates, {.iops = rates.iops, .bytes_per_second = rates.bytes_per_second}) {}
-
-  // Returns the disk's time once all has been read.
-  double Warm(const std::vector<BlockNumber>& blocks) {
-    for (const BlockNumber block : blocks) planner.Note(kTable, block, EffectKind::kRead, ++lsn);
-    for (planner.Pump(); !planner.idle(); planner.Pump()) {
-      if (!planner.reading()) disk.now += 0.005;
-      planner.AwaitOldest();
-    }
-    return disk.now;
-  }
-
-  QueueDisk disk;
-  ReadPlanner planner;
-  Lsn lsn = 0;
-};
-
-std::vector<BlockNumber> RandomBlocks(size_t count, BlockNumber among) {
-  std::vector<BlockNumber> blocks(among);
-  std::iota(blocks.begin(), blocks.end(), 0);
-  std::shuffle(blocks.begin(), blocks.end(), std::mt19937(count));
-  blocks.resize(count);
-  return blocks;
-}
 
 constexpr DiskRates kFewRequests{500, 125 * kMiB};
 constexpr DiskRates kDisks[] = {kFewRequests, {3000, 125 * kMiB}, {16000, 100 * kMiB}};
@@ -124,7 +43,7 @@ TEST(ReadPlanner, TakesNothingAsCachedWhereTheKernelWillNotTell) {
   rig.disk.tells = false;
   rig.Warm({10});
   EXPECT_EQ(rig.planner.reads(), 1);
-  EXPECT_FALSE(rig.planner.horizon().residency_known());
+  EXPECT_FALSE(rig.planner.residency_known());
 }
 
 TEST(ReadPlanner, LearnsADiskThatItIsNotToldAbout) {
@@ -144,14 +63,94 @@ TEST(ReadPlanner, ReadsEvictedPagesAgainMergedAndShrinksItsHorizon) {
   Rig rig(kFewRequests);
   rig.Warm(RandomBlocks(4000, 4000));
   const uint64_t reads = rig.planner.reads();
-  const uint64_t budget = rig.planner.budget_bytes();
+  const uint64_t budget = rig.planner.memory().bytes();
   rig.disk.cached.erase(rig.disk.cached.begin(), rig.disk.cached.find(640));
   rig.disk.now += 1;
-  rig.Warm({});
-  EXPECT_EQ(rig.planner.horizon().evicted_blocks(), 640);
-  EXPECT_LT(rig.planner.budget_bytes(), std::min<uint64_t>(budget, 4000 * kBlockSize));
+  rig.Warm();
+  EXPECT_EQ(rig.planner.window().evicted_blocks(), 640);
+  EXPECT_LT(rig.planner.memory().bytes(), std::min<uint64_t>(budget, 4000 * kBlockSize));
   EXPECT_GT(rig.planner.reads(), reads);
   EXPECT_LE(rig.planner.reads(), reads + 640 / 16);
+}
+
+TEST(ReadPlanner, ReadsNoGapBeforeItKnowsTheDiskNorWithRequestsToSpare) {
+  Rig brief({3000, 125 * kMiB}, {});
+  brief.Warm(RandomBlocks(200, 1000));
+  EXPECT_EQ(brief.planner.read_bytes(), 200 * kBlockSize);
+
+  Rig ample({100000, 500 * kMiB});
+  ample.Warm(RandomBlocks(12000, 300000));
+  EXPECT_EQ(ample.planner.read_bytes(), 12000 * kBlockSize);
+}
+
+TEST(ReadPlanner, KeepsAsManyReadsInFlightAsLatencyDemands) {
+  Rig rig({3000, 20 * kMiB});
+  rig.disk.queues[0].latency = 0.06;
+  // 64 at a time would take 5.6 s.
+  EXPECT_LT(rig.Warm(RandomBlocks(6000, 500000)), 3);
+}
+
+TEST(ReadPlanner, ASlowDeviceDoesNotHoldUpAFastOne) {
+  Rig rig({10000, 80 * kMiB}, {});
+  rig.disk.queues.push_back({{100, 0.8 * kMiB}});
+  for (const BlockNumber block : RandomBlocks(2000, 500000)) {
+    rig.Note({block});
+    rig.planner.Note({{1700, 5, 16385}}, block, EffectKind::kRead, rig.lsn);
+  }
+  for (; rig.disk.now < 1; rig.disk.now += 0.001) rig.planner.Pump();
+  EXPECT_GE(rig.disk.cached.size(), 2000);
+  EXPECT_LT(rig.disk.queues[1].busy_until, 1.5);
+}
+
+TEST(ReadPlanner, DoesNotTakeACacheThatItCannotSeeForOneThatLosesPages) {
+  Rig rig(kFewRequests);
+  rig.disk.blind = true;
+  rig.Warm(RandomBlocks(4000, 4000));
+  const uint64_t reads = rig.planner.reads();
+  rig.disk.now += 1;
+  rig.Warm();
+  EXPECT_FALSE(rig.planner.residency_known());
+  EXPECT_EQ(rig.planner.window().evicted_blocks(), 0);
+  EXPECT_EQ(rig.planner.reads(), reads);
+}
+
+TEST(ReadPlanner, CountsNoEvictionOfAPageThatItDidNotRead) {
+  Rig rig(kFewRequests);
+  const std::vector<BlockNumber> blocks = RandomBlocks(4000, 4000);
+  rig.disk.cached = {blocks.begin(), blocks.end()};
+  rig.Warm(blocks);
+  const uint64_t budget = rig.planner.memory().bytes();
+  rig.disk.cached.clear();
+  rig.disk.now += 1;
+  rig.Warm();
+  EXPECT_EQ(rig.disk.cached.size(), 4000);
+  EXPECT_EQ(rig.planner.window().evicted_blocks(), 0);
+  EXPECT_EQ(rig.planner.memory().bytes(), budget);
+}
+
+TEST(ReadPlanner, ADryRunPlansNoPageTwice) {
+  Rig rig(kFewRequests, {.iops = 500, .bytes_per_second = 125 * kMiB, .dry_run = true});
+  const std::vector<BlockNumber> blocks = RandomBlocks(4000, 8000);
+  for (auto part = blocks.begin(); part != blocks.end(); part += 1000)
+    rig.Warm({part, part + 1000});
+  EXPECT_LE(rig.planner.read_bytes(), 8000 * kBlockSize);
+  EXPECT_TRUE(rig.disk.reads.empty());
+}
+
+TEST(ReadPlanner, ReadsWhatTheServersPrefetcherWillWasteOnlyWhileThatIsOn) {
+  Rig rig(kFewRequests);
+  for (const BlockNumber block : RandomBlocks(640, 640)) {
+    rig.Note({block}, EffectKind::kRestore);
+    rig.Note({block});
+  }
+  rig.Note(RandomBlocks(100, 100000), EffectKind::kRestore);
+  rig.Warm();
+  EXPECT_EQ(rig.planner.reads(), 0);
+  rig.planner.SetHabits({.lookahead = 64});
+  rig.Warm();
+  EXPECT_EQ(rig.planner.window().lured_blocks(), 640);
+  EXPECT_EQ(rig.planner.reads(), 20);
+  EXPECT_EQ(rig.planner.counters()[Outcome::kPrefetch], 0);
 }
 
 TEST(ReadPlanner, KeepsToMaxIops) {

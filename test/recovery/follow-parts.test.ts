@@ -1,8 +1,7 @@
 // The parts of `follow` that need no server.
 
 import { describe, expect, it } from "vitest";
-import { GB } from "../../lib/core/units.js";
-import { wastedReads } from "../../lib/recovery/advisor.js";
+
 import { causeOf, type Evidence } from "../../lib/recovery/check.js";
 import { runCli } from "../support/cli.js";
 import { tempFolder } from "../support/temp.js";
@@ -27,15 +26,6 @@ describe("what holds replay back", () => {
   ])("%j is %s", (evidence, cause) => {
     expect(causeOf(evidence)).toBe(cause);
   });
-});
-
-it("counts a prefetch as wasted only if it is unneeded, beside an image, and from disk", () => {
-  const before = { prefetched: 100, supplied: 100, needed: 0, bytesRead: 0 };
-  const wasteful = { prefetched: 5100, supplied: 5100, needed: 0, bytesRead: GB };
-  expect(wastedReads(before, wasteful)).toBe(5000);
-  expect(wastedReads(before, { ...wasteful, needed: 6000 })).toBe(0);
-  expect(wastedReads(before, { ...wasteful, supplied: 100 })).toBe(0);
-  expect(wastedReads(before, { ...wasteful, bytesRead: 0 })).toBe(0);
 });
 
 describe.each(["warm", "follow"])("%s with bad input", (command) => {

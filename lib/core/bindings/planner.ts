@@ -24,15 +24,22 @@ export interface ReadAheadRequest extends SourceRequest, PlannerRequest {
   reach?: number;
   /** No more WAL will arrive, so a gap or damage is an error rather than "not yet". */
   walIsFinal?: boolean;
+  /** The job ends as soon as it is idle. */
+  onePass?: boolean;
+  /** In bytes. */
+  sharedBuffers?: number;
 }
 
-export interface Step {
+/** What is known of the server at one moment. */
+export interface Course {
   /** Replay has got this far. If that is past the WAL read so far, reading jumps there. */
   position: bigint;
-  /** The most bytes that may be warmed and not yet replayed. */
-  maxCache: number;
-  /** Returns after about this long, or as soon as it is idle. */
-  milliseconds: number;
+  /** `position` may be a whole segment behind. */
+  vaguePosition?: boolean;
+  /** How many block references the server's own prefetcher looks ahead; 0 if that is off. */
+  lookahead?: number;
+  /** The server will open only once all that it has changed is on disk. */
+  syncsAtEnd?: boolean;
 }
 
 /** Counts are totals since the object was made. */
@@ -47,8 +54,18 @@ export interface ReadAheadStatus {
   waitingFor: string | null;
   /** Reading ahead has stopped at the memory bound. */
   horizonFull: boolean;
-  /** That bound: `maxCache`, less what evictions have taken off it. */
+  /** That bound: `maxCache`, less what a shortage of memory has taken off it. */
   horizonBytes: number;
+  /** As given, or as chosen from free memory. */
+  maxCache: number;
+  /** The pages that redo comes back to do not fit in the page cache. */
+  outgrown: boolean;
+  /** Blocks on disk that redo does not need, and that the server's prefetcher asks for. */
+  luredBlocks: number;
+  /** Blocks that were dropped from the page cache to make room. */
+  releasedBlocks: number;
+  /** Blocks whose write-back was started ahead of the last checkpoint. */
+  writtenBlocks: number;
   /** Blocks that redo will need, and that have not been asked for yet. */
   pendingBlocks: number;
   /** Needed blocks that were read. */
@@ -65,7 +82,7 @@ export interface ReadAheadStatus {
   failedFetches: number;
   /** Why the latest run failed, while none has ever given a segment. */
   fetchTrouble: string | null;
-  /** False once the kernel has refused to tell what is cached. */
+  /** False where the kernel will not, or cannot, tell what is cached. */
   residencyKnown: boolean;
   /** The disk as told or learned; null until something is known. */
   iops: number | null;
@@ -107,6 +124,9 @@ export interface PlannerBindings {
   prefetcherStats(handle: Handle): PrefetcherStats;
   freeMemory(root: string): number;
   defaultMaxCache(): number;
-  openReadAhead(request: ReadAheadRequest): Handle;
-  stepReadAhead(handle: Handle, step: Step): NativeJob<ReadAheadStatus>;
+  openReadAhead(course: Course): Handle;
+  runReadAhead(handle: Handle, request: ReadAheadRequest): NativeJob<void>;
+  steerReadAhead(handle: Handle, course: Course): void;
+  stopReadAhead(handle: Handle): void;
+  readAheadStatus(handle: Handle): ReadAheadStatus | undefined;
 }
