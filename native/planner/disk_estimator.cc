@@ -29,8 +29,6 @@ constexpr int kLongestRest = 32;
 // sooner.
 constexpr int kIopsRest = 1;
 constexpr int kBandwidthRest = 16;
-// A busy disk this far below both limits has become slower, as when burst credit runs out.
-constexpr double kSlowedDown = 0.6;
 
 }  // namespace
 
@@ -73,11 +71,13 @@ void DiskEstimator::Completed(uint32_t epoch, uint64_t bytes, double now, double
 void DiskEstimator::Limit::JudgeProbe(double load, bool other_binds) {
   if (given) return;
   const bool rose = load >= kNoise;
+  just_probed = false;
   if (boost == 1) {
     rest = std::max(rest - 1, 0);
   } else if (other_binds && (rose || boost < kMaxBoost)) {
     boost = std::min(boost * kProbeFactor, kMaxBoost);
   } else {
+    just_probed = load > 1;
     boost = 1;
     rest = next_rest = rose ? shortest_rest : std::min(next_rest * 4, kLongestRest);
   }
@@ -100,19 +100,23 @@ void DiskEstimator::Learn(const DiskRates& seen) {
   const double request_load = seen.iops / *iops_.value;
   const double byte_load = seen.bytes_per_second / *bandwidth_.value;
   const double load = std::max(request_load, byte_load);
-  const double slowing = load < kSlowedDown ? (1 + load) / 2 : 1;
+  const bool neither_binds = load * kNoise < 1;
+  const auto revise = [&](Limit& limit, double own_load, const Limit& other) {
+    if (limit.given) return;
+    if (own_load > 1 || (neither_binds && limit.just_probed)) {
+      *limit.value *= own_load;
+    } else if (neither_binds && !other.just_probed) {
+      // The disk has become slower, or has other users. Which limit fell is for probes to find.
+      *limit.value *= (1 + load) / 2;
+    }
+  };
+  revise(iops_, request_load, bandwidth_);
+  revise(bandwidth_, byte_load, iops_);
   iops_.JudgeProbe(request_load, byte_load * kNoise >= 1);
   bandwidth_.JudgeProbe(byte_load, request_load * kNoise >= 1);
 
-  // Samples are noisy, and to read gaps in vain is the worse mistake. So requests are taken at the
-  // best that has been seen, and bytes at the mean of the samples in which they may have bound.
-  if (!iops_.given) iops_.value = std::max(*iops_.value * slowing, seen.iops);
-  if (!bandwidth_.given) {
-    const bool bound = byte_load * kNoise >= std::min(request_load, 1.0);
-    const double weight = byte_load > kNoise * kNoise ? 1 : bound ? 0.5 : 0;
-    *bandwidth_.value *= weight > 0 ? 1 + (byte_load - 1) * weight : slowing;
-  }
   // One probe at a time.
+  if (iops_.just_probed || bandwidth_.just_probed) return;
   if (bandwidth_.boost == 1 && !iops_.Probe()) bandwidth_.Probe();
 }
 

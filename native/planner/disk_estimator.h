@@ -4,7 +4,8 @@
 // the same again. So the first plan reads no gaps, which shows the limit on requests. After that
 // the planner is told, for one sample, that a limit is higher than it has been seen to be. If the
 // other limit still binds, the probe goes further; if not, this one has been found, and is left
-// alone for ever longer.
+// alone for ever longer. A probe is short, and may have run on burst credit, so the sample after it
+// has the last word.
 #pragma once
 
 #include <cstdint>
@@ -54,6 +55,8 @@ class DiskEstimator {
     // Samples until it is probed again.
     int rest = 0;
     int next_rest = shortest_rest;
+    // The last sample ended a probe, and raised the value.
+    bool just_probed = false;
 
     // `load` is the rate that was seen, over the value.
     void JudgeProbe(double load, bool other_binds);
