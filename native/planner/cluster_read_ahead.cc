@@ -111,10 +111,19 @@ bool ClusterReadAhead::Overtaken() const {
          scout_->scanned() + (scout_->end() != nullptr ? kWalPageSize : kLookBackBytes);
 }
 
+// Unless we see its archive too, the server may yet fetch a segment that is missing for us.
+bool ClusterReadAhead::EndInSight() const {
+  const EndOfWal* end = scout_->end();
+  if (end == nullptr || end->fetching) return false;
+  const bool sees_archive = options_.wal.paths.size() > 1 || archive() != nullptr;
+  return end->reason != EndReason::kNoSegment || sees_archive;
+}
+
 bool ClusterReadAhead::Work(double deadline) {
   do {
     task_.ThrowIfCancelled();
     const bool scanning = scout_->Scan();
+    planner_.SetEndInSight(EndInSight());
     const uint64_t done = planner_.written_blocks() + planner_.released_blocks();
     planner_.Pump();
     if (scanning) continue;

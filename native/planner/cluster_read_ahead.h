@@ -49,6 +49,7 @@ class ClusterReadAhead {
   void MeasureMemory(double now);
   void StartAt(Lsn lsn);
   bool Overtaken() const;
+  bool EndInSight() const;
   bool Work(double deadline);
 
   ReadAheadOptions options_;

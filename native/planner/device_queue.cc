@@ -88,11 +88,12 @@ void DeviceQueue::Retire(const InFlight& read) {
 
   const double now = parts_.storage.Now();
   const uint64_t bytes = read.extent.count * kBlockSize;
-  depth_.Completed(read.ticket, bytes, now, !disk_.PlanningRates());
+  const QueueDepth::Arrival arrival =
+      depth_.Completed(read.ticket, bytes, now, !disk_.PlanningRates());
   if (plan_.empty()) {
     disk_.Idle();
   } else {
-    disk_.Completed(read.epoch, bytes, now, depth_.latency());
+    disk_.Completed(read.epoch, bytes, now, arrival);
   }
 }
 

@@ -7,8 +7,6 @@ namespace {
 
 // A rate limiter lets a burst through after a pause, which must not be taken for the disk's rate.
 constexpr double kSettleSeconds = 0.02;
-// Limiters also release requests in slices of up to a tenth of a second. A sample begins and ends
-// with a completion, so it spans whole slices.
 constexpr double kSampleSeconds = 0.2;
 // For a plan that is made only to learn from, and may be a poor one.
 constexpr double kTrialSeconds = 0.06;
@@ -41,20 +39,22 @@ std::optional<DiskRates> DiskEstimator::PlanningRates() const {
   return DiskRates{*iops_.value * iops_.boost, *bandwidth_.value * bandwidth_.boost};
 }
 
-void DiskEstimator::Completed(uint32_t epoch, uint64_t bytes, double now, double latency) {
+void DiskEstimator::Completed(uint32_t epoch, uint64_t bytes, double now,
+                              QueueDepth::Arrival arrival) {
   if (epoch != epoch_ || (iops_.given && bandwidth_.given)) return;
   if (!sample_.began) {
     if (!sample_.first_completion) sample_.first_completion = now;
-    if (now - *sample_.first_completion >= kSettleSeconds) sample_.began = now;
+    if (now - *sample_.first_completion >= kSettleSeconds && !arrival.starved &&
+        arrival.opens_clump)
+      sample_.began = now;
     return;
   }
   ++sample_.requests;
   sample_.bytes += bytes;
   const double seconds = now - *sample_.began;
   const bool is_trial = !known() || iops_.boost > 1 || bandwidth_.boost > 1;
-  // Slow reads complete in clumps.
-  const double enough = std::max(is_trial ? kTrialSeconds : kSampleSeconds, 2 * latency);
-  if (seconds < enough || sample_.requests < kSampleRequests) return;
+  const double enough = std::max(is_trial ? kTrialSeconds : kSampleSeconds, 2 * arrival.scatter);
+  if (seconds < enough || sample_.requests < kSampleRequests || !arrival.opens_clump) return;
 
   const std::optional<DiskRates> before = PlanningRates();
   const DiskRates seen{static_cast<double>(sample_.requests) / seconds,
@@ -75,7 +75,7 @@ void DiskEstimator::Limit::JudgeProbe(double load, bool other_binds) {
   if (boost == 1) {
     rest = std::max(rest - 1, 0);
   } else if (other_binds && (rose || boost < kMaxBoost)) {
-    boost = std::min(boost * kProbeFactor, kMaxBoost);
+    boost = rose ? kProbeFactor : std::min(boost * kProbeFactor, kMaxBoost);
   } else {
     just_probed = load > 1;
     boost = 1;
@@ -114,6 +114,8 @@ void DiskEstimator::Learn(const DiskRates& seen) {
   revise(bandwidth_, byte_load, iops_);
   iops_.JudgeProbe(request_load, byte_load * kNoise >= 1);
   bandwidth_.JudgeProbe(byte_load, request_load * kNoise >= 1);
+  // Whatever held requests back, such as a server's start-up, held bytes back too.
+  if (request_load >= kNoise) bandwidth_.rest = std::min(bandwidth_.rest, 1);
 
   // One probe at a time.
   if (iops_.just_probed || bandwidth_.just_probed) return;

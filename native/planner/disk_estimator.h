@@ -11,6 +11,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "planner/queue_depth.h"
+
 namespace walahead {
 
 struct DiskRates {
@@ -40,7 +42,7 @@ class DiskEstimator {
   uint32_t epoch() const { return epoch_; }
 
   // A request that was planned in `epoch` has completed, and more are waiting behind it.
-  void Completed(uint32_t epoch, uint64_t bytes, double now, double latency);
+  void Completed(uint32_t epoch, uint64_t bytes, double now, QueueDepth::Arrival arrival);
 
   // The disk has run out of our work, so the sample in progress says nothing about its limits.
   void Idle() { sample_ = {}; }

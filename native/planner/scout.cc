@@ -42,8 +42,6 @@ bool Scout::Scan() {
     planner_.Advance(planner_.position());
     full_ = Fullness() >= 1;
   }
-  // At a segment's end, the server may yet fetch the next one.
-  planner_.SetEndInSight(ended_ && source_->end().reason != EndReason::kNoSegment);
   return !full_ && !ended_;
 }
 

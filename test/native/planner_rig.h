@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <random>
@@ -22,6 +23,8 @@ class QueueDisk final : public Storage {
   struct Queue {
     DiskRates rates;
     double latency = 0;
+    // Reads complete only at multiples of this, as under a cgroup's limiter.
+    double slice = 0;
     double requests_paid = 0;
     double bytes_paid = 0;
     double busy_until = 0;
@@ -40,7 +43,9 @@ class QueueDisk final : public Storage {
                        queue.rates.Seconds(0, static_cast<double>(extent.count * kBlockSize));
     queue.busy_until = std::max({now, queue.requests_paid, queue.bytes_paid});
     longest_queue = std::max(longest_queue, queue.busy_until - now);
-    arrival_[{extent.file, extent.first}] = queue.busy_until + queue.latency;
+    const double arrival = queue.busy_until + queue.latency;
+    arrival_[{extent.file, extent.first}] =
+        queue.slice > 0 ? std::ceil(arrival / queue.slice) * queue.slice : arrival;
     for (BlockNumber block = extent.first; block < extent.end() && extent.file == 0; ++block)
       cached.insert(block);
     most_cached = std::max(most_cached, cached.size());

@@ -59,6 +59,21 @@ TEST(ReadPlanner, LearnsADiskThatItIsNotToldAbout) {
   }
 }
 
+TEST(ReadPlanner, LearnsADiskWhoseReadsArriveLateOrInClumps) {
+  const std::vector<BlockNumber> blocks = RandomBlocks(60000, 200000);
+  for (const DiskRates rates : {kDisks[0], kDisks[1]}) {
+    for (const QueueDisk::Queue queue : {QueueDisk::Queue{.rates = rates, .latency = 0.06},
+                                         QueueDisk::Queue{.rates = rates, .slice = 0.1}}) {
+      Rig learning(rates, {.max_cache_bytes = uint64_t{8} << 30});
+      Rig told(rates, {.max_cache_bytes = uint64_t{8} << 30,
+                       .iops = rates.iops,
+                       .bytes_per_second = rates.bytes_per_second});
+      learning.disk.queues = told.disk.queues = {queue};
+      EXPECT_LT(learning.Warm(blocks), told.Warm(blocks) * 1.3) << rates.iops << " " << queue.slice;
+    }
+  }
+}
+
 TEST(ReadPlanner, ReadsEvictedPagesAgainMergedAndShrinksItsHorizon) {
   Rig rig(kFewRequests);
   rig.Warm(RandomBlocks(4000, 4000));
