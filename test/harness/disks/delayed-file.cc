@@ -7,7 +7,7 @@
 // Alone, the delay is for reads. With caps it is for writes too, and both draw on the same two
 // budgets, as on a cloud volume. The first touch of each chunk waits for more, as on a volume that
 // is still being filled from a snapshot. SIGUSR2 lifts all of that, for setting up, and SIGUSR1
-// brings it back, with every chunk untouched.
+// brings it back. Only the chunks that were read in between then count as touched.
 
 #define FUSE_USE_VERSION 312
 
@@ -101,8 +101,8 @@ Clock::time_point DoneAt(off_t offset, size_t size) {
 }
 
 void SetSlow(int signal) {
-  snapshot.Forget();
   slow = signal == SIGUSR1;
+  if (!slow) snapshot.Forget();
 }
 
 int ResultOf(ssize_t result) { return result < 0 ? -errno : static_cast<int>(result); }
@@ -123,6 +123,7 @@ int GetAttributes(const char* path, struct stat* status, fuse_file_info* /*file*
 }
 
 int Read(const char* /*path*/, char* buffer, size_t size, off_t offset, fuse_file_info* /*file*/) {
+  if (!slow) snapshot.Touch(offset, size);
   const auto done = DoneAt(offset, size);
   const int result = ResultOf(pread(backing_fd, buffer, size, offset));
   std::this_thread::sleep_until(done);
