@@ -8,13 +8,15 @@
 
 namespace walahead::addon {
 
+inline void ReadSharedBuffers(const Fields& fields, uint32_t& buffers) {
+  if (const auto bytes = fields.Get<std::optional<uint64_t>>("sharedBuffers"))
+    buffers = static_cast<uint32_t>(std::clamp<uint64_t>(*bytes / kBlockSize, 1, 1U << 30));
+}
+
 // Reads serverSchema of lib/simulate/server.ts.
 inline ServerSettings ToServerSettings(const Fields& fields) {
   ServerSettings server;
-  if (const auto bytes = fields.Get<std::optional<uint64_t>>("sharedBuffers")) {
-    server.shared_buffers =
-        static_cast<uint32_t>(std::clamp<uint64_t>(*bytes / kBlockSize, 1, 1U << 30));
-  }
+  ReadSharedBuffers(fields, server.shared_buffers);
   server.io_concurrency = fields.Get<std::optional<uint16_t>>("ioConcurrency");
   fields.Read("decodeBuffer", server.decode_buffer_bytes);
   return server;
@@ -34,7 +36,7 @@ inline PlannerOptions ToPlannerOptions(const Fields& fields) {
   fields.Read("bytesPerSecond", planner.bytes_per_second);
   fields.Read("latencySeconds", planner.latency_seconds);
   fields.Read("maxIops", planner.max_iops);
-  planner.shared_buffers = ToServerSettings(fields).shared_buffers;
+  ReadSharedBuffers(fields, planner.shared_buffers);
   fields.Read("dryRun", planner.dry_run);
   return planner;
 }

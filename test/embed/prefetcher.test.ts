@@ -84,7 +84,7 @@ describe("Prefetcher", () => {
     prefetcher.pushBatch(uses(prefetcher.addFile(path), everyFourth(512)));
     const first = await prefetcher.settled();
     expect(first.blocks).toBeGreaterThan(50);
-    expect(first.readBytes).toBeLessThanOrEqual(2 ** 20);
+    expect((await cachedBlocks(path)) * BLOCK).toBeLessThanOrEqual(2 ** 20);
     prefetcher.advance(first.blocks);
     expect((await prefetcher.settled()).blocks).toBeGreaterThan(first.blocks + 50);
   });

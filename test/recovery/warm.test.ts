@@ -45,6 +45,8 @@ describeNewestServer("after a crash", (installation) => {
       await commitSomething(source);
       await source.sql("select pg_logical_emit_message(true, 'pad', repeat('x', 1500000))");
       for (let round = 0; round < 5; round++) await touchEveryPage(source);
+      await source.sql("select pg_create_restore_point('loaded')");
+      await commitSomething(source);
       contents = await contentsOf(source);
     });
   });
@@ -149,6 +151,36 @@ describeNewestServer("after a crash", (installation) => {
     await following.until((s) => s.state === "primary");
     expect(await contentsOf(cluster)).toBe(contents);
     expect(cluster.log()).not.toContain("FATAL");
+  });
+
+  it("follow starts the last checkpoint's writes early, and the data is whole", async () => {
+    const cluster = await restored();
+    await prepareForArchive(cluster, archive);
+    cluster.configure({
+      ...HELD_BACK,
+      restore_command: restoreCommand,
+      recovery_target_name: "loaded",
+      shared_buffers: "1MB",
+      fsync: true,
+    });
+    writeFileSync(join(cluster.dataDir, "recovery.signal"), "");
+    await cluster.start();
+    const following = new Following(cluster, ["--wal", archive]);
+    await following.until((s) => s.source === "sql" && s.blocks >= PAGES && s.idle);
+    await cluster.reload({ recovery_min_apply_delay: 0 });
+    const status = await following.until((s) => s.writtenBlocks >= PAGES / 2 && s.idle);
+    expect(status.releasedBlocks).toBe(0);
+    await cluster.promote();
+    expect(await contentsOf(cluster)).toBe(contents);
+  });
+
+  it("warm and follow say that they ignore --readahead", async () => {
+    const cluster = await crashed();
+    const flags = ["--readahead", "1MB"];
+    const warmed = await runCli(["warm", "--pgdata", cluster.dataDir, ...flags]);
+    expect(warmed.stderr).toContain("--readahead is ignored");
+    const { child } = new Following(cluster, flags);
+    await waitFor("the warning", () => child.stderr.includes("--readahead is ignored"));
   });
 
   it("follow warms despite a dead server's pid file, and says what it cannot know", async () => {

@@ -5,6 +5,7 @@ import * as walahead from "walahead";
 import { addon } from "../../dist/core/addon.js";
 import { countMergeJoin } from "../../dist/index-scan/scan.js";
 import { parseSegmentName, segmentName } from "../../dist/postgres/segment-names.js";
+import { ReadAhead } from "../../dist/recovery/read-ahead.js";
 import { dump } from "../../dist/wal/dump.js";
 
 const { pgdata, index, heap, folder } = JSON.parse(process.argv[2]);
@@ -67,6 +68,10 @@ await walahead.replay(pgdata, { engine: "pread" });
 await walahead.analyze(pgdata, { html: `${folder}/report.html` });
 for await (const _ of walahead.prefetchDecisions(pgdata));
 await walahead.warm({ pgdata });
+const course = { position: 0n };
+const readAhead = new ReadAhead(course);
+readAhead.steer(course);
+readAhead.stop();
 addon().freeMemory("");
 await walahead.pageCache("status", heap);
 await walahead.scanIndex({ index, heap, keyType: "int4", pages: true, onRows() {} });

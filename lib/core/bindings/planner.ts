@@ -14,6 +14,8 @@ export interface DiskFigures {
 export interface PlannerRequest extends DiskFigures {
   maxCache?: number;
   maxIops?: number;
+  /** In bytes. */
+  sharedBuffers?: number;
   /** Plans and counts, but reads no data file. */
   dryRun?: boolean;
 }
@@ -26,8 +28,6 @@ export interface ReadAheadRequest extends SourceRequest, PlannerRequest {
   walIsFinal?: boolean;
   /** The job ends as soon as it is idle. */
   onePass?: boolean;
-  /** In bytes. */
-  sharedBuffers?: number;
 }
 
 /** What is known of the server at one moment. */
