@@ -147,6 +147,23 @@ TEST_F(ClusterReadAheadTest, JumpsOverWalThatReplayHasPassedAndRemoved) {
   EXPECT_EQ(read_ahead.scout().scanned(), end_);
 }
 
+TEST_F(ClusterReadAheadTest, TakesAMissingSegmentForTheEndOnlyIfItSeesTheArchive) {
+  fs::remove(segments_.back());
+  const auto written = [&](const std::vector<std::string>& paths) {
+    ClusterReadAhead read_ahead({.wal = {.paths = paths, .pgdata = folder_.path()},
+                                 .planner = {.shared_buffers = 16},
+                                 .max_cache_bytes = kAmpleCache},
+                                task_);
+    StepUntilIdle(read_ahead, redo_);
+    const Lsn end = read_ahead.scout().scanned();
+    while (!read_ahead.Step(end, {.syncs_at_end = true})) continue;
+    return read_ahead.planner().written_blocks();
+  };
+  const TemporaryFolder archive("/var/tmp", "walahead-test-");
+  EXPECT_EQ(written({folder_.path()}), 0U);
+  EXPECT_GT(written({archive.path(), folder_.path()}), 0U);
+}
+
 TEST_F(ClusterReadAheadTest, AGapInFinalWalIsAnError) {
   fs::remove(segments_[1]);
   ClusterReadAhead read_ahead = Open(true);

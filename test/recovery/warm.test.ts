@@ -2,10 +2,16 @@
 
 import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { parseLsn } from "../../lib/core/lsn.js";
 import { MB } from "../../lib/core/units.js";
-import { follow, type Progress, type WarmResult, warm } from "../../lib/index.js";
+import {
+  type FollowStatus,
+  follow,
+  type Progress,
+  type WarmResult,
+  warm,
+} from "../../lib/index.js";
 import { statOf } from "../../lib/linux/proc.js";
 import { parseSegmentName } from "../../lib/postgres/segment-names.js";
 import { StartupProcess } from "../../lib/postgres/server-processes.js";
@@ -45,9 +51,9 @@ describeNewestServer("after a crash", (installation) => {
       await commitSomething(source);
       await source.sql("select pg_logical_emit_message(true, 'pad', repeat('x', 1500000))");
       for (let round = 0; round < 5; round++) await touchEveryPage(source);
+      contents = await contentsOf(source);
       await source.sql("select pg_create_restore_point('loaded')");
       await commitSomething(source);
-      contents = await contentsOf(source);
     });
   });
   afterAll(() => source.dispose());
@@ -165,13 +171,25 @@ describeNewestServer("after a crash", (installation) => {
     });
     writeFileSync(join(cluster.dataDir, "recovery.signal"), "");
     await cluster.start();
-    const following = new Following(cluster, ["--wal", archive]);
-    await following.until((s) => s.source === "sql" && s.blocks >= PAGES && s.idle);
+    const stop = new AbortController();
+    let status: FollowStatus | undefined;
+    const onStatus = (latest: FollowStatus) => {
+      status = latest;
+    };
+    const { dataDir: pgdata, dsn } = cluster;
+    const following = follow({ pgdata, dsn, wal: archive, signal: stop.signal, onStatus });
+    onTestFinished(() => stop.abort());
+    await waitFor(
+      "warming",
+      () => status?.source === "sql" && status.blocks >= PAGES && status.idle,
+    );
     await cluster.reload({ recovery_min_apply_delay: 0 });
-    const status = await following.until((s) => s.writtenBlocks >= PAGES / 2 && s.idle);
+    await waitFor("writes", () => status.writtenBlocks >= PAGES / 2);
     expect(status.releasedBlocks).toBe(0);
     await cluster.promote();
     expect(await contentsOf(cluster)).toBe(contents);
+    stop.abort();
+    await following;
   });
 
   it("warm and follow say that they ignore --readahead", async () => {
