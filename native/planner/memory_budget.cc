@@ -38,7 +38,7 @@ void MemoryBudget::Set(uint64_t max_cache_bytes, uint64_t room_bytes) {
 
 void MemoryBudget::Observe(const ReadWindow& window, double lost, double now) {
   const double elapsed = now - std::exchange(observed_at_, now);
-  shrunk_ = std::min<double>(shrunk_ * std::exp2(elapsed / kDoublingSeconds), kUnlimited / 2);
+  shrunk_ = std::min<double>(shrunk_ * std::exp2(elapsed / kDoublingSeconds), kUnlimited);
   if (lost > kPressureShare && now - shrunk_at_ >= kShrinkSeconds) {
     const uint64_t used = std::min(window.blocks() * kBlockSize, bytes());
     shrunk_ = static_cast<double>(std::max(used / 2, kFloorBytes));

@@ -35,7 +35,7 @@ class MemoryBudget {
   bool outgrown() const { return rereading_ && room_blocks() < Horizon::kMaxMisses / 2; }
 
  private:
-  static constexpr uint64_t kUnlimited = std::numeric_limits<int64_t>::max();
+  static constexpr uint64_t kUnlimited = uint64_t{1} << 62;
 
   uint64_t max_cache_;
   uint64_t room_ = kUnlimited;
