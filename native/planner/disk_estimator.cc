@@ -16,7 +16,9 @@ constexpr uint64_t kSampleRequests = 16;
 // request is worth less than this many blocks.
 constexpr double kLowBytesPerSecond = 128 << 20;
 constexpr double kFirstProbeFactor = 8;
-constexpr double kProbeFactor = 2;
+// Most probes find nothing, so they begin gently.
+constexpr double kProbeFactor = 1.5;
+constexpr double kProbeGrowth = 2;
 // Enough to take a plan from the largest requests to single blocks.
 constexpr double kMaxBoost = 32;
 // Rates within this ratio of each other count as the same.
@@ -50,17 +52,26 @@ void DiskEstimator::Completed(uint32_t epoch, uint64_t bytes, double now,
     return;
   }
   ++sample_.requests;
+  sample_.starved += arrival.starved ? 1 : 0;
   sample_.bytes += bytes;
   const double seconds = now - *sample_.began;
   const bool is_trial = !known() || iops_.boost > 1 || bandwidth_.boost > 1;
   const double enough = std::max(is_trial ? kTrialSeconds : kSampleSeconds, 2 * arrival.scatter);
   if (seconds < enough || sample_.requests < kSampleRequests || !arrival.opens_clump) return;
 
+  // A new plan may need a longer queue, and until it has one the disk is not at its limit.
+  if (is_trial && sample_.starved * 2 > sample_.requests) {
+    sample_ = {.first_completion = sample_.first_completion};
+    if (!arrival.starved) sample_.began = now;
+    return;
+  }
+
   const std::optional<DiskRates> before = PlanningRates();
   const DiskRates seen{static_cast<double>(sample_.requests) / seconds,
                        static_cast<double>(sample_.bytes) / seconds};
   if (known()) {
-    Learn(seen);
+    // A late read holds up the collection of those behind it, which then seem to come in a rush.
+    Learn(seen, seconds / (seconds + std::max(arrival.scatter, 0.0) / 2));
   } else {
     LearnFirst(seen);
   }
@@ -75,7 +86,7 @@ void DiskEstimator::Limit::JudgeProbe(double load, bool other_binds) {
   if (boost == 1) {
     rest = std::max(rest - 1, 0);
   } else if (other_binds && (rose || boost < kMaxBoost)) {
-    boost = rose ? kProbeFactor : std::min(boost * kProbeFactor, kMaxBoost);
+    boost = rose ? kProbeFactor : std::min(boost * kProbeGrowth, kMaxBoost);
   } else {
     just_probed = load > 1;
     boost = 1;
@@ -96,10 +107,13 @@ void DiskEstimator::LearnFirst(const DiskRates& seen) {
   bandwidth_.boost = std::max(kFirstProbeFactor, kLowBytesPerSecond / seen.bytes_per_second);
 }
 
-void DiskEstimator::Learn(const DiskRates& seen) {
+// Bandwidth is believed only to the sample's `certainty`, since overrating it costs more than
+// underrating it: each request that wider gaps save takes more bytes than the one before.
+void DiskEstimator::Learn(const DiskRates& seen, double certainty) {
   const double request_load = seen.iops / *iops_.value;
   const double byte_load = seen.bytes_per_second / *bandwidth_.value;
   const double load = std::max(request_load, byte_load);
+  const bool requests_bind = request_load * kNoise >= 1;
   const bool neither_binds = load * kNoise < 1;
   const auto revise = [&](Limit& limit, double own_load, const Limit& other) {
     if (limit.given) return;
@@ -110,12 +124,20 @@ void DiskEstimator::Learn(const DiskRates& seen) {
       *limit.value *= (1 + load) / 2;
     }
   };
-  revise(iops_, request_load, bandwidth_);
-  revise(bandwidth_, byte_load, iops_);
+  const bool probed_bandwidth = bandwidth_.boost > 1;
+  if (probed_bandwidth && !requests_bind) {
+    // The probe has run into the limit itself.
+    bandwidth_.value = seen.bytes_per_second * certainty;
+  } else {
+    revise(iops_, request_load, bandwidth_);
+    revise(bandwidth_, std::max(byte_load * certainty, std::min(byte_load, 1.0)), iops_);
+  }
   iops_.JudgeProbe(request_load, byte_load * kNoise >= 1);
-  bandwidth_.JudgeProbe(byte_load, request_load * kNoise >= 1);
-  // Whatever held requests back, such as a server's start-up, held bytes back too.
-  if (request_load >= kNoise) bandwidth_.rest = std::min(bandwidth_.rest, 1);
+  bandwidth_.JudgeProbe(byte_load, requests_bind);
+  // Whatever held requests back, such as a server's start-up, held bytes back too. And a probe that
+  // was judged by too high a limit on requests has ended too soon.
+  if (request_load >= kNoise || (neither_binds && !probed_bandwidth))
+    bandwidth_.rest = std::min(bandwidth_.rest, 1);
 
   // One probe at a time.
   if (iops_.just_probed || bandwidth_.just_probed) return;

@@ -71,11 +71,12 @@ class DiskEstimator {
     std::optional<double> began;
     uint64_t requests = 0;
     uint64_t bytes = 0;
+    uint64_t starved = 0;
   };
 
   bool known() const { return iops_.value && bandwidth_.value; }
   void LearnFirst(const DiskRates& seen);
-  void Learn(const DiskRates& seen);
+  void Learn(const DiskRates& seen, double certainty);
 
   Limit iops_;
   Limit bandwidth_;

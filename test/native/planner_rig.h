@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <limits>
 #include <map>
 #include <numeric>
 #include <random>
@@ -25,6 +26,11 @@ class QueueDisk final : public Storage {
     double latency = 0;
     // Reads complete only at multiples of this, as under a cgroup's limiter.
     double slice = 0;
+    // The first read in each 64 blocks takes this much longer, as on a volume from a snapshot.
+    double first_touch = 0;
+    // With so many reads under way, starting another blocks.
+    size_t slots = std::numeric_limits<size_t>::max();
+    std::multiset<double> ends = {};
     double requests_paid = 0;
     double bytes_paid = 0;
     double busy_until = 0;
@@ -37,13 +43,19 @@ class QueueDisk final : public Storage {
   void Prefetch(Extent extent) override {
     constexpr double kCreditSeconds = 0.05;
     Queue& queue = queues[extent.file];
+    if (queue.ends.size() >= queue.slots)
+      now = std::max(now, queue.ends.extract(queue.ends.begin()).value());
     const double earliest = std::max(queue.busy_until, now) - kCreditSeconds;
     queue.requests_paid = std::max(queue.requests_paid, earliest) + 1 / queue.rates.iops;
     queue.bytes_paid = std::max(queue.bytes_paid, earliest) +
                        queue.rates.Seconds(0, static_cast<double>(extent.count * kBlockSize));
     queue.busy_until = std::max({now, queue.requests_paid, queue.bytes_paid});
     longest_queue = std::max(longest_queue, queue.busy_until - now);
-    const double arrival = queue.busy_until + queue.latency;
+    const double loaded =
+        loaded_.try_emplace({extent.file, extent.first / 64}, now + queue.first_touch)
+            .first->second;
+    const double arrival = std::max(queue.busy_until, loaded) + queue.latency;
+    queue.ends.insert(arrival);
     arrival_[{extent.file, extent.first}] =
         queue.slice > 0 ? std::ceil(arrival / queue.slice) * queue.slice : arrival;
     for (BlockNumber block = extent.first; block < extent.end() && extent.file == 0; ++block)
@@ -92,6 +104,7 @@ class QueueDisk final : public Storage {
 
  private:
   std::map<PageId, double> arrival_;
+  std::map<PageId, double> loaded_;
 };
 
 struct Rig {

@@ -59,17 +59,25 @@ TEST(ReadPlanner, LearnsADiskThatItIsNotToldAbout) {
   }
 }
 
-TEST(ReadPlanner, LearnsADiskWhoseReadsArriveLateOrInClumps) {
-  const std::vector<BlockNumber> blocks = RandomBlocks(60000, 200000);
-  for (const DiskRates rates : {kDisks[0], kDisks[1]}) {
-    for (const QueueDisk::Queue queue : {QueueDisk::Queue{.rates = rates, .latency = 0.06},
-                                         QueueDisk::Queue{.rates = rates, .slice = 0.1}}) {
-      Rig learning(rates, {.max_cache_bytes = uint64_t{8} << 30});
-      Rig told(rates, {.max_cache_bytes = uint64_t{8} << 30,
-                       .iops = rates.iops,
-                       .bytes_per_second = rates.bytes_per_second});
-      learning.disk.queues = told.disk.queues = {queue};
-      EXPECT_LT(learning.Warm(blocks), told.Warm(blocks) * 1.3) << rates.iops << " " << queue.slice;
+TEST(ReadPlanner, LearnsADiskWhoseReadsArriveLateOrInClumpsOrOutOfOrder) {
+  for (const BlockNumber among : {100000, 200000, 480000}) {
+    const std::vector<BlockNumber> blocks = RandomBlocks(30000, among);
+    for (const DiskRates rates : {kDisks[0], kDisks[1], DiskRates{6000, 250 * kMiB}}) {
+      for (const double wait : {0.03, 0.06, 0.1}) {
+        for (const QueueDisk::Queue& queue :
+             {QueueDisk::Queue{.rates = rates, .latency = wait},
+              QueueDisk::Queue{.rates = rates, .slice = wait},
+              QueueDisk::Queue{.rates = rates, .first_touch = wait, .slots = 128}}) {
+          Rig learning(rates, {.max_cache_bytes = uint64_t{8} << 30});
+          Rig told(rates, {.max_cache_bytes = uint64_t{8} << 30,
+                           .iops = rates.iops,
+                           .bytes_per_second = rates.bytes_per_second});
+          learning.disk.queues = told.disk.queues = {queue};
+          EXPECT_LT(learning.Warm(blocks), told.Warm(blocks) * 1.3)
+              << among << " blocks, " << rates.iops << " IOPS, latency " << queue.latency
+              << ", slice " << queue.slice << ", first touch " << queue.first_touch;
+        }
+      }
     }
   }
 }
