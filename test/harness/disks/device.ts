@@ -62,15 +62,16 @@ export async function readsSince(
 
 /** Writes out the files under `folders` and drops them, and nothing else, from the page cache. */
 export async function evict(...folders: string[]): Promise<void> {
-  await pageCache("evict", await filesUnder(folders));
+  await onFilesUnder(folders, "evict");
 }
 
 /** Reads the files under `folders` into the page cache. */
 export async function preload(...folders: string[]): Promise<void> {
-  await pageCache("load", await filesUnder(folders));
+  await onFilesUnder(folders, "load");
 }
 
 /** Links are not followed: a pg_wal that lies elsewhere is left as it is. */
-async function filesUnder(folders: string[]): Promise<string[]> {
-  return (await run("find", [...folders, "-type", "f", "-print0"])).split("\0").slice(0, -1);
+async function onFilesUnder(folders: string[], action: "evict" | "load"): Promise<void> {
+  const files = (await run("find", [...folders, "-type", "f", "-print0"])).split("\0").slice(0, -1);
+  if (files.length > 0) await pageCache(action, files);
 }
