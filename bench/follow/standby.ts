@@ -82,7 +82,8 @@ async function measure(primary: Cluster, disk: Disk, contender: Contender, optio
     }
     const lag = await lagUnderLoad(primary, standby, options);
     if (companion) await stopCompanion(companion);
-    progress(`  ${contender}: ${formatSeconds(lag.finalSeconds)} s behind`);
+    const [final, peak] = [lag.finalSeconds, lag.peakSeconds].map(formatSeconds);
+    progress(`  ${contender}: ${final} s behind, at most ${peak} s`);
     return lag;
   } finally {
     await companion?.stop("SIGKILL");
