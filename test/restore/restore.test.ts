@@ -341,7 +341,7 @@ describeNewestServer("walahead-restore", (installation) => {
     const { primary, archive } = own;
     await touchEveryPage(primary);
     await primary.reload({ checkpoint_timeout: "1h" });
-    // A spread checkpoint, during which WAL is written, and and which is then told to hurry.
+    // A spread checkpoint, during which WAL is written, and which is then told to hurry.
     const base = join(tempFolder(), "base");
     const session = await primary.connect();
     const started = session.query("select pg_backup_start('spread', false)");
