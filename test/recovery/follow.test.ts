@@ -399,13 +399,13 @@ describeNewestServer("follow", (installation) => {
       update touched set n = n + 1
        where ctid >= format('(%s,0)', page)::tid and ctid < format('(%s,0)', page + 1)::tid;
       end loop; end loop; end $$`);
-      const end = await primary.currentLsn();
       await primary.reload({ full_page_writes: false });
-      await standby.waitForReceipt(end);
-      await expectCatchesUp(standby, primary);
 
+      // While replay is held back: what it has passed is not counted.
       const advice = await following.said("prefetch-waste");
       expect(advice).toMatch(/SET recovery_prefetch = off.*RESET recovery_prefetch/);
+      await expectCatchesUp(standby, primary);
+      await following.until((s) => s.lagBytes === 0 && s.warnings.includes("prefetch-waste"));
       await standby.reload({ recovery_prefetch: "off" });
       await following.until((s) => !s.warnings.includes("prefetch-waste"));
       expect((await following.child.stop()).stdout).toContain("turn it back on");
