@@ -3,6 +3,7 @@ import { closeSync, openSync, rmSync, writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { Prefetcher, pageCache } from "../../lib/index.js";
+import { loadedBytes } from "../support/page-cache.js";
 import { diskFolder } from "../support/temp.js";
 
 const BLOCK = 8192;
@@ -17,7 +18,7 @@ async function coldFile(blocks: number): Promise<string> {
 }
 
 async function cachedBlocks(path: string): Promise<number> {
-  return (await pageCache("status", [path])).files[0].residentBytes / BLOCK;
+  return (await loadedBytes(path)) / BLOCK;
 }
 
 function open(options = {}): Prefetcher {

@@ -15,6 +15,7 @@ import {
 } from "../harness/postgres/index.js";
 import { WALAHEAD_BIN } from "../harness/walahead-command.js";
 import { startCli } from "./cli.js";
+import { loadedBytes } from "./page-cache.js";
 
 /** In each of the tables `touched` and `untouched`, at one row a page. */
 export const PAGES = 2000;
@@ -54,8 +55,8 @@ export async function evictFile(cluster: Cluster, file: string): Promise<void> {
   await pageCache("evict", join(cluster.dataDir, file));
 }
 
-export async function cachedBytes(cluster: Cluster, file: string): Promise<number | null> {
-  return (await pageCache("status", join(cluster.dataDir, file))).residentBytes;
+export function cachedBytes(cluster: Cluster, file: string): Promise<number | null> {
+  return loadedBytes(join(cluster.dataDir, file));
 }
 
 export function contentsOf(cluster: Cluster): Promise<string> {
