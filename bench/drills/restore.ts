@@ -5,21 +5,18 @@ import { join } from "node:path";
 import { benchDir } from "../../test/harness/disks/bench-dir.js";
 import { evict, preload } from "../../test/harness/disks/device.js";
 import type { Disk } from "../../test/harness/disks/disks.js";
-import {
-  signalRecovery,
-  throughWalahead,
-  waitUntilOpen,
-} from "../../test/harness/postgres/archives.js";
+import { signalRecovery, throughWalahead } from "../../test/harness/postgres/archives.js";
 import {
   Cluster,
   copyForServer,
   giveToServer,
   run,
+  type Settings,
   temporaryFolder,
 } from "../../test/harness/postgres/index.js";
 import { walaheadRestore } from "../../test/harness/walahead-command.js";
 import { mirror } from "../support/mirror.js";
-import { openedAt } from "../support/real-recovery.js";
+import { type Measurement, type RecoveryOptions, timeRecovery } from "../support/real-recovery.js";
 import { type Backup, CONTENTS, repositoryFor } from "./backups.js";
 
 export const DRILL_CONTENDERS = ["local", "plain", "walahead", "no-warm", "pgbackrest"] as const;
@@ -37,6 +34,9 @@ export interface DrillContender {
 /** pgBackRest's `process-max`; its queue is as large as the spool may be. */
 const PROCESS_COUNTS = [1, 2, 4, 8];
 
+export const gunzipCommand = (backup: Backup, waitSeconds: number): string =>
+  `${waitSeconds > 0 ? `sleep ${waitSeconds}; ` : ""}gzip -dc ${backup.gzipDir}/%f.gz > %p`;
+
 export async function drillContenders(
   kind: DrillContenderKind,
   backup: Backup,
@@ -44,7 +44,7 @@ export async function drillContenders(
 ): Promise<DrillContender[]> {
   const ours = (command: string, flags?: string) =>
     throughWalahead(walaheadRestore(), command, flags);
-  const gunzip = `${fetchSeconds > 0 ? `sleep ${fetchSeconds}; ` : ""}gzip -dc ${backup.gzipDir}/%f.gz > %p`;
+  const gunzip = gunzipCommand(backup, fetchSeconds);
   const one = (command: string): DrillContender[] => [
     { name: kind, group: "gzip", isPeer: kind === "plain", restoreCommand: () => command },
   ];
@@ -92,6 +92,7 @@ async function prepare(
   backup: Backup,
   walDir: string,
   contender: DrillContender,
+  settings: Settings,
 ): Promise<void> {
   rmSync(cluster.walDir, { force: true });
   mirror(backup.baseDir, cluster.dataDir);
@@ -104,6 +105,7 @@ async function prepare(
     fsync: true,
     log_line_prefix: "%n ",
     restore_command: contender.restoreCommand?.(cluster) ?? "false",
+    ...settings,
   });
   signalRecovery(cluster, "recovery");
   await run("sync", ["--file-system", walDir]);
@@ -115,18 +117,18 @@ export async function measureRestore(
   backup: Backup,
   disk: Disk,
   contender: DrillContender,
-): Promise<number> {
+  { settings = {}, companion }: Pick<RecoveryOptions, "settings" | "companion"> = {},
+): Promise<Measurement> {
   const wal = temporaryFolder("wal", benchDir());
   const cluster = Cluster.attach(backup.installation, join(disk.path, "data"));
   try {
-    await disk.atFullSpeed(() => prepare(cluster, backup, join(wal.path, "pg_wal"), contender));
-    const startedAt = Date.now() / 1000;
-    await cluster.start({ cgroup: disk.cgroup, wait: false });
-    await waitUntilOpen(cluster, { timeoutMs: Number.POSITIVE_INFINITY });
+    const walDir = join(wal.path, "pg_wal");
+    await disk.atFullSpeed(() => prepare(cluster, backup, walDir, contender, settings));
+    const run = await timeRecovery(cluster, disk, companion);
     const contents = await disk.atFullSpeed(() => cluster.value(CONTENTS));
     if (contents !== backup.contents)
       throw new Error(`${contender.name} restored "${contents}", not "${backup.contents}"`);
-    return openedAt(cluster) - startedAt;
+    return { ...run, counters: null };
   } finally {
     await cluster.dispose();
     wal.remove();

@@ -62,7 +62,7 @@ async function compare(
   for (const kind of options.restoreWith)
     contenders.push(...(await drillContenders(kind, backup, fetchSeconds)));
   const samples = await interleave(contenders, options.repeat, async (contender) => {
-    const seconds = await measureRestore(backup, disk, contender);
+    const { secondsUntilOpen: seconds = 0 } = await measureRestore(backup, disk, contender);
     progress(`  ${contender.name}: ${formatSeconds(seconds)} s`);
     return seconds;
   });

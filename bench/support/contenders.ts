@@ -34,7 +34,7 @@ export interface Arena {
 
 const TUNED: Settings = { maintenance_io_concurrency: 256, wal_decode_buffer_size: "16MB" };
 
-function asRestore(cluster: Cluster): void {
+export function asRestore(cluster: Cluster): void {
   cluster.configure({ fsync: true, max_wal_size: "1GB", restore_command: "false" });
   signalRecovery(cluster, "recovery");
 }

@@ -27,7 +27,10 @@ export interface Measurement {
   seconds: number;
   /** From starting the server until it takes writes. Only a server has it. */
   secondsUntilOpen?: number;
+  /** The part of that before redo starts. */
+  startUpSeconds?: number;
   writes?: number;
+  writeBytes?: number;
   /** Null where there is no block device to ask. */
   reads: number | null;
   readBytes: number | null;
@@ -62,6 +65,35 @@ export const openedAt = (cluster: Cluster): number =>
 export async function stopCompanion(companion: Child): Promise<void> {
   const { status, stderr } = await companion.stop("SIGTERM");
   if (status) throw new Error(`the server's companion ended with status ${status}:\n${stderr}`);
+}
+
+/** Starts a stopped cluster, and times it until it opens. Needs a log_line_prefix of "%n ". */
+export async function timeRecovery(
+  cluster: Cluster,
+  disk: Disk,
+  startCompanion?: RecoveryOptions["companion"],
+): Promise<Omit<Measurement, "counters">> {
+  const before = deviceReads(cluster.dataDir);
+  const startedAt = Date.now() / 1000;
+  const companion = startCompanion?.(cluster);
+  try {
+    await cluster.start({ cgroup: disk.cgroup, wait: false });
+    await waitUntilOpen(cluster, { timeoutMs: Number.POSITIVE_INFINITY });
+    if (companion) await stopCompanion(companion);
+  } finally {
+    await companion?.stop("SIGKILL");
+  }
+  // Before anyone connects, which reads catalogs.
+  const device = await readsSince(cluster.dataDir, before, { shared: !disk.spec });
+  const redoStartedAt = loggedAt(cluster, "redo starts at");
+  return {
+    seconds: loggedAt(cluster, "redo done at") - redoStartedAt,
+    secondsUntilOpen: openedAt(cluster) - startedAt,
+    startUpSeconds: redoStartedAt - startedAt,
+    reads: null,
+    readBytes: null,
+    ...device,
+  };
 }
 
 /** A working copy of a workload on a disk. Its WAL stays on the plain disk, cached. */
@@ -103,33 +135,15 @@ export class RecoveryBench {
     if (options.prefetch && !hasPrefetch) throw new Error("recovery_prefetch needs version 15");
     await this.#disk.atFullSpeed(async () => this.#resetFiles());
     const cluster = Cluster.attach(this.#installation, this.dataDir);
-    let companion: Child | undefined;
     try {
       const prefetch: Settings = hasPrefetch ? { recovery_prefetch: options.prefetch } : {};
       cluster.configure({ ...prefetch, ...options.settings, log_line_prefix: "%n " });
       await options.prepare?.(cluster);
       await this.#disk.atFullSpeed(() => this.#resetCache(options.cached));
-
-      const before = deviceReads(this.dataDir);
-      const startedAt = Date.now() / 1000;
-      companion = options.companion?.(cluster);
-      await cluster.start({ cgroup: this.#disk.cgroup });
-      await waitUntilOpen(cluster, { timeoutMs: Number.POSITIVE_INFINITY });
-      if (companion) await stopCompanion(companion);
-      // Before connecting, which reads catalogs.
-      const device = await readsSince(this.dataDir, before, { shared: !this.#disk.spec });
-
+      const run = await timeRecovery(cluster, this.#disk, options.companion);
       await this.#checkReplayedAll(cluster);
-      return {
-        seconds: loggedAt(cluster, "redo done at") - loggedAt(cluster, "redo starts at"),
-        secondsUntilOpen: openedAt(cluster) - startedAt,
-        writes: device?.writes,
-        reads: device?.reads ?? null,
-        readBytes: device?.readBytes ?? null,
-        counters: hasPrefetch ? await prefetchCounters(cluster) : null,
-      };
+      return { ...run, counters: hasPrefetch ? await prefetchCounters(cluster) : null };
     } finally {
-      await companion?.stop("SIGKILL");
       await cluster.dispose();
     }
   }

@@ -56,9 +56,9 @@ async function run(wal: Wal, flags: Flags<AnalyzeOptions & { decisions?: boolean
 
 export function define(command: Command): void {
   command.description(
-    "Predict counters, reads and replay time under each prefetch policy from the WAL alone, and " +
-      "say whether recovery_prefetch or follow would help. It reads no data file. The disks " +
-      `that --disk knows: ${Object.keys(diskPresets).join(", ")} (default: gp3).`,
+    "Predict from the WAL alone when the server opens, with its counters and I/O under each " +
+      "prefetch policy, and rank what would make it open sooner. --disk measure reads the cluster's " +
+      `volume for 3 s; the presets are ${Object.keys(diskPresets).join(", ")} (default: gp3).`,
   );
   addWalInput(command)
     .option("--policy <list>", "off, window, window-fpw, hash, merged; or window:16 (default: all)")
@@ -76,6 +76,10 @@ export function define(command: Command): void {
       "--queue-depth <n>",
       "queued reads at which a prefetch waits (default: 256 for a preset)",
     )
+    .option("--first-touch <time>", "on a volume from a snapshot, the wait for each new 512kB")
+    .option("--separate-wal", "pg_wal lies on another disk (default: as in the cluster)")
+    .option("--large-folios", "the kernel reads ahead in large folios (default: as on this host)")
+    .option("--no-large-folios", "it does not")
     .option("--page-cache <size>", "memory that the kernel can cache data files in (default: 4GB)")
     .option("--warm-cache", "take the data files to be cached already")
     .option("--max-cache <size>", "how much the policy merged may read ahead (default: up to 1GB)")
@@ -83,6 +87,7 @@ export function define(command: Command): void {
   addJsonFlag(command).action(run);
   addExample(
     command,
+    "analyze /srv/restored /mnt/archive --disk measure --fetch-time 300ms",
     "analyze /backup/wal --disk gp3 --shared-buffers 8GB --html report.html",
     "analyze --dsn postgresql:///shop --iops 500 --throughput 100 --latency 1.9ms",
   );

@@ -15,7 +15,7 @@ export const commands: CommandEntry[] = [
   },
   {
     name: "analyze",
-    summary: "predict from WAL alone whether recovery_prefetch helps or hurts",
+    summary: "predict from WAL alone when the server opens, and rank what would help",
     load: () => import("./analyze.js"),
   },
   {

@@ -48,14 +48,15 @@ export function addServerFlags(command: Command): Command {
     )
     .option("--shared-buffers <size>", "shared_buffers (default: 128MB)")
     .option("--io-concurrency <n>", "maintenance_io_concurrency (default: that version's)")
-    .option("--decode-buffer <size>", "wal_decode_buffer_size (default: 512kB)");
+    .option("--decode-buffer <size>", "wal_decode_buffer_size (default: 512kB)")
+    .option("--fetch-time <time>", "what one restore_command takes (default: the WAL is local)");
 }
 
 /** The disk that is described. */
 export function addDiskFlags(command: Command): Command {
   return command
     .option("--disk <preset>", "a kind of disk, such as gp3 or nvme; other flags override it")
-    .option("--iops <n>", "the disk's reads a second")
+    .option("--iops <n>", "the disk's requests a second")
     .option("--throughput <MiB/s>", "the disk's bandwidth")
     .option("--latency <time>", "the time of one small read, such as 1.9ms")
     .option("--readahead <size>", "the kernel's readahead; only analyze uses it")

@@ -3,6 +3,8 @@ import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 import type { CacheBindings } from "./bindings/cache.js";
 import type { ClusterBindings } from "./bindings/cluster.js";
+import type { DeviceBindings } from "./bindings/device.js";
+import type { ForecastBindings } from "./bindings/forecast.js";
 import type { IndexScanBindings } from "./bindings/index-scan.js";
 import type { PlannerBindings } from "./bindings/planner.js";
 import type { RecentBindings } from "./bindings/recent.js";
@@ -19,6 +21,8 @@ export interface Addon
     PlannerBindings,
     RecentBindings,
     SimulateBindings,
+    ForecastBindings,
+    DeviceBindings,
     CacheBindings,
     IndexScanBindings {}
 

@@ -43,7 +43,7 @@ export type DiskPreset = keyof typeof diskPresets;
 export interface DiskOptions {
   /** A kind of disk. The other options override its figures. */
   disk?: DiskPreset;
-  /** Read requests a second. */
+  /** Requests a second, reads and writes together. */
   iops?: number;
   /** MiB a second. */
   throughput?: number;
@@ -75,9 +75,12 @@ export function warnOfReadahead(options: {
   );
 }
 
-export function diskFigures(options: Parsed<typeof diskSchema>): DiskFigures {
-  const { disk, iops, throughput, latency, readahead, requestSize } = options;
-  const base: DiskFigures = disk ? diskPresets[disk] : {};
+/** The figures that are given, and for the rest those of `base`. */
+export function overriding(
+  base: DiskFigures,
+  options: Omit<Parsed<typeof diskSchema>, "disk">,
+): DiskFigures {
+  const { iops, throughput, latency, readahead, requestSize } = options;
   return {
     iops: iops ?? base.iops,
     bytesPerSecond: throughput === undefined ? base.bytesPerSecond : throughput * MB,
@@ -85,4 +88,8 @@ export function diskFigures(options: Parsed<typeof diskSchema>): DiskFigures {
     readaheadBytes: readahead ?? base.readaheadBytes,
     requestBytes: requestSize ?? base.requestBytes,
   };
+}
+
+export function diskFigures(options: Parsed<typeof diskSchema>): DiskFigures {
+  return overriding(options.disk ? diskPresets[options.disk] : {}, options);
 }

@@ -25,3 +25,8 @@ export function formatSeconds(seconds: number): string {
 export function formatPercent(part: number, whole: number): string {
   return `${(whole === 0 ? 0 : (100 * part) / whole).toFixed(1)}%`;
 }
+
+/** One argument to a shell, whatever it holds. */
+export function shellWord(text: string): string {
+  return /^[\w./@+=:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

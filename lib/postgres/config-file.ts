@@ -74,3 +74,10 @@ export function sizeSetting(
 export function isOn(settings: Settings, name: string): boolean {
   return !/^(of|f|n|0)/i.test(settings.get(name)?.value ?? "on");
 }
+
+/** A line that the server reads back as this value. */
+export function settingLine(name: string, value: string): string {
+  if (/^\w+$/.test(value)) return `${name} = ${value}`;
+  const escaped = value.replace(/['\\]/g, "$&$&").replaceAll("\n", "\\n");
+  return `${name} = '${escaped}'`;
+}

@@ -1,42 +1,57 @@
-// The settings that decide what redo asks of the kernel.
+// The settings that decide where redo gets its WAL, and what it asks of the kernel.
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { BLOCK_BYTES, MB } from "../core/units.js";
+import { BLOCK_BYTES, KB, MB } from "../core/units.js";
 import { attempt } from "../linux/proc.js";
 import { readSettings } from "./cluster.js";
 import { isOn, type Settings, sizeSetting } from "./config-file.js";
 
 export interface RedoSettings {
+  /** Undefined if they cannot be read. The fields below then have the server's defaults. */
+  all?: Settings;
   /** In bytes. */
   sharedBuffers: number;
+  decodeBuffer: number;
+  ioConcurrency: number;
   /** Whether `recovery_prefetch` is in effect. False if the settings cannot be read. */
   prefetches: boolean;
   /** How many block references the prefetcher looks ahead, if it is in effect. */
   lookahead: number;
+  isStandby: boolean;
   /** The server opens only after a checkpoint that waits for the disk. */
   syncsAtEnd: boolean;
+  /** Undefined unless it is set, and a signal file has the server use it. */
+  restoreCommand?: string;
 }
 
-const FIRST_VERSION_WITH_PREFETCH = 15;
+export const FIRST_VERSION_WITH_PREFETCH = 15;
 /** The server looks this many references ahead for each read that it may have in flight. */
 const REFERENCES_A_READ = 4;
 
+export const defaultIoConcurrency = (version: number): number => (version >= 18 ? 16 : 10);
+
 /** From the files, since a server in recovery mostly cannot be asked. */
 export function readRedoSettings(pgdata: string, version: number): RedoSettings {
-  const found = attempt(() => readSettings(pgdata));
-  const settings: Settings = found ?? new Map();
+  const all = attempt(() => readSettings(pgdata));
+  const settings: Settings = all ?? new Map();
+  const bytes = (name: string, usual: number, unit: number): number =>
+    attempt(() => sizeSetting(settings, name, usual, unit)) ?? usual;
   const given = Number(settings.get("maintenance_io_concurrency")?.value);
-  const concurrency =
-    Number.isInteger(given) && given >= 0 ? Math.min(given, 1000) : version >= 18 ? 16 : 10;
-  const hasPrefetcher = version >= FIRST_VERSION_WITH_PREFETCH && concurrency > 0;
-  const usualBuffers = 128 * MB;
+  const ioConcurrency =
+    Number.isInteger(given) && given >= 0 ? Math.min(given, 1000) : defaultIoConcurrency(version);
+  const hasPrefetcher = version >= FIRST_VERSION_WITH_PREFETCH && ioConcurrency > 0;
+  const isStandby = existsSync(join(pgdata, "standby.signal"));
+  const restores = isStandby || existsSync(join(pgdata, "recovery.signal"));
   return {
-    sharedBuffers:
-      attempt(() => sizeSetting(settings, "shared_buffers", usualBuffers, BLOCK_BYTES)) ??
-      usualBuffers,
-    prefetches: hasPrefetcher && found !== undefined && isOn(settings, "recovery_prefetch"),
-    lookahead: hasPrefetcher ? concurrency * REFERENCES_A_READ : 0,
-    syncsAtEnd: isOn(settings, "fsync") && !existsSync(join(pgdata, "standby.signal")),
+    all,
+    sharedBuffers: bytes("shared_buffers", 128 * MB, BLOCK_BYTES),
+    decodeBuffer: bytes("wal_decode_buffer_size", 512 * KB, 1),
+    ioConcurrency,
+    prefetches: hasPrefetcher && all !== undefined && isOn(settings, "recovery_prefetch"),
+    lookahead: hasPrefetcher ? ioConcurrency * REFERENCES_A_READ : 0,
+    isStandby,
+    syncsAtEnd: isOn(settings, "fsync") && !isStandby,
+    restoreCommand: (restores && settings.get("restore_command")?.value) || undefined,
   };
 }

@@ -2,6 +2,8 @@
 
 import type { Prediction, WasteCause } from "../core/bindings/simulate.js";
 import { formatCount, formatSeconds, plural } from "../core/format.js";
+import { FIRST_VERSION_WITH_PREFETCH } from "../postgres/redo-settings.js";
+import type { Outlook } from "./steps.js";
 
 export interface Verdict {
   recoveryPrefetch: "on" | "off";
@@ -13,7 +15,8 @@ export interface Verdict {
   seconds: { off: number; on: number; follow: number };
 }
 
-export interface Advice extends Verdict {
+/** `Outlook` is about the whole recovery, and the rest about redo alone. */
+export interface Advice extends Verdict, Outlook {
   /** One sentence. */
   headline: string;
   /** Paragraphs: the gain and its cause, `follow`, and any second verdict. */
@@ -44,7 +47,6 @@ const READS_ERROR = 1.25;
 const FEW_READS = 500;
 /** Below this, a ratio rests on a handful of reads. */
 const NEGLIGIBLE_SECONDS = 0.02;
-const FIRST_VERSION_WITH_PREFETCH = 15;
 
 /** @internal */
 export const CAUSE_WORDS: Record<WasteCause, string> = {
@@ -158,9 +160,13 @@ function explainSecondVerdict({ recoveryPrefetch, matters, follow, seconds }: Ve
  * `afterCrash` is given where relation sizes are unknown.
  * @internal
  */
-export function advise(choices: Choices, situation: Situation, afterCrash?: Choices): Advice {
+export function advise(
+  choices: Choices,
+  situation: Situation,
+  afterCrash?: Choices,
+): Omit<Advice, keyof Outlook> {
   const verdict = judge(choices, situation.version);
-  const advice: Advice = {
+  const advice: Omit<Advice, keyof Outlook> = {
     ...verdict,
     headline: headlineOf(verdict, situation),
     details: [explainSetting(verdict, choices, situation), explainFollow(verdict, choices)],

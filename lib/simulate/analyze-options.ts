@@ -1,15 +1,44 @@
 // What `analyze` takes, and the conditions that follow from it.
 
+import type { MeasuredDisk } from "../core/bindings/device.js";
+import type { DiskFigures } from "../core/bindings/planner.js";
 import type { Conditions } from "../core/bindings/simulate.js";
-import { type DiskOptions, type DiskPreset, diskFigures, diskSchema } from "../core/disk.js";
-import { flag, integer, type Parsed, positive, type Size, size, text } from "../core/options.js";
+import {
+  type DiskOptions,
+  type DiskPreset,
+  diskPresets,
+  diskSchema,
+  overriding,
+} from "../core/disk.js";
+import {
+  type Duration,
+  duration,
+  flag,
+  integer,
+  oneOf,
+  type Parsed,
+  positive,
+  type Size,
+  size,
+  text,
+} from "../core/options.js";
 import { GB, KB, MB } from "../core/units.js";
+import { hasLargeFolios } from "../linux/volume.js";
+import { defaultIoConcurrency } from "../postgres/redo-settings.js";
 import { type WalOptions, walSchema } from "../wal/source.js";
 import { type ServerOptions, serverSchema } from "./server.js";
 import { sweepRequests } from "./sweeps.js";
 
 /** With no disk option, the disk is `gp3`. With figures and no preset, the rest are `nvme`'s. */
-export interface AnalyzeOptions extends WalOptions, ServerOptions, DiskOptions {
+export interface AnalyzeOptions extends WalOptions, ServerOptions, Omit<DiskOptions, "disk"> {
+  /** A kind of disk, or `"measure"` to read the cluster's own for a few seconds. */
+  disk?: DiskPreset | "measure";
+  /** On a volume made from a snapshot, what the first use of each 512kB waits. Default 0. */
+  firstTouch?: Duration;
+  /** Whether the file system caches in large folios. Default: as on this kernel. */
+  largeFolios?: boolean;
+  /** `pg_wal` lies on another disk than the data. Default: as in the cluster, or else false. */
+  separateWal?: boolean;
   /**
    * A server that gives names and the defaults of the server's options. With an empty `wal`, its
    * own WAL is read. A standby's is sampled from its replay position.
@@ -41,6 +70,10 @@ export const analyzeSchema = {
   ...walSchema,
   ...serverSchema,
   ...diskSchema,
+  disk: oneOf(...(Object.keys(diskPresets) as DiskPreset[]), "measure"),
+  firstTouch: duration,
+  largeFolios: flag,
+  separateWal: flag,
   dsn: text,
   sample: size(64 * KB),
   queueDepth: integer(1, 65_536),
@@ -63,21 +96,41 @@ const DEVICE_QUEUE_DEPTH = 256;
  * @internal
  */
 export function presetOf({ disk, iops, throughput, latency }: Checked): DiskPreset | undefined {
+  if (disk === "measure") return undefined;
   return disk ?? ((iops ?? throughput ?? latency) === undefined ? "gp3" : undefined);
 }
 
 /** @internal */
-export function conditionsOf(options: Checked, version: number): Conditions {
+export interface Surroundings {
+  /** For `disk: "measure"`. */
+  measured?: MeasuredDisk & DiskFigures;
+  /** The cluster, if one is known, and where its pg_wal lies. */
+  pgdata?: string;
+  separateWal: boolean;
+}
+
+/** @internal */
+export function conditionsOf(
+  options: Checked,
+  version: number,
+  { measured, pgdata, separateWal }: Surroundings,
+): Conditions {
   const preset = presetOf(options);
   const pageCache = options.pageCache ?? 4 * GB;
+  const { firstTouch, fetchTime = 0 } = options;
   return {
-    ...(diskFigures({ ...options, disk: preset ?? "nvme" }) as Conditions),
-    queueDepth: options.queueDepth ?? (preset ? DEVICE_QUEUE_DEPTH : null),
+    ...(overriding(measured ?? diskPresets[preset ?? "nvme"], options) as Conditions),
+    queueDepth: options.queueDepth ?? (preset || measured ? DEVICE_QUEUE_DEPTH : null),
+    firstTouchSeconds:
+      firstTouch === undefined ? (measured?.firstTouchSeconds ?? 0) : firstTouch / 1000,
+    largeFolios: options.largeFolios ?? hasLargeFolios(pgdata),
+    fetchSeconds: fetchTime / 1000,
+    walSharesDisk: !(options.separateWal ?? separateWal),
     pageCache,
     warmCache: options.warmCache ?? false,
     maxCache: options.maxCache ?? Math.min(Math.floor(pageCache / 2), GB),
     sharedBuffers: options.sharedBuffers ?? 128 * MB,
-    ioConcurrency: options.ioConcurrency ?? (version >= 18 ? 16 : 10),
+    ioConcurrency: options.ioConcurrency ?? defaultIoConcurrency(version),
     decodeBuffer: options.decodeBuffer ?? 512 * KB,
     assumeSizes: options.assumeSizes ?? "start",
     cpuScale: options.cpuScale ?? 1,

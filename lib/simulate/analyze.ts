@@ -1,12 +1,15 @@
 import type { Conditions, Prediction, Scenario } from "../core/bindings/simulate.js";
 import { type Policy, policyKinds } from "../core/bindings/simulate.js";
 import { checkOptions, pathList } from "../core/options.js";
+import { FIRST_VERSION_WITH_PREFETCH } from "../postgres/redo-settings.js";
 import type { Wal } from "../wal/source.js";
 import { advise, type Choices } from "./advice.js";
 import { type AnalyzeOptions, analyzeSchema, type Checked } from "./analyze-options.js";
 import type { AnalyzeResult } from "./analyze-result.js";
 import { listAssumptions } from "./assumptions.js";
+import type { Standing } from "./remedies.js";
 import { checkReportPath, writeReport } from "./report/file.js";
+import { lookAhead } from "./steps.js";
 import { openSubject, type Subject } from "./subject.js";
 import { planSweep, WINDOW_SWEEP } from "./sweeps.js";
 
@@ -24,8 +27,15 @@ function planChoices(conditions: Conditions) {
   };
 }
 
+function standingOf({ surveyed, conditions, cluster }: Subject, { disk }: Checked): Standing {
+  const prefetches =
+    surveyed.version >= FIRST_VERSION_WITH_PREFETCH && cluster.recoveryPrefetch !== "off";
+  const scenario: Scenario = { ...conditions, policy: prefetches ? "window" : "off" };
+  return { ...surveyed, ...cluster, scenario, preset: disk === "measure" ? undefined : disk };
+}
+
 async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeResult> {
-  const { model, surveyed, conditions, server, sampled } = subject;
+  const { model, surveyed, conditions, cluster, sampled } = subject;
   const asked = (options.policy ?? policyKinds).map((policy) => ({ ...conditions, policy }));
   const choices = planChoices(conditions);
   const sizesOpen = surveyed.sizesInferred && options.assumeSizes === undefined;
@@ -47,13 +57,20 @@ async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeRe
   const situation = {
     version: surveyed.version,
     ioConcurrency: conditions.ioConcurrency,
-    current: server?.recoveryPrefetch,
+    current: cluster.recoveryPrefetch,
   };
-  const assumptions = listAssumptions(conditions, options, surveyed.sizesInferred);
+  const assumptions = listAssumptions(subject, options);
+  const standing = standingOf(subject, options);
+  const outlook = await lookAhead(standing, predictionOf(standing.scenario), (all) =>
+    model.predict(all),
+  );
   return {
     ...surveyed,
     policies,
-    advice: advise(choices.collect(predictionOf), situation, afterCrash?.collect(predictionOf)),
+    advice: {
+      ...advise(choices.collect(predictionOf), situation, afterCrash?.collect(predictionOf)),
+      ...outlook,
+    },
     conditions,
     assumptions: sampled ? [sampled, ...assumptions] : assumptions,
     sweeps: sweeps.map((sweep) => sweep.collect(predictionOf)),
@@ -61,8 +78,8 @@ async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeRe
 }
 
 /**
- * Predicts a server's prefetch counters, reads and replay time under each policy, from the WAL
- * alone, and advises on `recovery_prefetch` and `follow`. It reads no data file.
+ * Predicts a server's prefetch counters, I/O and time until it opens under each policy, from the WAL
+ * alone, and ranks what would make it open sooner. It reads no data file unless it measures the disk.
  */
 export async function analyze(wal: Wal, options?: AnalyzeOptions): Promise<AnalyzeResult> {
   const checked = checkOptions(options, analyzeSchema);

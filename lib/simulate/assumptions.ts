@@ -1,19 +1,25 @@
 // What a prediction rests on, in words.
 
 import type { Conditions } from "../core/bindings/simulate.js";
-import { formatCount } from "../core/format.js";
+import { formatCount, formatSeconds } from "../core/format.js";
 import { MB, sizeText } from "../core/units.js";
 import { type Checked, presetOf } from "./analyze-options.js";
+import type { Subject } from "./subject.js";
 
 function describeDisk(conditions: Conditions, options: Checked): string {
-  const { iops, bytesPerSecond, latencySeconds, readaheadBytes, requestBytes } = conditions;
+  const { iops, bytesPerSecond, latencySeconds, readaheadBytes, requestBytes, firstTouchSeconds } =
+    conditions;
   const figures =
     `${formatCount(iops)} IOPS, ${formatCount(bytesPerSecond / MB)} MiB/s, ` +
     `${Number((latencySeconds * 1000).toPrecision(3))} ms a read, ` +
-    `${sizeText(readaheadBytes)} readahead, requests up to ${sizeText(requestBytes)}`;
+    `${sizeText(readaheadBytes)} readahead, requests up to ${sizeText(requestBytes)}` +
+    (firstTouchSeconds > 0
+      ? `, ${formatCount(firstTouchSeconds * 1000)} ms more at each first touch`
+      : "");
+  if (options.disk === "measure") return `Disk, as measured by reading: ${figures}.`;
   if (options.disk) return `Disk ${options.disk}: ${figures}.`;
   if (presetOf(options)) {
-    return `No disk was described, so it is gp3: ${figures}. Give yours with --disk or --iops, --throughput and --latency.`;
+    return `No disk was described, so it is gp3: ${figures}. Give yours with --disk measure, a preset, or --iops, --throughput and --latency.`;
   }
   const missing = (["iops", "throughput", "latency"] as const)
     .filter((name) => options[name] === undefined)
@@ -22,24 +28,39 @@ function describeDisk(conditions: Conditions, options: Checked): string {
   return `Disk: ${figures}.${rest}`;
 }
 
+function describeSupply({ fetchSeconds, fetchIntervalSeconds, walSharesDisk }: Conditions): string {
+  if (fetchSeconds === 0) {
+    return "The WAL lies in pg_wal. If it comes from an archive, give --fetch-time: what one restore_command takes.";
+  }
+  const how =
+    fetchIntervalSeconds === undefined
+      ? "one after another"
+      : "and walahead-restore runs them ahead";
+  const where = walSharesDisk
+    ? "The segments are written to the same disk; if pg_wal has its own, add --separate-wal."
+    : "The segments are written to another disk.";
+  return `Each restore_command takes ${formatSeconds(fetchSeconds)}, ${how}. ${where}`;
+}
+
 export function listAssumptions(
-  conditions: Conditions,
+  { conditions, surveyed, cluster }: Subject,
   options: Checked,
-  sizesInferred: boolean,
 ): string[] {
   const { sharedBuffers, ioConcurrency, decodeBuffer, pageCache, cpuScale } = conditions;
   const when = conditions.assumeSizes === "grown" ? "after a crash" : "on a standby";
   return [
     describeDisk(conditions, options),
-    `Server: shared_buffers ${sizeText(sharedBuffers)}, maintenance_io_concurrency ` +
+    `Server${cluster.source ? `, from ${cluster.source} and the flags` : ""}: shared_buffers ${sizeText(sharedBuffers)}, maintenance_io_concurrency ` +
       `${ioConcurrency}, wal_decode_buffer_size ${sizeText(decodeBuffer)}.`,
     conditions.warmCache
       ? "The data files are all in the page cache, and shared buffers start empty."
       : `Shared buffers and ${sizeText(pageCache)} of page cache start empty; a warm server reads less.`,
-    sizesInferred
+    describeSupply(conditions),
+    `The kernel reads ahead ${conditions.largeFolios ? "in" : "without"} large folios.`,
+    surveyed.sizesInferred
       ? `Relation sizes are inferred from the WAL, as ${when}.`
       : "Relation sizes are known, and taken to be those from before this WAL.",
     `Redo's processor time is a rough figure${cpuScale === 1 ? "" : `, scaled by ${cpuScale}`}. ` +
-      "Writes, WAL reads and other users of the disk cost nothing.",
+      "Writes share the disk's caps. Reading WAL and other users of the disk cost nothing.",
   ];
 }

@@ -9,6 +9,7 @@ import { type JobOptions, runJob } from "../core/job.js";
 /** @internal */
 export class Model extends NativeObject {
   readonly #job: JobOptions;
+  readonly #predicted = new Map<string, Omit<Prediction, "policy"> | undefined>();
 
   constructor(job: JobOptions) {
     super(addon().createModel());
@@ -17,17 +18,23 @@ export class Model extends NativeObject {
 
   /** Reads the WAL, in place of any that was read before. `systemId` is "0" if it has none. */
   load(request: SourceRequest): Promise<Surveyed & { systemId: string }> {
+    this.#predicted.clear();
     return runJob(() => addon().loadModel(this.handle, request), this.#job);
   }
 
   /** Runs each distinct scenario once, and returns a function that finds its prediction. */
   async predict(scenarios: Scenario[]): Promise<(scenario: Scenario) => Prediction> {
     const keyOf = (scenario: Scenario) => JSON.stringify(Object.entries(scenario).sort());
-    const distinct = new Map(scenarios.map((scenario) => [keyOf(scenario), scenario]));
-    const start = () => addon().predict(this.handle, [...distinct.values()]);
-    const results = await runJob(start, this.#job);
-    const byKey = new Map([...distinct.keys()].map((key, index) => [key, results[index]]));
-    return (scenario) => ({ policy: scenario.policy, ...byKey.get(keyOf(scenario)) }) as Prediction;
+    const fresh = new Map(scenarios.map((scenario) => [keyOf(scenario), scenario]));
+    for (const key of this.#predicted.keys()) fresh.delete(key);
+    const results = await runJob(
+      () => addon().predict(this.handle, [...fresh.values()]),
+      this.#job,
+    );
+    for (const [index, key] of [...fresh.keys()].entries())
+      this.#predicted.set(key, results[index]);
+    return (scenario) =>
+      ({ policy: scenario.policy, ...this.#predicted.get(keyOf(scenario)) }) as Prediction;
   }
 
   async *decisions(scenario: Scenario): AsyncGenerator<Decision[]> {

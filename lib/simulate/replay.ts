@@ -76,6 +76,7 @@ export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayR
     scratch: process.env.TMPDIR ? tmpdir() : "/var/tmp",
     ...checked,
     ...diskFigures(checked),
+    fetchSeconds: (checked.fetchTime ?? 0) / 1000,
   });
   const { runs, ...result } = await runJob(() => addon().replay(request), checked);
   return {

@@ -3,6 +3,8 @@
 import type { Policy } from "../core/bindings/simulate.js";
 import { policyKinds } from "../core/bindings/simulate.js";
 import {
+  type Duration,
+  duration,
   integer,
   listOf,
   oneOf,
@@ -31,6 +33,8 @@ export interface ServerOptions {
   ioConcurrency?: number;
   /** `wal_decode_buffer_size`. Default 512kB. */
   decodeBuffer?: Size;
+  /** What one `restore_command` takes. Default: the WAL lies in `pg_wal`. */
+  fetchTime?: Duration;
 }
 
 const policy: Parser<Policy> = (value, name) => {
@@ -52,4 +56,5 @@ export const serverSchema = {
   sharedBuffers: size(128 * KB, 8192 * GB),
   ioConcurrency: integer(0, 1000),
   decodeBuffer: size(64 * KB, GB),
+  fetchTime: duration,
 };

@@ -1,22 +1,27 @@
 // Settles what is analyzed: which WAL, under which conditions, and with which server's help.
 
 import { join } from "node:path";
+import { addon } from "../core/addon.js";
 import type { Conditions, RelationId, Surveyed } from "../core/bindings/simulate.js";
-import { throwIfAborted } from "../core/job.js";
+import { type JobOptions, throwIfAborted } from "../core/job.js";
 import { optionError } from "../core/options.js";
 import { MB } from "../core/units.js";
+import { measureDisk } from "../linux/volume.js";
 import { dataDirectoryOf, requireSameCluster } from "../postgres/cluster.js";
 import { Connection } from "../postgres/connection.js";
+import { usesWalaheadRestore } from "../supply/restore-setting.js";
 import { sourceRequest, type Wal } from "../wal/source.js";
 import { type Checked, conditionsOf } from "./analyze-options.js";
+import { type ClusterFacts, clusterFacts } from "./cluster-facts.js";
 import { askServer, RelationNames, type ServerFacts } from "./live-server.js";
 import { Model } from "./model.js";
+import { fetchInterval } from "./remedies.js";
 
 export interface Subject {
   model: Model;
   surveyed: Surveyed;
   conditions: Conditions;
-  server?: ServerFacts;
+  cluster: ClusterFacts;
   /** Which WAL was chosen, in words, if the caller left that to us. */
   sampled?: string;
   addNames(relations: RelationId[]): Promise<void>;
@@ -29,6 +34,7 @@ const DEFAULT_SAMPLE_BYTES = 512 * MB;
 /** A standby with fewer records than this to replay has caught up, and they say little. */
 const MIN_BACKLOG_RECORDS = 1000;
 const QUERY_TIMEOUT_MS = 30_000;
+const MEASURE_SECONDS = 3;
 
 async function loadFromServer(
   model: Model,
@@ -71,6 +77,15 @@ async function loadFromServer(
   return { ...recent, sampled };
 }
 
+async function measure({ pgdata }: ClusterFacts, server: Connection | undefined, job: JobOptions) {
+  const folder = pgdata ?? (server && (await dataDirectoryOf(server, "describe its disk")));
+  if (folder === undefined) {
+    throw optionError("disk", "measure needs a cluster whose volume it can read: give --pgdata");
+  }
+  const base = join(folder, "base");
+  return { ...addon().deviceSizes(base), ...(await measureDisk(base, MEASURE_SECONDS, job)) };
+}
+
 /** Reads the WAL. The caller must close what this returns. */
 export async function openSubject(wal: Wal, options: Checked): Promise<Subject> {
   const { dsn, signal } = options;
@@ -92,10 +107,22 @@ export async function openSubject(wal: Wal, options: Checked): Promise<Subject> 
         : await model.load(sourceRequest(wal, options));
     const { systemId, sampled, ...surveyed } = loaded;
     if (connection && systemId !== "0") await requireSameCluster(connection, "the WAL", systemId);
-    const conditions = conditionsOf({ ...server?.settings, ...options }, surveyed.version);
+    const cluster = clusterFacts(wal, options, surveyed.version, server);
+    const measured =
+      options.disk === "measure" ? await measure(cluster, connection, options) : undefined;
+    const conditions = conditionsOf({ ...cluster.settings, ...options }, surveyed.version, {
+      ...cluster,
+      measured,
+    });
+    if (usesWalaheadRestore(cluster.restoreCommand) && conditions.fetchSeconds > 0) {
+      conditions.fetchIntervalSeconds = fetchInterval(
+        conditions.fetchSeconds,
+        surveyed.segmentSize,
+      );
+    }
     const names = connection && new RelationNames(connection);
     const addNames = async (relations: RelationId[]) => names?.addTo(relations);
-    return { model, surveyed, conditions, server, sampled, addNames, close };
+    return { model, surveyed, conditions, cluster, sampled, addNames, close };
   } catch (error) {
     await close();
     throwIfAborted(signal);

@@ -4,6 +4,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { attempt, readText } from "../linux/proc.js";
 import { readSettings } from "../postgres/cluster.js";
+import { usesWalaheadRestore } from "./restore-setting.js";
 
 /** Counts are since its background process began. */
 export interface RestoreStatus {
@@ -47,6 +48,5 @@ export function readRestoreStatus(
 
 /** Whether the server will start it, going by its settings files. */
 export function configuresRestore(pgdata: string): boolean {
-  const command = attempt(() => readSettings(pgdata))?.get("restore_command")?.value;
-  return command?.includes("walahead-restore ") ?? false;
+  return usesWalaheadRestore(attempt(() => readSettings(pgdata))?.get("restore_command")?.value);
 }

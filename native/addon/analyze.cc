@@ -20,25 +20,6 @@ struct Model {
   }
 };
 
-Scenario ToScenario(const Fields& fields) {
-  Scenario scenario{.policy = fields.Get<std::string>("policy"),
-                    .server = ToServerSettings(fields),
-                    .size_guess = ToSizeGuess(fields),
-                    .planner = ToPlannerOptions(fields)};
-  DiskModel& disk = scenario.disk;
-  fields.Read("iops", disk.device.iops);
-  fields.Read("bytesPerSecond", disk.device.bytes_per_second);
-  fields.Read("latencySeconds", disk.device.latency_seconds);
-  fields.Read("queueDepth", disk.device.queue_depth);
-  fields.Read("requestBytes", disk.request_bytes);
-  fields.Read("readaheadBytes", disk.readahead_bytes);
-  fields.Read("pageCache", disk.cache_bytes);
-  fields.Read("warmCache", disk.warm);
-  fields.Read("cpuScale", scenario.cpu_scale);
-  Require(disk.device.queue_depth != 0U, fields["queueDepth"].Env(), "queueDepth", "above 0");
-  return scenario;
-}
-
 JsObject CountToJs(Napi::Env env, const ReadCount& count) {
   return JsObject(env).Set("reads", count.reads).Set("readBytes", count.blocks * kBlockSize);
 }
@@ -56,7 +37,14 @@ Napi::Value PredictionToJs(Napi::Env env, const Prediction& prediction) {
   };
   return CountToJs(env, prediction.account.total)
       .Set("counters", CountersToJs(env, prediction.counters))
+      .Set("writes", prediction.writes)
+      .Set("writeBytes", prediction.written_blocks * kBlockSize)
       .Set("seconds", prediction.seconds)
+      .Set("fetchSeconds", prediction.fetch_seconds)
+      .Set("checkpointSeconds", prediction.checkpoint_seconds)
+      .Set("secondsUntilOpen",
+           prediction.seconds + prediction.fetch_seconds + prediction.checkpoint_seconds)
+      .Set("scanSeconds", prediction.scan_seconds)
       .Set("waitSeconds", prediction.wait_seconds)
       .Set("backlogSeconds", prediction.backlog_seconds)
       .Set("wasted", WasteToJs(env, prediction.account)
@@ -75,6 +63,8 @@ Napi::Value SurveyToJs(Napi::Env env, const std::shared_ptr<Model>& model) {
   const Survey& survey = model->loaded().survey();
   return RangeToJs(env, survey.info().version, survey.start(), survey.end())
       .Set("records", survey.records())
+      .Set("segmentSize", survey.info().usual_segment_size())
+      .Set("touchedBytes", survey.touched_pages() * kBlockSize)
       .Set("sizesInferred", !survey.sizes_known())
       .Set("systemId", std::to_string(survey.info().system_id));
 }

@@ -12,6 +12,8 @@ void ExportBatchRing(Napi::Object exports);
 void ExportIndexScan(Napi::Object exports);
 void ExportReadStream(Napi::Object exports);
 void ExportCluster(Napi::Object exports);
+void ExportDevice(Napi::Object exports);
+void ExportForecast(Napi::Object exports);
 void ExportInspect(Napi::Object exports);
 void ExportRecordStream(Napi::Object exports);
 void ExportPrefetcher(Napi::Object exports);

@@ -11,6 +11,8 @@ Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
   ExportIndexScan(exports);
   ExportReadStream(exports);
   ExportCluster(exports);
+  ExportDevice(exports);
+  ExportForecast(exports);
   ExportInspect(exports);
   ExportRecordStream(exports);
   ExportPrefetcher(exports);

@@ -29,6 +29,7 @@ ReplayOptions ToReplayOptions(const Fields& fields) {
   fields.Read("scratch", options.scratch.parent);
   fields.Read("maxScratch", options.scratch.max_bytes);
   fields.Read("warmCache", options.scratch.warm_cache);
+  fields.Read("fetchSeconds", options.supply.fetch_seconds);
   fields.Read("direct", options.direct);
   fields.Read("pipeline", options.pipeline);
   fields.Read("requestBytes", options.request_bytes);
@@ -43,7 +44,10 @@ Napi::Value RunToJs(Napi::Env env, const RunResult& run) {
       .Set("counters", CountersToJs(env, run.counters))
       .Set("reads", run.reads)
       .Set("readBytes", run.read_bytes)
+      .Set("writes", run.writes)
+      .Set("writeBytes", run.write_bytes)
       .Set("seconds", run.seconds)
+      .Set("secondsUntilOpen", run.seconds_until_open)
       .Set("cpuSeconds", run.cpu_seconds)
       .Set("digest", Hex(run.digest >> 32, 8) + Hex(static_cast<uint32_t>(run.digest), 8))
       .Set("threads", JsObject(env)

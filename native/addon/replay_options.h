@@ -3,8 +3,7 @@
 
 #include "addon/convert.h"
 #include "prefetch/counters.h"
-#include "replay/policy.h"
-#include "replay/survey.h"
+#include "replay/modelled_server.h"
 
 namespace walahead::addon {
 
@@ -39,6 +38,31 @@ inline PlannerOptions ToPlannerOptions(const Fields& fields) {
   ReadSharedBuffers(fields, planner.shared_buffers);
   fields.Read("dryRun", planner.dry_run);
   return planner;
+}
+
+// Reads Scenario of lib/core/bindings/simulate.ts.
+inline Scenario ToScenario(const Fields& fields) {
+  Scenario scenario{.policy = fields.Get<std::string>("policy"),
+                    .server = ToServerSettings(fields),
+                    .size_guess = ToSizeGuess(fields),
+                    .planner = ToPlannerOptions(fields)};
+  DiskModel& disk = scenario.disk;
+  fields.Read("iops", disk.device.iops);
+  fields.Read("bytesPerSecond", disk.device.bytes_per_second);
+  fields.Read("latencySeconds", disk.device.latency_seconds);
+  fields.Read("firstTouchSeconds", disk.device.first_touch_seconds);
+  fields.Read("queueDepth", disk.device.queue_depth);
+  fields.Read("requestBytes", disk.request_bytes);
+  fields.Read("readaheadBytes", disk.readahead_bytes);
+  fields.Read("largeFolios", disk.large_folios);
+  fields.Read("pageCache", disk.cache_bytes);
+  fields.Read("warmCache", disk.warm);
+  fields.Read("cpuScale", scenario.cpu_scale);
+  fields.Read("fetchSeconds", scenario.supply.fetch_seconds);
+  fields.Read("fetchIntervalSeconds", scenario.supply.interval_seconds);
+  fields.Read("walSharesDisk", scenario.supply.shares_disk);
+  Require(disk.device.queue_depth != 0U, fields["queueDepth"].Env(), "queueDepth", "above 0");
+  return scenario;
 }
 
 inline Napi::Value CountersToJs(Napi::Env env, const Counters& counters) {

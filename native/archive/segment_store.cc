@@ -187,6 +187,20 @@ std::vector<Lsn> SegmentStore::LocalSegments(Lsn from) const {
   return {starts.begin(), starts.end()};
 }
 
+// Recycled files have the names that come next, so the names alone do not tell.
+Lsn SegmentStore::LastSegment(Lsn segment) const {
+  std::vector<Lsn> run{segment};
+  for (const Lsn start : LocalSegments(segment + format_.segment_size)) {
+    if (start != run.back() + format_.segment_size) break;
+    run.push_back(start);
+  }
+  const auto is_written = [this](Lsn start) {
+    OpenSegment ignored;
+    return OpenLocal(start, ignored);
+  };
+  return *std::prev(std::partition_point(run.begin() + 1, run.end(), is_written));
+}
+
 std::vector<Lsn> SegmentStore::SegmentsAfter(Lsn segment) const {
   const unsigned fetched = restore_ ? std::max(options_.restore_jobs, 2U) : 1;
   std::vector<Lsn> starts;

@@ -62,6 +62,9 @@ class SegmentStore {
   // The same, and those that have been fetched ahead.
   std::vector<Lsn> SegmentsAfter(Lsn segment) const;
 
+  // The last local segment that follows this one without a gap, or else this one.
+  Lsn LastSegment(Lsn segment) const;
+
   // Looks for new files and a newer timeline.
   void Refresh();
 

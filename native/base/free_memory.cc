@@ -8,6 +8,7 @@
 #include <sstream>
 #include <vector>
 
+#include "base/cgroups.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -17,8 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Hierarchy {
-  const char* file_system;
-  // As /proc/self/cgroup and the mount options list it. Version 2 has no such list.
+  // As CgroupFolders takes it.
   const char* controller;
   std::vector<const char*> limits;
   const char* usage;
@@ -26,46 +26,12 @@ struct Hierarchy {
   std::vector<const char*> reclaimable;
 };
 
-bool Lists(const std::string& list, const std::string& item) {
-  return ("," + list + ",").find("," + item + ",") != std::string::npos;
-}
-
 // The number after the word `name`, or with no name the first. "max" is not a number.
 std::optional<uint64_t> NumberIn(const fs::path& file, std::string_view name = "") {
   std::istringstream words(ReadKernelFile(file));
   std::string word;
   while (!name.empty() && words >> word && word != name) continue;
   return words >> word ? ParseInteger<uint64_t>(word) : std::nullopt;
-}
-
-std::optional<fs::path> OwnCgroup(const Hierarchy& hierarchy, const std::string& root) {
-  std::istringstream lines(ReadKernelFile(root + "/proc/self/cgroup"));
-  for (std::string id, controllers, path; std::getline(lines, id, ':') &&
-                                          std::getline(lines, controllers, ':') &&
-                                          std::getline(lines, path);) {
-    if (Lists(controllers, hierarchy.controller)) return path;
-  }
-  return std::nullopt;
-}
-
-// The folders of our cgroup and of those above it, as far as they are mounted.
-std::vector<fs::path> CgroupFolders(const Hierarchy& hierarchy, const std::string& root) {
-  const std::optional<fs::path> ours = OwnCgroup(hierarchy, root);
-  std::istringstream mounts(ReadKernelFile(root + "/proc/self/mountinfo"));
-  for (std::string line; ours && std::getline(mounts, line);) {
-    std::string ignored, mounted, mount_point, type, options;
-    std::istringstream(line) >> ignored >> ignored >> ignored >> mounted >> mount_point;
-    std::istringstream(line.substr(line.find(" - ") + 1)) >> ignored >> type >> ignored >> options;
-    if (type != hierarchy.file_system || !Lists(options + ",", hierarchy.controller)) continue;
-
-    std::vector<fs::path> folders{root + mount_point};
-    for (const fs::path& part : ours->lexically_relative(mounted)) {
-      if (part == "." || part == "..") break;
-      folders.push_back(folders.back() / part);
-    }
-    return folders;
-  }
-  return {};
 }
 
 uint64_t RoomIn(const fs::path& folder, const Hierarchy& hierarchy) {
@@ -83,21 +49,16 @@ uint64_t RoomIn(const fs::path& folder, const Hierarchy& hierarchy) {
 
 uint64_t FreeMemory(const std::string& root) {
   const Hierarchy hierarchies[] = {
-      {"cgroup",
-       "memory",
+      {"memory",
        {"memory.limit_in_bytes"},
        "memory.usage_in_bytes",
        {"total_active_file", "total_inactive_file"}},
-      {"cgroup2",
-       "",
-       {"memory.max", "memory.high"},
-       "memory.current",
-       {"active_file", "inactive_file"}},
+      {"", {"memory.max", "memory.high"}, "memory.current", {"active_file", "inactive_file"}},
   };
   const auto kilobytes = NumberIn(root + "/proc/meminfo", "MemAvailable:");
   uint64_t free = kilobytes ? *kilobytes << 10 : sysconf(_SC_AVPHYS_PAGES) * getpagesize();
   for (const Hierarchy& hierarchy : hierarchies) {
-    for (const fs::path& folder : CgroupFolders(hierarchy, root))
+    for (const fs::path& folder : CgroupFolders(hierarchy.controller, "self", root))
       free = std::min(free, RoomIn(folder, hierarchy));
   }
   return free;

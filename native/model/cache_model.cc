@@ -23,7 +23,10 @@ CacheModel::Page* CacheModel::Use(PageId id) {
 }
 
 void CacheModel::Insert(PageId id, const Page& page) {
-  if (indexes_.size() >= capacity_) Remove(nodes_[0].newer, WasteCause::kEvicted);
+  if (indexes_.size() >= capacity_) {
+    inherited_ = {};
+    Remove(nodes_[0].newer, WasteCause::kEvicted);
+  }
   if (free_.empty()) {
     free_.push_back(static_cast<Index>(nodes_.size()));
     nodes_.emplace_back();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "base/flat_map.h"
@@ -17,13 +18,20 @@ class CacheModel {
     double ready = 0;
     // The read that brought it, until redo has used it or it is known to be wasted.
     ReadLedger::Entry read = ReadLedger::kNoEntry;
-    // Reading it sets off the next readahead.
-    bool marked = false;
+    // If reading it sets off the next readahead, the size of its folio.
+    uint32_t mark_blocks = 0;
   };
 
-  CacheModel(uint32_t capacity, ReadLedger& ledger) : capacity_(capacity), ledger_(ledger) {}
+  // Tells which pages were cached at the start. They are the first to go, all at once.
+  using Inheritance = std::function<bool(PageId)>;
+
+  CacheModel(uint32_t capacity, ReadLedger& ledger, Inheritance inherited = {})
+      : capacity_(capacity), ledger_(ledger), inherited_(std::move(inherited)) {}
 
   uint32_t capacity() const { return capacity_; }
+
+  // An inherited page is held, but is not found until it has been inserted.
+  bool Holds(PageId id) const { return Find(id) != nullptr || (inherited_ && inherited_(id)); }
 
   // Null if it is not cached. A pointer is valid until the next Insert or Discard.
   const Page* Find(PageId id) const;
@@ -57,6 +65,7 @@ class CacheModel {
 
   const uint32_t capacity_;
   ReadLedger& ledger_;
+  Inheritance inherited_;
   FlatMap<PageId, Index> indexes_;
   std::vector<Node> nodes_{1};
   std::vector<Index> free_;

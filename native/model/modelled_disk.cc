@@ -21,20 +21,35 @@ ModelledDisk::ModelledDisk(const DiskModel& model, FileTable files,
       model_(model),
       hooks_(std::move(hooks)),
       sizes_(std::move(sizes)),
-      cache_(ToBlocks(model.cache_bytes, kMinCacheBlocks), ledger_),
+      cache_(
+          ToBlocks(model.cache_bytes, kMinCacheBlocks), ledger_,
+          !hooks_.really_cached
+              ? CacheModel::Inheritance()
+              : [this](
+                    PageId
+                        page) { return hooks_.really_cached(this->files()[page.file], page.block); }),
       queue_(model.device),
       request_blocks_(ToBlocks(model.request_bytes, 1)),
       // So that a window cannot push out the page that it is read for.
-      readahead_blocks_(ToBlocks(model.readahead_bytes, 1, cache_.capacity() / 4)) {}
+      readahead_rules_{ToBlocks(model.readahead_bytes, 1, cache_.capacity() / 4),
+                       model.large_folios},
+      write_back_(queue_, cache_.capacity(), request_blocks_) {}
 
 std::optional<BlockNumber> ModelledDisk::Size(FileId file) {
-  return file < sizes_.size() ? sizes_[file] : std::nullopt;
+  while (file >= sizes_.size()) {
+    const auto next = static_cast<FileId>(sizes_.size());
+    sizes_.push_back(hooks_.real_size ? hooks_.real_size(files()[next]) : std::nullopt);
+  }
+  return sizes_[file];
 }
 
 void ModelledDisk::Resize(FileId file, BlockNumber from, BlockNumber to) {
-  if (file >= sizes_.size()) sizes_.resize(file + 1);
+  Size(file);
   sizes_[file] = to;
-  if (to < from) return WaitUntil(cache_.Discard({file, to, from - to}));
+  if (to < from) {
+    write_back_.Forget({file, to, from - to});
+    return AwaitRead(cache_.Discard({file, to, from - to}));
+  }
   for (BlockNumber block = to - std::min(to - from, cache_.capacity()); block < to; ++block)
     Write({file, block}, nullptr);
 }
@@ -48,31 +63,55 @@ void ModelledDisk::Read(PageId page, std::byte* /*frame*/) {
   system_seconds_ += model_.costs.page;
   if (model_.warm) return;
   ReadaheadModel& readahead = readahead_[{page.file, page.block / kBlocksPerFile}];
-  if (cache_.Find(page) == nullptr)
-    ReadWindow(page, readahead.OnMiss(page, cache_, readahead_blocks_));
+  if (!cache_.Holds(page)) ReadWindow(page, readahead.OnMiss(page, cache_, readahead_rules_));
   readahead.Note(page.block);
   CacheModel::Page* cached = cache_.Use(page);
-  // It lies past the end of the file.
+  // It is inherited, or lies past the end of the file.
   if (cached == nullptr) return;
 
-  const auto [ready, read, marked] = std::exchange(*cached, {.ready = cached->ready});
+  const auto [ready, read, mark_blocks] = std::exchange(*cached, {.ready = cached->ready});
   if (read != ReadLedger::kNoEntry) ledger_.Used(read);
-  if (marked) {
-    if (const auto next = readahead.OnMark(page, cache_, readahead_blocks_))
-      ReadWindow(page, *next);
+  if (mark_blocks > 0) FollowMark(page, mark_blocks, readahead);
+  AwaitRead(ready);
+}
+
+void ModelledDisk::FollowMark(PageId page, uint32_t mark_blocks, ReadaheadModel& readahead) {
+  const PageId folio{page.file, page.block - page.block % mark_blocks};
+  for (uint32_t i = 0; i < mark_blocks; ++i) {
+    if (auto* part = cache_.Find({folio.file, folio.block + i})) part->mark_blocks = 0;
   }
-  WaitUntil(ready);
+  if (const auto next = readahead.OnMark(folio, cache_, readahead_rules_)) ReadWindow(page, *next);
 }
 
 // A whole page is written without being read, but one that is being read is locked until then.
 void ModelledDisk::Write(PageId page, const std::byte* /*frame*/) {
   system_seconds_ += model_.costs.page;
+  WaitUntil(write_back_.Dirty(page, Now()), waits_.writes);
   if (model_.warm) return;
   CacheModel::Page* cached = cache_.Use(page);
   if (cached == nullptr) return cache_.Insert(page, {});
   if (cached->read != ReadLedger::kNoEntry)
     ledger_.Abandoned(std::exchange(cached->read, ReadLedger::kNoEntry));
-  WaitUntil(cached->ready);
+  AwaitRead(cached->ready);
+}
+
+void ModelledDisk::StartWriting(Extent extent) {
+  const double accepted = write_back_.Start(extent, Now());
+  WaitUntil(accepted, waits_.writes);
+}
+
+void ModelledDisk::Sync() { WaitUntil(write_back_.Sync(Now()), waits_.writes); }
+
+// It comes all at once, which no burst covers.
+double ModelledDisk::WriteSegment(uint32_t bytes) {
+  const double now = Now();
+  return std::max(write_back_.WriteOther(bytes / kBlockSize, now),
+                  now + bytes / model_.device.bytes_per_second);
+}
+
+void ModelledDisk::Cool(uint64_t dirty_bytes) {
+  model_.warm = false;
+  write_back_.KeepAtMost(dirty_bytes / kBlockSize);
 }
 
 void ModelledDisk::Replaced(PageId page, bool by_image) {
@@ -87,7 +126,7 @@ void ModelledDisk::Replaced(PageId page, bool by_image) {
 void ModelledDisk::TransactionEnded(uint32_t xid) {
   const uint32_t page = xid / kXidsPerPage;
   if (model_.warm || (!xact_pages_.empty() && page >= *xact_pages_.rbegin())) return;
-  if (xact_pages_.insert(page).second) WaitUntil(Submit(1, Origin::kDemand));
+  if (xact_pages_.insert(page).second) AwaitRead(Submit({kNoRelation, page, 1}, Origin::kDemand));
 }
 
 void ModelledDisk::Prefetch(Extent extent) {
@@ -97,7 +136,7 @@ void ModelledDisk::Prefetch(Extent extent) {
 
 bool ModelledDisk::Resident(Extent extent, std::span<uint8_t> flags) {
   for (uint32_t i = 0; i < extent.count; ++i)
-    flags[i] = model_.warm || cache_.Find({extent.file, extent.first + i}) != nullptr ? 1 : 0;
+    flags[i] = model_.warm || cache_.Holds({extent.file, extent.first + i}) ? 1 : 0;
   return true;
 }
 
@@ -106,12 +145,12 @@ const std::vector<ReadAccount>& ModelledDisk::CloseAccounts() {
   return ledger_.accounts();
 }
 
-void ModelledDisk::WaitUntil(double moment) {
+void ModelledDisk::WaitUntil(double moment, double& account) {
   const double now = Now();
   if (moment <= now) return;
   // Rounding must not leave the clock just short of the moment.
   constexpr double kTick = 1e-9;
-  wait_seconds_ += moment - now + kTick;
+  account += moment - now + kTick;
 }
 
 double ModelledDisk::ReadyAt(Extent extent) const {
@@ -123,33 +162,35 @@ double ModelledDisk::ReadyAt(Extent extent) const {
 }
 
 // Returns when the request completes.
-double ModelledDisk::Submit(uint32_t blocks, Origin origin) {
+double ModelledDisk::Submit(Extent extent, Origin origin) {
   const bool by_reader = origin == Origin::kDemand || !model_.outside_prefetcher;
   if (by_reader) system_seconds_ += model_.costs.request;
-  const DiskQueue::Ticket ticket = queue_.Submit(Now(), blocks * kBlockSize);
-  if (by_reader) WaitUntil(ticket.accepted);
-  hooks_.on_request();
+  const double now = Now();
+  write_back_.RunUntil(now);
+  const DiskQueue::Ticket ticket = queue_.Submit(now, extent);
+  if (by_reader) AwaitRead(ticket.accepted);
+  read_so_far_ += {1, extent.count};
+  hooks_.on_read();
   return ticket.completed;
 }
 
 // A request ends at a cached page, at the request size, and at the end of a 1 GB file.
-void ModelledDisk::ReadMissing(Extent extent, Origin origin, BlockNumber mark) {
+void ModelledDisk::ReadMissing(Extent extent, Origin origin) {
   const auto end = static_cast<BlockNumber>(
       std::min<uint64_t>(uint64_t{extent.first} + extent.count, Size(extent.file).value_or(0)));
   for (BlockNumber block = extent.first; block < end;) {
     Extent run{extent.file, block, 0};
     const uint32_t most =
         std::min({end - block, request_blocks_, kBlocksPerFile - block % kBlocksPerFile});
-    while (run.count < most && cache_.Find({run.file, run.end()}) == nullptr) ++run.count;
+    while (run.count < most && !cache_.Holds({run.file, run.end()})) ++run.count;
     if (run.count == 0) {
       ++block;
       continue;
     }
-    const double ready = Submit(run.count, origin);
+    const double ready = Submit(run, origin);
     const ReadLedger::Entry read = ledger_.Open(
         run, origin == Origin::kDemand ? WasteCause::kReadahead : WasteCause::kUnneeded);
-    for (; block < run.end(); ++block)
-      cache_.Insert({run.file, block}, {ready, read, block == mark});
+    for (; block < run.end(); ++block) cache_.Insert({run.file, block}, {ready, read});
   }
 }
 
@@ -158,7 +199,17 @@ void ModelledDisk::ReadWindow(PageId page, const ReadaheadModel::Window& window)
   if (window.first >= file_end) return;
   const auto count =
       static_cast<uint32_t>(std::min<uint64_t>(window.count, file_end - window.first));
-  ReadMissing({page.file, window.first, count}, Origin::kDemand, window.mark);
+  // Only a folio that this window brings can be marked.
+  uint32_t fresh = 0;
+  while (window.mark != kInvalidBlock && fresh < window.mark_blocks &&
+         !cache_.Holds({page.file, window.mark + fresh})) {
+    ++fresh;
+  }
+  ReadMissing({page.file, window.first, count}, Origin::kDemand);
+  const uint32_t mark_blocks = fresh == window.mark_blocks ? fresh : std::min(fresh, 1U);
+  for (uint32_t i = 0; i < mark_blocks; ++i) {
+    if (auto* part = cache_.Find({page.file, window.mark + i})) part->mark_blocks = mark_blocks;
+  }
 }
 
 }  // namespace walahead

@@ -26,13 +26,17 @@ class MergedPolicy final : public Policy {
   MergedPolicy(const PolicyContext& context, const PlannerOptions& options)
       : redo_(context.redo),
         planner_(redo_.storage(), options),
-        scout_(context.open_wal(), planner_) {}
+        scout_(context.open_wal(), planner_) {
+    if (context.page_cache_bytes)
+      planner_.memory().Set(options.max_cache_bytes, *context.page_cache_bytes);
+  }
 
   void Feed(const BatchPtr& batch) override {
     const Lsn start = batch->records.front().lsn;
     planner_.Advance(start);
     while (scout_.Scan() && scout_.scanned() < batch->records.back().end) {
     }
+    planner_.SetEndInSight(scout_.end() != nullptr);
     planner_.Pump();
     for (const Record& record : batch->records) {
       // Time passes when redo waits for a page, so that is when reads complete.

@@ -36,6 +36,8 @@ struct PolicyContext {
   PlannerOptions planner;
   // Opens the same WAL again, for a policy that looks further ahead than it could keep batches.
   std::function<std::unique_ptr<RecordSource>()> open_wal;
+  // All that the page cache holds, if that is known.
+  std::optional<uint64_t> page_cache_bytes;
 };
 
 // It is handed the WAL a batch at a time, so several policies can share one decoding.

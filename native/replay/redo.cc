@@ -96,6 +96,8 @@ void Redo::Apply(const RecordBatch& batch, const Record& record, uint64_t hits) 
   ++progress_.records;
   progress_.wal_bytes += record.length;
   if (record.rmgr == kRmgrTransaction && record.xid != 0) storage_.TransactionEnded(record.xid);
+  if (record.reshapes) [[unlikely]]
+    CountScan(batch.EffectsOf(record));
   FileTable& files = storage_.files();
   for (const Effect& effect : batch.EffectsOf(record)) {
     if (!effect.touches_page()) [[unlikely]] {
@@ -118,6 +120,27 @@ void Redo::Apply(const RecordBatch& batch, const Record& record, uint64_t hits) 
       Restore(batch, record, effect, frame);
     Fold(frame, record.lsn);
   }
+}
+
+// From version 14 the server looks the pages up one by one instead, if they are few and it has had
+// reason to learn the relation's size. One scan serves all that a record removes.
+void Redo::CountScan(std::span<const Effect> effects) {
+  constexpr uint32_t kFewPagesInPool = 32;
+  bool removes = false;
+  bool sizes_known = true;
+  int64_t pages = 0;
+  for (const Effect& effect : effects) {
+    const bool truncates = effect.kind == EffectKind::kTruncate && effect.fork == Fork::kMain;
+    if (!truncates && effect.kind != EffectKind::kDrop) continue;
+    removes = true;
+    FileTable& files = storage_.files();
+    const FileId file = files.Intern({effect.relation, Fork::kMain});
+    sizes_known &= truncates || (file < sizes_.size() && sizes_[file] > 0);
+    pages += std::max<int64_t>(SizeOf(file) - (truncates ? effect.block : 0), 0);
+  }
+  if (!removes) return;
+  const bool avoidable = sizes_known && pages < pool_.capacity() / kFewPagesInPool;
+  ++(avoidable ? progress_.avoidable_scans : progress_.buffer_scans);
 }
 
 void Redo::Reshape(const Effect& effect) {

@@ -22,6 +22,10 @@ struct RedoProgress {
   uint64_t wal_bytes = 0;
   // Pages that had to be given a buffer.
   uint64_t misses = 0;
+  // Drops and truncations for which a server looks at every shared buffer: in all versions, and
+  // besides those, the ones for which only version 13 does.
+  uint64_t buffer_scans = 0;
+  uint64_t avoidable_scans = 0;
 };
 
 class Redo {
@@ -50,6 +54,7 @@ class Redo {
   void Restore(const RecordBatch& batch, const Record& record, const Effect& effect,
                std::byte* frame);
   void Reshape(const Effect& effect);
+  void CountScan(std::span<const Effect> effects);
 
   BufferPool& pool_;
   Storage& storage_;

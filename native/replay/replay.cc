@@ -15,21 +15,31 @@ SourceOptions WithThreads(SourceOptions options, bool pipeline) {
   return options;
 }
 
-// The reads of a stretch of work, as the kernel counts them.
-class ReadMeter {
+// The I/O of a run, as the kernel counts it.
+class IoMeter {
  public:
-  explicit ReadMeter(const BlockDevice& device)
-      : device_(device), device_before_(device.SettledReads()), bytes_before_(ProcessReadBytes()) {}
+  explicit IoMeter(const BlockDevice& device)
+      : device_(device),
+        device_before_(device.SettledTotals()),
+        bytes_before_(ProcessReadBytes()) {}
 
-  void Stop(RunResult& result, Task& task) const {
-    const auto device = device_.SettledReads();
+  void CountWrites(RunResult& result) const {
+    const auto device = device_.totals();
+    if (!device || !device_before_) return;
+    result.writes = device->writes - device_before_->writes;
+    result.write_bytes = device->write_bytes - device_before_->write_bytes;
+  }
+
+  void CountReads(RunResult& result, Task& task) const {
+    const auto device = device_.SettledTotals();
     const auto bytes = ProcessReadBytes();
-    if (device && device_before_) result.reads = device->requests - device_before_->requests;
+    if (device && device_before_) result.reads = device->reads - device_before_->reads;
     if (bytes && bytes_before_) result.read_bytes = *bytes - *bytes_before_;
     if (!result.reads || !result.read_bytes) return;
     // The file system's own metadata accounts for a little.
     constexpr uint64_t kSlackBytes = uint64_t{1} << 20;
-    if (device->bytes - device_before_->bytes > *result.read_bytes * 21 / 20 + kSlackBytes) {
+    if (device->read_bytes - device_before_->read_bytes >
+        *result.read_bytes * 21 / 20 + kSlackBytes) {
       task.Warn(
           "something else was reading from the scratch device, so the read counts are too high "
           "and the times may be. Try again when it is quiet, or add --repeat 3.");
@@ -38,7 +48,7 @@ class ReadMeter {
 
  private:
   const BlockDevice& device_;
-  const std::optional<BlockDevice::Reads> device_before_;
+  const std::optional<BlockDevice::Totals> device_before_;
   const std::optional<uint64_t> bytes_before_;
 };
 
@@ -89,7 +99,7 @@ RunResult Replay::Run(const std::string& name, const PolicyFactory& make_policy,
         OpenWal(options_.pipeline ? Detail::kImages : Detail::kEffects);
     if (wrap) source = wrap(std::move(source));
 
-    const ReadMeter meter(scratch_.device());
+    const IoMeter meter(scratch_.device());
     const double began = MonotonicSeconds();
     const double cpu_before = CpuSeconds();
     ForEachBatch(*source, task_, "replaying with " + name,
@@ -107,8 +117,13 @@ RunResult Replay::Run(const std::string& name, const PolicyFactory& make_policy,
 
     // Prefetches that redo never waited for are reads all the same.
     storage.Drain();
-    meter.Stop(result, task_);
-    pool.Flush();
+    const double drained = MonotonicSeconds() - began;
+    meter.CountReads(result, task_);
+    const double checkpoint_began = MonotonicSeconds();
+    pool.Checkpoint();
+    result.seconds_until_open = drained + (MonotonicSeconds() - checkpoint_began) +
+                                options_.supply.SecondsFor(survey_.segments());
+    meter.CountWrites(result);
   }
   result.digest = scratch_.Digest();
   return result;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "model/wal_supply.h"
 #include "replay/policy.h"
 #include "replay/scratch.h"
 #include "replay/survey.h"
@@ -23,6 +24,8 @@ struct ReplayOptions {
   // A second thread reads, checks, decodes and decompresses while this one applies.
   bool pipeline = AvailableCores() >= 2;
   PlannerOptions planner;
+  // Its waits are added to the result, not slept.
+  WalSupply supply;
   // For the planner; where not given, the scratch device's.
   std::optional<uint64_t> request_bytes;
 };
@@ -32,9 +35,13 @@ struct RunResult {
   // From the kernel; nothing where it keeps no such count.
   std::optional<uint64_t> reads;
   std::optional<uint64_t> read_bytes;
+  std::optional<uint64_t> writes;
+  std::optional<uint64_t> write_bytes;
   // From the first record read to the last one applied; the processor time is the whole process's.
   double seconds = 0;
   double cpu_seconds = 0;
+  // With the fetching of WAL and the last checkpoint.
+  double seconds_until_open = 0;
   PipelineTimes pipeline;
   // The same for every policy and engine.
   uint64_t digest = 0;

@@ -1,29 +1,11 @@
-// One policy's recovery over a modelled disk. The policy, redo and the buffer pool are the very
-// ones that `replay` runs over real files.
+// One whole recovery by a modelled server, and what can be predicted from it.
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <string>
 #include <vector>
 
-#include "model/modelled_disk.h"
-#include "replay/policy.h"
-#include "replay/survey.h"
+#include "replay/modelled_server.h"
 
 namespace walahead {
-
-struct Scenario {
-  // As NamedPolicy takes it.
-  std::string policy = "window";
-  ServerSettings server;
-  SizeGuess size_guess = SizeGuess::kStart;
-  // Its `costs` and `outside_prefetcher` are set by the simulation.
-  DiskModel disk;
-  PlannerOptions planner;
-  // Multiplies every processor cost.
-  double cpu_scale = 1;
-};
 
 struct RelationReads {
   Relation relation;
@@ -46,31 +28,33 @@ struct Prediction {
   double seconds = 0;
   double wait_seconds = 0;
   double backlog_seconds = 0;
+  // The part of `seconds` spent searching shared buffers for the pages of dropped relations.
+  double scan_seconds = 0;
+  // What is added to `seconds` until the server opens.
+  double fetch_seconds = 0;
+  double checkpoint_seconds = 0;
+  // As the device sees them, with those of the last checkpoint.
+  uint64_t writes = 0;
+  uint64_t written_blocks = 0;
 };
 
 class Simulation {
  public:
-  using WalOpener = std::function<std::unique_ptr<RecordSource>()>;
-
   // `sizes` are the survey's for the scenario's guess. If `decisions` is set, the prefetcher's are
   // appended to it.
   Simulation(const Scenario& scenario, const Survey& survey, FileSizes sizes,
-             const WalOpener& open_wal, Task& task, std::vector<Decision>* decisions = nullptr);
+             ModelledServer::WalOpener open_wal, Task& task,
+             std::vector<Decision>* decisions = nullptr);
 
-  void Feed(const BatchPtr& batch) { policy_->Feed(batch); }
+  void Feed(const BatchPtr& batch) { server_.Feed(batch); }
   Prediction Finish();
 
  private:
-  double BusySeconds() const;
-  void CountRequest();
+  void CountRead();
 
   const Survey& survey_;
-  const double cpu_scale_;
   std::vector<uint64_t> reads_along_wal_;
-  ModelledDisk disk_;
-  BufferPool pool_;
-  Redo redo_;
-  std::unique_ptr<Policy> policy_;
+  ModelledServer server_;
 };
 
 }  // namespace walahead

@@ -35,6 +35,10 @@ class Survey {
   Lsn start() const { return *options_.start; }
   const EndOfWal& end() const { return end_; }
   uint64_t records() const { return records_; }
+  uint64_t segments() const {
+    return (options_.end - 1) / info_.usual_segment_size() - start() / info_.usual_segment_size() +
+           1;
+  }
 
   const FileTable& files() const { return files_; }
   // Sorted by file and block.

@@ -4,6 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <fstream>
 #include <thread>
@@ -38,27 +39,39 @@ BlockDevice::BlockDevice(const File& file)
       readahead_bytes_(QueueSetting(sysfs_path_, "read_ahead_kb")),
       request_bytes_(std::max<uint64_t>(QueueSetting(sysfs_path_, "max_sectors_kb"), kBlockSize)) {}
 
+std::string BlockDevice::disk_number() const {
+  const bool is_partition = std::ifstream(sysfs_path_ + "/partition").good();
+  std::string number;
+  std::ifstream(sysfs_path_ + (is_partition ? "/../dev" : "/dev")) >> number;
+  return number;
+}
+
 uint64_t BlockDevice::merge_bytes() const { return std::min(request_bytes_, uint64_t{256} << 10); }
 
 uint64_t BlockDevice::advice_bytes() const {
   return AlignDown(std::max(readahead_bytes_, request_bytes_), kBlockSize);
 }
 
-std::optional<BlockDevice::Reads> BlockDevice::SettledReads() const {
+std::optional<BlockDevice::Totals> BlockDevice::totals() const {
+  enum Field { kReads, kMergedReads, kReadSectors, kWrites = 4, kWrittenSectors = 6, kCount };
+  std::array<uint64_t, kCount> fields{};
+  std::ifstream stat(sysfs_path_ + "/stat");
+  for (uint64_t& field : fields) stat >> field;
+  if (!stat) return std::nullopt;
+  return Totals{fields[kReads] + fields[kMergedReads], fields[kReadSectors] * kSectorBytes,
+                fields[kWrites], fields[kWrittenSectors] * kSectorBytes};
+}
+
+std::optional<BlockDevice::Totals> BlockDevice::SettledTotals() const {
   // Others may keep the device busy for ever, so the wait is bounded.
   constexpr int kAttempts = 100;
-  for (int attempt = 1;; ++attempt) {
-    uint64_t completed = 0;
-    uint64_t merged = 0;
-    uint64_t sectors = 0;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
     uint64_t in_flight = 0;
     std::ifstream(sysfs_path_ + "/inflight") >> in_flight;
-    if (!(std::ifstream(sysfs_path_ + "/stat") >> completed >> merged >> sectors))
-      return std::nullopt;
-    if (in_flight == 0 || attempt == kAttempts)
-      return Reads{completed + merged, sectors * kSectorBytes};
+    if (in_flight == 0) break;
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
+  return totals();
 }
 
 std::optional<uint64_t> ProcessReadBytes() {

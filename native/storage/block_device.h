@@ -11,15 +11,21 @@ namespace walahead {
 
 class BlockDevice {
  public:
-  struct Reads {
+  struct Totals {
     // Completed plus merged: the requests as they were before the block layer joined them.
-    uint64_t requests = 0;
-    uint64_t bytes = 0;
+    uint64_t reads = 0;
+    uint64_t read_bytes = 0;
+    // Completed. Write-back leaves most of the joining of neighbours to the block layer.
+    uint64_t writes = 0;
+    uint64_t write_bytes = 0;
   };
 
   // A file system with no one device (tmpfs, NFS, ZFS, overlay) gets Linux's default sizes.
   explicit BlockDevice(const File& file);
   explicit BlockDevice(const std::string& path) : BlockDevice(File::Open(path, O_PATH)) {}
+
+  // "major:minor"; for a partition, that of its disk. Empty if there is no such device.
+  std::string disk_number() const;
 
   uint64_t readahead_bytes() const { return readahead_bytes_; }
   // The largest read worth making: the device's request size, but no more than the 256 KiB that
@@ -28,8 +34,10 @@ class BlockDevice {
   // The most that one posix_fadvise call reads.
   uint64_t advice_bytes() const;
 
-  // Totals since boot, taken once the queue has drained. Nothing if there is no such device.
-  std::optional<Reads> SettledReads() const;
+  // Since boot. Nothing if there is no such device.
+  std::optional<Totals> totals() const;
+  // The same, once the queued reads are done.
+  std::optional<Totals> SettledTotals() const;
 
  private:
   std::string sysfs_path_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "storage/page_set.h"
+
 namespace walahead {
 
 BufferPool::BufferPool(Storage& storage, uint32_t capacity, Frames frames)
@@ -73,6 +75,25 @@ void BufferPool::Discard(Extent extent) {
 
 void BufferPool::Flush() {
   for (BufferId buffer = 0; buffer < directory_.used(); ++buffer) WriteBack(buffer);
+}
+
+// Pages go in file order, and the kernel is told to start on each batch (checkpoint_flush_after).
+// So they share no request with a neighbour that was evicted earlier.
+void BufferPool::Checkpoint() {
+  constexpr uint32_t kBatchBlocks = 32;
+  PageSet dirty;
+  for (BufferId buffer = 0; buffer < directory_.used(); ++buffer) {
+    if (directory_[buffer].dirty) dirty.Insert(directory_[buffer].page);
+  }
+  for (const Extent run : dirty.Extents()) {
+    for (Extent batch{run.file, run.first, 0}; batch.end() < run.end();) {
+      batch = {run.file, batch.end(), std::min(kBatchBlocks, run.end() - batch.end())};
+      for (BlockNumber block = batch.first; block < batch.end(); ++block)
+        WriteBack(Find({run.file, block}));
+      storage_.StartWriting(batch);
+    }
+  }
+  storage_.Sync();
 }
 
 }  // namespace walahead

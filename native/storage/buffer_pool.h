@@ -47,6 +47,8 @@ class BufferPool {
 
   // Writes every dirty page back.
   void Flush();
+  // The same as the server's checkpoint does it, and then waits until all is on the device.
+  void Checkpoint();
 
  private:
   void WriteBack(BufferId buffer);

@@ -202,6 +202,14 @@ void FileStorage::StartWriting(Extent extent) {
   });
 }
 
+void FileStorage::Sync() {
+  RequireWritable();
+  for (FileId file = 0; file < files().size(); ++file) {
+    ForEachFile({file, 0, Size(file).value_or(0)},
+                [](const FileExtent& part) { part.file->Sync(); });
+  }
+}
+
 double FileStorage::Now() { return MonotonicSeconds(); }
 
 }  // namespace walahead

@@ -47,6 +47,7 @@ class FileStorage : public Storage {
   bool CanRelease() const override { return !options_.direct; }
   void Release(Extent extent) override;
   void StartWriting(Extent extent) override;
+  void Sync() override;
   double Now() override;
 
   // Waits for every prefetch, used or not.

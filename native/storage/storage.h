@@ -53,6 +53,9 @@ struct PageId {
 
 inline uint64_t Hash(PageId page) { return Hash((uint64_t{page.file} << 32) | page.block); }
 
+// What Amazon EBS fetches at once from a snapshot: 512 KiB.
+inline constexpr BlockNumber kSnapshotChunkBlocks = 64;
+
 // Consecutive blocks of a fork.
 struct Extent {
   FileId file = 0;
@@ -105,6 +108,8 @@ class Storage {
   virtual void Release(Extent /*extent*/) {}
   // Starts the write-back of those blocks that are dirty. It does not wait for the outcome.
   virtual void StartWriting(Extent /*extent*/) {}
+  // Waits until all that has been written through this object is on the device.
+  virtual void Sync() {}
 
   // Seconds since an arbitrary moment.
   virtual double Now() = 0;

@@ -208,17 +208,12 @@ class Interpreter {
 
   // A commit or an abort, prepared or not, lists the relations that go with it.
   void Transaction() {
-    constexpr uint8_t kCommit = 0x00;
-    constexpr uint8_t kAbort = 0x20;
-    constexpr uint8_t kAbortPrepared = 0x40;
     constexpr uint8_t kHasParts = 0x80;
     constexpr uint32_t kHasDatabase = 0x1;
     constexpr uint32_t kHasSubtransactions = 0x2;
     constexpr uint32_t kHasDrops = 0x4;
     AllPages();
-    const uint8_t operation = record_.info & kOperationMask;
-    const bool ends = operation == kCommit || (operation >= kAbort && operation <= kAbortPrepared);
-    if (!ends || (record_.info & kHasParts) == 0) return;
+    if (!EndsTransaction(record_.rmgr, record_.info) || (record_.info & kHasParts) == 0) return;
     const uint32_t parts = Field<uint32_t>(8).value_or(0);
     if ((parts & kHasDrops) == 0) return;
     uint64_t at = (parts & kHasDatabase) != 0 ? 20 : 12;

@@ -1,6 +1,7 @@
 // Decoded WAL, as every later stage sees it: batches of records in flat arrays.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -94,6 +95,8 @@ struct Record {
   uint32_t first_ref = 0;
   uint32_t first_effect = 0;
   uint32_t effect_count = 0;
+  // Where its main data lies in RecordBatch::bytes. Traces and text carry none.
+  uint32_t main_offset = 0;
   uint8_t ref_count = 0;
   uint8_t rmgr = 0;
   uint8_t info = 0;
@@ -117,6 +120,12 @@ struct RecordBatch {
 
   std::span<const Effect> EffectsOf(const Record& record) const {
     return {effects.data() + record.first_effect, record.effect_count};
+  }
+
+  // The record's main data, and whatever follows it.
+  Bytes MainDataOn(const Record& record) const {
+    const Bytes all(bytes.data(), bytes.size());
+    return all.subspan(std::min<size_t>(record.main_offset, all.size()));
   }
 
   // Forgets the records, but keeps `bytes` and all capacity.

@@ -173,6 +173,7 @@ __attribute__((flatten)) const char* DecodeRecord(const WalFormat& format, Detai
   record.first_ref = static_cast<uint32_t>(first_ref);
   record.ref_count = static_cast<uint8_t>(batch.refs.size() - first_ref);
   if (detail >= Detail::kEffects) {
+    record.main_offset = static_cast<uint32_t>(main_data.data() - batch.bytes.data());
     record.decoded_size =
         DecodedSize(batch.RefsOf(record), static_cast<uint32_t>(main_data.size()));
     AddEffects(format.version, main_data, record, batch);

@@ -25,10 +25,23 @@ inline constexpr uint8_t kRmgrInfoMask = 0xF0;
 
 enum XlogInfo : uint8_t {
   kXlogShutdownCheckpoint = 0x00,
+  kXlogOnlineCheckpoint = 0x10,
   kXlogSwitch = 0x40,
+  kXlogBackupEnd = 0x50,
+  kXlogRestorePoint = 0x70,
   kXlogEndOfRecovery = 0x90,
   kXlogImageForHint = 0xA0,
 };
+
+// A commit or an abort, prepared or not.
+inline bool EndsTransaction(uint8_t rmgr, uint8_t info) {
+  constexpr uint8_t kCommit = 0x00;
+  constexpr uint8_t kAbort = 0x20;
+  constexpr uint8_t kAbortPrepared = 0x40;
+  const uint8_t operation = info & 0x70;
+  return rmgr == kRmgrTransaction &&
+         (operation == kCommit || (operation >= kAbort && operation <= kAbortPrepared));
+}
 
 // Spelled as pg_waldump does: "Heap2", "custom128".
 std::string RmgrName(uint8_t rmgr);

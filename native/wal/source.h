@@ -71,6 +71,8 @@ struct SourceInfo {
   Lsn expected_end = 0;
   // Empty if relation sizes are unknown.
   SizeLookup sizes;
+
+  uint32_t usual_segment_size() const { return segment_size != 0 ? segment_size : 16U << 20; }
 };
 
 enum class EndReason {

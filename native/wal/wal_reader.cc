@@ -53,8 +53,7 @@ WalReader::WalReader(const SourceOptions& options, const DataDirectory* cluster,
             "; ", store_.witness(), " shows segments of ", FormatBytes(format.segment_size));
   const Lsn local_end = segments.empty() ? 0 : segments.back() + format.segment_size;
   info_.expected_end = options.end != kMaxLsn ? options.end : store_.concurrent() ? local_end : 0;
-  position_ = AlignDown(info_.start, kWalPageSize);
-  end_.lsn = info_.start;
+  SkipTo(info_.start);
 }
 
 BatchPtr WalReader::Next() {
@@ -89,6 +88,16 @@ void WalReader::Resume() {
     previous_ = 0;
   }
   ended_ = ended_ && end_.reason == EndReason::kRangeEnd;
+}
+
+void WalReader::SkipTo(Lsn lsn) {
+  chunks_.Reset();
+  info_.start = end_.lsn = lsn;
+  position_ = AlignDown(lsn, kWalPageSize);
+  previous_ = 0;
+  seeking_ = true;
+  delivered_ = ended_ = false;
+  failure_.reset();
 }
 
 Lsn WalReader::NextRecordLsn() const {

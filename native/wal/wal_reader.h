@@ -21,6 +21,11 @@ class WalReader final : public RecordSource {
   void Resume() override;
   PipelineTimes pipeline_times() const override { return chunks_.times(); }
 
+  // Goes on from the first record at or after `lsn`, which may lie before the present one.
+  void SkipTo(Lsn lsn);
+  // The start of the last local segment that follows the one with `lsn` without a gap.
+  Lsn LastSegment(Lsn lsn) { return store_.LastSegment(AlignDown(lsn, info_.segment_size)); }
+
   void set_sizes(SizeLookup sizes) override { info_.sizes = std::move(sizes); }
 
  private:

@@ -1,14 +1,21 @@
 import type { AnalyzeResult } from "../../simulate/analyze-result.js";
+import { stepFigures, stepLines } from "../../simulate/report/steps.js";
 import { sweepTable, wasteByCause, wasteByRelation } from "../../simulate/report/tables.js";
+import type { Step } from "../../simulate/steps.js";
 import { describeRange } from "../../wal/describe-range.js";
 import { renderPolicies } from "./policies.js";
 import { renderTable } from "./table.js";
+import { wrap } from "./wrap.js";
 
-const WIDTH = 100;
-
-function wrap(paragraph: string, indent = ""): string {
-  const line = new RegExp(`(.{1,${WIDTH - indent.length}})(?: |$)`, "g");
-  return paragraph.replace(line, `$1\n${indent}`).trimEnd();
+/** What is to be pasted is never wrapped. */
+function renderStep(step: Step, index: number): string {
+  return [
+    wrap(`${index + 1}. ${stepFigures(step)}. ${step.title}`, "   "),
+    ...stepLines(step).flatMap(([place, lines]) => [
+      `   ${place}:`,
+      ...lines.map((line) => `     ${line}`),
+    ]),
+  ].join("\n");
 }
 
 /** The advice comes last, where a terminal leaves it in view. */
@@ -26,6 +33,10 @@ export function renderAnalysis(result: AnalyzeResult, { showSweeps = true } = {}
           `${title}:\n${renderTable(head, rows, textColumns)}`,
       ),
     ["Assumed:", ...assumptions.map((each) => `- ${wrap(each, "  ")}`)].join("\n"),
+    "Redo alone:",
     ...[advice.headline, ...advice.details].map((paragraph) => wrap(paragraph)),
+    "The whole recovery, with each step by itself:",
+    wrap(advice.summary),
+    ...advice.steps.map(renderStep),
   ].join("\n\n");
 }

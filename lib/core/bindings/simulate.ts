@@ -34,6 +34,7 @@ export interface ReplayRequest extends SourceRequest, PlannerRequest {
   sharedBuffers?: number;
   ioConcurrency?: number;
   decodeBuffer?: number;
+  fetchSeconds?: number;
 }
 
 export interface PolicyRun {
@@ -43,8 +44,13 @@ export interface PolicyRun {
   reads: number | null;
   /** Null if the kernel keeps no count. */
   readBytes: number | null;
+  /** Requests as the device saw them, with the last checkpoint's; null if there is no such device. */
+  writes: number | null;
+  writeBytes: number | null;
   /** Without set-up, the last flush or the digest. */
   seconds: number;
+  /** With the last checkpoint, and with `fetchTime` added for each call of the restore command. */
+  secondsUntilOpen: number;
   /** The whole process's processor time over those seconds. */
   cpuSeconds: number;
   /** The `seconds` of every repeat, in order. */
@@ -75,6 +81,14 @@ export type NativeRun = Omit<PolicyRun, "policy" | "samples">;
 export interface Conditions extends Required<DiskFigures> {
   /** Null if any number of reads may be queued. */
   queueDepth: number | null;
+  firstTouchSeconds: number;
+  largeFolios: boolean;
+  /** What one restore command takes; 0 where the WAL lies in pg_wal. */
+  fetchSeconds: number;
+  /** Fetched segments are written to the disk that holds the data. */
+  walSharesDisk: boolean;
+  /** Set where walahead-restore fetches ahead: how soon one segment follows another. */
+  fetchIntervalSeconds?: number;
   pageCache: number;
   warmCache: boolean;
   maxCache: number;
@@ -119,8 +133,18 @@ export interface RelationId {
 export interface Prediction extends Reads {
   policy: Policy;
   counters: Counters;
-  /** Until the last record is applied. */
+  /** Requests as the device sees them, with the last checkpoint's. */
+  writes: number;
+  writeBytes: number;
+  /** Until the last record is applied, without the waits for the archive. */
   seconds: number;
+  /** Those waits, and the last checkpoint. */
+  fetchSeconds: number;
+  checkpointSeconds: number;
+  /** The sum of those three. */
+  secondsUntilOpen: number;
+  /** The part of `seconds` spent searching shared buffers for the pages of dropped relations. */
+  scanSeconds: number;
   /** The part of `seconds` that redo spends waiting for the disk. */
   waitSeconds: number;
   /** How long after that the disk is still busy with prefetches. */
@@ -142,6 +166,10 @@ export interface Decision extends RelationId {
 
 export interface Surveyed extends WalRange {
   records: number;
+  /** 16MB where the input does not say. */
+  segmentSize: number;
+  /** The pages that the WAL touches. */
+  touchedBytes: number;
   /** Relation sizes were guessed from the WAL, as `assumeSizes` says. */
   sizesInferred: boolean;
 }

@@ -5,6 +5,7 @@ import type { Prediction } from "../../core/bindings/simulate.js";
 import { formatBytes, formatCount, formatSeconds } from "../../core/format.js";
 import { MB } from "../../core/units.js";
 import type { AnalyzeResult } from "../analyze-result.js";
+import type { Outlook, PART_WORDS, TimeSpent } from "../steps.js";
 import type { Sweep } from "../sweeps.js";
 import { relationLabel, worstWaste } from "./tables.js";
 
@@ -37,6 +38,9 @@ function draw(description: string, options: Plot.PlotOptions): string {
   return svg.outerHTML;
 }
 
+const widthOf = (texts: string[]): number =>
+  Math.max(...texts.map((text) => text.length)) * CHARACTER_WIDTH + 14;
+
 interface Bar {
   label: string;
   /** The bar's whole length, and the part of it at the end that is shown as lost. */
@@ -51,8 +55,6 @@ function bars(description: string, rows: Bar[]): string {
     const tooLong = characters.length > MAX_LABEL_CHARACTERS;
     return tooLong ? `…${characters.slice(1 - MAX_LABEL_CHARACTERS).join("")}` : label;
   });
-  const widthOf = (texts: string[]) =>
-    Math.max(...texts.map((text) => text.length)) * CHARACTER_WIDTH + 14;
   // By position, since two labels may be alike.
   const y = (_: Bar, index: number) => index;
   const kept = (row: Bar) => row.total - row.lost;
@@ -69,6 +71,47 @@ function bars(description: string, rows: Bar[]): string {
       Plot.barX(rows, { y, x1: 0, x2: kept, fill: USEFUL }),
       Plot.barX(rows, { y, x1: kept, x2: "total", fill: WASTED }),
       Plot.text(rows, { y, x: "total", text: "figure", textAnchor: "start", dx: 5 }),
+    ],
+  });
+}
+
+export const PART_COLORS: Record<keyof typeof PART_WORDS, string> = {
+  fetching: "#e69f00",
+  reading: WASTED,
+  computing: USEFUL,
+  checkpoint: "#009e73",
+};
+
+/** The recovery as it is, and after each step. */
+export function outlookChart({ now, steps }: Outlook): string {
+  const rows = [now, ...steps.map(({ seconds }) => seconds)];
+  const labels = ["As it is", ...steps.map(({ action }, i) => `${i + 1}. ${action}`)];
+  const parts = rows.flatMap((spent, row) =>
+    Object.entries(PART_COLORS).map(([part, color]) => ({
+      row,
+      color,
+      seconds: spent[part as keyof TimeSpent],
+    })),
+  );
+  return draw("Where the time goes", {
+    width: FULL_WIDTH,
+    height: rows.length * ROW_HEIGHT + 8,
+    marginTop: 4,
+    marginBottom: 4,
+    marginLeft: widthOf(labels),
+    marginRight: 70,
+    x: { axis: null, domain: [0, now.total || 1] },
+    y: { type: "band", label: null, tickSize: 0, tickFormat: (i) => labels[i], padding: 0.25 },
+    color: { type: "identity" },
+    marks: [
+      Plot.barX(parts, { y: "row", x: "seconds", fill: "color" }),
+      Plot.text(rows, {
+        y: (_, row) => row,
+        x: "total",
+        text: ({ total }) => formatSeconds(total),
+        textAnchor: "start",
+        dx: 5,
+      }),
     ],
   });
 }

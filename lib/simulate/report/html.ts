@@ -2,9 +2,12 @@
 
 import { describeRange } from "../../wal/describe-range.js";
 import type { AnalyzeResult } from "../analyze-result.js";
+import { PART_WORDS, type Step } from "../steps.js";
 import {
   alongWalChart,
   colorOf,
+  outlookChart,
+  PART_COLORS,
   readsChart,
   timeChart,
   USEFUL,
@@ -12,6 +15,7 @@ import {
   wasteChart,
   windowChart,
 } from "./charts.js";
+import { stepFigures, stepLines } from "./steps.js";
 import {
   policyCells,
   sweepTable,
@@ -20,6 +24,8 @@ import {
   wasteByRelation,
   worstWaste,
 } from "./tables.js";
+
+const AVAILABLE_TODAY = /^(off|window(:4)?|merged(:\d+)?)$/;
 
 const STYLE = `
   body { font: 15px/1.45 system-ui, sans-serif; color: #1c2127; background: #fff;
@@ -37,7 +43,10 @@ const STYLE = `
   table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums }
   th, td { padding: 3px 16px 3px 0; border-bottom: 1px solid #dfe3e8; text-align: left; overflow-wrap: normal }
   .figure { text-align: right; white-space: nowrap }
-  ul { margin: 4px 0; padding-left: 20px }`;
+  .part { font-size: 18px; margin-top: 34px; padding-top: 12px; border-top: 2px solid #dfe3e8 }
+  pre { background: #f3f7fa; padding: 6px 10px; margin: 0 0 6px; white-space: pre-wrap }
+  ol li { margin-bottom: 12px }
+  ol, ul { margin: 4px 0; padding-left: 20px }`;
 
 /** Markup that is safe as it stands. Anything else that enters a template is escaped. */
 class Markup {
@@ -82,48 +91,98 @@ function table({ title, head, rows, textColumns }: TextTable): Content {
 <thead><tr>${headings}</tr></thead><tbody>${body}</tbody></table></div></section>\n`;
 }
 
-function charts(result: AnalyzeResult): Markup {
+function stepItem(step: Step): Markup {
+  const lines = stepLines(step).map(
+    ([place, group]) => html`<p class="note">${place}</p><pre>${group.join("\n")}</pre>`,
+  );
+  return html`<li><p><b>${stepFigures(step)}.</b> ${step.title}</p>${lines}</li>\n`;
+}
+
+function outlook({ advice }: AnalyzeResult): Markup {
+  const parts = Object.entries(PART_WORDS).map(([part, words]): [string, string] => [
+    PART_COLORS[part as keyof typeof PART_WORDS],
+    words,
+  ]);
+  const steps = html`<section><h2>What to do</h2><p class="note">Each time is for that step by itself.
+Those that cost nothing come first.</p><ol>${advice.steps.map(stepItem)}</ol></section>`;
+  return html`<header><h1>${advice.summary}</h1></header>
+${chart("Where the time goes", legend(...parts), outlookChart(advice))}
+${advice.steps.length > 0 ? steps : ""}`;
+}
+
+/** The figures of some of the policies, under a heading. Nothing if there are none. */
+function policyPart(title: string, note: string, result: AnalyzeResult, more: Content): Content {
+  const { policies } = result;
+  const heading = html`<h2 class="part">${title}</h2><p class="note">${note}</p>\n`;
+  if (policies.length === 0) return [heading, more];
+  return html`${heading}${more}<div class="pair">
+${chart("Replay time", legend([USEFUL, "computing"], [WASTED, "waiting for the disk"]), timeChart(policies))}
+${chart("Device reads", legend([USEFUL, "used"], [WASTED, "wasted"]), readsChart(policies))}
+</div>
+${table({ title: "Counters", ...policyCells(policies), textColumns: 1 })}
+${table(wasteByCause(policies))}`;
+}
+
+function today(result: AnalyzeResult): Content {
+  const { advice, policies } = result;
+  const note =
+    "off and window are PostgreSQL with recovery_prefetch off and on. merged is walahead follow " +
+    "beside a server with prefetch off.";
+  const verdict = html`<p><b>${advice.headline}</b></p>${advice.details.map((each) => html`<p>${each}</p>`)}`;
+  const available = policies.filter(({ policy }) => AVAILABLE_TODAY.test(policy));
+  return policyPart(
+    "Redo alone, as it can be run today",
+    note,
+    { ...result, policies: available },
+    verdict,
+  );
+}
+
+function proposed(result: AnalyzeResult): Content {
+  const window = result.sweeps.find(({ parameter }) => parameter === "window");
+  const note =
+    "window-fpw, hash and windows of other sizes are proposed changes to the prefetcher. No setting gives them.";
+  const policies = result.policies.filter(({ policy }) => !AVAILABLE_TODAY.test(policy));
+  const sweep = window
+    ? chart("Prefetches against window size", policyKey(window.points), windowChart(window))
+    : "";
+  return policyPart("Only with a patched server", note, { ...result, policies }, sweep);
+}
+
+function details(result: AnalyzeResult): Markup {
   const { policies, sweeps } = result;
   const waste = wasteChart(policies);
   const wasteNote = waste
     ? `Read and never used, under ${worstWaste(policies).policy}.`
     : "No policy wastes a read.";
-  const window = sweeps.find(({ parameter }) => parameter === "window");
-  return html`<div class="pair">
-${chart("Replay time", legend([USEFUL, "computing"], [WASTED, "waiting for the disk"]), timeChart(policies))}
-${chart("Device reads", legend([USEFUL, "used"], [WASTED, "wasted"]), readsChart(policies))}
-${chart("Waste by relation", wasteNote, waste)}
-${window ? chart("Prefetches against window size", policyKey(window.points), windowChart(window)) : ""}
-</div>
-${chart("Reads along the WAL, cumulative", policyKey(policies), alongWalChart(result))}`;
-}
-
-export function renderHtml(result: AnalyzeResult): string {
-  const { advice, assumptions, policies, sweeps } = result;
   const tables = [
-    { title: "Counters", ...policyCells(policies), textColumns: 1 },
-    wasteByCause(policies),
     wasteByRelation(policies),
     ...sweeps.filter(({ parameter }) => parameter !== "window").map(sweepTable),
   ];
+  return html`<h2 class="part">Where the reads are</h2>
+${chart("Reads along the WAL, cumulative", policyKey(policies), alongWalChart(result))}
+${chart("Waste by relation", wasteNote, waste)}
+${tables.map(table)}`;
+}
+
+export function renderHtml(result: AnalyzeResult): string {
+  const { advice, assumptions } = result;
   return html`<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>walahead: ${advice.headline}</title>
+<title>walahead: ${advice.summary}</title>
 <style>${new Markup(STYLE)}</style>
 </head>
 <body>
 <p class="note">A prediction by walahead analyze. ${describeRange(result)}</p>
-<header><h1>${advice.headline}</h1>${advice.details.map((each) => html`<p>${each}</p>`)}</header>
-${charts(result)}
+${outlook(result)}
 <section><h2>Assumed</h2><ul>${assumptions.map((each) => html`<li>${each}</li>`)}</ul></section>
-${tables.map(table)}
-<section><h2>Policies</h2><p class="note">off and window are PostgreSQL with recovery_prefetch off
-and on. window-fpw and hash are proposed changes to its prefetcher. merged is walahead follow beside
-a server with prefetch off.</p></section>
+${today(result)}
+${proposed(result)}
+${details(result)}
 </body>
 </html>
 `.source;

@@ -88,19 +88,25 @@ export interface PolicyRow {
   counters: Counters;
   reads: number | null;
   readBytes: number | null;
+  writes: number | null;
   seconds: number;
+  secondsUntilOpen: number;
 }
 
 export function policyCells(policies: PolicyRow[]): { head: string[]; rows: string[][] } {
   const counters = ["prefetch", "hit", "skip_init", "skip_new", "skip_fpw", "skip_rep"];
   return {
-    head: ["policy", ...counters, "reads", "read", "time"],
-    rows: policies.map(({ policy, counters: c, reads, readBytes, seconds }) => [
-      policy,
-      ...[c.prefetch, c.hit, c.skipInit, c.skipNew, c.skipFpw, c.skipRep].map(formatCount),
-      reads === null ? "n/a" : formatCount(reads),
-      readBytes === null ? "n/a" : formatBytes(readBytes),
-      formatSeconds(seconds),
-    ]),
+    head: ["policy", ...counters, "reads", "read", "time", "writes", "until open"],
+    rows: policies.map(
+      ({ policy, counters: c, reads, readBytes, seconds, writes, secondsUntilOpen }) => [
+        policy,
+        ...[c.prefetch, c.hit, c.skipInit, c.skipNew, c.skipFpw, c.skipRep].map(formatCount),
+        reads === null ? "n/a" : formatCount(reads),
+        readBytes === null ? "n/a" : formatBytes(readBytes),
+        formatSeconds(seconds),
+        writes === null ? "n/a" : formatCount(writes),
+        formatSeconds(secondsUntilOpen),
+      ],
+    ),
   };
 }

@@ -11,6 +11,7 @@ export interface DeviceReads {
   readBytes: number;
   /** Requests as the device saw them, after merging. */
   writes: number;
+  writeBytes: number;
 }
 
 const SECTOR_BYTES = 512;
@@ -32,8 +33,9 @@ export function deviceReads(path: string): DeviceReads | null {
   const file = `/sys/dev/block/${deviceNumber(path)}/stat`;
   if (!existsSync(file)) return null;
   const fields = readFileSync(file, "utf8").trim().split(/\s+/).map(Number);
-  const [completed = 0, merged = 0, sectors = 0, , writes = 0] = fields;
-  return { reads: completed + merged, readBytes: sectors * SECTOR_BYTES, writes };
+  const [completed = 0, merged = 0, sectors = 0, , writes = 0, , written = 0] = fields;
+  const [readBytes, writeBytes] = [sectors * SECTOR_BYTES, written * SECTOR_BYTES];
+  return { reads: completed + merged, readBytes, writes, writeBytes };
 }
 
 /** The reads since `before`, once those still queued have been served. Null if that is unknown. */
@@ -52,6 +54,7 @@ export async function readsSince(
         reads: now.reads - before.reads,
         readBytes: now.readBytes - before.readBytes,
         writes: now.writes - before.writes,
+        writeBytes: now.writeBytes - before.writeBytes,
       };
     }
     if (shared && Date.now() > deadline) break;

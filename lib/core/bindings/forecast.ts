@@ -1,0 +1,59 @@
+// native/addon/forecast.cc: the work that is left in a recovery that is under way.
+import type { NativeJob } from "./runtime.js";
+import type { Scenario } from "./simulate.js";
+import type { SourceRequest } from "./wal.js";
+
+/** What has to be looked for in the WAL. With no field, it is the end of the base backup. */
+export interface WalTarget {
+  /** Microseconds since 1970. */
+  time?: bigint;
+  xid?: number;
+  name?: string;
+}
+
+export interface ForecastRequest extends SourceRequest, Partial<Scenario> {
+  pgdata: string;
+  policy: "off" | "window";
+  /** Replay has got at least this far. */
+  position: bigint;
+  /** Where recovery stops, if before the end of the WAL; or what to look for, and from where. */
+  stop?: bigint;
+  target?: WalTarget;
+  searchFrom?: bigint;
+  /** No more than this is dirty in the page cache. */
+  dirtyBytes?: number;
+  /** WAL that cannot be read in this time is sampled. */
+  budgetSeconds: number;
+}
+
+export interface Work {
+  cpuSeconds: number;
+  /** The part of that spent on searching shared buffers for the pages of dropped relations. */
+  scanSeconds: number;
+  requests: number;
+  bytes: number;
+}
+
+/** Its requests are reads. */
+export interface Stretch extends Work {
+  startLsn: bigint;
+  endLsn: bigint;
+}
+
+export interface Forecast {
+  /** The end of the WAL that follows the position without a gap. */
+  walEndLsn: bigint;
+  /** Null if the target was not found, and then it is not before `searchedLsn`. */
+  targetLsn: bigint | null;
+  searchedLsn: bigint;
+  /** In order, and without gaps from the position on. Those before it have no reads. */
+  stretches: Stretch[];
+  /** Its requests are writes. */
+  checkpoint: Work;
+  /** How much of the WAL that is left was read. */
+  readShare: number;
+}
+
+export interface ForecastBindings {
+  forecast(request: ForecastRequest): NativeJob<Forecast>;
+}

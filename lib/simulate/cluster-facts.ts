@@ -1,0 +1,50 @@
+// What is known of the server that is analyzed: from asking it, or else from its data directory.
+
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { pathList } from "../core/options.js";
+import { attempt } from "../linux/proc.js";
+import { readRedoSettings } from "../postgres/redo-settings.js";
+import type { Wal } from "../wal/source.js";
+import type { Checked } from "./analyze-options.js";
+import type { ServerFacts } from "./live-server.js";
+
+export interface ClusterFacts extends Pick<ServerFacts, "recoveryPrefetch" | "settings"> {
+  pgdata?: string;
+  /** Where `settings` come from, unless they are the defaults. */
+  source?: string;
+  isStandby: boolean;
+  /** Its pg_wal lies on another device. */
+  separateWal: boolean;
+  restoreCommand?: string;
+}
+
+const isDataDirectory = (path: string): boolean => existsSync(join(path, "global", "pg_control"));
+
+const deviceOf = (...path: string[]): number | undefined =>
+  attempt(() => statSync(join(...path)).dev);
+
+export function clusterFacts(
+  wal: Wal,
+  options: Checked,
+  version: number,
+  server: ServerFacts | undefined,
+): ClusterFacts {
+  const pgdata = options.pgdata ?? pathList(wal, "wal").find(isDataDirectory);
+  const files = pgdata === undefined ? undefined : readRedoSettings(pgdata, version);
+  const facts = {
+    pgdata,
+    separateWal: pgdata !== undefined && deviceOf(pgdata, "pg_wal") !== deviceOf(pgdata, "global"),
+    isStandby: files?.isStandby ?? server?.replayLsn !== undefined,
+    restoreCommand: files?.all?.get("restore_command")?.value || options.restoreCommand,
+  };
+  if (server) return { ...facts, ...server, source: "the server" };
+  if (!files?.all) return { ...facts, settings: {} };
+  const { sharedBuffers, ioConcurrency, decodeBuffer, prefetches } = files;
+  return {
+    ...facts,
+    source: "the cluster's files",
+    recoveryPrefetch: prefetches ? "on" : "off",
+    settings: { sharedBuffers, ioConcurrency, decodeBuffer },
+  };
+}

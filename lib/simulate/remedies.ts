@@ -1,0 +1,232 @@
+// The things that a DBA can change: what each means to the model, and what to paste.
+
+import { availableParallelism } from "node:os";
+import type { Prediction, Scenario } from "../core/bindings/simulate.js";
+import type { DiskPreset } from "../core/disk.js";
+import { formatCount, shellWord } from "../core/format.js";
+import { MB, sizeText } from "../core/units.js";
+import { FIRST_VERSION_WITH_PREFETCH } from "../postgres/redo-settings.js";
+import { RESTORE_JOBS, throughWalaheadRestore } from "../supply/restore-setting.js";
+
+export type RemedyAction =
+  | "walahead-restore"
+  | "follow"
+  | "recovery_prefetch"
+  | "maintenance_io_concurrency"
+  | "shared_buffers"
+  | "iops"
+  | "throughput";
+
+export interface Remedy {
+  /** Later versions may add actions. */
+  action: RemedyAction;
+  /** One sentence. */
+  title: string;
+  /** For postgresql.conf, by name. */
+  settings: Record<string, string>;
+  /** For a shell. Words in capitals are to be filled in. */
+  commands: string[];
+  /** It needs no more memory and no dearer disk. */
+  free: boolean;
+  /** @internal */
+  id: string;
+  /** @internal */
+  scenario: Scenario;
+  /**
+   * The ids of simpler remedies.
+   * @internal
+   */
+  mustBeat?: string[];
+}
+
+/**
+ * The recovery as it is.
+ * @internal
+ */
+export interface Standing {
+  scenario: Scenario;
+  version: number;
+  isStandby: boolean;
+  segmentSize: number;
+  touchedBytes: number;
+  /** These three may be unknown. */
+  pgdata?: string;
+  restoreCommand?: string;
+  preset?: DiskPreset;
+}
+
+const TUNED = { ioConcurrency: 256, decodeBuffer: 16 * MB };
+/** What gzip gives on one core. Most archives are compressed, and most codecs are no slower. */
+const UNPACKED_BYTES_PER_SECOND = 200 * MB;
+const UNKNOWN_COMMAND = "YOUR_RESTORE_COMMAND %f %p";
+
+/**
+ * How soon one segment follows another under walahead-restore. Waiting overlaps, but unpacking has
+ * only the cores that redo leaves.
+ * @internal
+ */
+export function fetchInterval(fetchSeconds: number, segmentSize: number): number {
+  const unpacking = Math.min(fetchSeconds, segmentSize / UNPACKED_BYTES_PER_SECOND);
+  return Math.max(fetchSeconds / RESTORE_JOBS, unpacking / Math.max(availableParallelism() - 1, 1));
+}
+
+const remedy = (
+  action: RemedyAction,
+  title: string,
+  scenario: Scenario,
+  rest: Partial<Remedy>,
+): Remedy => ({
+  action,
+  id: action,
+  title,
+  scenario,
+  settings: {},
+  commands: [],
+  free: true,
+  ...rest,
+});
+
+const prefetchOff = ({ scenario }: Standing): Record<string, string> =>
+  scenario.policy === "off" ? {} : { recovery_prefetch: "off" };
+
+function prefetchSettings({ scenario, version }: Standing): Remedy[] {
+  if (version < FIRST_VERSION_WITH_PREFETCH) return [];
+  const isOff = scenario.policy === "off";
+  const setting = isOff ? "on" : "off";
+  const flip = remedy(
+    "recovery_prefetch",
+    `Turn the server's prefetcher ${setting}. A reload is enough.`,
+    { ...scenario, policy: isOff ? "window" : "off" },
+    { settings: { recovery_prefetch: setting } },
+  );
+  const ioConcurrency = Math.max(scenario.ioConcurrency, TUNED.ioConcurrency);
+  const decodeBuffer = Math.max(scenario.decodeBuffer, TUNED.decodeBuffer);
+  const deepen = remedy(
+    "maintenance_io_concurrency",
+    "Let the server's prefetcher look further ahead. The second setting needs a restart.",
+    { ...scenario, policy: "window", ioConcurrency, decodeBuffer },
+    {
+      settings: {
+        maintenance_io_concurrency: String(ioConcurrency),
+        wal_decode_buffer_size: sizeText(decodeBuffer),
+        ...(isOff && { recovery_prefetch: "on" }),
+      },
+      mustBeat: isOff ? [flip.id] : [],
+    },
+  );
+  return [flip, deepen];
+}
+
+function follow(standing: Standing): Remedy {
+  const { scenario, pgdata } = standing;
+  const where = pgdata === undefined ? "" : ` --pgdata ${shellWord(pgdata)}`;
+  return remedy(
+    "follow",
+    "Run walahead follow beside the server, as its user.",
+    { ...scenario, policy: "merged" },
+    {
+      settings: prefetchOff(standing),
+      commands: [`walahead follow${where}`],
+      mustBeat: ["recovery_prefetch", "maintenance_io_concurrency"],
+    },
+  );
+}
+
+/** It reads pages ahead too, which the model can credit it with only beside a prefetcher that is off. */
+function restoreAhead(standing: Standing): Remedy[] {
+  const { scenario, segmentSize, restoreCommand = UNKNOWN_COMMAND } = standing;
+  if (scenario.fetchSeconds === 0 || scenario.fetchIntervalSeconds !== undefined) return [];
+  const ahead = {
+    ...scenario,
+    fetchIntervalSeconds: fetchInterval(scenario.fetchSeconds, segmentSize),
+  };
+  const settings = { restore_command: throughWalaheadRestore(restoreCommand) };
+  const title = "Put walahead-restore around the restore command, so that WAL is fetched ahead.";
+  return [
+    remedy("walahead-restore", title, ahead, { settings }),
+    remedy(
+      "walahead-restore",
+      title,
+      { ...ahead, policy: "merged" },
+      {
+        id: "warming",
+        settings: { ...settings, ...prefetchOff(standing) },
+        mustBeat: ["walahead-restore"],
+      },
+    ),
+  ];
+}
+
+/** Memory for them comes out of the page cache. A quarter of it all is the usual most. */
+function resizeBuffers({ scenario, touchedBytes }: Standing, current: Prediction): Remedy[] {
+  const memory = scenario.sharedBuffers + scenario.pageCache;
+  const inMegabytes = (bytes: number): number => Math.ceil(bytes / MB) * MB;
+  const resize = (bytes: number, title: string, free: boolean): Remedy =>
+    remedy(
+      "shared_buffers",
+      `${title} It needs a restart.`,
+      { ...scenario, sharedBuffers: bytes, pageCache: memory - bytes },
+      { settings: { shared_buffers: sizeText(bytes) }, free },
+    );
+  const larger = inMegabytes(Math.min(touchedBytes, memory / 4));
+  const smaller = inMegabytes(Math.max(scenario.sharedBuffers / 16, 128 * MB));
+  return [
+    ...(larger > scenario.sharedBuffers
+      ? [resize(larger, "Give the server more shared buffers.", false)]
+      : []),
+    ...(current.scanSeconds > 0 && smaller < scenario.sharedBuffers
+      ? [
+          resize(
+            smaller,
+            "Recover with fewer shared buffers, which are searched for each dropped table.",
+            true,
+          ),
+        ]
+      : []),
+  ];
+}
+
+/** The volumes whose caps can be raised by themselves, while they are in use. */
+function raiseCommands(preset: DiskPreset | undefined, cap: "iops" | "throughput", to: number) {
+  if (preset === "gp3" || (preset === "io2" && cap === "iops")) {
+    return [`aws ec2 modify-volume --volume-id VOLUME --${cap} ${Math.round(to)}`];
+  }
+  if (preset !== "azure-v2") return [];
+  const flag =
+    cap === "iops" ? `iops-read-write ${to}` : `mbps-read-write ${Math.round((to * MB) / 1e6)}`;
+  return [`az disk update --resource-group GROUP --name DISK --disk-${flag}`];
+}
+
+function fasterDisk({ scenario, preset }: Standing): Remedy[] {
+  const [iops, bytesPerSecond] = [2 * Math.round(scenario.iops), 2 * scenario.bytesPerSecond];
+  return [
+    remedy(
+      "iops",
+      `Raise the disk to ${formatCount(iops)} IOPS.`,
+      { ...scenario, iops },
+      {
+        commands: raiseCommands(preset, "iops", iops),
+        free: false,
+      },
+    ),
+    remedy(
+      "throughput",
+      `Raise the disk to ${formatCount(bytesPerSecond / MB)} MiB/s.`,
+      { ...scenario, bytesPerSecond },
+      { commands: raiseCommands(preset, "throughput", bytesPerSecond / MB), free: false },
+    ),
+  ];
+}
+
+/** @internal */
+export function remediesFor(standing: Standing, current: Prediction): Remedy[] {
+  // Without the archive's next segments, follow sees nothing to read ahead for.
+  const seesAhead = standing.scenario.fetchSeconds === 0 || standing.scenario.fetchIntervalSeconds;
+  return [
+    ...restoreAhead(standing),
+    ...(seesAhead ? [follow(standing)] : []),
+    ...prefetchSettings(standing),
+    ...resizeBuffers(standing, current),
+    ...fasterDisk(standing),
+  ];
+}

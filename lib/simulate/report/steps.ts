@@ -1,0 +1,18 @@
+// A step of the advice as text, which the terminal and the HTML report both show.
+
+import { formatSeconds } from "../../core/format.js";
+import { settingLine } from "../../postgres/config-file.js";
+import type { Step } from "../steps.js";
+
+export const stepFigures = ({ seconds, secondsSaved }: Step): string =>
+  `${formatSeconds(seconds.total)}, saving ${formatSeconds(secondsSaved)}`;
+
+/** What to paste, under where to paste it. */
+export function stepLines({ settings, commands }: Step): [place: string, lines: string[]][] {
+  const lines = Object.entries(settings).map(([name, value]) => settingLine(name, value));
+  const groups: [string, string[]][] = [
+    ["In postgresql.auto.conf", lines],
+    ["In a shell", commands],
+  ];
+  return groups.filter(([, group]) => group.length > 0);
+}

@@ -1,0 +1,127 @@
+// What can be done about a recovery today, with no patched server: each thing tried on the model,
+// and those that gain something put in order.
+
+import type { Prediction, Scenario } from "../core/bindings/simulate.js";
+import { formatSeconds } from "../core/format.js";
+import { type Remedy, type RemedyAction, remediesFor, type Standing } from "./remedies.js";
+
+/** Where the time goes, in seconds. */
+export interface TimeSpent {
+  fetching: number;
+  /** Redo waits for the disk. */
+  reading: number;
+  computing: number;
+  /** 0 for a standby, which has no last checkpoint. */
+  checkpoint: number;
+  total: number;
+}
+
+export interface Step extends Pick<Remedy, "action" | "title" | "settings" | "commands" | "free"> {
+  /** With this step alone. */
+  seconds: TimeSpent;
+  secondsSaved: number;
+}
+
+export interface Outlook {
+  /** What the times run until. */
+  goal: "open" | "caught-up";
+  /** With nothing changed. */
+  now: TimeSpent;
+  /** Alternatives: those that cost nothing first, and of each kind the fastest first. */
+  steps: Step[];
+  /** The time, where it goes, and what to do first. */
+  summary: string;
+}
+
+/** A smaller gain is within the model's error, or not worth the trouble. */
+const LEAST_GAIN = 0.1;
+const LEAST_GAIN_SECONDS = 0.02;
+
+const OURS: RemedyAction[] = ["walahead-restore", "follow"];
+
+/** @internal */
+export const PART_WORDS: Record<Exclude<keyof TimeSpent, "total">, string> = {
+  fetching: "waiting for the archive",
+  reading: "waiting for data pages",
+  computing: "applying WAL",
+  checkpoint: "the last checkpoint",
+};
+
+function timeSpent(prediction: Prediction, { isStandby }: Standing): TimeSpent {
+  const { seconds, waitSeconds, fetchSeconds } = prediction;
+  const checkpoint = isStandby ? 0 : prediction.checkpointSeconds;
+  return {
+    fetching: fetchSeconds,
+    reading: waitSeconds,
+    computing: seconds - waitSeconds,
+    checkpoint,
+    total: fetchSeconds + seconds + checkpoint,
+  };
+}
+
+const gainsOn = (faster: TimeSpent, slower: TimeSpent): boolean =>
+  slower.total - faster.total >= Math.max(slower.total * LEAST_GAIN, LEAST_GAIN_SECONDS);
+
+/** A step that includes another must gain on that one too. */
+function rank(tried: (Remedy & Pick<Step, "seconds">)[], now: TimeSpent): Step[] {
+  const useful = tried.filter(({ seconds, mustBeat = [] }) =>
+    [now, ...tried.filter(({ id }) => mustBeat.includes(id)).map((other) => other.seconds)].every(
+      (rival) => gainsOn(seconds, rival),
+    ),
+  );
+  return useful
+    .toSorted((a, b) => Number(b.free) - Number(a.free) || a.seconds.total - b.seconds.total)
+    .filter(({ action }, i, sorted) => sorted.findIndex((each) => each.action === action) === i)
+    .map(({ action, title, settings, commands, free, seconds }) => ({
+      ...{ action, title, settings, commands, free, seconds },
+      secondsSaved: now.total - seconds.total,
+    }));
+}
+
+function summarize({ goal, now, steps }: Omit<Outlook, "summary">): string {
+  const [part, words] = Object.entries(PART_WORDS).reduce((most, each) =>
+    now[each[0] as keyof TimeSpent] > now[most[0] as keyof TimeSpent] ? each : most,
+  );
+  const event = goal === "open" ? "The server opens" : "The standby has replayed this WAL";
+  const [first] = steps;
+  return [
+    `${event} after about ${formatSeconds(now.total)}, of which`,
+    `${formatSeconds(now[part as keyof TimeSpent])} is ${words}.`,
+    first
+      ? `The first step below brings that to ${formatSeconds(first.seconds.total)}.`
+      : "No setting, and no faster disk, would gain a tenth of that.",
+    ...(steps.some(({ action }) => OURS.includes(action))
+      ? []
+      : [
+          steps.some(({ free }) => free)
+            ? "walahead will not help beyond that."
+            : "walahead will not help here.",
+        ]),
+  ].join(" ");
+}
+
+/**
+ * `predict` runs scenarios, and `current` is the prediction for `standing.scenario`.
+ * @internal
+ */
+export async function lookAhead(
+  standing: Standing,
+  current: Prediction,
+  predict: (scenarios: Scenario[]) => Promise<(scenario: Scenario) => Prediction>,
+): Promise<Outlook> {
+  const now = timeSpent(current, standing);
+  // Only the waiting can be cut, so a recovery that mostly computes needs no more modelling.
+  const hasRoom = gainsOn({ ...now, total: now.computing - current.scanSeconds }, now);
+  const remedies = hasRoom ? remediesFor(standing, current) : [];
+  const predictionOf = await predict(remedies.map(({ scenario }) => scenario));
+  const tried = remedies.map((remedy) => ({
+    ...remedy,
+    seconds: timeSpent(predictionOf(remedy.scenario), standing),
+  }));
+  const outlook = {
+    goal: standing.isStandby ? "caught-up" : "open",
+    now,
+    steps: rank(tried, now),
+  } as const;
+  return { ...outlook, summary: summarize(outlook) };
+}

@@ -1,0 +1,36 @@
+// Where a recovery will end, found without reading all of the WAL that leads there.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "wal/wal_reader.h"
+
+namespace walahead {
+
+// A recovery target that only the WAL can turn into a position. One member is set.
+struct RecoveryTarget {
+  // Microseconds since 1970.
+  std::optional<uint64_t> time;
+  std::optional<uint32_t> xid;
+  std::optional<std::string> name;
+  // The end of the base backup.
+  bool immediate = false;
+};
+
+struct TargetSearch {
+  std::optional<Lsn> found;
+  // Otherwise: it is not before this, where a later search can go on.
+  Lsn searched = 0;
+};
+
+// Both move the reader, which must be tailing.
+
+// The end of the WAL that follows `from` without a gap.
+EndOfWal FindEndOfWal(WalReader& reader, Lsn from);
+
+// Gives up at `deadline`, in MonotonicSeconds.
+TargetSearch FindTarget(WalReader& reader, const RecoveryTarget& target, Lsn from, Lsn end,
+                        double deadline);
+
+}  // namespace walahead
