@@ -59,6 +59,17 @@ export { type ReplayOptions, replay } from "./simulate/replay.js";
 export type { ServerOptions } from "./simulate/server.js";
 export type { Outlook, Step, TimeSpent } from "./simulate/steps.js";
 export type { Sweep } from "./simulate/sweeps.js";
+export type { Cause } from "./status/causes.js";
+export type { Phase } from "./status/phase.js";
+export type { RecoveryProgress } from "./status/progress.js";
+export {
+  type ProbeOptions,
+  type ProbeResult,
+  probe,
+  type RecoveryStatus,
+  type StatusOptions,
+  status,
+} from "./status/status.js";
 export type { RestoreStatus } from "./supply/spool-status.js";
 export { type CaptureOptions, capture } from "./wal/capture.js";
 export type { WalInput } from "./wal/input.js";

@@ -106,11 +106,13 @@ export const FORECAST_DRILLS = {
   outgrown: local("outgrown", "fast", { memoryBytes: 256 * 2 ** 20 }),
   "large-sparse": local("large-sparse", "fast"),
   "large-sparse-snapshot": local("large-sparse", "snapshot"),
-  // Those that the model was not made with.
   update: local("update", "gp3"),
   "random-keys": local("random-keys", "gp3"),
   "many-tables": local("many-tables", "fast"),
-  "crash-capped": local("tpcb-no-images", "gp3", { crashed: true }),
+  crash: local("tpcb-no-images", "gp3", { crashed: true }),
+  "crash-reads-capped": local("random-keys", "500", { crashed: true }),
+  "cheap-first": local("cheap-first", "3000", { crashed: true }),
+  "cheap-first-gp3": local("cheap-first", "gp3", { crashed: true }),
 } satisfies Record<string, Drill>;
 
 export type ForecastDrillName = keyof typeof FORECAST_DRILLS;

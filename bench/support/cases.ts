@@ -204,6 +204,26 @@ export const RECIPES = {
     setUp: keyedTable(5_000_000, 400, 80),
     load: randomUpdates(5_000_000, 12_000),
   },
+  "cheap-first": {
+    title: "a bulk insert and then random-key updates, without page images",
+    fullPageWrites: false,
+    setUp: inTurn(keyedTable(1_500_000, 150), sql("create table bulk (n int, filler text)")),
+    load: inTurn(
+      sql("insert into bulk select n, 'x' from generate_series(1, 8000000) n"),
+      randomUpdates(1_500_000, 16_000),
+    ),
+  },
+  "index-vacuum": {
+    title: "vacuum of a large index on random keys, without page images",
+    fullPageWrites: false,
+    setUp: sql(
+      "create table t as select n, md5(n::text) as key from generate_series(1, 5000000) n",
+      "create index on t (key)",
+      "vacuum t",
+      "delete from t where n <= 30000",
+    ),
+    load: sql("vacuum (index_cleanup on) t"),
+  },
   "update-no-images": {
     title: "update of every 20th row without page images",
     fullPageWrites: false,
@@ -243,6 +263,7 @@ export const OTHER_SHAPES: readonly CaseName[] = [
   "many-tables",
   "ddl",
   "update-no-images",
+  "index-vacuum",
 ];
 export const CASE_NAMES: readonly CaseName[] = [
   ...EIGHT_CASES,
@@ -250,6 +271,7 @@ export const CASE_NAMES: readonly CaseName[] = [
   "update-indexed-x10",
   "outgrown",
   "large-sparse",
+  "cheap-first",
 ];
 
 const ALIASES = new Map<string, CaseName>([

@@ -47,7 +47,7 @@ export interface RecoveryOptions {
   /** Changes the stopped cluster after the reset and before the eviction. */
   prepare?(cluster: Cluster): void | Promise<void>;
   /** Starts a process along with the server. It gets SIGTERM when recovery is over. */
-  companion?(cluster: Cluster): Child;
+  companion?(cluster: Cluster): Child | undefined;
 }
 
 /** In seconds since 1970. Needs a log_line_prefix of "%n ". */

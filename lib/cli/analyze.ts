@@ -7,7 +7,7 @@ import { analyze } from "../simulate/analyze.js";
 import type { AnalyzeOptions } from "../simulate/analyze-options.js";
 import { prefetchDecisions } from "../simulate/decisions.js";
 import { relationLabel } from "../simulate/report/tables.js";
-import type { Wal } from "../wal/source.js";
+import { walOrCluster } from "./default-input.js";
 import {
   addDiskFlags,
   addExample,
@@ -39,7 +39,8 @@ async function printDecisions(decisions: AsyncIterable<Decision>, json: boolean)
   process.stdout.write(json ? `${pending}\n]}\n` : pending);
 }
 
-async function run(wal: Wal, flags: Flags<AnalyzeOptions & { decisions?: boolean }>) {
+async function run(paths: string[], flags: Flags<AnalyzeOptions & { decisions?: boolean }>) {
+  const wal = walOrCluster(paths, flags);
   const { decisions, ...rest } = flags;
   const { json = false, sweep } = flags;
   if (decisions) {

@@ -2,6 +2,7 @@ import { Argument, type Command } from "commander";
 import { type PageCacheOptions, type PageCacheResult, pageCache } from "../cache/page-cache.js";
 import type { CachedFile, PageCacheAction } from "../core/bindings/cache.js";
 import { formatBytes, formatPercent, plural } from "../core/format.js";
+import { withPgdata } from "./default-input.js";
 import { addExample, addJsonFlag, type Flags } from "./flags.js";
 import { printResult, withTerminal } from "./terminal.js";
 
@@ -63,7 +64,10 @@ export function define(command: Command): void {
       "[[tablespace/]database/]relfilenumber with --pgdata, or a name with --dsn; may be repeated",
       (relation: string, earlier: string[] = []) => [...earlier, relation],
     )
-    .option("--pgdata <dir>", "the data directory that holds the relation")
+    .option(
+      "--pgdata <dir>",
+      "the relation's data directory (default: $PGDATA, or the one that runs)",
+    )
     .option("--dsn <uri>", "the server and database in which to look up a name")
     .option("--fork <list>", "any of main, fsm, vm, init (default: all; with --blocks, main)")
     .option("--blocks <range>", "only these 8 kB blocks of each file or fork: 7, 0-127 or 128-")
@@ -83,7 +87,10 @@ export function define(command: Command): void {
       paths: string[],
       { all = false, ...flags }: Flags<PageCacheOptions> & { all?: boolean },
     ) => {
-      const result = await withTerminal(flags, (options) => pageCache(action, paths, options));
+      const needsCluster = flags.relation !== undefined && flags.dsn === undefined;
+      const result = await withTerminal(needsCluster ? withPgdata(flags) : flags, (options) =>
+        pageCache(action, paths, options),
+      );
       await printResult(result, flags.json, () => render(result, all));
     },
   );

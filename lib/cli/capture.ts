@@ -3,9 +3,9 @@ import type { CaptureResult } from "../core/bindings/wal.js";
 import { formatBytes, formatPercent, plural } from "../core/format.js";
 import { type CaptureOptions, capture } from "../wal/capture.js";
 import { describeEnd } from "../wal/describe-range.js";
+import { walOrStdin } from "./default-input.js";
 import { addExample, addJsonFlag, addWalInput, type Flags } from "./flags.js";
 import { printResult, withTerminal } from "./terminal.js";
-import { walOrStdin } from "./wal-input.js";
 
 function render(result: CaptureResult, output: string): string {
   const walBytes = Number(result.endLsn - result.startLsn);
@@ -28,7 +28,7 @@ export function define(command: Command): void {
     .option("--pgdata <dir>", "also store relation sizes from this data directory");
   addExample(addJsonFlag(command), "capture $PGDATA --output /tmp/standby.trace");
   command.action(async (wal: string[], flags: Flags<CaptureOptions>) => {
-    const result = await withTerminal(flags, (options) => capture(walOrStdin(wal), options));
+    const result = await withTerminal(flags, (options) => capture(walOrStdin(wal, flags), options));
     await printResult(result, flags.json, () => render(result, flags.output));
   });
 }

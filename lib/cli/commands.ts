@@ -14,6 +14,11 @@ export const commands: CommandEntry[] = [
     load: () => import("./demo.js"),
   },
   {
+    name: "status",
+    summary: "say when a recovering server will open, and what holds it back",
+    load: () => import("./status.js"),
+  },
+  {
     name: "analyze",
     summary: "predict from WAL alone when the server opens, and rank what would help",
     load: () => import("./analyze.js"),

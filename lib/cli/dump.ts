@@ -4,9 +4,9 @@ import type { WalRange } from "../core/bindings/wal.js";
 import { describeEnd } from "../wal/describe-range.js";
 import { type DumpOptions, dump } from "../wal/dump.js";
 import type { WalInput } from "../wal/input.js";
+import { walOrStdin } from "./default-input.js";
 import { addExample, addWalInput, type Flags } from "./flags.js";
 import { withTerminal } from "./terminal.js";
-import { walOrStdin } from "./wal-input.js";
 
 async function print(wal: WalInput, options: DumpOptions): Promise<WalRange> {
   const lines: AsyncGenerator<Buffer, WalRange | undefined> = dump(wal, options);
@@ -43,7 +43,7 @@ export function define(command: Command): void {
     const format = flags.json ? "json" : flags.format;
     // A progress bar would garble the lines, also those in a pager.
     const range = await withTerminal(flags, (options) =>
-      print(walOrStdin(wal), { ...options, format, onProgress: undefined }),
+      print(walOrStdin(wal, flags), { ...options, format, onProgress: undefined }),
     );
     if (range.endReason !== "range-end" && range.endReason !== "end-of-input") {
       process.stderr.write(`walahead: ${describeEnd(range)}\n`);

@@ -4,6 +4,9 @@ import type { Command } from "commander";
 /** A command's flags: the library's options, and those that say how to print. */
 export type Flags<Options> = Options & { json?: boolean; verbose?: boolean };
 
+export const PGDATA_HELP =
+  "the data directory, which is only read (default: $PGDATA, or the one that runs)";
+
 export function addJsonFlag(command: Command): Command {
   return command.option("--json", "print one JSON document, and nothing else, on standard output");
 }
@@ -28,7 +31,10 @@ export function addFetchFlags(command: Command): Command {
 /** The <wal> argument, and the flags that select a range of it. */
 export function addWalInput(command: Command): Command {
   command
-    .argument("[wal...]", "a data directory, WAL or archive folders, segments, a trace or a dump")
+    .argument(
+      "[wal...]",
+      "a data directory, WAL or archive folders, segments, a trace or a dump (default: $PGDATA)",
+    )
     .option("--start <lsn>", "start here (default: the redo point, or the first whole record)")
     .option("--end <lsn>", "leave out records that end after this")
     .option("--timeline <n>", "follow this timeline's history (default: the latest)");

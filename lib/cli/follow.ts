@@ -2,6 +2,7 @@ import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { duration, optionError } from "../core/options.js";
 import { type FollowOptions, follow } from "../recovery/follow.js";
+import { withPgdata } from "./default-input.js";
 import { addExample, type Flags } from "./flags.js";
 import { addReadAheadFlags } from "./read-ahead-flags.js";
 import { FollowLog } from "./render/follow-log.js";
@@ -59,5 +60,5 @@ export function define(command: Command): void {
     "follow --pgdata /var/lib/postgresql/18/main --check",
     "follow --pgdata /var/lib/postgresql/18/main --metrics-port 9931",
     "follow --pgdata /srv/restored --restore-command 'cp /mnt/archive/%f %p'",
-  ).action(({ check, ...flags }: FollowFlags) => (check ? runCheck(flags) : runFollow(flags)));
+  ).action(({ check, ...flags }: FollowFlags) => (check ? runCheck : runFollow)(withPgdata(flags)));
 }

@@ -3,6 +3,7 @@ import { formatBytes, formatCount, formatSeconds, plural } from "../core/format.
 import { sizeText } from "../core/units.js";
 import { preallocate } from "../prealloc/preallocate.js";
 import type { PreallocateOptions, PreallocateResult } from "../prealloc/types.js";
+import { withPgdata } from "./default-input.js";
 import { addExample, addJsonFlag, type Flags } from "./flags.js";
 import { printResult, withTerminal } from "./terminal.js";
 
@@ -40,7 +41,7 @@ export function define(command: Command): void {
       "Create the WAL segments that a primary will need next, so that a burst of writes does " +
         "not wait for them. The server must be cleanly stopped, unless --via-server is given.",
     )
-    .option("--pgdata <dir>", "the data directory")
+    .option("--pgdata <dir>", "the data directory (default: $PGDATA, or the one that runs)")
     .option("--size <size>", "the reserve to have, up to max_wal_size (default: min_wal_size)")
     .option("--config-file <file>", "postgresql.conf (default: where the server last read it)")
     .option("--status", "only show the reserve; the server may be running")
@@ -56,7 +57,7 @@ export function define(command: Command): void {
     "prealloc --pgdata $PGDATA --status",
     "prealloc --pgdata $PGDATA --reclaim",
   ).action(async (flags: Flags<PreallocateOptions>) => {
-    const result = await withTerminal(flags, preallocate);
+    const result = await withTerminal(flags.dsn ? flags : withPgdata(flags), preallocate);
     await printResult(result, flags.json, render);
   });
 }

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import { addDiskFlags, addFetchFlags } from "./flags.js";
+import { addDiskFlags, addFetchFlags, PGDATA_HELP } from "./flags.js";
 
 /** What `warm` and `follow` have in common. */
 export function addReadAheadFlags(command: Command): Command {
   command
-    .requiredOption("--pgdata <dir>", "the data directory, which is only read")
+    .option("--pgdata <dir>", PGDATA_HELP)
     .option("--wal <dir...>", "archives with WAL that is not in pg_wal yet")
     .option("--timeline <n>", "the timeline that recovery aims for (default: the latest)")
     .option("--max-cache <size>", "page cache to fill ahead (default: a share of free memory)")

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { type ReplayOptions, replay } from "../simulate/replay.js";
-import type { Wal } from "../wal/source.js";
+import { walOrCluster } from "./default-input.js";
 import {
   addDiskFlags,
   addExample,
@@ -13,7 +13,8 @@ import {
 import { renderReplay, renderThreads } from "./render/replay.js";
 import { printResult, withTerminal } from "./terminal.js";
 
-async function runReplay(wal: Wal, flags: Flags<ReplayOptions>): Promise<void> {
+async function runReplay(paths: string[], flags: Flags<ReplayOptions>): Promise<void> {
+  const wal = walOrCluster(paths, flags);
   const result = await withTerminal(flags, (options) => replay(wal, options));
   await printResult(result, flags.json, () => {
     const report = renderReplay(result, flags);

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { DEFAULT_TOP, type StatsOptions, stats } from "../wal/stats.js";
+import { walOrStdin } from "./default-input.js";
 import { addExample, addJsonFlag, addWalInput, type Flags } from "./flags.js";
 import { printResult, withTerminal } from "./terminal.js";
-import { walOrStdin } from "./wal-input.js";
 
 export function define(command: Command): void {
   command.description(
@@ -14,7 +14,7 @@ export function define(command: Command): void {
   );
   addExample(addJsonFlag(command), "stats $PGDATA", "stats /backup/archive --start 0/14A9C830");
   command.action(async (wal: string[], flags: Flags<StatsOptions>) => {
-    const result = await withTerminal(flags, (options) => stats(walOrStdin(wal), options));
+    const result = await withTerminal(flags, (options) => stats(walOrStdin(wal, flags), options));
     await printResult(result, flags.json, async () => {
       const { renderStats } = await import("./render/stats.js");
       return renderStats(result, Number(flags.top ?? DEFAULT_TOP));

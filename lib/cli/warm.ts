@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { formatBytes, formatCount, formatSeconds, plural } from "../core/format.js";
 import { formatLsn } from "../core/lsn.js";
 import { type WarmOptions, type WarmResult, warm } from "../recovery/warm.js";
+import { withPgdata } from "./default-input.js";
 import { addExample, addJsonFlag, type Flags } from "./flags.js";
 import { addReadAheadFlags } from "./read-ahead-flags.js";
 import { printResult, withTerminal } from "./terminal.js";
@@ -36,7 +37,7 @@ export function define(command: Command): void {
     "warm --pgdata /srv/restored --wal /mnt/archive --dry-run",
   ).action(async (flags: Flags<WarmOptions>) => {
     const knowsDisk = Boolean(flags.disk ?? (flags.iops && flags.throughput));
-    await printResult(await withTerminal(flags, warm), flags.json, (result) =>
+    await printResult(await withTerminal(withPgdata(flags), warm), flags.json, (result) =>
       render(result, knowsDisk),
     );
   });

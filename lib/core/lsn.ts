@@ -10,3 +10,6 @@ export function parseLsn(text: string): bigint | undefined {
   const match = /^([0-9a-f]{1,8})\/([0-9a-f]{1,8})$/i.exec(text.trim());
   return match ? (BigInt(`0x${match[1]}`) << 32n) | BigInt(`0x${match[2]}`) : undefined;
 }
+
+export const earlierOf = (a: bigint, b: bigint): bigint => (a < b ? a : b);
+export const laterOf = (a: bigint, b: bigint): bigint => (a > b ? a : b);

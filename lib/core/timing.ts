@@ -67,3 +67,14 @@ export class Renewed<T> {
     return this.#known.value;
   }
 }
+
+/** Seconds since 1970, as files and processes tell their times. */
+export const now = (): number => Date.now() / 1000;
+
+/** Undefined if the promise takes longer, though its work goes on. */
+export function within<T>(milliseconds: number, promise: Promise<T>): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(resolve, milliseconds, undefined);
+    promise.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}

@@ -1,6 +1,7 @@
 // What Linux tells about processes. They come and go, and much is hidden from other users, so
 // nothing here throws: what cannot be read is undefined.
 import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { uptime } from "node:os";
 
 export function attempt<T>(read: () => T): T | undefined {
   try {
@@ -33,6 +34,23 @@ export function statOf(pid: number): ProcessStat | undefined {
     /^\d+ \((.*)\) (\S) (\d+)/s.exec(readText(`/proc/${pid}/stat`) ?? "") ?? [];
   if (name === undefined || state === undefined || state === "Z") return undefined;
   return { name, state, parent: Number(parent) };
+}
+
+/** The kernel gives a process's times in these, whatever its own clock. */
+const TICKS_PER_SECOND = 100;
+
+/** In seconds since 1970. */
+export function startedAt(pid: number): number | undefined {
+  const ticks = Number(readText(`/proc/${pid}/stat`)?.split(") ").at(-1)?.split(" ")[19]);
+  const moment = Date.now() / 1000 - uptime() + ticks / TICKS_PER_SECOND;
+  return Number.isNaN(moment) ? undefined : moment;
+}
+
+/** The time for which it has run, or has waited only for a core. */
+export function cpuSecondsOf(pid: number): number | undefined {
+  const [running = 0, waiting = 0] =
+    readText(`/proc/${pid}/schedstat`)?.split(" ").map(Number) ?? [];
+  return running > 0 ? (running + waiting) / 1e9 : undefined;
 }
 
 export function titleOf(pid: number): string | undefined {

@@ -1,6 +1,7 @@
 import { Socket } from "node:net";
 import type { Client } from "pg";
 import { messageOf, WalaheadError } from "../core/errors.js";
+import { optionError, type Parser } from "../core/options.js";
 
 /** Ours and not pg's type, which the package's users would otherwise have to install. */
 export interface ServerAddress {
@@ -11,6 +12,18 @@ export interface ServerAddress {
 }
 
 const TIMEOUT_MS = 5000;
+
+/** The complaint leaves the value out, since it may hold a password. */
+export const dsn: Parser<string> = (value, name) => {
+  if (typeof value === "string" && /^postgres(ql)?:\/\//.test(value)) return value;
+  throw optionError(name, "must be a URI such as postgresql://user@localhost:5432/postgres");
+};
+
+/** Recovery has cancelled the query or ended the session, which says nothing against the server. */
+export function isRecoveryConflict(error: unknown): boolean {
+  const { code } = ((error as Error).cause ?? {}) as { code?: string };
+  return code === "40001" || code === "40P01" || code === "57P04";
+}
 
 export interface ConnectionOptions {
   /** Destroys the socket, whatever the connection is waiting for. */
@@ -60,6 +73,7 @@ export class Connection {
       throw new WalaheadError(
         "SERVER",
         `could not connect to ${where}: ${why}. Check --dsn, and that the server is running.`,
+        { cause: error instanceof pg.DatabaseError ? error : undefined },
       );
     }
   }

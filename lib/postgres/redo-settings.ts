@@ -18,9 +18,11 @@ export interface RedoSettings {
   prefetches: boolean;
   /** How many block references the prefetcher looks ahead, if it is in effect. */
   lookahead: number;
+  /** A signal file asks for archive recovery, and perhaps for a standby. */
+  restores: boolean;
   isStandby: boolean;
-  /** The server opens only after a checkpoint that waits for the disk. */
-  syncsAtEnd: boolean;
+  /** A checkpoint waits for the disk. */
+  syncs: boolean;
   /** Undefined unless it is set, and a signal file has the server use it. */
   restoreCommand?: string;
 }
@@ -51,7 +53,8 @@ export function readRedoSettings(pgdata: string, version: number): RedoSettings 
     prefetches: hasPrefetcher && all !== undefined && isOn(settings, "recovery_prefetch"),
     lookahead: hasPrefetcher ? ioConcurrency * REFERENCES_A_READ : 0,
     isStandby,
-    syncsAtEnd: isOn(settings, "fsync") && !isStandby,
+    restores,
+    syncs: isOn(settings, "fsync"),
     restoreCommand: (restores && settings.get("restore_command")?.value) || undefined,
   };
 }

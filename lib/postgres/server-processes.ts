@@ -1,5 +1,6 @@
 // A server's processes as /proc shows them, and above all the one that replays WAL.
 import { constants } from "node:fs";
+import { parseLsn } from "../core/lsn.js";
 import {
   allProcesses,
   childrenOf,
@@ -11,8 +12,9 @@ import {
   worksIn,
 } from "../linux/proc.js";
 
-// A title is "postgres: [cluster_name: ]kind activity". Version 13 pads the kind with spaces.
-const STARTUP_TITLE = /^postgres: (?:.*: )?startup(?: +((?:recovering|waiting)\b.*))?$/;
+// A title is "postgres: [cluster_name: ]kind activity". Version 13 pads the kind with spaces, and
+// in 14 the startup process is "performing" the last checkpoint itself.
+const STARTUP_TITLE = /^postgres: (?:.*: )?startup(?: +((?:recovering|waiting|performing)\b.*))?$/;
 const RECEIVER_TITLE = /^postgres: (?:.*: )?walreceiver\b/;
 const SEGMENT_FILE = /\/([0-9A-F]{24})(?: \(deleted\))?$/;
 const RELATION_FILE = /\/(?:global|\d+)\/\d+(?:_fsm|_vm)?(?:\.\d+)?$/;
@@ -53,8 +55,31 @@ export function findPostmaster(pgdata: string, namedPid: number): number | undef
   );
 }
 
-export function hasWalReceiver(postmasterPid: number): boolean {
-  return childrenOf(postmasterPid).some((pid) => RECEIVER_TITLE.test(titleOf(pid) ?? ""));
+export function kindOfFile(path: string): "relation" | "wal" | "other" {
+  return RELATION_FILE.test(path) ? "relation" : SEGMENT_FILE.test(path) ? "wal" : "other";
+}
+
+export class WalReceiver {
+  readonly #pid: number;
+
+  private constructor(pid: number) {
+    this.#pid = pid;
+  }
+
+  static find(postmasterPid: number): WalReceiver | undefined {
+    const pid = childrenOf(postmasterPid).find((child) =>
+      RECEIVER_TITLE.test(titleOf(child) ?? ""),
+    );
+    return pid === undefined ? undefined : new WalReceiver(pid);
+  }
+
+  /** Undefined once the process has ended. One that a signal has stopped does not stream. */
+  stream(): { streams: boolean; received?: bigint } | undefined {
+    const title = titleOf(this.#pid) ?? "";
+    if (!RECEIVER_TITLE.test(title)) return undefined;
+    const received = parseLsn(/streaming (\S+)/.exec(title)?.[1] ?? "");
+    return { streams: statOf(this.#pid)?.state !== "T", received };
+  }
 }
 
 export class StartupProcess {

@@ -8,7 +8,7 @@ import { Backoff } from "../core/timing.js";
 import { statOf } from "../linux/proc.js";
 import { systemIdFromSql } from "./cluster.js";
 import type { ServerAddress } from "./connection.js";
-import { Connection } from "./connection.js";
+import { Connection, isRecoveryConflict } from "./connection.js";
 import { localTarget, type Postmaster } from "./postmaster.js";
 
 const QUERY_TIMEOUT_MS = 5000;
@@ -137,6 +137,7 @@ export class Session {
       this.#backoff.reset();
     } catch (error) {
       if (socket !== this.#socket) return;
+      if (isRecoveryConflict(error)) return this.#disconnect();
       if (!this.#connection) this.refusal = messageOf(error);
       this.#disconnect();
       this.#backoff.fail();

@@ -7,6 +7,7 @@
 // Never the receive position, which on a lagging standby is far ahead of what replay needs.
 
 import type { Control } from "../core/bindings/cluster.js";
+import { laterOf } from "../core/lsn.js";
 import { Backoff } from "../core/timing.js";
 import { readControl } from "./control.js";
 import { type Postmaster, readPostmaster } from "./postmaster.js";
@@ -14,9 +15,9 @@ import { parseSegmentName } from "./segment-names.js";
 import {
   type Activity,
   findPostmaster,
-  hasWalReceiver,
   isPostmasterOf,
   StartupProcess,
+  WalReceiver,
 } from "./server-processes.js";
 import { type Expected, type ServerSample, Session } from "./session.js";
 
@@ -30,6 +31,8 @@ export interface Observation {
   source: PositionSource;
   timeline: number;
   control: Control;
+  /** As postmaster.pid has it: "starting", "ready", "standby" (no connections) or "stopping". */
+  postmasterStatus?: string;
   sample?: ServerSample;
   startup?: StartupProcess;
   /** The server reads past the page cache. Undefined if that is not known. */
@@ -38,7 +41,11 @@ export interface Observation {
   unseenPid?: number;
 }
 
-const laterOf = (a: bigint, b: bigint): bigint => (a > b ? a : b);
+export interface Stream {
+  /** Whether a WAL receiver is at work. Undefined if that cannot be told. */
+  streams?: boolean;
+  received?: bigint;
+}
 
 /** What is known about one postmaster, from its start to its end. */
 class Run {
@@ -56,6 +63,8 @@ class Run {
   firstControl: Control;
   // Searching /proc is dear on a host with many processes.
   readonly #startupSearch = new Backoff(20, 5000);
+  readonly #receiverSearch = new Backoff(100, 2000);
+  #receiver: WalReceiver | undefined;
   readonly #directIoSearch = new Backoff(100, 10_000);
 
   constructor(pgdata: string, postmaster: Postmaster, control: Control, justStarted: boolean) {
@@ -84,6 +93,22 @@ class Run {
     this.startup = StartupProcess.find(this.visiblePid);
     if (!this.startup) this.#startupSearch.fail();
     return this.startup?.activity();
+  }
+
+  stream(): Stream {
+    if (this.visiblePid === undefined) return {};
+    const known = this.#receiver?.stream();
+    if (known || !this.#receiverSearch.isOver) return known ?? { streams: false };
+    this.#receiver = WalReceiver.find(this.visiblePid);
+    this.#receiverSearch.fail();
+    return this.#receiver?.stream() ?? { streams: false };
+  }
+
+  /** After a backend's crash, the files say "in production" until the data directory is synced. */
+  isSyncingAfterCrash(control: Control): boolean {
+    if (this.showedSegment) return false;
+    const activity = this.activity(control);
+    return activity !== undefined && activity.segment === undefined && !this.startup?.openSegment();
   }
 
   lookForDirectIo(): void {
@@ -141,9 +166,12 @@ export class ServerWatch {
     if (!isAlive) {
       return { ...atRest, state: "stopped", unseenPid: mayBeHidden ? postmaster.pid : undefined };
     }
-    if (postmaster.status === undefined || !isPrimary) return this.#locateReplay(run, control);
-    run.forgetRecovery(control);
-    return { ...atRest, state: "primary" };
+    const postmasterStatus = postmaster.status;
+    if (postmasterStatus === undefined || !isPrimary || run.isSyncingAfterCrash(control)) {
+      return { ...this.#locateReplay(run, control), postmasterStatus };
+    }
+    if (run.position !== 0n) run.forgetRecovery(control);
+    return { ...atRest, state: "primary", postmasterStatus };
   }
 
   /** Renews SQL's answer, if the latest observation found that one can be had. */
@@ -151,10 +179,13 @@ export class ServerWatch {
     if (this.#connectTo) await this.session.refresh(this.#connectTo);
   }
 
-  /** Undefined if that cannot be told. Without SQL this searches /proc, so ask seldom. */
-  isStreaming(): boolean | undefined {
-    const pid = this.#run?.visiblePid;
-    return this.session.sample?.streaming ?? (pid === undefined ? undefined : hasWalReceiver(pid));
+  /** SQL knows better whether the receiver has connected, and /proc whether it can run. */
+  stream(): Stream {
+    const { sample } = this.session;
+    const seen = this.#run?.stream() ?? {};
+    if (!sample) return seen;
+    const isStopped = seen.streams === false && seen.received !== undefined;
+    return { streams: sample.streaming && !isStopped, received: sample.receiveLsn };
   }
 
   close(): void {

@@ -111,7 +111,7 @@ export class Advisor {
     if (segment !== this.#segment) {
       this.#blindSegments = this.#sawBeyondSegment ? 0 : this.#blindSegments + 1;
       // A streaming standby that has caught up has nothing ahead either, and that is well.
-      if (this.#blindSegments >= BLIND_SEGMENTS && this.#watch.isStreaming() !== false) {
+      if (this.#blindSegments >= BLIND_SEGMENTS && this.#watch.stream().streams !== false) {
         this.#blindSegments = 0;
       }
       this.#segment = segment;

@@ -1,6 +1,7 @@
 // What `follow` reports.
 import { formatLsn } from "../core/lsn.js";
 import type { Observation, PositionSource, ServerState } from "../postgres/watch.js";
+import type { RecoveryProgress } from "../status/progress.js";
 import type { RestoreStatus } from "../supply/spool-status.js";
 
 /** Counts since `follow` began. */
@@ -23,7 +24,7 @@ export interface FollowTotals {
   failedFetches: number;
 }
 
-export interface FollowStatus extends FollowTotals {
+export interface FollowStatus extends FollowTotals, RecoveryProgress {
   state: ServerState;
   /** For a stopped server or a primary, the redo point. */
   replayLsn: bigint;

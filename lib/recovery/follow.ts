@@ -1,13 +1,7 @@
 import { warnOfReadahead } from "../core/disk.js";
 import { jobSchema, throwIfAborted } from "../core/job.js";
-import {
-  callback,
-  checkOptions,
-  integer,
-  optionError,
-  type Parser,
-  text,
-} from "../core/options.js";
+import { callback, checkOptions, integer, optionError, text } from "../core/options.js";
+import { dsn } from "../postgres/connection.js";
 import type { FollowEvent, FollowStatus, WarningKind } from "./follow-status.js";
 import { Follower } from "./follower.js";
 import { type ReadAheadOptions, readAheadRequest, readAheadSchema } from "./read-ahead-options.js";
@@ -30,12 +24,6 @@ export interface FollowOptions extends ReadAheadOptions {
   /** Gets what `--verbose` prints: what was opened, and what was decided and why. */
   onVerbose?: (message: string) => void;
 }
-
-/** The complaint leaves the value out, since it may hold a password. */
-const dsn: Parser<string> = (value, name) => {
-  if (typeof value === "string" && /^postgres(ql)?:\/\//.test(value)) return value;
-  throw optionError(name, "must be a URI such as postgresql://user@localhost:5432/postgres");
-};
 
 /** @internal */
 export const followSchema = {

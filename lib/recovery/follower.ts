@@ -7,6 +7,7 @@ import { Bell, Renewed } from "../core/timing.js";
 import { defaultMaxCache } from "../linux/free-memory.js";
 import { type RedoSettings, readRedoSettings } from "../postgres/redo-settings.js";
 import { type Observation, ServerWatch } from "../postgres/watch.js";
+import { SQL_PATIENCE_MS } from "../status/evidence.js";
 import type { RestoreStatus } from "../supply/spool-status.js";
 import { configuresRestore, readRestoreStatus } from "../supply/spool-status.js";
 import { Advisor, PREFETCH_REMINDER } from "./advisor.js";
@@ -25,6 +26,7 @@ import {
   type WarningKind,
 } from "./follow-status.js";
 import { type Orders, PlannerKeeper } from "./planner-keeper.js";
+import { ProgressKeeper } from "./progress-keeper.js";
 
 /** A busy planner learns the position this often. */
 const STEP_MS = 50;
@@ -34,8 +36,6 @@ const CAUGHT_UP_POLL_MS = 200;
 const IDLE_POLL_MS = 500;
 /** Replay that has not moved for this long is at rest. */
 const AT_REST_MS = 2000;
-/** A look waits no longer than this for SQL, and then goes by what it has. */
-const SQL_PATIENCE_MS = 250;
 /** The server's settings files are read again this often. */
 const RENEWAL_MS = 2000;
 
@@ -57,6 +57,7 @@ export class Follower {
   readonly #advisor: Advisor;
   readonly #narrator: Narrator;
   readonly #planner: PlannerKeeper;
+  readonly #progress: ProgressKeeper;
   readonly #bell = new Bell();
   #seen: Observation;
   #movedAt = performance.now();
@@ -84,6 +85,7 @@ export class Follower {
     this.#warmsStoppedServer = this.#seen.state === "stopped";
     this.#restore = readRestoreStatus(request.pgdata, null);
     this.#advisor = new Advisor(request.pgdata, this.#watch, onWarning);
+    this.#progress = new ProgressKeeper(request, this.#watch, this.#seen, options.signal);
     this.#narrator = new Narrator(onVerbose);
     this.#planner = new PlannerKeeper({ onWarning, onVerbose });
   }
@@ -102,6 +104,7 @@ export class Follower {
       }
     } finally {
       await this.#planner.direct(undefined);
+      await this.#progress.close();
       this.#watch.close();
     }
   }
@@ -110,12 +113,15 @@ export class Follower {
     const { state, position, source, timeline, sample } = this.#seen;
     const { plan, totals, failures } = this.#planner;
     const beyondReplay = (lsn: bigint): number => Math.max(0, Number(lsn - position));
+    const received = sample?.receiveLsn === undefined ? null : beyondReplay(sample.receiveLsn);
     return {
+      ...this.#progress.progress,
       state,
       replayLsn: position,
       source,
       timeline,
-      lagBytes: sample?.receiveLsn === undefined ? null : beyondReplay(sample.receiveLsn),
+      // With no WAL arriving, a lag of 0 would say that all is well.
+      lagBytes: received === 0 && !this.#watch.stream().streams ? null : received,
       aheadBytes: plan ? beyondReplay(plan.warmedLsn) : 0,
       ...totals,
       pendingBlocks: plan?.pendingBlocks ?? 0,
@@ -136,6 +142,7 @@ export class Follower {
       if (signal.aborted) return;
       this.#look();
       await this.#planner.direct(this.#orders());
+      await this.#progress.look(this.#seen, this.#planner.plan);
       onLook();
     }
   }
@@ -208,7 +215,7 @@ export class Follower {
     if (!this.#hasWork()) return undefined;
     const { request, maxCache } = this.#options;
     const { position, source, timeline, control } = this.#seen;
-    const { sharedBuffers, lookahead, syncsAtEnd } = this.#settings.get();
+    const { sharedBuffers, lookahead, syncs, isStandby } = this.#settings.get();
     const restoreCommand = this.#fetches() ? request.restoreCommand : undefined;
     return {
       request: { ...request, restoreCommand, maxCache, sharedBuffers },
@@ -216,7 +223,7 @@ export class Follower {
         position,
         vaguePosition: source !== "sql",
         lookahead: this.#prefetches() ? lookahead : 0,
-        syncsAtEnd,
+        syncsAtEnd: syncs && !isStandby,
       },
       // Past a timeline switch, a planner may have read abandoned WAL.
       identity: [control.systemId, timeline, sharedBuffers, restoreCommand].join(),

@@ -5,6 +5,8 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { Counter, Gauge, Registry } from "prom-client";
 import { messageOf, WalaheadError } from "../core/errors.js";
+import { CAUSES } from "../status/causes.js";
+import { PHASES } from "../status/phase.js";
 import type { RestoreStatus } from "../supply/spool-status.js";
 import type { FollowEvent, FollowStatus } from "./follow-status.js";
 import { WARNING_KINDS } from "./follow-status.js";
@@ -50,6 +52,18 @@ const COUNTERS: Figure[] = [
 const GAUGES: Figure[] = [
   ["replay_lsn_bytes", "The replay position.", (s) => Number(s.replayLsn)],
   ["replay_lag_bytes", "WAL received and not replayed; NaN if unknown.", (s) => s.lagBytes ?? NaN],
+  ["end_lsn_bytes", "Where recovery ends; NaN if unknown.", (s) => Number(s.endLsn ?? NaN)],
+  [
+    "progress_ratio",
+    "The share of recovery that is done; NaN if unknown.",
+    (s) => (s.percent ?? NaN) / 100,
+  ],
+  ["eta_seconds", "Until it opens or has caught up; NaN if unknown.", (s) => s.etaSeconds ?? NaN],
+  [
+    "replay_bytes_per_second",
+    "The rate of replay; NaN if unknown.",
+    (s) => s.replayBytesPerSecond ?? NaN,
+  ],
   ["ahead_bytes", "WAL beyond replay whose blocks have been asked for.", (s) => s.aheadBytes],
   ["pending_blocks", "Needed blocks that have not been asked for yet.", (s) => s.pendingBlocks],
   ["horizon_bytes", "The most page cache that may be filled ahead.", (s) => s.horizonBytes],
@@ -84,6 +98,14 @@ const CHOICES: Choice[] = [
     "source",
     ["sql", "process", "control"],
     (s) => [s.source],
+  ],
+  ["phase", "1 for the phase that the server is in.", "phase", PHASES, (s) => [s.phase]],
+  [
+    "cause",
+    "1 for what holds replay back most.",
+    "cause",
+    CAUSES,
+    (s) => (s.cause ? [s.cause] : []),
   ],
   ["warning", "1 while that condition holds.", "kind", WARNING_KINDS, (s) => s.warnings],
 ];

@@ -1,9 +1,7 @@
 // What `warm` and `follow` have in common.
 
-import { accessSync, constants } from "node:fs";
 import type { ReadAheadRequest } from "../core/bindings/planner.js";
 import { type DiskOptions, diskFigures, diskSchema } from "../core/disk.js";
-import { messageOf, WalaheadError } from "../core/errors.js";
 import {
   type Parsed,
   pathList,
@@ -14,7 +12,7 @@ import {
   text,
 } from "../core/options.js";
 import { KB } from "../core/units.js";
-import { type Wal, type WalOptions, walSchema } from "../wal/source.js";
+import { requireArchive, type Wal, type WalOptions, walSchema } from "../wal/source.js";
 
 export interface ReadAheadOptions
   extends DiskOptions,
@@ -41,23 +39,10 @@ export const readAheadSchema = {
   ...diskSchema,
 };
 
-/** The planner takes WAL that it cannot find as "not yet", which would hide a mistyped path. */
-function checkArchive(path: string): void {
-  try {
-    accessSync(path, constants.R_OK);
-  } catch (cause) {
-    throw new WalaheadError(
-      (cause as NodeJS.ErrnoException).code === "ENOENT" ? "NOT_FOUND" : "IO",
-      `could not read WAL from ${path}: ${messageOf(cause)}. Give --wal an archive's folder.`,
-      { cause },
-    );
-  }
-}
-
 export function readAheadRequest(options: Parsed<typeof readAheadSchema>): ReadAheadRequest {
   const { wal = [], restoreCommand, restoreJobs, timeline, assumeVersion, maxIops } = options;
   const pgdata = required(options.pgdata, "pgdata");
-  wal.forEach(checkArchive);
+  wal.forEach(requireArchive);
   return {
     pgdata,
     paths: [...wal, pgdata],

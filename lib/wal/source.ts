@@ -1,5 +1,7 @@
 // What every function that reads WAL has in common.
 
+import { accessSync, constants } from "node:fs";
+import { messageOf, WalaheadError } from "../core/errors.js";
 import { type JobOptions, jobSchema } from "../core/job.js";
 import { formatLsn } from "../core/lsn.js";
 import {
@@ -67,4 +69,17 @@ export function sourceRequest<Options extends Parsed<typeof walSchema>>(
     throw optionError("end", `must be after the start, ${formatLsn(start)}`);
   }
   return { ...options, paths };
+}
+
+/** Beside a server, we take WAL that we cannot find as "not yet", which would hide a mistyped path. */
+export function requireArchive(path: string): void {
+  try {
+    accessSync(path, constants.R_OK);
+  } catch (cause) {
+    throw new WalaheadError(
+      (cause as NodeJS.ErrnoException).code === "ENOENT" ? "NOT_FOUND" : "IO",
+      `could not read WAL from ${path}: ${messageOf(cause)}. Give --wal an archive's folder.`,
+      { cause },
+    );
+  }
 }

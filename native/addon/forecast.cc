@@ -51,7 +51,8 @@ Napi::Value ForecastToJs(Napi::Env env, const Forecast& forecast) {
       .Set("searchedLsn", BigInt{forecast.target.searched})
       .Set("stretches", ToJsArray(env, forecast.stretches, stretch_to_js))
       .Set("checkpoint", WorkToJs(env, forecast.checkpoint))
-      .Set("readShare", forecast.read_share);
+      .Set("readShare", forecast.read_share)
+      .Set("luredShare", forecast.lured_share);
 }
 
 Napi::Value StartForecast(const Napi::CallbackInfo& info) {

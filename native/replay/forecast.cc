@@ -117,6 +117,7 @@ class Forecaster {
     result_.read_share = end > position ? std::min(Ratio(read, end - position), 1.0) : 1;
     LimitReads();
     Checkpoint(Ratio(end - redo, looked_back + read));
+    result_.lured_share = LuredShare();
     return std::move(result_);
   }
 
@@ -216,6 +217,15 @@ class Forecaster {
     const auto most = static_cast<double>(
         std::min(real_.bytes(), uint64_t{server_.pool().capacity()} * kBlockSize));
     result_.checkpoint = work * std::max(std::min(scale, most / std::max(work.bytes, 1.0)), 1.0);
+  }
+
+  double LuredShare() {
+    ReadAccount all;
+    for (const ReadAccount& account : server_.disk().CloseAccounts()) all += account;
+    const auto wasted = [&](WasteCause cause) {
+      return all.wasted_by[static_cast<size_t>(cause)].reads;
+    };
+    return Ratio(wasted(WasteCause::kImage) + wasted(WasteCause::kInit), all.total.reads);
   }
 
   const ForecastOptions& options_;

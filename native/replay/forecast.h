@@ -57,6 +57,8 @@ struct Forecast {
   Work checkpoint;
   // How much of the WAL that is left was read.
   double read_share = 1;
+  // How many of the reads are prefetches of pages that redo then replaces without reading them.
+  double lured_share = 0;
 };
 
 Forecast MakeForecast(const ForecastOptions& options, Task& task);

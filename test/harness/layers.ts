@@ -27,6 +27,7 @@ const LAYERS: Record<string, string[][]> = {
     ["linux"],
     ["postgres"],
     ["wal", "embed", "supply"],
+    ["status"],
     ["simulate", "recovery", "cache", "prealloc", "index-scan"],
     ["cli", "index.ts"],
   ],

@@ -4,9 +4,10 @@ import { formatBytes, formatSeconds, plural } from "../../core/format.js";
 import { formatLsn } from "../../core/lsn.js";
 import type { FollowEvent, FollowStatus } from "../../recovery/follow-status.js";
 import { toJson } from "../terminal.js";
+import { drawLiveLine, eraseLiveLine } from "./live-line.js";
+import { progressText } from "./status.js";
 
 const REDRAW_MS = 250;
-const ERASE_LINE = "\r\x1b[K";
 
 function describeWork({ blocks, reads, readBytes, evictedBlocks }: FollowStatus): string {
   const evicted =
@@ -28,10 +29,11 @@ function describeFetching({ restore, fetches, failedFetches }: FollowStatus): st
 function describe(status: FollowStatus): string {
   const { state, replayLsn, lagBytes, aheadBytes } = status;
   const lag = lagBytes === null ? "" : `, lag ${formatBytes(lagBytes)}`;
+  const progress = status.etaSeconds ? ` (${progressText(status)})` : "";
   const server = {
     stopped: "no server",
     primary: "not in recovery",
-    recovering: `replay at ${formatLsn(replayLsn)}${lag}, ${formatBytes(aheadBytes)} of WAL prepared`,
+    recovering: `replay at ${formatLsn(replayLsn)}${progress}${lag}, ${formatBytes(aheadBytes)} of WAL prepared`,
   };
   return `${server[state]}; warmed ${describeWork(status)}${describeFetching(status)}`;
 }
@@ -53,12 +55,12 @@ export class FollowLog {
   status(status: FollowStatus): void {
     if (performance.now() < this.#nextStatusAt) return;
     const message = describe(status);
-    const shown = `${message} ${status.source} ${status.idle} ${status.warnings}`;
+    const shown = `${message} ${status.source} ${status.idle} ${status.warnings} ${status.phase} ${status.cause}`;
     if (shown === this.#shown) return;
     this.#shown = shown;
     this.#nextStatusAt = performance.now() + this.#intervalMs;
     if (!this.#redraws) this.#line("info", "status", message, status);
-    else process.stdout.write(ERASE_LINE + message.slice(0, (process.stdout.columns || 80) - 1));
+    else drawLiveLine(message);
   }
 
   event({ kind, message }: FollowEvent): void {
@@ -84,7 +86,7 @@ export class FollowLog {
     fields: object = {},
   ): void {
     if (this.#redraws) {
-      process.stdout.write(ERASE_LINE);
+      eraseLiveLine();
       this.#shown = "";
     }
     const time = new Date().toISOString();

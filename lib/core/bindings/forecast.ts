@@ -52,6 +52,8 @@ export interface Forecast {
   checkpoint: Work;
   /** How much of the WAL that is left was read. */
   readShare: number;
+  /** How many of the reads are prefetches of pages that redo then replaces without reading them. */
+  luredShare: number;
 }
 
 export interface ForecastBindings {

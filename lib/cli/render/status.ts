@@ -1,0 +1,104 @@
+// A recovery's status in words: as a few lines, and as one line with a bar.
+
+import { formatBytes, formatSeconds } from "../../core/format.js";
+import { formatLsn } from "../../core/lsn.js";
+import type { Phase } from "../../status/phase.js";
+import type { RecoveryProgress } from "../../status/progress.js";
+import { CAUSE_NAMES } from "../../status/remedies.js";
+import type { RecoveryStatus } from "../../status/status.js";
+import { wrap } from "./wrap.js";
+
+const PHASE_WORDS: Record<Phase, string> = {
+  stopped: "stopped",
+  starting: "starting",
+  syncing: "syncing the data directory",
+  redo: "redo",
+  paused: "paused",
+  checkpoint: "the last checkpoint",
+  open: "open",
+  stopping: "shutting down",
+};
+
+const END_WORDS = {
+  target: "the recovery target",
+  wal: "the end of the WAL",
+  received: "received",
+};
+const LABEL_WIDTH = 14;
+const BAR_CELLS = 24;
+
+/** Rounded down, so that 100% means done. */
+const percentText = (percent: number): string => `${Math.floor(percent)}%`;
+
+const timeText = (seconds: number): string =>
+  seconds < 120 ? `${Math.ceil(seconds)} s` : formatSeconds(seconds);
+
+function lagText({ lagBytes, closing }: RecoveryProgress): string | false {
+  const trend = closing === null ? "" : closing ? ", closing" : ", not closing";
+  return lagBytes !== null && `${formatBytes(lagBytes)}${trend}`;
+}
+
+function replayText({
+  replayLsn,
+  endLsn,
+  endKind,
+  replayBytesPerSecond,
+}: RecoveryStatus): string | false {
+  const end = endLsn !== null && endKind ? ` of ${formatLsn(endLsn)} (${END_WORDS[endKind]})` : "";
+  const rate = replayBytesPerSecond ? `, ${formatBytes(replayBytesPerSecond)}/s` : "";
+  return replayLsn !== null && `at ${formatLsn(replayLsn)}${end}${rate}`;
+}
+
+export function renderStatus(status: RecoveryStatus): string {
+  const { state, phase, percent, etaSeconds, whyNoEta, cause, remedy, acceptsConnections } = status;
+  const isRecovering = state === "recovering";
+  const access = acceptsConnections ? ", taking read-only connections" : ", refusing connections";
+  const rows: [string, string | false | null][] = [
+    ["Phase", PHASE_WORDS[phase] + (isRecovering ? access : "")],
+    ["Done", isRecovering && percent !== null && percentText(percent)],
+    ["Replay", isRecovering && replayText(status)],
+    ["Lag", lagText(status)],
+    [
+      "Time left",
+      etaSeconds ? `about ${timeText(etaSeconds)}` : whyNoEta && `unknown: ${whyNoEta}`,
+    ],
+    ["Held back by", cause && CAUSE_NAMES[cause]],
+    ["To do", remedy],
+  ];
+  return rows
+    .flatMap(([label, value]) =>
+      value ? `${label}:`.padEnd(LABEL_WIDTH) + wrap(value, " ".repeat(LABEL_WIDTH)) : [],
+    )
+    .join("\n");
+}
+
+/** Such as "42%, 31 s left". Empty if neither is known. */
+export function progressText({ percent, etaSeconds }: RecoveryProgress): string {
+  return [percent !== null && percentText(percent), etaSeconds && `${timeText(etaSeconds)} left`]
+    .filter(Boolean)
+    .join(", ");
+}
+
+/** The bar of a standby, which has no percentage, shows how much of its largest lag is gone. */
+export function renderStatusLine(status: RecoveryStatus, largestLag: number): string {
+  const { phase, percent, lagBytes, cause, replayBytesPerSecond } = status;
+  const share =
+    percent !== null
+      ? percent / 100
+      : lagBytes !== null && largestLag > 0
+        ? 1 - lagBytes / largestLag
+        : undefined;
+  const bar =
+    share === undefined
+      ? "?".repeat(BAR_CELLS)
+      : "#".repeat(Math.floor(share * BAR_CELLS)).padEnd(BAR_CELLS, ".");
+  const lag = lagText(status);
+  const parts = [
+    progressText(status),
+    PHASE_WORDS[phase],
+    lag && `lag ${lag}`,
+    replayBytesPerSecond && `${formatBytes(replayBytesPerSecond)}/s`,
+    phase === "redo" && cause,
+  ];
+  return `[${bar}] ${parts.filter(Boolean).join(", ")}`;
+}

@@ -1,0 +1,105 @@
+// What a startup process is waiting for, from one look at it.
+
+import type { Phase } from "./phase.js";
+
+/** Later versions may add causes. */
+export const CAUSES = [
+  "reads",
+  "other-reads",
+  "wal-reads",
+  "writes",
+  "cpu",
+  "buffer-scans",
+  "data-sync",
+  "checkpoint",
+  "archive",
+  "not-streaming",
+  "caught-up",
+  "conflict",
+  "pause",
+  "apply-delay",
+  "frozen",
+  "unknown",
+] as const;
+
+export type Cause = (typeof CAUSES)[number];
+
+/** What one look found. Each part is missing where we have no right to it. */
+export interface Evidence {
+  phase?: Phase;
+  processState?: string;
+  /** Whether the system call that it is in reads or writes files, and which kind. */
+  systemCall?: "reads" | "writes";
+  file?: "relation" | "wal" | "other";
+  /** Where in the kernel it sleeps. */
+  kernelFunction?: string;
+  awaitsSegment?: boolean;
+  awaitsQuery?: boolean;
+  /** The restore command that it is running. */
+  fetchPid?: number;
+  /** Set for a standby. `streams` is whether a WAL receiver is at work. */
+  standby?: { streams?: boolean; hasPrimary: boolean; hasArchive: boolean };
+  /** It has received WAL that it has not replayed. */
+  isBehind?: boolean;
+  isDelayed?: boolean;
+  sql?: SqlEvidence;
+}
+
+export interface SqlEvidence {
+  /** "type/event", or "" if it is not waiting. Null for a role without pg_read_all_stats. */
+  wait: string | null;
+  paused: boolean;
+}
+
+/** The first match wins. The case of these names changed in version 17. */
+const WAIT_EVENTS: [RegExp, Cause | "no WAL"][] = [
+  [/RecoveryPause/i, "pause"],
+  [/RecoveryApplyDelay/i, "apply-delay"],
+  [/RecoveryConflict|^Lock\/|^BufferPin\//i, "conflict"],
+  [/RestoreCommand/i, "archive"],
+  [/RecoveryWalStream|RecoveryRetrieveRetry/i, "no WAL"],
+  [/WalRead$/i, "wal-reads"],
+  [/DataFile(Read|Prefetch)|AioIo|BufferIo/i, "reads"],
+  [/^IO\/.*Read/i, "other-reads"],
+  [/^IO\/|ControlFile|Checkpoint|RegisterSync/i, "writes"],
+];
+
+const READS_OF = { relation: "reads", wal: "wal-reads", other: "other-reads" } as const;
+
+function lackOfWal({ standby }: Evidence): Cause {
+  if (!standby) return "archive";
+  if (standby.streams) return "caught-up";
+  if (standby.hasArchive && !standby.hasPrimary) return "archive";
+  return standby.streams === false ? "not-streaming" : "unknown";
+}
+
+/** It is asleep, and no wait event says why. */
+function whyAsleep(evidence: Evidence): Cause {
+  const { awaitsSegment, standby, isBehind, isDelayed, sql } = evidence;
+  if (isBehind === false || (awaitsSegment && !isBehind)) return lackOfWal(evidence);
+  // Without SQL, the last segment of a stream may or may not have been replayed.
+  if (standby?.streams && isBehind === undefined) return isDelayed ? "unknown" : "caught-up";
+  if (isDelayed) return "apply-delay";
+  if (evidence.processState === undefined) return "unknown";
+  return sql ? lackOfWal(evidence) : "pause";
+}
+
+export function causeOf(evidence: Evidence): Cause {
+  const { phase, processState, systemCall, file = "relation", kernelFunction = "", sql } = evidence;
+  if (processState?.toUpperCase() === "T") return "frozen";
+  if (phase === "syncing") return "data-sync";
+  if (phase === "checkpoint") return "checkpoint";
+  if (sql?.paused) return "pause";
+  // Before the wait event, which also shows a read that the page cache serves at once.
+  if (processState === "R") return "cpu";
+  const named = WAIT_EVENTS.find(([pattern]) => pattern.test(sql?.wait ?? ""))?.[1];
+  if (named) return named === "no WAL" ? lackOfWal(evidence) : named;
+  if (evidence.awaitsQuery) return "conflict";
+  if (evidence.fetchPid !== undefined) return "archive";
+  if (systemCall) return systemCall === "reads" ? READS_OF[file] : "writes";
+  if (processState === "D") {
+    return /dirty|writeback|sync|jbd2|xlog/.test(kernelFunction) ? "writes" : "reads";
+  }
+  if (sql?.wait === "" && !evidence.awaitsSegment) return "cpu";
+  return phase === "starting" ? "unknown" : whyAsleep(evidence);
+}

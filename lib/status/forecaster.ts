@@ -1,0 +1,122 @@
+// Keeps a forecast of a recovery's work fresh, at a small and bounded share of a core.
+
+import { addon } from "../core/addon.js";
+import type { Forecast, ForecastRequest } from "../core/bindings/forecast.js";
+import { messageOf } from "../core/errors.js";
+import { formatPercent } from "../core/format.js";
+import { type JobOptions, runJob } from "../core/job.js";
+import { formatLsn } from "../core/lsn.js";
+import { now } from "../core/timing.js";
+import { KB } from "../core/units.js";
+import { freeMemory } from "../linux/free-memory.js";
+import { numberIn, readText } from "../linux/proc.js";
+import { hasLargeFolios } from "../linux/volume.js";
+import { type RecoveryTarget, targetTimelineOf } from "../postgres/recovery-target.js";
+import type { RedoSettings } from "../postgres/redo-settings.js";
+import type { Observation } from "../postgres/watch.js";
+import type { Rates } from "./prices.js";
+
+export interface ForecasterOptions extends Pick<JobOptions, "signal" | "onVerbose"> {
+  pgdata: string;
+  /** Archives, besides pg_wal. */
+  wal: string[];
+  timeline?: number;
+  assumeVersion?: number;
+  budgetSeconds: number;
+}
+
+export interface DatedForecast extends Forecast {
+  /** When it was made, and from which position. */
+  at: number;
+  position: bigint;
+}
+
+/** The pause after a forecast, for each second that it took. */
+const REST = 200;
+const LEAST_REST_SECONDS = 2;
+/** The page cache needs some room even where none seems to be free. */
+const LEAST_CACHE_BYTES = 16_384 * KB;
+
+function dirtyBytes(): number | undefined {
+  const memory = readText("/proc/meminfo");
+  const dirty = numberIn(memory, "Dirty");
+  return dirty === undefined ? undefined : (dirty + (numberIn(memory, "Writeback") ?? 0)) * KB;
+}
+
+export class Forecaster {
+  latest: DatedForecast | undefined;
+  /** Why the latest attempt failed. */
+  failure: string | undefined;
+  readonly #options: ForecasterOptions;
+  #dueAt = 0;
+
+  constructor(options: ForecasterOptions) {
+    this.#options = options;
+  }
+
+  get isDue(): boolean {
+    return now() >= this.#dueAt;
+  }
+
+  /** Rejects only if it is aborted. `disk` sets the clock by which dirty pages grow old. */
+  async renew(
+    seen: Observation,
+    settings: RedoSettings,
+    target: RecoveryTarget | undefined,
+    disk: Rates,
+  ): Promise<void> {
+    const { signal, onVerbose } = this.#options;
+    const at = now();
+    this.#dueAt = Number.POSITIVE_INFINITY;
+    try {
+      const request = { ...this.#request(seen, settings), ...this.#search(target), ...disk };
+      const forecast = await runJob(() => addon().forecast(request), { signal });
+      const targetLsn = forecast.targetLsn ?? this.latest?.targetLsn ?? null;
+      this.latest = { ...forecast, targetLsn, at, position: seen.position };
+      this.failure = undefined;
+      onVerbose?.(
+        `the WAL that can be seen ends at ${formatLsn(forecast.walEndLsn)}; ` +
+          `${formatPercent(forecast.readShare, 1)} of what is left was read to weigh it`,
+      );
+    } catch (error) {
+      if (signal?.aborted) throw error;
+      this.failure = messageOf(error);
+    } finally {
+      this.#dueAt = now() + Math.max((now() - at) * REST, LEAST_REST_SECONDS);
+    }
+  }
+
+  #search(target: RecoveryTarget | undefined): Partial<ForecastRequest> {
+    const stop = target?.lsn ?? this.latest?.targetLsn ?? undefined;
+    return stop === undefined
+      ? { target: target?.inWal, searchFrom: this.latest?.searchedLsn }
+      : { stop };
+  }
+
+  #request({ position, control }: Observation, settings: RedoSettings): ForecastRequest {
+    const { pgdata, wal, timeline, assumeVersion, budgetSeconds } = this.#options;
+    const { all, prefetches, sharedBuffers, ioConcurrency, decodeBuffer } = settings;
+    const wanted =
+      control.state === "crash-recovery"
+        ? control.timeline
+        : all && targetTimelineOf(all, control.timeline);
+    return {
+      ...{
+        pgdata,
+        assumeVersion,
+        budgetSeconds,
+        position,
+        sharedBuffers,
+        ioConcurrency,
+        decodeBuffer,
+      },
+      ...addon().deviceSizes(pgdata),
+      paths: [pgdata, ...wal],
+      timeline: timeline ?? wanted,
+      policy: prefetches ? "window" : "off",
+      largeFolios: hasLargeFolios(pgdata),
+      pageCache: Math.max(freeMemory(), LEAST_CACHE_BYTES),
+      dirtyBytes: dirtyBytes(),
+    };
+  }
+}

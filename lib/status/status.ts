@@ -1,0 +1,146 @@
+// `status`: when will it be up, and what holds it back?
+
+import { type JobOptions, jobSchema } from "../core/job.js";
+import {
+  callback,
+  checkOptions,
+  type Duration,
+  duration,
+  integer,
+  pathList,
+  required,
+  text,
+} from "../core/options.js";
+import { dsn } from "../postgres/connection.js";
+import type { PositionSource, ServerState } from "../postgres/watch.js";
+import { requireArchive, type Wal, walSchema } from "../wal/source.js";
+import { Estimator } from "./estimator.js";
+import { type Health, Probe } from "./probe.js";
+import type { RecoveryProgress } from "./progress.js";
+import { Watching } from "./watching.js";
+
+export interface ProbeOptions extends JobOptions {
+  /** The data directory. It is only read. */
+  pgdata: string;
+  /** A postgresql:// URI. Default: the socket and port in `postmaster.pid`, if they take us. */
+  dsn?: string;
+  assumeVersion?: number;
+  /** A restore command that has run this long, and moves no data, is stuck. Default 10s. */
+  stuckAfter?: Duration;
+}
+
+export interface StatusOptions extends Omit<ProbeOptions, "stuckAfter"> {
+  /** Archives that hold WAL which is not in `pg_wal` yet. */
+  wal?: Wal;
+  /** Default: as the server's `recovery_target_timeline` says. */
+  timeline?: number;
+  /** Goes on watching, and calls this each second, until the server opens or stops. */
+  onStatus?: (status: RecoveryStatus) => void;
+}
+
+export interface RecoveryStatus extends RecoveryProgress {
+  /** When this was true, in ISO 8601. */
+  time: string;
+  state: ServerState;
+  /** For a stopped server, where redo would begin. Null for an open one. */
+  replayLsn: bigint | null;
+  /** Where that comes from. Only `"sql"` is exact. */
+  source: PositionSource;
+  acceptsConnections: boolean;
+}
+
+export type ProbeResult = RecoveryStatus & Health;
+
+const common = { ...jobSchema, pgdata: text, dsn, assumeVersion: walSchema.assumeVersion };
+const statusSchema = {
+  ...common,
+  wal: pathList,
+  timeline: integer(1),
+  onStatus: callback<NonNullable<StatusOptions["onStatus"]>>(),
+};
+const probeSchema = { ...common, stuckAfter: duration };
+
+/** With the trial of the disk and Node's start, these leave some of the 4 s in which to answer. */
+const FIRST_WATCH_MS = 1200;
+const FORECAST_SECONDS = 0.7;
+/** A watch may be started in the same breath as the server. */
+const SERVER_PATIENCE_MS = 3000;
+const PROBE_WATCH_MS = 3000;
+const DEFAULT_STUCK_AFTER_MS = 10_000;
+/** Two looks to a report. Not a multiple of 100 ms, the slice in which cgroups throttle. */
+const SLOW_LOOK_MS = 487;
+
+function statusOf({ observer }: Watching, estimator: Estimator): RecoveryStatus {
+  const { state, source, postmasterStatus, unseenPid } = observer.seen;
+  const progress = estimator.progress();
+  const unseen =
+    unseenPid !== undefined &&
+    `postmaster.pid names process ${unseenPid}, which has died or is in another container. Start the server, or run this where it runs.`;
+  return {
+    time: new Date().toISOString(),
+    state,
+    replayLsn: state === "primary" ? null : estimator.position(),
+    source,
+    acceptsConnections:
+      state !== "stopped" &&
+      postmasterStatus === "ready" &&
+      progress.phase !== "syncing" &&
+      observer.seen.control.state !== "crash-recovery",
+    ...progress,
+    remedy: progress.remedy ?? (state === "stopped" ? unseen || "Start the server." : null),
+  };
+}
+
+/**
+ * Says how far a server's recovery is, when it will end, and what holds it back. It needs no
+ * connection, and takes two to three seconds.
+ */
+export async function status(options: StatusOptions): Promise<RecoveryStatus> {
+  const { wal = [], onStatus, ...checked } = checkOptions(options, statusSchema);
+  const pgdata = required(checked.pgdata, "pgdata");
+  wal.forEach(requireArchive);
+  return Watching.during({ ...checked, pgdata }, async (watching) => {
+    const { observer, watch } = watching;
+    const estimator = new Estimator(observer, {
+      ...checked,
+      pgdata,
+      wal,
+      budgetSeconds: FORECAST_SECONDS,
+    });
+    const report = async (): Promise<RecoveryStatus> => {
+      await estimator.renew();
+      await estimator.tryDiskIfNeeded();
+      return statusOf(watching, estimator);
+    };
+    if (onStatus) await watching.awaitServer(SERVER_PATIENCE_MS);
+    await watching.lookClosely(FIRST_WATCH_MS);
+    if (checked.dsn && watch.session.refusal) checked.onWarning?.(watch.session.refusal);
+    await report();
+    // That took a while.
+    await watching.look();
+    let latest = statusOf(watching, estimator);
+    while (onStatus) {
+      onStatus(latest);
+      if (latest.state !== "recovering") break;
+      await watching.lookAfter(SLOW_LOOK_MS);
+      if (observer.isRecovering) await watching.lookAfter(SLOW_LOOK_MS);
+      latest = await report();
+    }
+    return latest;
+  });
+}
+
+/**
+ * Says whether a server should be left running. It reads no WAL, and answers as soon as it has seen
+ * progress; a verdict of "stuck" takes three seconds.
+ */
+export async function probe(options: ProbeOptions): Promise<ProbeResult> {
+  const { stuckAfter = DEFAULT_STUCK_AFTER_MS, ...checked } = checkOptions(options, probeSchema);
+  const pgdata = required(checked.pgdata, "pgdata");
+  return Watching.during({ ...checked, pgdata }, async (watching) => {
+    const judge = new Probe(watching.observer, stuckAfter / 1000);
+    await watching.lookClosely(PROBE_WATCH_MS, () => judge.judge().healthy);
+    const estimator = new Estimator(watching.observer, { pgdata, wal: [], budgetSeconds: 0 });
+    return { ...statusOf(watching, estimator), ...judge.judge() };
+  });
+}
