@@ -56,7 +56,8 @@ export function findPostmaster(pgdata: string, namedPid: number): number | undef
 }
 
 export function kindOfFile(path: string): "relation" | "wal" | "other" {
-  return RELATION_FILE.test(path) ? "relation" : SEGMENT_FILE.test(path) ? "wal" : "other";
+  if (RELATION_FILE.test(path)) return "relation";
+  return SEGMENT_FILE.test(path) || path.endsWith("/RECOVERYXLOG") ? "wal" : "other";
 }
 
 export class WalReceiver {

@@ -66,6 +66,9 @@ const WAIT_EVENTS: [RegExp, Cause | "no WAL"][] = [
 
 const READS_OF = { relation: "reads", wal: "wal-reads", other: "other-reads" } as const;
 
+/** The only WAL that a startup process writes is a segment that it has fetched, which it syncs. */
+const WRITES_OF = { relation: "writes", wal: "archive", other: "writes" } as const;
+
 function lackOfWal({ standby }: Evidence): Cause {
   if (!standby) return "archive";
   if (standby.streams) return "caught-up";
@@ -96,7 +99,7 @@ export function causeOf(evidence: Evidence): Cause {
   if (named) return named === "no WAL" ? lackOfWal(evidence) : named;
   if (evidence.awaitsQuery) return "conflict";
   if (evidence.fetchPid !== undefined) return "archive";
-  if (systemCall) return systemCall === "reads" ? READS_OF[file] : "writes";
+  if (systemCall) return systemCall === "reads" ? READS_OF[file] : WRITES_OF[file];
   if (processState === "D") {
     return /dirty|writeback|sync|jbd2|xlog/.test(kernelFunction) ? "writes" : "reads";
   }

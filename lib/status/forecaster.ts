@@ -33,6 +33,7 @@ export interface DatedForecast extends Forecast {
 
 /** The pause after a forecast, for each second that it took. */
 const REST = 200;
+const SHORT_REST = 20;
 const LEAST_REST_SECONDS = 2;
 /** The page cache needs some room even where none seems to be free. */
 const LEAST_CACHE_BYTES = 16_384 * KB;
@@ -48,14 +49,17 @@ export class Forecaster {
   /** Why the latest attempt failed. */
   failure: string | undefined;
   readonly #options: ForecasterOptions;
-  #dueAt = 0;
+  #endedAt = 0;
+  #tookSeconds = 0;
 
   constructor(options: ForecasterOptions) {
     this.#options = options;
   }
 
-  get isDue(): boolean {
-    return now() >= this.#dueAt;
+  /** A forecast that has been proved wrong is renewed sooner. */
+  isDue(isWrong: boolean): boolean {
+    const rest = this.#tookSeconds * (isWrong ? SHORT_REST : REST);
+    return now() >= this.#endedAt + Math.max(rest, LEAST_REST_SECONDS);
   }
 
   /** Rejects only if it is aborted. `disk` sets the clock by which dirty pages grow old. */
@@ -67,7 +71,6 @@ export class Forecaster {
   ): Promise<void> {
     const { signal, onVerbose } = this.#options;
     const at = now();
-    this.#dueAt = Number.POSITIVE_INFINITY;
     try {
       const request = { ...this.#request(seen, settings), ...this.#search(target), ...disk };
       const forecast = await runJob(() => addon().forecast(request), { signal });
@@ -82,7 +85,8 @@ export class Forecaster {
       if (signal?.aborted) throw error;
       this.failure = messageOf(error);
     } finally {
-      this.#dueAt = now() + Math.max((now() - at) * REST, LEAST_REST_SECONDS);
+      this.#endedAt = now();
+      this.#tookSeconds = this.#endedAt - at;
     }
   }
 
@@ -93,7 +97,7 @@ export class Forecaster {
       : { stop };
   }
 
-  #request({ position, control }: Observation, settings: RedoSettings): ForecastRequest {
+  #request({ position, control, startup }: Observation, settings: RedoSettings): ForecastRequest {
     const { pgdata, wal, timeline, assumeVersion, budgetSeconds } = this.#options;
     const { all, prefetches, sharedBuffers, ioConcurrency, decodeBuffer } = settings;
     const wanted =
@@ -115,7 +119,7 @@ export class Forecaster {
       timeline: timeline ?? wanted,
       policy: prefetches ? "window" : "off",
       largeFolios: hasLargeFolios(pgdata),
-      pageCache: Math.max(freeMemory(), LEAST_CACHE_BYTES),
+      pageCache: Math.max(freeMemory("", startup?.pid), LEAST_CACHE_BYTES),
       dirtyBytes: dirtyBytes(),
     };
   }

@@ -22,10 +22,14 @@ export interface Pace {
   seconds: number;
 }
 
-/** Long enough to even out bursts, and short enough to follow a change. */
-const WINDOW_SECONDS = 8;
+/** Long enough to even out bursts. The cause must follow a change sooner. */
+const WINDOW_SECONDS = 16;
+const RECENT_SECONDS = 5;
 /** Where the position is known only to the segment, its moves may be minutes apart. */
 const KEPT_MOVES = 3;
+
+/** The kernel adds to a process's time only now and then. */
+const LEAST_COUNTED_SECONDS = 0.1;
 
 export class Looks {
   #looks: Look[] = [];
@@ -43,6 +47,13 @@ export class Looks {
   /** When replay was last seen to move. */
   get movedAt(): number | undefined {
     return this.#moves.at(-1)?.at;
+  }
+
+  /** The latest of them. */
+  recent(): Looks {
+    const recent = new Looks();
+    recent.#looks = this.#looks.filter(({ at }) => at >= (this.latest?.at ?? 0) - RECENT_SECONDS);
+    return recent;
   }
 
   add(look: Look): void {
@@ -80,7 +91,7 @@ export class Looks {
     const sum = (): number => [...seconds.values()].reduce((a, b) => a + b, 0);
     const cpu = this.growth((look) => look.cpuSeconds);
     const waited = sum() - (seconds.get("cpu") ?? 0);
-    if (cpu !== undefined && cpu < this.seconds && waited > 0 && seconds.has("cpu")) {
+    if (cpu && cpu < this.seconds && waited > 0 && this.seconds >= LEAST_COUNTED_SECONDS) {
       seconds.set("cpu", (waited * cpu) / (this.seconds - cpu));
     }
     const whole = sum();

@@ -59,7 +59,7 @@ export class Observer {
 
   /** Undefined before the first look at a recovery. */
   get cause(): Cause | undefined {
-    const { looks } = this;
+    const looks = this.looks.recent();
     const [cause] = looks.shares().keys();
     const grown = (name: keyof IoTotals): number => looks.growth(({ io }) => io?.[name]) ?? 0;
     // A write to the page cache waits for a read of the same page.
@@ -100,7 +100,7 @@ export class Observer {
 
   /** Without SQL a pause is inferred from one sleep, which takes more looks to believe. */
   #endsOrBeginsStandstill(cause: Cause): boolean {
-    const [usual] = this.looks.shares().keys();
+    const [usual] = this.looks.recent().shares().keys();
     if (usual === undefined || usual === cause) return false;
     if (STANDSTILLS.includes(usual)) return this.seen.position !== this.looks.latest?.position;
     return cause === "frozen" || this.evidence.sql?.paused === true;

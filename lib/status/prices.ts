@@ -3,6 +3,7 @@
 import type { IoTotals, MeasuredDisk } from "../core/bindings/device.js";
 import type { Stretch, Work } from "../core/bindings/forecast.js";
 import { diskPresets } from "../core/disk.js";
+import { KB } from "../core/units.js";
 import type { Looks, Pace } from "./looks.js";
 import { coveredBetween, workBetween } from "./work.js";
 
@@ -23,6 +24,9 @@ export interface Prices {
 const TELLING_SHARE = 0.25;
 /** A deep queue that yields less may be held by latency, and not by the cap that writes will meet. */
 const TELLING_IOPS = 1000;
+/** Between fetches, so many reads a second tell their price whatever their share. */
+const TELLING_READS = 100;
+const LONG_WRITE_BYTES = 32 * KB;
 const LEAST_WINDOW_SECONDS = 0.4;
 
 export function redoSeconds(work: Work, prices: Prices): number {
@@ -33,9 +37,10 @@ export function redoSeconds(work: Work, prices: Prices): number {
   return work.cpuSeconds * prices.cpuScale + reading;
 }
 
-export function checkpointSeconds(work: Work, { writing, cpuScale }: Prices): number {
-  const disk = Math.max(work.requests / writing.iops, work.bytes / writing.bytesPerSecond);
-  return Math.max(disk, work.cpuSeconds * cpuScale);
+export function checkpointSeconds(parts: Work[], { writing }: Prices): number {
+  const seconds = ({ requests, bytes, cpuSeconds }: Work): number =>
+    Math.max(requests / writing.iops, bytes / writing.bytesPerSecond, cpuSeconds);
+  return parts.reduce((sum, part) => sum + seconds(part), 0);
 }
 
 export interface Lesson {
@@ -62,6 +67,7 @@ export class PriceList {
   /** What the device gave while it was kept busy, and the most bytes that it has been seen to move. */
   #busyIops: number | undefined;
   #seenBytesPerSecond = 0;
+  #writing: Partial<Rates> = {};
 
   learnFromRedo(lesson: Lesson): void {
     const { looks, depth } = lesson;
@@ -74,20 +80,24 @@ export class PriceList {
       "other-reads",
       ...(reads >= writes / 4 ? ["writes" as const] : []),
     );
-    if (diskShare >= TELLING_SHARE && reads > 0) {
+    const isBound = diskShare >= TELLING_SHARE && reads > 0;
+    const isTelling = isBound || (lesson.isRestoring && reads >= TELLING_READS * looks.seconds);
+    if (isTelling) {
       this.#readSeconds = (diskShare * looks.seconds) / reads / merging(lesson, readBytes / reads);
       const iops = (reads + writes) / looks.seconds;
-      if (depth > 1 && iops >= TELLING_IOPS) this.#busyIops = iops;
+      if (isBound && !lesson.isRestoring && depth > 1 && iops >= TELLING_IOPS)
+        this.#busyIops = iops;
     }
-    this.#learnFromPace(lesson, diskShare);
+    this.#learnFromPace(lesson, isTelling ? diskShare : 0);
   }
 
-  /** Returns the rates at which it is being written, once they have been seen. */
-  learnFromCheckpoint(looks: Looks): Rates | undefined {
-    if (looks.seconds < LEAST_WINDOW_SECONDS) return undefined;
+  /** Short writes show the cap on requests, and long ones that on bytes. */
+  learnFromCheckpoint(looks: Looks): void {
+    if (looks.seconds < LEAST_WINDOW_SECONDS) return;
     const { writes, writeBytes } = this.#noteTraffic(looks);
-    if (writes === 0) return undefined;
-    return { iops: writes / looks.seconds, bytesPerSecond: writeBytes / looks.seconds };
+    if (writes === 0) return;
+    if (writeBytes / writes < LONG_WRITE_BYTES) this.#writing.iops = writes / looks.seconds;
+    else this.#writing.bytesPerSecond = writeBytes / looks.seconds;
   }
 
   /** `standIn` takes the place of whatever is not known of the disk. */
@@ -111,6 +121,7 @@ export class PriceList {
       writing: {
         iops: capped(iops, caps.writes),
         bytesPerSecond: capped(bytesPerSecond, caps.writeBytes),
+        ...this.#writing,
       },
     };
   }

@@ -18,7 +18,7 @@ const MOST_SEGMENTS = 16;
 
 /** Undefined if the segment that is being replayed lay in pg_wal already. Not for a stream. */
 export function readRestored(pgdata: string, seen: Observation): Restored | undefined {
-  const { position, timeline, control, startup } = seen;
+  const { position, timeline, control, startup, source } = seen;
   const size = BigInt(control.segmentSize);
   const arrival = (segment: bigint): number | undefined =>
     segment < 0n
@@ -29,11 +29,11 @@ export function readRestored(pgdata: string, seen: Observation): Restored | unde
           "pg_wal",
           segmentName(timeline, segment, control.segmentSize),
         );
-  // The server may be waiting for the segment at its position.
-  let to = position - (position % size);
-  if (startup?.activity()?.awaitsSegment || to === position) {
-    if (arrival(to) === undefined) to -= size;
-  }
+  // A file of the name that it waits for is a recycled one. An exact position at a segment's start
+  // is the end of the one before.
+  const isBefore =
+    startup?.activity()?.awaitsSegment && (source !== "sql" || position % size === 0n);
+  const to = position - (position % size) - (isBefore ? size : 0n);
   const at = arrival(to);
   if (at === undefined) return undefined;
 

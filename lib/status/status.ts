@@ -62,13 +62,15 @@ const probeSchema = { ...common, stuckAfter: duration };
 
 /** With the trial of the disk and Node's start, these leave some of the 4 s in which to answer. */
 const FIRST_WATCH_MS = 1200;
-const FORECAST_SECONDS = 0.7;
+const FORECAST_SECONDS = 0.9;
 /** A watch may be started in the same breath as the server. */
 const SERVER_PATIENCE_MS = 3000;
+/** A look that is older is taken again before it is reported. */
+const FRESH_MS = 100;
 const PROBE_WATCH_MS = 3000;
 const DEFAULT_STUCK_AFTER_MS = 10_000;
-/** Two looks to a report. Not a multiple of 100 ms, the slice in which cgroups throttle. */
-const SLOW_LOOK_MS = 487;
+/** Not a multiple of 100 ms, the slice in which cgroups throttle. */
+const SLOW_LOOK_MS = 987;
 
 function statusOf({ observer }: Watching, estimator: Estimator): RecoveryStatus {
   const { state, source, postmasterStatus, unseenPid } = observer.seen;
@@ -79,7 +81,7 @@ function statusOf({ observer }: Watching, estimator: Estimator): RecoveryStatus 
   return {
     time: new Date().toISOString(),
     state,
-    replayLsn: state === "primary" ? null : estimator.position(),
+    replayLsn: state === "primary" ? null : estimator.position,
     source,
     acceptsConnections:
       state !== "stopped" &&
@@ -108,22 +110,22 @@ export async function status(options: StatusOptions): Promise<RecoveryStatus> {
       budgetSeconds: FORECAST_SECONDS,
     });
     const report = async (): Promise<RecoveryStatus> => {
+      const began = performance.now();
       await estimator.renew();
-      await estimator.tryDiskIfNeeded();
+      const first = statusOf(watching, estimator);
+      await estimator.tryDiskIfNeeded(first);
+      if (performance.now() - began < FRESH_MS) return first;
+      await watching.look();
       return statusOf(watching, estimator);
     };
     if (onStatus) await watching.awaitServer(SERVER_PATIENCE_MS);
     await watching.lookClosely(FIRST_WATCH_MS);
     if (checked.dsn && watch.session.refusal) checked.onWarning?.(watch.session.refusal);
-    await report();
-    // That took a while.
-    await watching.look();
-    let latest = statusOf(watching, estimator);
+    let latest = await report();
     while (onStatus) {
       onStatus(latest);
       if (latest.state !== "recovering") break;
       await watching.lookAfter(SLOW_LOOK_MS);
-      if (observer.isRecovering) await watching.lookAfter(SLOW_LOOK_MS);
       latest = await report();
     }
     return latest;

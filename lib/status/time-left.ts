@@ -1,6 +1,7 @@
 // The work that is left, at the prices that have been learned.
 
 import type { Forecast } from "../core/bindings/forecast.js";
+import { earlierOf } from "../core/lsn.js";
 import { checkpointSeconds, type Prices, redoSeconds } from "./prices.js";
 import { coveredBetween, piecesBetween } from "./work.js";
 
@@ -34,6 +35,12 @@ export function replaySeconds(
   return priced(from, to) + (Number(to - from) - known) * perByte;
 }
 
+/** Until the last record that replay can have reached without being seen to move. */
+export function secondsToBound(remainder: Remainder, prices: Prices): number {
+  const { forecast, position, bound, end } = remainder;
+  return replaySeconds(forecast, position, earlierOf(bound, end), prices) + prices.segmentSeconds;
+}
+
 export function secondsLeft(remainder: Remainder, prices: Prices): number {
   const { forecast, position, secondsSince, bound, end, segmentSize, lastCalls, syncs } = remainder;
   const size = BigInt(segmentSize);
@@ -41,9 +48,6 @@ export function secondsLeft(remainder: Remainder, prices: Prices): number {
   const tail = lastCalls ? lastCalls.count * (lastCalls.seconds ?? prices.segmentSeconds) : 0;
   const whole =
     replaySeconds(forecast, position, end, prices) + fetches * prices.segmentSeconds + tail;
-  // Time has passed since then, but replay cannot have got further than it has been seen to.
-  const most =
-    bound >= end ? whole : replaySeconds(forecast, position, bound, prices) + prices.segmentSeconds;
-  const checkpoint = syncs ? checkpointSeconds(forecast.checkpoint, prices) : 0;
-  return whole - Math.min(secondsSince, most) + checkpoint;
+  const done = Math.min(secondsSince, bound >= end ? whole : secondsToBound(remainder, prices));
+  return whole - done + (syncs ? checkpointSeconds(forecast.checkpoint, prices) : 0);
 }

@@ -50,7 +50,7 @@ Napi::Value ForecastToJs(Napi::Env env, const Forecast& forecast) {
       .Set("targetLsn", target ? std::optional(BigInt{*target}) : std::nullopt)
       .Set("searchedLsn", BigInt{forecast.target.searched})
       .Set("stretches", ToJsArray(env, forecast.stretches, stretch_to_js))
-      .Set("checkpoint", WorkToJs(env, forecast.checkpoint))
+      .Set("checkpoint", ToJsArray(env, forecast.checkpoint, WorkToJs))
       .Set("readShare", forecast.read_share)
       .Set("luredShare", forecast.lured_share);
 }

@@ -91,7 +91,9 @@ Napi::Value GetStatus(const Napi::CallbackInfo& info) {
 }
 
 Napi::Value GetFreeMemory(const Napi::CallbackInfo& info) {
-  return ToJs(info.Env(), FreeMemory(FromJs<std::string>(info[0], "root")));
+  const auto pid = FromJs<std::optional<uint32_t>>(info[1], "pid");
+  return ToJs(info.Env(), FreeMemory(FromJs<std::string>(info[0], "root"),
+                                     pid ? std::to_string(*pid) : "self"));
 }
 
 Napi::Value GetDefaultMaxCache(const Napi::CallbackInfo& info) {

@@ -47,7 +47,7 @@ uint64_t RoomIn(const fs::path& folder, const Hierarchy& hierarchy) {
 
 }  // namespace
 
-uint64_t FreeMemory(const std::string& root) {
+uint64_t FreeMemory(const std::string& root, const std::string& process) {
   const Hierarchy hierarchies[] = {
       {"memory",
        {"memory.limit_in_bytes"},
@@ -58,7 +58,7 @@ uint64_t FreeMemory(const std::string& root) {
   const auto kilobytes = NumberIn(root + "/proc/meminfo", "MemAvailable:");
   uint64_t free = kilobytes ? *kilobytes << 10 : sysconf(_SC_AVPHYS_PAGES) * getpagesize();
   for (const Hierarchy& hierarchy : hierarchies) {
-    for (const fs::path& folder : CgroupFolders(hierarchy.controller, "self", root))
+    for (const fs::path& folder : CgroupFolders(hierarchy.controller, process, root))
       free = std::min(free, RoomIn(folder, hierarchy));
   }
   return free;

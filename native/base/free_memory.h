@@ -8,8 +8,8 @@
 namespace walahead {
 
 // What the page cache could hold without pushing out anything but other cached pages. /proc and the
-// cgroups are looked for under `root`.
-uint64_t FreeMemory(const std::string& root = "");
+// cgroups are looked for under `root`, and `process` is an id or "self".
+uint64_t FreeMemory(const std::string& root = "", const std::string& process = "self");
 
 // A quarter of that, in whole megabytes. The rest is for the pages that redo writes, and for those
 // that queries use. Where memory is small it is up to half, or reads would hardly merge.

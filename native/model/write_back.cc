@@ -108,7 +108,7 @@ double WriteBack::Start(Extent extent, double now) {
 double WriteBack::Sync(double now) {
   RunUntil(now);
   while (const std::optional<Extent> run = FindRun({})) clock_ = Submit(*run, clock_).accepted;
-  return writes_ > 0 ? std::max(clock_, queue_.drained()) : clock_;
+  return all_.writes > 0 ? std::max(clock_, queue_.drained()) : clock_;
 }
 
 double WriteBack::WriteOther(uint32_t blocks, double now) {
@@ -144,8 +144,9 @@ std::optional<Extent> WriteBack::FindRun(PageId from, BlockNumber end) const {
 
 DiskQueue::Ticket WriteBack::Submit(Extent run, double now) {
   Forget(run);
-  ++writes_;
-  written_blocks_ += run.count;
+  all_ = {all_.writes + 1, all_.blocks + run.count};
+  if (run.count * 2 >= request_blocks_)
+    long_runs_ = {long_runs_.writes + 1, long_runs_.blocks + run.count};
   return queue_.Submit(now, run);
 }
 

@@ -14,6 +14,11 @@
 
 namespace walahead {
 
+struct WriteCount {
+  uint64_t writes = 0;
+  uint64_t blocks = 0;
+};
+
 // Moments must not go down from call to call. Those that return one say when the caller may go on.
 class WriteBack {
  public:
@@ -37,8 +42,9 @@ class WriteBack {
   // Writes a file that is no relation. Returns when that is complete.
   double WriteOther(uint32_t blocks, double now);
 
-  uint64_t writes() const { return writes_; }
-  uint64_t written_blocks() const { return written_blocks_; }
+  const WriteCount& all() const { return all_; }
+  // Those of at least half the largest request.
+  const WriteCount& long_runs() const { return long_runs_; }
 
  private:
   bool FlusherHasWork() const;
@@ -62,8 +68,8 @@ class WriteBack {
   double clock_ = 0;
   // When the flusher's latest requests complete.
   std::deque<double> in_flight_;
-  uint64_t writes_ = 0;
-  uint64_t written_blocks_ = 0;
+  WriteCount all_;
+  WriteCount long_runs_;
 };
 
 }  // namespace walahead

@@ -10,27 +10,16 @@ namespace walahead {
 namespace {
 
 constexpr uint64_t kLookBackBytes = uint64_t{256} << 20;
-constexpr uint64_t kParts = 32;
+constexpr uint64_t kTailBytes = uint64_t{8} << 20;
 // A stretch is this share of its distance from the position, or of a segment.
 constexpr uint64_t kStretchesInDistance = 16;
 constexpr uint64_t kStretchesInSegment = 64;
 
-// Shares of the budget: when the search for the target and the look-back must end, up to when the
-// WAL is read without a gap, and when the remaining parts are no longer even sampled.
-constexpr double kSearchDue = 0.3;
-constexpr double kLookBackDue = 0.45;
-constexpr double kSamplingStarts = 0.65;
-constexpr double kOverdue = 1.3;
-
-Work operator-(const Work& a, const Work& b) {
-  return {a.cpu_seconds - b.cpu_seconds, a.scan_seconds - b.scan_seconds, a.requests - b.requests,
-          a.bytes - b.bytes};
-}
-
-Work operator*(const Work& work, double factor) {
-  return {work.cpu_seconds * factor, work.scan_seconds * factor, work.requests * factor,
-          work.bytes * factor};
-}
+// Shares of the budget at which each part of the work must end.
+constexpr double kSearchDue = 0.25;
+constexpr double kLookBackDue = 0.35;
+constexpr double kSegmentDue = 0.55;
+constexpr double kSamplingDue = 0.9;
 
 double Ratio(uint64_t part, uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<uint64_t>(whole, 1));
@@ -81,6 +70,30 @@ Scenario AllCached(Scenario scenario) {
   return scenario;
 }
 
+// Far from the position, fewer will do. Those with many reads stay apart from those with few.
+std::vector<Stretch> Joined(const std::vector<Stretch>& stretches, Lsn position,
+                            uint32_t segment_size) {
+  constexpr double kFewReads = 16;
+  constexpr double kAlike = 4;
+  std::vector<Stretch> joined;
+  for (const Stretch& next : stretches) {
+    if (!joined.empty() && joined.back().end == next.start) {
+      Stretch& last = joined.back();
+      const uint64_t distance = std::max(last.start, position) - std::min(last.start, position);
+      const uint64_t longest =
+          std::max(distance / kStretchesInDistance, segment_size / kStretchesInSegment);
+      const double expected = last.work.requests * next.length() / last.length();
+      const auto [fewer, more] = std::minmax(expected, next.work.requests);
+      if (next.end - last.start <= longest && more <= kAlike * fewer + kFewReads) {
+        last = {last.start, next.end, last.work + next.work};
+        continue;
+      }
+    }
+    joined.push_back(next);
+  }
+  return joined;
+}
+
 class Forecaster {
  public:
   Forecaster(const ForecastOptions& options, Task& task)
@@ -109,14 +122,32 @@ class Forecaster {
     end = std::max(end, position);
 
     const Lsn redo = std::min(pgdata_.redo_point().lsn, position);
-    SkipTo(std::max(redo, position - std::min(position, kLookBackBytes)));
-    const uint64_t looked_back = Replay(position, Due(kLookBackDue));
+    WalSampler sampler(reader_, [this](const BatchPtr& batch) {
+      const Work before = Done();
+      server_.Feed(batch);
+      return Done() - before;
+    });
+    sampler.SkipTo(std::max(redo, position - std::min(position, kLookBackBytes)));
+    sampler.Sample(position, Due(kLookBackDue));
     server_.disk().Cool(options_.dirty_bytes);
 
-    const uint64_t read = ReplayTheRest(end);
-    result_.read_share = end > position ? std::min(Ratio(read, end - position), 1.0) : 1;
-    LimitReads();
-    Checkpoint(Ratio(end - redo, looked_back + read));
+    const uint32_t segment_size = reader_.info().segment_size;
+    sampler.Sample(std::min(AlignUp(position + 1, segment_size), end), Due(kSegmentDue));
+    sampler.Sample(AlignDown(end - std::min(end, kTailBytes), segment_size), Due(kSamplingDue));
+    sampler.Sample(end, Due(1));
+
+    std::vector<Stretch> stretches = sampler.TakeStretches();
+    const auto read_since = [&](Lsn from) {
+      uint64_t bytes = 0;
+      for (const Stretch& each : stretches)
+        bytes += each.guessed || each.end <= from ? 0 : each.end - each.start;
+      return bytes;
+    };
+    result_.read_share =
+        end > position ? std::min(Ratio(read_since(position), end - position), 1.0) : 1;
+    Checkpoint(Ratio(end - redo, read_since(0)));
+    LimitReads(stretches);
+    result_.stretches = Joined(stretches, position, segment_size);
     result_.lured_share = LuredShare();
     return std::move(result_);
   }
@@ -131,69 +162,13 @@ class Forecaster {
             static_cast<double>(disk.read_so_far().blocks * kBlockSize)};
   }
 
-  void SkipTo(Lsn lsn) {
-    reader_.SkipTo(lsn);
-    at_ = lsn;
-  }
-
-  // Goes on to `end`, or for one batch and then until `deadline`. Returns how far it got.
-  uint64_t Replay(Lsn end, double deadline) {
-    const Lsn first = at_;
-    Lsn start = at_;
-    Work before = Done();
-    for (bool goes_on = at_ < end; goes_on;) {
-      const BatchPtr batch = reader_.Next();
-      if (batch) {
-        server_.Feed(batch);
-        at_ = batch->records.back().end;
-      }
-      goes_on = batch && at_ < end && MonotonicSeconds() < deadline;
-      const uint64_t distance =
-          std::max(start, options_.position) - std::min(start, options_.position);
-      const uint64_t length = std::max(distance / kStretchesInDistance,
-                                       reader_.info().segment_size / kStretchesInSegment);
-      if (at_ == start || (goes_on && at_ - start < length * 3 / 4)) continue;
-      const Work now = Done();
-      result_.stretches.push_back(
-          {std::exchange(start, at_), at_, now - std::exchange(before, now)});
-    }
-    return at_ - first;
-  }
-
-  // Returns how much of it was read.
-  uint64_t ReplayTheRest(Lsn end) {
-    if (at_ < options_.position) SkipTo(options_.position);
-    // A compressed segment is cheap to enter only at its start.
-    const uint32_t segment_size = reader_.info().segment_size;
-    const Lsn first = AlignDown(options_.position, segment_size);
-    const uint64_t part_bytes = AlignUp((end - first) / kParts + 1, segment_size);
-    uint64_t read = at_ - options_.position;
-    Work per_byte;
-    for (Lsn part = first; part < end; part += part_bytes) {
-      const Lsn part_end = std::min(part + part_bytes, end);
-      if (part == first || MonotonicSeconds() < Due(kOverdue)) {
-        const double progress = Ratio(part_end - first, end - first);
-        const Work before = Done();
-        const uint64_t got =
-            Replay(part_end, Due(kSamplingStarts + (1 - kSamplingStarts) * progress));
-        if (got > 0) per_byte = (Done() - before) * Ratio(1, got);
-        read += got;
-      }
-      if (at_ >= part_end) continue;
-      guessed_.push_back(result_.stretches.size());
-      result_.stretches.push_back({at_, part_end, per_byte * static_cast<double>(part_end - at_)});
-      SkipTo(part_end);
-    }
-    return read;
-  }
-
   // A sample cannot know which pages the WAL before it will have brought. But where the files fit
   // in the cache, no page is read twice.
-  void LimitReads() {
+  void LimitReads(std::vector<Stretch>& stretches) {
     if (real_.bytes() > options_.scenario.disk.cache_bytes) return;
     double room = std::max(static_cast<double>(real_.bytes()) - Done().bytes, 0.0);
-    for (const size_t index : guessed_) {
-      Work& work = result_.stretches[index].work;
+    for (auto& [start, end, work, guessed] : stretches) {
+      if (!guessed) continue;
       if (work.bytes > room) {
         work.requests *= room / work.bytes;
         work.bytes = room;
@@ -206,17 +181,20 @@ class Forecaster {
   // dirtied more pages: up to all of its buffers, or all of the files.
   void Checkpoint(double scale) {
     server_.FinishRedo();
-    const WriteBack& written = server_.disk().write_back();
-    const auto done = [&] {
-      return Work{server_.disk().busy_seconds(), 0, static_cast<double>(written.writes()),
-                  static_cast<double>(written.written_blocks() * kBlockSize)};
+    const auto done = [this](const WriteCount& count) {
+      return Work{0, 0, static_cast<double>(count.writes),
+                  static_cast<double>(count.blocks * kBlockSize)};
     };
-    const Work before = done();
+    const WriteBack& written = server_.disk().write_back();
+    const Work all_before = done(written.all()) + Work{server_.disk().busy_seconds()};
+    const Work long_before = done(written.long_runs());
     server_.Open();
-    const Work work = done() - before;
+    const Work all = done(written.all()) + Work{server_.disk().busy_seconds()} - all_before;
+    const Work long_runs = done(written.long_runs()) - long_before;
     const auto most = static_cast<double>(
         std::min(real_.bytes(), uint64_t{server_.pool().capacity()} * kBlockSize));
-    result_.checkpoint = work * std::max(std::min(scale, most / std::max(work.bytes, 1.0)), 1.0);
+    const double times = std::max(std::min(scale, most / std::max(all.bytes, 1.0)), 1.0);
+    result_.checkpoint = {(all - long_runs) * times, long_runs * times};
   }
 
   double LuredShare() {
@@ -234,9 +212,6 @@ class Forecaster {
   WalReader reader_;
   RealFiles real_;
   ModelledServer server_;
-  Lsn at_ = 0;
-  // The stretches that were not read.
-  std::vector<size_t> guessed_;
   Forecast result_;
 };
 

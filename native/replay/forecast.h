@@ -1,19 +1,18 @@
 // The work that is left in a recovery that is under way, within a budget of time.
 //
 // A modelled server first replays the latest WAL at no cost, which fills its buffers as the real
-// ones are. It then goes on over the real page cache, and what it does is totalled by stretch.
-// Where the budget does not reach, the start of each part stands for the rest of that part:
-//
-//   look-back   position                                                   end
-//   ~~~~~~~~~~~~|==========================|==....|==....|==....|==....|==....|
+// ones are. It then goes on over the real page cache, and what it does is totalled by stretch. The
+// segment at hand and the last of the WAL, which decides the last checkpoint, are read whole.
 //
 // The result is work and not time, since only the caller sees what each kind of work costs.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
 #include "replay/modelled_server.h"
+#include "replay/wal_sampler.h"
 #include "wal/recovery_end.h"
 
 namespace walahead {
@@ -33,28 +32,14 @@ struct ForecastOptions {
   double budget_seconds = 1;
 };
 
-struct Work {
-  double cpu_seconds = 0;
-  // The part of that spent on searching shared buffers for the pages of dropped relations.
-  double scan_seconds = 0;
-  double requests = 0;
-  double bytes = 0;
-};
-
-struct Stretch {
-  Lsn start;
-  Lsn end;
-  // Its requests are reads.
-  Work work;
-};
-
 struct Forecast {
   EndOfWal end_of_wal;
   TargetSearch target;
   // In order, and without gaps from the position on. Those before it have no reads.
   std::vector<Stretch> stretches;
-  // Its requests are writes.
-  Work checkpoint;
+  // Their requests are writes: the short ones, which cost IOPS, and the long ones, which cost
+  // bytes.
+  std::array<Work, 2> checkpoint;
   // How much of the WAL that is left was read.
   double read_share = 1;
   // How many of the reads are prefetches of pages that redo then replaces without reading them.

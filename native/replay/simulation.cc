@@ -64,8 +64,8 @@ Prediction Simulation::Finish() {
   server_.Open();
   prediction.fetch_seconds = disk.waits().other;
   prediction.checkpoint_seconds = disk.Now() - prediction.fetch_seconds - prediction.seconds;
-  prediction.writes = disk.write_back().writes();
-  prediction.written_blocks = disk.write_back().written_blocks();
+  prediction.writes = disk.write_back().all().writes;
+  prediction.written_blocks = disk.write_back().all().blocks;
 
   std::map<Relation, ReadAccount> by_relation;
   const std::vector<ReadAccount>& accounts = disk.CloseAccounts();

@@ -100,6 +100,11 @@ void WalReader::SkipTo(Lsn lsn) {
   failure_.reset();
 }
 
+bool WalReader::IsCompressed(Lsn lsn) {
+  const OpenSegment segment = store_.Open(AlignDown(lsn, info_.segment_size));
+  return segment.file && segment.file->codec() != Codec::kNone;
+}
+
 Lsn WalReader::NextRecordLsn() const {
   return position_ + (position_ % kWalPageSize == 0 ? store_.format().HeaderSize(position_) : 0);
 }

@@ -26,6 +26,9 @@ class WalReader final : public RecordSource {
   // The start of the last local segment that follows the one with `lsn` without a gap.
   Lsn LastSegment(Lsn lsn) { return store_.LastSegment(AlignDown(lsn, info_.segment_size)); }
 
+  // Of the segment with `lsn`.
+  bool IsCompressed(Lsn lsn);
+
   void set_sizes(SizeLookup sizes) override { info_.sizes = std::move(sizes); }
 
  private:

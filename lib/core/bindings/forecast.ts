@@ -48,8 +48,8 @@ export interface Forecast {
   searchedLsn: bigint;
   /** In order, and without gaps from the position on. Those before it have no reads. */
   stretches: Stretch[];
-  /** Its requests are writes. */
-  checkpoint: Work;
+  /** Their requests are writes: the short ones, which cost IOPS, and the long ones, which cost bytes. */
+  checkpoint: Work[];
   /** How much of the WAL that is left was read. */
   readShare: number;
   /** How many of the reads are prefetches of pages that redo then replaces without reading them. */

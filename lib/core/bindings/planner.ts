@@ -122,7 +122,7 @@ export interface PlannerBindings {
   ): void;
   advancePrefetcher(handle: Handle, position: number | bigint): void;
   prefetcherStats(handle: Handle): PrefetcherStats;
-  freeMemory(root: string): number;
+  freeMemory(root: string, pid?: number): number;
   defaultMaxCache(): number;
   openReadAhead(course: Course): Handle;
   runReadAhead(handle: Handle, request: ReadAheadRequest): NativeJob<void>;
