@@ -9,5 +9,7 @@ export default defineConfig(({ mode }) => ({
     testTimeout: (mode === "install" ? 15 : 2) * MINUTE,
     hookTimeout: 2 * MINUTE,
     maxWorkers: 2,
+    // A command that is given no cluster must not find one that matters.
+    env: { PGDATA: "/nonexistent/pgdata" },
   },
 }));

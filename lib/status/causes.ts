@@ -35,6 +35,8 @@ export interface Evidence {
   kernelFunction?: string;
   awaitsSegment?: boolean;
   awaitsQuery?: boolean;
+  /** What it sleeps on: a lock, the second that a pause sleeps at a time, or any other event. */
+  sleep?: "lock" | "second" | "event";
   /** The restore command that it is running. */
   fetchPid?: number;
   /** Set for a standby. `streams` is whether a WAL receiver is at work. */
@@ -78,13 +80,17 @@ function lackOfWal({ standby }: Evidence): Cause {
 
 /** It is asleep, and no wait event says why. */
 function whyAsleep(evidence: Evidence): Cause {
-  const { awaitsSegment, standby, isBehind, isDelayed, sql } = evidence;
+  const { awaitsSegment, sleep, standby, isBehind, isDelayed, sql } = evidence;
+  // The locks that redo waits for are held across a write, such as that of pg_control.
+  if (sleep === "lock") return "writes";
+  if (sleep === "second" && !sql) return "pause";
   if (isBehind === false || (awaitsSegment && !isBehind)) return lackOfWal(evidence);
   // Without SQL, the last segment of a stream may or may not have been replayed.
   if (standby?.streams && isBehind === undefined) return isDelayed ? "unknown" : "caught-up";
   if (isDelayed) return "apply-delay";
   if (evidence.processState === undefined) return "unknown";
-  return sql ? lackOfWal(evidence) : "pause";
+  if (!sql && (isBehind || !standby)) return "pause";
+  return sql || sleep ? lackOfWal(evidence) : "unknown";
 }
 
 export function causeOf(evidence: Evidence): Cause {

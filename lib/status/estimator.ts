@@ -106,7 +106,7 @@ export class Estimator {
 
   #learn(restored: Restored | undefined): void {
     const { seen, settings, looks, phase } = this.#observer;
-    if (phase === "checkpoint") this.priceList.learnFromCheckpoint(looks);
+    if (phase === "checkpoint") this.priceList.learnFromCheckpoint(looks.recent());
     if (phase !== "redo") return;
     this.priceList.learnFromRedo({
       looks,

@@ -2,6 +2,7 @@
 
 import { within } from "../core/timing.js";
 import { childrenOf, openFileOf, readText, statOf } from "../linux/proc.js";
+import { type SystemCall, systemCallOf } from "../linux/system-call.js";
 import type { RedoSettings } from "../postgres/redo-settings.js";
 import { kindOfFile } from "../postgres/server-processes.js";
 import type { Session } from "../postgres/session.js";
@@ -17,37 +18,34 @@ const WAITING = `
 // snapshot, or for a pin that such a query most likely holds.
 const CULPRIT = `
   select coalesce(
-    (select (pg_blocking_pids(pid))[1] from pg_locks
-      where not granted and mode = 'AccessExclusiveLock' limit 1),
+    (select held.pid from pg_locks wanted join pg_locks held using (database, relation)
+      where not wanted.granted and wanted.mode = 'AccessExclusiveLock' and held.granted limit 1),
     (select pid from pg_stat_activity where backend_xmin is not null and pid <> pg_backend_pid()
       order by age(backend_xmin) desc, xact_start limit 1)) as pid`;
 
 /** A look waits no longer than this for SQL, and then goes by what it has. */
 export const SQL_PATIENCE_MS = 250;
 
-/** Reads: read, pread, preadv and fadvise. Writes: pwrite, pwritev, the three syncs and fallocate. */
-const SYSTEM_CALLS: Record<string, { reads: number[]; writes: number[] }> = {
-  x64: { reads: [0, 17, 295, 221], writes: [18, 296, 74, 75, 277, 285] },
-  arm64: { reads: [63, 67, 69, 223], writes: [68, 70, 82, 83, 84, 47] },
-};
+function sleepIn(call: SystemCall | undefined): Evidence["sleep"] {
+  if (call?.kind === "lock") return "lock";
+  if (call?.kind === "timer") return "second";
+  return call?.kind === "event" ? (call.timeoutMs === 1000 ? "second" : "event") : undefined;
+}
 
 function processEvidence({ startup }: Observation): Evidence {
   if (!startup) return {};
   const { pid } = startup;
   const processState = statOf(pid)?.state;
   if (processState === "R") return { processState };
-  const [call, descriptor] = (readText(`/proc/${pid}/syscall`) ?? "-1").split(" ").map(Number);
-  const systemCall = (["reads", "writes"] as const).find((kind) =>
-    SYSTEM_CALLS[process.arch]?.[kind].includes(call ?? -1),
-  );
-  const path = systemCall && openFileOf(pid, descriptor ?? -1);
+  const call = systemCallOf(pid);
   const { awaitsSegment, awaitsQuery } = startup.activity() ?? {};
-  return {
-    ...{ processState, systemCall, awaitsSegment, awaitsQuery },
-    file: path ? kindOfFile(path) : undefined,
-    kernelFunction: systemCall ? undefined : readText(`/proc/${pid}/wchan`),
-    fetchPid: systemCall ? undefined : childrenOf(pid)[0],
-  };
+  const common = { processState, awaitsSegment, awaitsQuery };
+  if (call?.kind === "reads" || call?.kind === "writes") {
+    const path = openFileOf(pid, call.descriptor);
+    return { ...common, systemCall: call.kind, file: path ? kindOfFile(path) : undefined };
+  }
+  const kernelFunction = readText(`/proc/${pid}/wchan`);
+  return { ...common, sleep: sleepIn(call), kernelFunction, fetchPid: childrenOf(pid)[0] };
 }
 
 /** `received` is how far a stream has got. */

@@ -26,7 +26,8 @@ const TELLING_SHARE = 0.25;
 const TELLING_IOPS = 1000;
 /** Between fetches, so many reads a second tell their price whatever their share. */
 const TELLING_READS = 100;
-const LONG_WRITE_BYTES = 32 * KB;
+/** Writes whose mean lies between these are a mixture, which shows neither cap. */
+const [SHORT_WRITE_BYTES, LONG_WRITE_BYTES] = [32 * KB, 128 * KB];
 const LEAST_WINDOW_SECONDS = 0.4;
 
 export function redoSeconds(work: Work, prices: Prices): number {
@@ -95,9 +96,11 @@ export class PriceList {
   learnFromCheckpoint(looks: Looks): void {
     if (looks.seconds < LEAST_WINDOW_SECONDS) return;
     const { writes, writeBytes } = this.#noteTraffic(looks);
-    if (writes === 0) return;
-    if (writeBytes / writes < LONG_WRITE_BYTES) this.#writing.iops = writes / looks.seconds;
-    else this.#writing.bytesPerSecond = writeBytes / looks.seconds;
+    const note = (cap: keyof Rates, amount: number): void => {
+      this.#writing[cap] = Math.max(this.#writing[cap] ?? 0, amount / looks.seconds);
+    };
+    if (writeBytes < writes * SHORT_WRITE_BYTES) note("iops", writes);
+    if (writeBytes > writes * LONG_WRITE_BYTES) note("bytesPerSecond", writeBytes);
   }
 
   /** `standIn` takes the place of whatever is not known of the disk. */

@@ -14,7 +14,7 @@ export interface Restored {
   pace?: Pace;
 }
 
-const MOST_SEGMENTS = 16;
+const MOST_SEGMENTS = 48;
 
 /** Undefined if the segment that is being replayed lay in pg_wal already. Not for a stream. */
 export function readRestored(pgdata: string, seen: Observation): Restored | undefined {

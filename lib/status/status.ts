@@ -73,8 +73,10 @@ const DEFAULT_STUCK_AFTER_MS = 10_000;
 const SLOW_LOOK_MS = 987;
 
 function statusOf({ observer }: Watching, estimator: Estimator): RecoveryStatus {
-  const { state, source, postmasterStatus, unseenPid } = observer.seen;
+  const { state, source, control, postmasterStatus, unseenPid } = observer.seen;
   const progress = estimator.progress();
+  // After a backend's crash, postmaster.pid goes on saying that the server is ready.
+  const isHotStandby = control.state === "archive-recovery" && progress.phase !== "syncing";
   const unseen =
     unseenPid !== undefined &&
     `postmaster.pid names process ${unseenPid}, which has died or is in another container. Start the server, or run this where it runs.`;
@@ -84,10 +86,7 @@ function statusOf({ observer }: Watching, estimator: Estimator): RecoveryStatus 
     replayLsn: state === "primary" ? null : estimator.position,
     source,
     acceptsConnections:
-      state !== "stopped" &&
-      postmasterStatus === "ready" &&
-      progress.phase !== "syncing" &&
-      observer.seen.control.state !== "crash-recovery",
+      postmasterStatus === "ready" && (state === "primary" || source === "sql" || isHotStandby),
     ...progress,
     remedy: progress.remedy ?? (state === "stopped" ? unseen || "Start the server." : null),
   };

@@ -114,14 +114,16 @@ class Forecaster {
     const Lsn position = options_.position;
     result_.end_of_wal = FindEndOfWal(reader_, position);
     Lsn end = std::min(result_.end_of_wal.lsn, options_.stop.value_or(kMaxLsn));
+    const Lsn redo = std::min(pgdata_.redo_point().lsn, position);
     if (options_.target) {
-      result_.target = FindTarget(reader_, *options_.target,
-                                  std::max(position, options_.search_from), end, Due(kSearchDue));
+      // A server that has paused at its target is just past it.
+      const Lsn from =
+          std::max({redo, position - std::min<Lsn>(position, kChunkSize), options_.search_from});
+      result_.target = FindTarget(reader_, *options_.target, from, end, Due(kSearchDue));
       end = result_.target.found.value_or(end);
     }
     end = std::max(end, position);
 
-    const Lsn redo = std::min(pgdata_.redo_point().lsn, position);
     WalSampler sampler(reader_, [this](const BatchPtr& batch) {
       const Work before = Done();
       server_.Feed(batch);

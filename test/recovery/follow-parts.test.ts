@@ -1,32 +1,8 @@
 // The parts of `follow` that need no server.
 
 import { describe, expect, it } from "vitest";
-
-import { causeOf, type Evidence } from "../../lib/recovery/check.js";
 import { runCli } from "../support/cli.js";
 import { tempFolder } from "../support/temp.js";
-
-describe("what holds replay back", () => {
-  const sql = { wait: null, paused: false, delayed: false, caughtUp: false };
-
-  it.each<[Evidence, string]>([
-    [{ processState: "D", sql: { ...sql, wait: "IO/DataFileRead" } }, "reads"],
-    [{ processState: "R", sql: { ...sql, wait: "IO/DataFileRead" } }, "cpu"],
-    [{ sql: { ...sql, wait: "IO/DataFileFlush" } }, "writes"],
-    [{ sql: { ...sql, wait: "IO/WalRead" } }, "wal-supply"],
-    [{ sql: { ...sql, wait: "IPC/RestoreCommand" } }, "wal-supply"],
-    [{ sql: { ...sql, wait: "" } }, "cpu"],
-    [{ processState: "D", systemCall: "writes" }, "writes"],
-    [{ processState: "D", kernelFunction: "balance_dirty_pages" }, "writes"],
-    [{ processState: "D", kernelFunction: "folio_wait_bit_common" }, "reads"],
-    [{ processState: "S", awaitsSegment: true }, "wal-supply"],
-    [{ processState: "S", checkpointing: true }, "writes"],
-    [{ processState: "S" }, "unknown"],
-    [{ sql }, "unknown"],
-  ])("%j is %s", (evidence, cause) => {
-    expect(causeOf(evidence)).toBe(cause);
-  });
-});
 
 describe.each(["warm", "follow"])("%s with bad input", (command) => {
   it("names a folder that is no data directory, or no archive", async () => {

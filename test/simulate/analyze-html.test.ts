@@ -40,11 +40,14 @@ async function open(file: string, context: TestContext) {
   return page;
 }
 
-it("shows the verdict and five charts, and fetches nothing", async (context) => {
+it("opens with the time and the steps, sets patches apart, and fetches nothing", async (context) => {
   const html = join(tempFolder(), "report.html");
   const { advice } = await analyze(demo, { html, disk: "azure-p10" });
   const page = await open(html, context);
-  expect(await page.locator("h1").textContent()).toBe(advice.headline);
+  expect(await page.locator("h1").textContent()).toBe(advice.summary);
+  expect(await page.locator("ol li").count()).toBe(advice.steps.length);
+  expect(await page.locator("ol").textContent()).not.toMatch(/window-fpw|hash/);
+  expect(await page.locator("h2.part").allTextContents()).toContain("Only with a patched server");
 
   const charts = await page.getByRole("img").evaluateAll((all) =>
     all.map((svg) => {
@@ -60,11 +63,12 @@ it("shows the verdict and five charts, and fetches nothing", async (context) => 
   );
   expect(charts).toEqual(
     [
-      "Replay time by policy",
-      "Device reads by policy",
-      "Waste by relation",
+      "Where the time goes",
+      ...["Replay time by policy", "Device reads by policy"],
       "Prefetches against window size",
+      ...["Replay time by policy", "Device reads by policy"],
       "Reads along the WAL",
+      "Waste by relation",
     ].map((label) => ({ label, drawn: true, clipped: false })),
   );
 

@@ -66,7 +66,7 @@ export function contentsOf(cluster: Cluster): Promise<string> {
 /** With these a standby receives everything, and replays nothing past the first commit. */
 export const HELD_BACK: Settings = { recovery_min_apply_delay: "1h" };
 
-const OWN_PID_NAMESPACE = ["--pid", "--kill-child", "--mount-proc"];
+export const OWN_PID_NAMESPACE = ["--pid", "--kill-child", "--mount-proc"];
 export const canHideProcesses = spawnSync("unshare", [...OWN_PID_NAMESPACE, "true"]).status === 0;
 
 export type LoggedStatus = Omit<FollowStatus, "replayLsn"> & { replayLsn: string };

@@ -60,6 +60,8 @@ export async function wrongValues({ pgdata, index, heap }) {
     analyze: (options) => walahead.analyze(pgdata, options),
     warm: (options) => walahead.warm({ pgdata, dryRun: true, ...options }),
     follow: (options) => walahead.follow({ pgdata, signal, ...options }),
+    status: (options) => walahead.status({ pgdata, signal, ...options }),
+    probe: (options) => walahead.probe({ pgdata, signal, ...options }),
     scanIndex: (options) => walahead.scanIndex({ index, heap, ...options }),
     pageCache: (options) => walahead.pageCache("status", heap, options),
     preallocate: (options) => walahead.preallocate({ pgdata: folder, signal, ...options }),

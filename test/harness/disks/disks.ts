@@ -28,6 +28,8 @@ export interface Disk {
   cgroup?: string[];
   /** A shared cap has no cgroup. This runs set-up work with it lifted, and leaves a snapshot untouched. */
   atFullSpeed<T>(work: () => Promise<T>): Promise<T>;
+  /** For good, so that whatever is waiting gets through. */
+  liftCaps(): void;
 }
 
 export const DISKS = {
@@ -62,7 +64,10 @@ const FUSE_ROUND_TRIP_MS = 0.1;
 /** Registers a step of tearing down. */
 type Defer = (...step: Parameters<typeof atExit>) => void;
 
-const asItIs = <T>(work: () => Promise<T>): Promise<T> => work();
+const UNCAPPED: Pick<Disk, "atFullSpeed" | "liftCaps"> = {
+  atFullSpeed: (work) => work(),
+  liftCaps() {},
+};
 
 /** Why this process cannot make a rig, or undefined if it can. */
 export function rigObstacle(): string | undefined {
@@ -149,9 +154,9 @@ async function buildRig(spec: RigSpec, folder: string, defer: Defer): Promise<Di
       setSlow(false);
       return work().finally(() => setSlow(true));
     };
-    return { path, spec, atFullSpeed };
+    return { path, spec, atFullSpeed, liftCaps: () => setSlow(false) };
   }
-  return { path, spec, atFullSpeed: asItIs };
+  return { path, spec, ...UNCAPPED };
 }
 
 function limit(disk: Disk, memoryBytes: number | undefined, defer: Defer): Disk {
@@ -162,7 +167,7 @@ function limit(disk: Disk, memoryBytes: number | undefined, defer: Defer): Disk 
   defer(cgroup.remove);
   // Otherwise Ctrl-C would wait for minutes while queued prefetches trickle through.
   defer(cgroup.liftCaps, { first: true });
-  return { ...disk, cgroup: cgroup.folders };
+  return { ...disk, cgroup: cgroup.folders, liftCaps: io ? cgroup.liftCaps : disk.liftCaps };
 }
 
 /**
@@ -181,7 +186,7 @@ export async function withDisk<T>(
   const teardown = [folder.remove];
   const defer: Defer = (...step) => teardown.unshift(atExit(...step));
   try {
-    const plain = { path: folder.path, atFullSpeed: asItIs };
+    const plain = { path: folder.path, ...UNCAPPED };
     const disk = spec ? await buildRig(spec, folder.path, defer) : plain;
     return await use(limit(disk, memoryBytes, defer));
   } finally {

@@ -2,6 +2,7 @@
 
 import { appendFileSync, chmodSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { throughWalaheadRestore } from "../../../lib/supply/restore-setting.js";
 import { giveToServer } from "./account.js";
 import type { Cluster, Settings } from "./cluster.js";
 import { waitFor } from "./processes.js";
@@ -43,7 +44,7 @@ export async function archiveAll(primary: Cluster, archive: string): Promise<voi
 
 /** The setting that runs `command`, a restore_command, through walahead-restore. */
 export function throughWalahead(program: string, command: string, flags = ""): string {
-  return `${program} ${flags} %f %p "${command.replaceAll("%", "%%").replace(/["$`\\]/g, "\\$&")}"`;
+  return throughWalaheadRestore(command, program).replace(" %f", ` ${flags} %f`);
 }
 
 export function signalRecovery(cluster: Cluster, kind: "recovery" | "standby"): void {

@@ -1,0 +1,126 @@
+// The parts of `status` that need no recovery, and the cluster that is meant when none is named.
+
+import { describe, expect, it } from "vitest";
+import { parseTimestamp } from "../../lib/postgres/recovery-target.js";
+import { causeOf, type Evidence } from "../../lib/status/causes.js";
+import { Child } from "../harness/postgres/index.js";
+import { WALAHEAD_BIN } from "../harness/walahead-command.js";
+import { runCli } from "../support/cli.js";
+import { canHideProcesses, OWN_PID_NAMESPACE } from "../support/following.js";
+import { describeNewestServer, startCluster } from "../support/servers.js";
+import { tempFolder } from "../support/temp.js";
+
+describe("what holds replay back", () => {
+  const waiting = (wait: string | null) => ({ sql: { wait, paused: false } });
+  const standby = { hasPrimary: true, hasArchive: false };
+
+  it.each<[Evidence, string]>([
+    [{ processState: "D", ...waiting("IO/DataFileRead") }, "reads"],
+    [{ processState: "R", ...waiting("IO/DataFileRead") }, "cpu"],
+    [waiting("IO/SlruRead"), "other-reads"],
+    [waiting("IO/SLRURead"), "other-reads"],
+    [waiting("IO/CopyFileRead"), "other-reads"],
+    [waiting("IO/TwophaseFileRead"), "other-reads"],
+    [waiting("IO/DataFileFlush"), "writes"],
+    [waiting("IO/WalRead"), "wal-reads"],
+    [waiting("IPC/RestoreCommand"), "archive"],
+    [waiting(""), "cpu"],
+    [waiting(null), "unknown"],
+    [{ processState: "D", systemCall: "writes" }, "writes"],
+    [{ processState: "D", systemCall: "writes", file: "wal" }, "archive"],
+    [{ processState: "D", kernelFunction: "balance_dirty_pages" }, "writes"],
+    [{ processState: "D", kernelFunction: "folio_wait_bit_common" }, "reads"],
+    [{ processState: "S", awaitsSegment: true }, "archive"],
+    [{ processState: "S", awaitsSegment: true, standby }, "unknown"],
+    [{ processState: "t" }, "frozen"],
+    [{}, "unknown"],
+  ])("%j is %s", (evidence, cause) => {
+    expect(causeOf(evidence)).toBe(cause);
+  });
+});
+
+it.each([
+  [["--probe", "--watch"], "--watch"],
+  [["--stuck-after", "5s"], "--stuck-after is of no use without --probe"],
+  [["--probe", "--stuck-after", "soon"], "--stuck-after must be"],
+])("takes %j as wrong usage", async (flags, message) => {
+  const { status, stderr } = await runCli(["status", "--pgdata", ".", ...flags]);
+  expect(status).toBe(2);
+  expect(stderr).toContain(message);
+});
+
+it("names a folder that is no data directory, or no archive", async () => {
+  const folder = tempFolder();
+  const noCluster = await runCli(["status", "--pgdata", folder]);
+  expect(noCluster).toMatchObject({ status: 1, stdout: "" });
+  expect(noCluster.stderr).toContain(`${folder} is not a data directory`);
+  const noArchive = await runCli(["status", "--pgdata", folder, "--wal", `${folder}/typo`]);
+  expect(noArchive.status).toBe(1);
+  expect(noArchive.stderr).toContain(`${folder}/typo`);
+});
+
+describeNewestServer("status", (installation) => {
+  it("reads a target's time as the server does, or not at all", async () => {
+    const cluster = await startCluster(installation);
+    const times = [
+      ...["2031-03-30", "2031-03-30 03:30", "2031-10-26 04:00:00.25", "2031-07-01T12:00:00Z"],
+      ...["2031-07-01 12:00:00+02", "2031-07-01 12:00:00.000001-0330", "2031-07-01 12:00:00 UTC"],
+      "2031-01-01 12:00:00 America/St_Johns",
+    ];
+    for (const zone of ["GMT", "Europe/Berlin"]) {
+      await cluster.sql(`set timezone = '${zone}'`);
+      for (const time of times) {
+        const sql = "select (extract(epoch from $1::timestamptz) * 1e6)::int8";
+        expect(parseTimestamp(time, zone), time).toBe(BigInt(await cluster.value(sql, [time])));
+      }
+    }
+    for (const time of ["yesterday", "2031-07-01 12:00 IST", "2031-13-01"]) {
+      expect(parseTimestamp(time, "GMT")).toBeUndefined();
+    }
+  });
+
+  it("takes the cluster from PGDATA, in every command that reads one", async () => {
+    const cluster = await startCluster(installation);
+    await cluster.stop();
+    const env = { PGDATA: cluster.dataDir };
+    const commands = [
+      ["status"],
+      ["warm", "--dry-run"],
+      ["follow", "--check"],
+      ["stats"],
+      ["analyze"],
+    ];
+    for (const args of commands) {
+      const { status, stderr } = await runCli([...args, "--json"], { env });
+      expect(status, `${args[0]}: ${stderr}`).toBe(0);
+    }
+  });
+
+  // In a namespace of their own, the only servers that can be found are those that the script starts.
+  it.runIf(canHideProcesses)("otherwise takes the one running cluster, and no other", async () => {
+    const clusters = await Promise.all([startCluster(installation), startCluster(installation)]);
+    await Promise.all(clusters.map((cluster) => cluster.stop()));
+    const script = `
+      ask() { "$NODE" "$BIN" status --probe 2>&1; echo "status $?"; }
+      ask
+      for data; do
+        setpriv --reuid "$(stat -c %u "$data")" --regid "$(stat -c %g "$data")" --clear-groups \\
+          "$PG/pg_ctl" start -s -w -D "$data" -l "$data/../log" -o "-k $data/.. -h ''"
+        ask
+      done
+      for data; do kill -QUIT "$(head -1 "$data/postmaster.pid")"; done
+      for data; do while [ -e "$data/postmaster.pid" ]; do sleep 0.05; done; done`;
+    const env = {
+      ...{ PATH: process.env.PATH, NODE: process.execPath },
+      ...{ BIN: WALAHEAD_BIN, PG: installation.binDir },
+    };
+    const folders = clusters.map(({ dataDir }) => dataDir);
+    const command = [...OWN_PID_NAMESPACE, "sh", "-c", script, "sh", ...folders];
+    const { stdout } = await new Child("unshare", command, { env, cwd: "/" }).outcome;
+    const [none, one, two] = stdout.split(/(?<=status \d\n)/);
+    expect(none).toMatch(/--pgdata is required.*no running cluster.*status 2/s);
+    expect(one).toContain(`using ${folders[0]}, the one cluster`);
+    expect(one).toContain("ok: the server is open\nstatus 0");
+    expect(two).toContain(`several clusters are running: ${folders.toSorted().join(", ")}`);
+  });
+});
