@@ -3,7 +3,7 @@
 import type { Prediction, WasteCause } from "../core/bindings/simulate.js";
 import { formatCount, formatSeconds, plural } from "../core/format.js";
 import { FIRST_VERSION_WITH_PREFETCH } from "../postgres/redo-settings.js";
-import type { Outlook } from "./steps.js";
+import { type Outlook, TIME_ERROR } from "./steps.js";
 
 export interface Verdict {
   recoveryPrefetch: "on" | "off";
@@ -40,9 +40,7 @@ export interface Situation {
   current?: "on" | "off";
 }
 
-/** Predicted times are good to about 30%; see docs/analyze-and-replay.md. */
-const TIME_ERROR = 1.3;
-/** And reads to about 25%, or 500. */
+/** Predicted reads are good to about 25%, or 500. */
 const READS_ERROR = 1.25;
 const FEW_READS = 500;
 /** Below this, a ratio rests on a handful of reads. */

@@ -123,6 +123,7 @@ export function conditionsOf(
     queueDepth: options.queueDepth ?? (preset || measured ? DEVICE_QUEUE_DEPTH : null),
     firstTouchSeconds:
       firstTouch === undefined ? (measured?.firstTouchSeconds ?? 0) : firstTouch / 1000,
+    ...(measured && { requestSeconds: measured.requestSeconds }),
     largeFolios: options.largeFolios ?? hasLargeFolios(pgdata),
     fetchSeconds: fetchTime / 1000,
     walSharesDisk: !(options.separateWal ?? separateWal),

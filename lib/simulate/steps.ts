@@ -33,7 +33,12 @@ export interface Outlook {
   summary: string;
 }
 
-/** A smaller gain is within the model's error, or not worth the trouble. */
+/**
+ * Predicted times are good to about 30%; see docs/analyze-and-replay.md.
+ * @internal
+ */
+export const TIME_ERROR = 1.3;
+/** A smaller gain is not worth the trouble. */
 const LEAST_GAIN = 0.1;
 const LEAST_GAIN_SECONDS = 0.02;
 
@@ -62,13 +67,18 @@ function timeSpent(prediction: Prediction, { isStandby }: Standing): TimeSpent {
 const gainsOn = (faster: TimeSpent, slower: TimeSpent): boolean =>
   slower.total - faster.total >= Math.max(slower.total * LEAST_GAIN, LEAST_GAIN_SECONDS);
 
-/** A step that includes another must gain on that one too. */
-function rank(tried: (Remedy & Pick<Step, "seconds">)[], now: TimeSpent): Step[] {
-  const useful = tried.filter(({ seconds, mustBeat = [] }) =>
-    [now, ...tried.filter(({ id }) => mustBeat.includes(id)).map((other) => other.seconds)].every(
-      (rival) => gainsOn(seconds, rival),
-    ),
-  );
+type Tried = Remedy & Pick<Step, "seconds">;
+
+/**
+ * A step that includes another must gain on that one too. The model has walahead's own read-ahead at
+ * its best, started at once and with a core to itself, so that must also clear the model's error.
+ */
+function rank(tried: Tried[], now: TimeSpent): Step[] {
+  const useful = tried.filter(({ seconds, scenario, mustBeat = [] }) => {
+    const rivals = tried.filter(({ id }) => mustBeat.includes(id)).map((other) => other.seconds);
+    const isSure = scenario.policy !== "merged" || now.total > seconds.total * TIME_ERROR;
+    return isSure && [now, ...rivals].every((rival) => gainsOn(seconds, rival));
+  });
   return useful
     .toSorted((a, b) => Number(b.free) - Number(a.free) || a.seconds.total - b.seconds.total)
     .filter(({ action }, i, sorted) => sorted.findIndex((each) => each.action === action) === i)
@@ -78,7 +88,21 @@ function rank(tried: (Remedy & Pick<Step, "seconds">)[], now: TimeSpent): Step[]
     }));
 }
 
-function summarize({ goal, now, steps }: Omit<Outlook, "summary">): string {
+/** Nothing where one of the steps is walahead's. */
+function ourWorth({ now, steps }: Omit<Outlook, "summary">, tried: Tried[]): string[] {
+  if (steps.some(({ action }) => OURS.includes(action))) return [];
+  const setting = steps.find(({ free }) => free);
+  const rival = setting?.seconds ?? now;
+  const follow = tried.find(({ action }) => action === "follow")?.seconds;
+  if (follow && gainsOn(follow, rival)) {
+    const gain = formatSeconds(rival.total - follow.total);
+    return [`walahead follow might save ${gain}${setting ? " more" : ""}, too little to count on.`];
+  }
+  return [setting ? "walahead will not help beyond that." : "walahead will not help here."];
+}
+
+function summarize(outlook: Omit<Outlook, "summary">, tried: Tried[]): string {
+  const { goal, now, steps } = outlook;
   const [part, words] = Object.entries(PART_WORDS).reduce((most, each) =>
     now[each[0] as keyof TimeSpent] > now[most[0] as keyof TimeSpent] ? each : most,
   );
@@ -90,13 +114,7 @@ function summarize({ goal, now, steps }: Omit<Outlook, "summary">): string {
     first
       ? `The first step below brings that to ${formatSeconds(first.seconds.total)}.`
       : "No setting, and no faster disk, would gain a tenth of that.",
-    ...(steps.some(({ action }) => OURS.includes(action))
-      ? []
-      : [
-          steps.some(({ free }) => free)
-            ? "walahead will not help beyond that."
-            : "walahead will not help here.",
-        ]),
+    ...ourWorth(outlook, tried),
   ].join(" ");
 }
 
@@ -123,5 +141,5 @@ export async function lookAhead(
     now,
     steps: rank(tried, now),
   } as const;
-  return { ...outlook, summary: summarize(outlook) };
+  return { ...outlook, summary: summarize(outlook, tried) };
 }

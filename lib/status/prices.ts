@@ -104,7 +104,7 @@ export class PriceList {
   }
 
   /** `standIn` takes the place of whatever is not known of the disk. */
-  prices(standIn: Omit<MeasuredDisk, "firstTouchSeconds">): Prices {
+  prices(standIn: Rates & Pick<MeasuredDisk, "latencySeconds">): Prices {
     const { caps, disk } = this;
     // A cap on reads alone hides the disk behind it, which must be much faster than the cap.
     const rest = caps.reads || caps.readBytes ? diskPresets.nvme : standIn;

@@ -42,6 +42,7 @@ Napi::Value TrialToJs(Napi::Env env, const TrialResult& result) {
       .Set("iops", result.iops)
       .Set("bytesPerSecond", result.bytes_per_second)
       .Set("latencySeconds", result.latency_seconds)
+      .Set("requestSeconds", result.request_seconds)
       .Set("firstTouchSeconds", result.first_touch_seconds);
 }
 

@@ -57,6 +57,7 @@ inline Scenario ToScenario(const Fields& fields) {
   fields.Read("largeFolios", disk.large_folios);
   fields.Read("pageCache", disk.cache_bytes);
   fields.Read("warmCache", disk.warm);
+  fields.Read("requestSeconds", scenario.request_seconds);
   fields.Read("cpuScale", scenario.cpu_scale);
   fields.Read("fetchSeconds", scenario.supply.fetch_seconds);
   fields.Read("fetchIntervalSeconds", scenario.supply.interval_seconds);

@@ -20,7 +20,8 @@ constexpr int kFirstVersionToAvoidScans = 14;
 
 DiskModel DiskOf(const Scenario& scenario) {
   DiskModel disk = scenario.disk;
-  disk.costs = {kSystemCosts.page * scenario.cpu_scale, kSystemCosts.request * scenario.cpu_scale,
+  disk.costs = {kSystemCosts.page * scenario.cpu_scale,
+                scenario.request_seconds.value_or(kSystemCosts.request * scenario.cpu_scale),
                 kSystemCosts.advice * scenario.cpu_scale};
   disk.outside_prefetcher = scenario.policy.starts_with("merged");
   return disk;

@@ -24,6 +24,8 @@ struct Scenario {
   PlannerOptions planner;
   // Multiplies every processor cost.
   double cpu_scale = 1;
+  // A measured cost of a request, in place of the round figure.
+  std::optional<double> request_seconds;
   WalSupply supply;
 };
 

@@ -54,12 +54,16 @@ class Trial {
       place.file->ReadAt(place.offset + block * kBlockSize, {buffer.page(0), kBlockSize});
       return MonotonicSeconds() - began;
     };
-    for (const double end = MonotonicSeconds() + seconds; MonotonicSeconds() < end;) {
+    const double busy_before = ThreadSeconds();
+    for (const double end = MonotonicSeconds() + seconds;
+         firsts.empty() || MonotonicSeconds() < end;) {
       task_.ThrowIfCancelled();
       touched.push_back(AnyPlace(random));
       firsts.push_back(time(touched.back(), kLargeBlocks / 2 + 1));
       neighbours.push_back(time(touched.back(), kLargeBlocks / 2));
     }
+    result.request_seconds =
+        (ThreadSeconds() - busy_before) / static_cast<double>(firsts.size() + neighbours.size());
     const double first = Median(firsts);
     const double second = Median(neighbours);
     const bool is_snapshot = first - second >= kLeastFirstTouchSeconds;

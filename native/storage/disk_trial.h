@@ -15,6 +15,8 @@ struct TrialResult {
   double latency_seconds = 0;
   // How much longer the first read of a chunk takes; 0 unless the volume comes from a snapshot.
   double first_touch_seconds = 0;
+  // The processor time of one read, which in a virtual machine is several times the usual.
+  double request_seconds = 0;
 };
 
 // Reads the largest files under `folder` for about `seconds`. Throws if there is too little to

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <random>
 
 #include "replay/analysis.h"
 
@@ -66,6 +67,23 @@ TEST_F(ModelledDiskTest, InterleavedStreamsAreBothReadAhead) {
     Read(50'000 + block);
   }
   EXPECT_LT(Account().total.reads, 2 * (1600 / 16 + 10));
+}
+
+// Linux 7.3 makes about a third of the requests on ext4 that it makes with data=journal, which has
+// no large folios.
+TEST(ReadaheadTest, LargeFoliosKeepItForAReaderThatSkipsBlocks) {
+  const auto requests = [](bool large_folios) {
+    FileTable files;
+    files.Intern({{1663, 5, 16384}, Fork::kMain});
+    ModelledDisk disk({.large_folios = large_folios}, files, FileSizes{kBlocksPerFile}, {});
+    std::minstd_rand random;
+    for (BlockNumber block = 0; block < 16'000; ++block) {
+      if (random() % 10 < 4) disk.Read({0, block}, nullptr);
+    }
+    return disk.read_so_far().reads;
+  };
+  EXPECT_LT(requests(true), 1200U);
+  EXPECT_GT(requests(false), 2500U);
 }
 
 TEST_F(ModelledDiskTest, PrefetchesDefeatReadahead) {

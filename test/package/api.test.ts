@@ -65,10 +65,11 @@ describe("the library", () => {
         "pageCache",
         "preallocate",
         "prefetchDecisions",
+        "probe",
         "readWal",
         "readWalBatches",
       ],
-      ...["replay", "rmgrName", "scanIndex", "stats", "warm"],
+      ...["replay", "rmgrName", "scanIndex", "stats", "status", "warm"],
     ]);
   });
 });
@@ -90,7 +91,7 @@ describe("the command line", () => {
     await expect(lines.sort().join("")).toMatchFileSnapshot("../snapshots/flags.txt");
   });
 
-  it.each([[[]], [["frobnicate"]], [["replay"]]])("exits with 2 for %j", async (args) => {
+  it.each([[[]], [["frobnicate"]], [["cache"]]])("exits with 2 for %j", async (args) => {
     expect(await runCli(args)).toMatchObject({ status: 2, stdout: "" });
   });
 });

@@ -78,7 +78,7 @@ readAhead.stop();
 addon().freeMemory("");
 addon().deviceTotals(pgdata);
 addon().ioCaps(pgdata, process.pid);
-await measureDisk(folder, 0.05);
+await measureDisk(folder, 0.05, {});
 const position = readControl(pgdata).redoLsn;
 const forecast = { pgdata, paths: [pgdata], policy: "window", position, budgetSeconds: 0.1 };
 await runJob(() => addon().forecast({ ...forecast, target: { name: "none" } }), {});

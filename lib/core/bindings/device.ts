@@ -14,6 +14,8 @@ export interface MeasuredDisk {
   latencySeconds: number;
   /** How much longer the first read of a chunk takes; 0 unless the volume comes from a snapshot. */
   firstTouchSeconds: number;
+  /** The processor time of one read. */
+  requestSeconds: number;
 }
 
 export interface DeviceBindings {

@@ -82,6 +82,8 @@ export interface Conditions extends Required<DiskFigures> {
   /** Null if any number of reads may be queued. */
   queueDepth: number | null;
   firstTouchSeconds: number;
+  /** The processor time of one read, where that was measured. */
+  requestSeconds?: number;
   largeFolios: boolean;
   /** What one restore command takes; 0 where the WAL lies in pg_wal. */
   fetchSeconds: number;
