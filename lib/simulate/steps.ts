@@ -128,9 +128,12 @@ export async function lookAhead(
   predict: (scenarios: Scenario[]) => Promise<(scenario: Scenario) => Prediction>,
 ): Promise<Outlook> {
   const now = timeSpent(current, standing);
-  // Only the waiting can be cut, so a recovery that mostly computes needs no more modelling.
+  // Only the waiting and the prefetcher's own work can be cut, so most remedies need no modelling
+  // where a recovery mostly computes.
   const hasRoom = gainsOn({ ...now, total: now.computing - current.scanSeconds }, now);
-  const remedies = hasRoom ? remediesFor(standing, current) : [];
+  const remedies = remediesFor(standing, current).filter(
+    ({ action }) => hasRoom || action === "recovery_prefetch",
+  );
   const predictionOf = await predict(remedies.map(({ scenario }) => scenario));
   const tried = remedies.map((remedy) => ({
     ...remedy,

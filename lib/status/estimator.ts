@@ -2,6 +2,7 @@
 
 import { addon } from "../core/addon.js";
 import { messageOf } from "../core/errors.js";
+import { now } from "../core/timing.js";
 import { attempt } from "../linux/proc.js";
 import { measureDisk } from "../linux/volume.js";
 import { type RestoreStatus, readRestoreStatus } from "../supply/spool-status.js";
@@ -16,6 +17,8 @@ import { type Restored, readRestored } from "./restored.js";
 import { type Situation, situationOf, targetOf } from "./situation.js";
 
 const TRIAL_SECONDS = 0.6;
+/** Reading for less than this hardly shows in the device's counts. */
+const DISTURBING_SECONDS = 0.1;
 
 export class Estimator {
   readonly priceList = new PriceList();
@@ -28,6 +31,8 @@ export class Estimator {
   #spool: RestoreStatus | null = null;
   #hasTriedDisk = false;
   #isOverrun = false;
+  /** When we last read from the disk ourselves, which its counts cannot tell from the server. */
+  #disturbedAt = 0;
 
   constructor(observer: Observer, options: ForecasterOptions) {
     this.position = observer.seen.position;
@@ -46,7 +51,9 @@ export class Estimator {
     if (!this.#forecaster.isDue(this.#isOverrun)) return;
     this.priceList.caps = (pid && attempt(() => addon().ioCaps(pgdata, pid))) || {};
     const { writing } = this.priceList.prices(USUAL_DISK);
+    const began = now();
     await this.#forecaster.renew(seen, settings, targetOf(this.#observer), writing);
+    if (now() - began > DISTURBING_SECONDS) this.#disturbedAt = now();
   }
 
   /** Reads the disk for a moment, once, if the time left hangs on a speed that has not shown. */
@@ -61,6 +68,7 @@ export class Estimator {
       if (signal?.aborted) throw error;
       onVerbose?.(`the disk could not be tried: ${messageOf(error)}`);
     }
+    this.#disturbedAt = now();
   }
 
   progress(isFollowed = false): RecoveryProgress {
@@ -106,10 +114,12 @@ export class Estimator {
 
   #learn(restored: Restored | undefined): void {
     const { seen, settings, looks, phase } = this.#observer;
-    if (phase === "checkpoint") this.priceList.learnFromCheckpoint(looks.recent());
+    const isBefore = (looks.latest?.at ?? 0) < this.#disturbedAt;
+    const undisturbed = isBefore ? looks : looks.since(this.#disturbedAt);
+    if (phase === "checkpoint") this.priceList.learnFromCheckpoint(undisturbed.recent());
     if (phase !== "redo") return;
     this.priceList.learnFromRedo({
-      looks,
+      looks: undisturbed,
       stretches: this.#forecaster.latest?.stretches ?? [],
       position: seen.position,
       segmentSize: seen.control.segmentSize,

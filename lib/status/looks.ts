@@ -49,11 +49,14 @@ export class Looks {
     return this.#moves.at(-1)?.at;
   }
 
-  /** The latest of them. */
+  since(moment: number): Looks {
+    const later = new Looks();
+    later.#looks = this.#looks.filter(({ at }) => at >= moment);
+    return later;
+  }
+
   recent(): Looks {
-    const recent = new Looks();
-    recent.#looks = this.#looks.filter(({ at }) => at >= (this.latest?.at ?? 0) - RECENT_SECONDS);
-    return recent;
+    return this.since((this.latest?.at ?? 0) - RECENT_SECONDS);
   }
 
   add(look: Look): void {

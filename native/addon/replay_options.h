@@ -44,8 +44,8 @@ inline PlannerOptions ToPlannerOptions(const Fields& fields) {
 inline Scenario ToScenario(const Fields& fields) {
   Scenario scenario{.policy = fields.Get<std::string>("policy"),
                     .server = ToServerSettings(fields),
-                    .size_guess = ToSizeGuess(fields),
-                    .planner = ToPlannerOptions(fields)};
+                    .size_guess = ToSizeGuess(fields)};
+  if (scenario.policy.starts_with("merged")) scenario.planner = ToPlannerOptions(fields);
   DiskModel& disk = scenario.disk;
   fields.Read("iops", disk.device.iops);
   fields.Read("bytesPerSecond", disk.device.bytes_per_second);
