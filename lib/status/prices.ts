@@ -22,6 +22,7 @@ export interface Prices {
 
 /** Below this share of the time, waiting for the disk says little about its speed. */
 const TELLING_SHARE = 0.25;
+const NEARLY_ALL = 1 - TELLING_SHARE;
 /** A deep queue that yields less may be held by latency, and not by the cap that writes will meet. */
 const TELLING_IOPS = 1000;
 /** Between fetches, so many reads a second tell their price whatever their share. */
@@ -84,7 +85,10 @@ export class PriceList {
     const isBound = diskShare >= TELLING_SHARE && reads > 0;
     const isTelling = isBound || (lesson.isRestoring && reads >= TELLING_READS * looks.seconds);
     if (isTelling) {
-      this.#readSeconds = (diskShare * looks.seconds) / reads / merging(lesson, readBytes / reads);
+      // With no pace to price the processor by, a server that does little but read spends that on
+      // its reads too.
+      const share = diskShare + (diskShare >= NEARLY_ALL && !lesson.pace ? looks.share("cpu") : 0);
+      this.#readSeconds = (share * looks.seconds) / reads / merging(lesson, readBytes / reads);
       const iops = (reads + writes) / looks.seconds;
       if (isBound && !lesson.isRestoring && depth > 1 && iops >= TELLING_IOPS)
         this.#busyIops = iops;
