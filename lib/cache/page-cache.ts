@@ -15,6 +15,7 @@ import {
   text,
 } from "../core/options.js";
 import { asSystemError } from "../core/system-error.js";
+import { clusterPath } from "../postgres/cluster.js";
 import { blockRange, filesUnder } from "./files.js";
 import { filesOfRelations } from "./relations.js";
 
@@ -52,7 +53,7 @@ const texts: Parser<string[]> = (value, name) =>
 const schema = {
   ...jobSchema,
   relation: texts,
-  pgdata: text,
+  pgdata: clusterPath,
   dsn: text,
   fork: listOf(oneOf(...FORKS)),
   blocks: blockRange,

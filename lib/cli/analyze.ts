@@ -39,8 +39,8 @@ async function printDecisions(decisions: AsyncIterable<Decision>, json: boolean)
   process.stdout.write(json ? `${pending}\n]}\n` : pending);
 }
 
-async function run(paths: string[], flags: Flags<AnalyzeOptions & { decisions?: boolean }>) {
-  const wal = walOrCluster(paths, flags);
+async function run(paths: string[], given: Flags<AnalyzeOptions & { decisions?: boolean }>) {
+  const [wal, flags] = walOrCluster(paths, given);
   const { decisions, ...rest } = flags;
   const { json = false, sweep } = flags;
   if (decisions) {

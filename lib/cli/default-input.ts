@@ -1,5 +1,6 @@
 // What a command reads when its arguments leave that open.
 
+import { attempt } from "../linux/proc.js";
 import { defaultCluster } from "../postgres/default-cluster.js";
 import type { WalInput } from "../wal/input.js";
 
@@ -12,16 +13,35 @@ export function withPgdata<Given extends { pgdata?: string }>(
   return { ...flags, pgdata: flags.pgdata ?? defaultCluster("pgdata", announce) };
 }
 
-/** The <wal> argument; with none, and no other source, a cluster's own WAL. */
-export function walOrCluster(
+export interface InputFlags {
+  pgdata?: string;
+  wal?: string[];
+  dsn?: string;
+  restoreCommand?: string;
+}
+
+/**
+ * The <wal> argument with --wal, and the other flags. With no argument and no other source, it is a
+ * cluster's own WAL; an archive that --wal names needs none.
+ */
+export function walOrCluster<Given extends InputFlags>(
   paths: string[],
-  { pgdata, dsn, restoreCommand }: { pgdata?: string; dsn?: string; restoreCommand?: string },
-): string[] {
-  if (paths.length > 0 || dsn !== undefined || restoreCommand !== undefined) return paths;
-  return [pgdata ?? defaultCluster("wal", announce)];
+  { wal = [], ...flags }: Given,
+): [string[], Omit<Given, "wal">] {
+  const { pgdata, dsn, restoreCommand } = flags;
+  if (paths.length > 0 || dsn !== undefined) return [[...paths, ...wal], flags];
+  if (pgdata !== undefined) return [[pgdata, ...wal], flags];
+  if (restoreCommand !== undefined) return [wal, flags];
+  const find = (): string => defaultCluster("wal", announce);
+  const cluster = wal.length > 0 ? attempt(find) : find();
+  return [[cluster ?? [], wal].flat(), flags];
 }
 
 /** The same for a command that reads it only once, where "-" is standard input. */
-export function walOrStdin(paths: string[], flags: { restoreCommand?: string }): WalInput {
-  return paths.length === 1 && paths[0] === "-" ? process.stdin : walOrCluster(paths, flags);
+export function walOrStdin<Given extends InputFlags>(
+  paths: string[],
+  given: Given,
+): [WalInput, Omit<Given, "wal">] {
+  const [wal, flags] = walOrCluster(paths, given);
+  return [wal.length === 1 && wal[0] === "-" ? process.stdin : wal, flags];
 }

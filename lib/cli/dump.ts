@@ -39,14 +39,18 @@ export function define(command: Command): void {
     "dump $PGDATA --relation 1663/5/16384 --block 7",
     "dump /backup/archive --format csv > wal.csv",
   );
-  command.action(async (wal: string[], flags: Flags<DumpOptions>) => {
+  command.action(async (paths: string[], given: Flags<DumpOptions>) => {
+    const [wal, flags] = walOrStdin(paths, given);
     const format = flags.json ? "json" : flags.format;
     // A progress bar would garble the lines, also those in a pager.
     const range = await withTerminal(flags, (options) =>
-      print(walOrStdin(wal, flags), { ...options, format, onProgress: undefined }),
+      print(wal, { ...options, format, onProgress: undefined }),
     );
-    if (range.endReason !== "range-end" && range.endReason !== "end-of-input") {
-      process.stderr.write(`walahead: ${describeEnd(range)}\n`);
+    const isAsked = flags.end !== undefined || flags.limit !== undefined;
+    const isExpected =
+      range.endReason === "end-of-input" || (range.endReason === "range-end" && isAsked);
+    for (const line of isExpected ? [] : [describeEnd(range), ...(range.assumptions ?? [])]) {
+      process.stderr.write(`walahead: ${line}\n`);
     }
   });
 }

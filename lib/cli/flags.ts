@@ -25,7 +25,7 @@ export function addFetchFlags(command: Command): Command {
   return command
     .option("--restore-command <command>", "fetch segments as PostgreSQL does: 'cmd %f %p'")
     .option("--restore-jobs <n>", "restore commands to run at once (default: 4)")
-    .option("--assume-version <major>", "read WAL of a development version as this one");
+    .option("--assume-version <major>", "the version of text, or of an early development build");
 }
 
 /** The <wal> argument, and the flags that select a range of it. */
@@ -35,9 +35,14 @@ export function addWalInput(command: Command): Command {
       "[wal...]",
       "a data directory, WAL or archive folders, segments, a trace or a dump (default: $PGDATA)",
     )
+    .option("--pgdata <dir>", "the cluster that the WAL is for, as it is before recovery")
+    .option("--wal <dir...>", "archives with WAL that is not in the cluster's pg_wal")
     .option("--start <lsn>", "start here (default: the redo point, or the first whole record)")
-    .option("--end <lsn>", "leave out records that end after this")
-    .option("--timeline <n>", "follow this timeline's history (default: the latest)");
+    .option("--end <lsn>", "leave out records that end after this (default: a recovery target)")
+    .option(
+      "--timeline <n>",
+      "follow this timeline's history (default: as it is set, or the latest)",
+    );
   return addFetchFlags(command).option(
     "--segment-size <size>",
     "for --restore-command with no local WAL (default: 16MB)",
@@ -47,14 +52,13 @@ export function addWalInput(command: Command): Command {
 /** The server that is imitated. */
 export function addServerFlags(command: Command): Command {
   return command
-    .option("--pgdata <dir>", "take relation sizes from this data directory, as before recovery")
     .option(
       "--assume-sizes <kind>",
       "with no sizes: files are as at the 'start' (default) or 'grown'",
     )
-    .option("--shared-buffers <size>", "shared_buffers (default: 128MB)")
-    .option("--io-concurrency <n>", "maintenance_io_concurrency (default: that version's)")
-    .option("--decode-buffer <size>", "wal_decode_buffer_size (default: 512kB)")
+    .option("--shared-buffers <size>", "shared_buffers (default: the cluster's, or 128MB)")
+    .option("--io-concurrency <n>", "maintenance_io_concurrency (default: the cluster's)")
+    .option("--decode-buffer <size>", "wal_decode_buffer_size (default: the cluster's, or 512kB)")
     .option("--fetch-time <time>", "what one restore_command takes (default: the WAL is local)");
 }
 

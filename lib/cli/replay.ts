@@ -13,8 +13,8 @@ import {
 import { renderReplay, renderThreads } from "./render/replay.js";
 import { printResult, withTerminal } from "./terminal.js";
 
-async function runReplay(paths: string[], flags: Flags<ReplayOptions>): Promise<void> {
-  const wal = walOrCluster(paths, flags);
+async function runReplay(paths: string[], given: Flags<ReplayOptions>): Promise<void> {
+  const [wal, flags] = walOrCluster(paths, given);
   const result = await withTerminal(flags, (options) => replay(wal, options));
   await printResult(result, flags.json, () => {
     const report = renderReplay(result, flags);

@@ -13,8 +13,9 @@ export function define(command: Command): void {
     `how many relations and blocks to list (default: ${DEFAULT_TOP})`,
   );
   addExample(addJsonFlag(command), "stats $PGDATA", "stats /backup/archive --start 0/14A9C830");
-  command.action(async (wal: string[], flags: Flags<StatsOptions>) => {
-    const result = await withTerminal(flags, (options) => stats(walOrStdin(wal, flags), options));
+  command.action(async (paths: string[], given: Flags<StatsOptions>) => {
+    const [wal, flags] = walOrStdin(paths, given);
+    const result = await withTerminal(flags, (options) => stats(wal, options));
     await printResult(result, flags.json, async () => {
       const { renderStats } = await import("./render/stats.js");
       return renderStats(result, Number(flags.top ?? DEFAULT_TOP));

@@ -38,7 +38,7 @@ export function define(command: Command): void {
   ).action(async (flags: Flags<WarmOptions>) => {
     const knowsDisk = Boolean(flags.disk ?? (flags.iops && flags.throughput));
     await printResult(await withTerminal(withPgdata(flags), warm), flags.json, (result) =>
-      render(result, knowsDisk),
+      [...result.assumptions, render(result, knowsDisk)].join("\n"),
     );
   });
 }

@@ -1,13 +1,40 @@
 // Finding a cluster: its data directory, its identity and its settings.
 import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { WalaheadError } from "../core/errors.js";
+import { type Parser, text } from "../core/options.js";
 import { attempt } from "../linux/proc.js";
 import { readInto, type Settings } from "./config-file.js";
 import type { Connection } from "./connection.js";
 
 /** Debian and Ubuntu keep each cluster's settings in <version>/<name> under this. */
 const DEBIAN_SETTINGS = "/etc/postgresql";
+
+/** For data directories that the user has named by their settings, which nothing in them leads back to. */
+const namedConfigFiles = new Map<string, string>();
+
+export const isDataDirectory = (path: string): boolean =>
+  existsSync(join(path, "global", "pg_control"));
+
+/** The `data_directory` of a postgresql.conf. */
+function namedIn(configFile: string): string | undefined {
+  const settings: Settings = new Map();
+  readInto(settings, configFile);
+  return settings.get("data_directory")?.value;
+}
+
+/** Takes a postgresql.conf, or its folder, for the cluster that it names. Any other path stays. */
+export function resolveCluster(path: string): string {
+  const file = basename(path) === "postgresql.conf" ? path : join(path, "postgresql.conf");
+  if (isDataDirectory(path) || !existsSync(file)) return path;
+  const named = attempt(() => namedIn(file)) ?? dirname(file);
+  if (!isDataDirectory(named)) return named === dirname(file) ? path : named;
+  namedConfigFiles.set(realpathSync(named), resolve(file));
+  return named;
+}
+
+/** For an option that names a cluster. */
+export const clusterPath: Parser<string> = (value, name) => resolveCluster(text(value, name));
 
 /** The folder that a server on this host runs in. `otherwise` is what the user can do instead. */
 export async function dataDirectoryOf(server: Connection, otherwise: string): Promise<string> {
@@ -25,8 +52,8 @@ export async function dataDirectoryOf(server: Connection, otherwise: string): Pr
 }
 
 /** SQL shows the identifier as a signed number. */
-export function systemIdFromSql(text: string): string {
-  return String(BigInt.asUintN(64, BigInt(text)));
+export function systemIdFromSql(signed: string): string {
+  return String(BigInt.asUintN(64, BigInt(signed)));
 }
 
 /** Throws unless the server has `systemId`, which is that of the files called `name`. */
@@ -63,15 +90,14 @@ function debianConfigFile(pgdata: string, root: string): string | undefined {
   const under = (folder: string): string[] =>
     (attempt(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
   const namesPgdata = (file: string): boolean => {
-    const settings: Settings = new Map();
-    readInto(settings, file);
-    const named = settings.get("data_directory")?.value;
+    const named = namedIn(file);
     return named !== undefined && realpathSync(named) === realpathSync(pgdata);
   };
-  return under(root)
+  const usual = under(root)
     .flatMap(under)
-    .map((folder) => join(folder, "postgresql.conf"))
-    .find((file) => attempt(() => namesPgdata(file)));
+    .map((folder) => join(folder, "postgresql.conf"));
+  const named = attempt(() => namedConfigFiles.get(realpathSync(pgdata)));
+  return [named ?? [], usual].flat().find((file) => attempt(() => namesPgdata(file)));
 }
 
 /**
@@ -102,7 +128,13 @@ export function readSettings(
   }
   const settings: Settings = new Map();
   readInto(settings, main);
-  const automatic = join(pgdata, "postgresql.auto.conf");
-  if (existsSync(automatic)) readInto(settings, automatic);
-  return new Map([...settings, ...commandLine.settings]);
+  return new Map([...settings, ...automaticSettings(pgdata), ...commandLine.settings]);
+}
+
+/** Those of postgresql.auto.conf, where backup tools put what a restore needs. */
+export function automaticSettings(pgdata: string): Settings {
+  const settings: Settings = new Map();
+  const file = join(pgdata, "postgresql.auto.conf");
+  if (existsSync(file)) readInto(settings, file);
+  return settings;
 }

@@ -1,15 +1,18 @@
 // Where a server's settings tell its recovery to stop.
 
-import type { WalTarget } from "../core/bindings/forecast.js";
+import type { Control } from "../core/bindings/cluster.js";
+import type { WalTarget } from "../core/bindings/wal.js";
 import { parseLsn } from "../core/lsn.js";
 import { attempt } from "../linux/proc.js";
-import type { Settings } from "./config-file.js";
+import { isOn, type Settings } from "./config-file.js";
+import type { RedoSettings } from "./redo-settings.js";
 
 export interface RecoveryTarget {
   /** The setting as it stands, for messages. */
   text: string;
-  /** One of these two, unless the setting is in a form that only the server can read. */
+  /** Where that needs no look at the WAL. */
   lsn?: bigint;
+  /** Undefined if the setting is in a form that only the server can read. */
   inWal?: WalTarget;
   /** Otherwise the server pauses there or shuts down, and makes no last checkpoint. */
   promotes: boolean;
@@ -51,22 +54,44 @@ function placeOf(name: string, value: string, zone: string): Partial<RecoveryTar
   return xid === undefined ? {} : { inWal: { xid } };
 }
 
-/** For archive recovery; crash recovery ignores these settings. */
-export function recoveryTargetOf(settings: Settings): RecoveryTarget | undefined {
+function targetIn(
+  settings: Settings,
+  { minRecoveryLsn, redoLsn }: Control,
+): RecoveryTarget | undefined {
   const setting = (name: string): string => settings.get(name)?.value ?? "";
   const name = ["", "_lsn", "_name", "_time", "_xid"]
     .map((kind) => `recovery_target${kind}`)
     .find(setting);
   if (name === undefined) return undefined;
+  // A backup of a standby, or a restore that has been started before, says where it is consistent.
+  const knowsConsistency = name === "recovery_target" && minRecoveryLsn > redoLsn;
+  const place = knowsConsistency
+    ? { lsn: minRecoveryLsn }
+    : placeOf(name, setting(name), setting("timezone") || "GMT");
+  const inclusive = !knowsConsistency && isOn(settings, "recovery_target_inclusive");
   return {
     text: `${name} '${setting(name)}'`,
-    ...placeOf(name, setting(name), setting("timezone") || "GMT"),
+    lsn: place.lsn,
+    inWal:
+      (place.inWal ?? place.lsn) === undefined
+        ? undefined
+        : { ...place.inWal, lsn: place.lsn, inclusive },
     promotes: setting("recovery_target_action").toLowerCase() === "promote",
   };
 }
 
-/** Undefined for the latest. */
-export function targetTimelineOf(settings: Settings, current: number): number | undefined {
-  const value = settings.get("recovery_target_timeline")?.value;
-  return value === "current" ? current : Number(value) || undefined;
+export interface Aim {
+  target?: RecoveryTarget;
+  /** These two are as a reader of WAL takes them. With no timeline, it is the latest. */
+  recoveryTarget?: WalTarget;
+  timeline?: number;
+}
+
+/** Crash recovery ignores the settings for this. */
+export function aimOf({ all, restores }: RedoSettings, control: Control): Aim {
+  if (!all || !restores) return {};
+  const target = targetIn(all, control);
+  const wanted = all.get("recovery_target_timeline")?.value.toLowerCase();
+  const timeline = wanted === "current" ? control.currentTimeline : Number(wanted) || undefined;
+  return { target, recoveryTarget: target?.inWal, timeline };
 }

@@ -2,14 +2,18 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { messageOf, WalaheadError } from "../core/errors.js";
 import { BLOCK_BYTES, KB, MB } from "../core/units.js";
 import { attempt } from "../linux/proc.js";
-import { readSettings } from "./cluster.js";
+import { automaticSettings, readSettings } from "./cluster.js";
 import { isOn, type Settings, sizeSetting } from "./config-file.js";
+import { releaseOf } from "./releases.js";
 
 export interface RedoSettings {
   /** Undefined if they cannot be read. The fields below then have the server's defaults. */
   all?: Settings;
+  /** Set if some or all could not be read: what is assumed, and why. */
+  gap?: string;
   /** In bytes. */
   sharedBuffers: number;
   decodeBuffer: number;
@@ -27,26 +31,41 @@ export interface RedoSettings {
   restoreCommand?: string;
 }
 
-export const FIRST_VERSION_WITH_PREFETCH = 15;
 /** The server looks this many references ahead for each read that it may have in flight. */
 const REFERENCES_A_READ = 4;
 
-export const defaultIoConcurrency = (version: number): number => (version >= 18 ? 16 : 10);
+function readWhatCanBeRead(pgdata: string): Pick<RedoSettings, "all" | "gap"> {
+  try {
+    return { all: readSettings(pgdata) };
+  } catch (error) {
+    if (!(error instanceof WalaheadError && error.code === "NOT_FOUND")) {
+      return {
+        gap: `The server's defaults are assumed, since its settings cannot be read: ${messageOf(error)}`,
+      };
+    }
+    const all = attempt(() => automaticSettings(pgdata));
+    const gap =
+      "No postgresql.conf was found, so the server's defaults are assumed for all that postgresql.auto.conf leaves open. If it lies elsewhere, give its folder as the cluster.";
+    return { all: all?.size ? all : undefined, gap };
+  }
+}
 
 /** From the files, since a server in recovery mostly cannot be asked. */
 export function readRedoSettings(pgdata: string, version: number): RedoSettings {
-  const all = attempt(() => readSettings(pgdata));
+  const { all, gap } = readWhatCanBeRead(pgdata);
+  const release = releaseOf(version);
   const settings: Settings = all ?? new Map();
   const bytes = (name: string, usual: number, unit: number): number =>
     attempt(() => sizeSetting(settings, name, usual, unit)) ?? usual;
   const given = Number(settings.get("maintenance_io_concurrency")?.value);
   const ioConcurrency =
-    Number.isInteger(given) && given >= 0 ? Math.min(given, 1000) : defaultIoConcurrency(version);
-  const hasPrefetcher = version >= FIRST_VERSION_WITH_PREFETCH && ioConcurrency > 0;
+    Number.isInteger(given) && given >= 0 ? Math.min(given, 1000) : release.defaultIoConcurrency;
+  const hasPrefetcher = release.hasPrefetcher && ioConcurrency > 0;
   const isStandby = existsSync(join(pgdata, "standby.signal"));
   const restores = isStandby || existsSync(join(pgdata, "recovery.signal"));
   return {
     all,
+    gap,
     sharedBuffers: bytes("shared_buffers", 128 * MB, BLOCK_BYTES),
     decodeBuffer: bytes("wal_decode_buffer_size", 512 * KB, 1),
     ioConcurrency,

@@ -11,13 +11,14 @@ import {
   text,
 } from "../core/options.js";
 import { asSystemError } from "../core/system-error.js";
+import { clusterPath } from "../postgres/cluster.js";
 import { runChild } from "./run-child.js";
 import type { PreallocateOptions, PreallocateResult } from "./types.js";
 import { viaServer } from "./via-server.js";
 
 const schema = {
   ...jobSchema,
-  pgdata: text,
+  pgdata: clusterPath,
   size: size(1),
   configFile: text,
   status: flag,

@@ -1,8 +1,13 @@
 // What `warm` and `follow` have seen and decided, in words for --verbose.
+import type { Control } from "../core/bindings/cluster.js";
 import type { ReadAheadStatus } from "../core/bindings/planner.js";
 import { formatBytes, formatCount, plural } from "../core/format.js";
 import { formatLsn } from "../core/lsn.js";
+import { sizeText } from "../core/units.js";
+import { aimOf } from "../postgres/recovery-target.js";
+import type { RedoSettings } from "../postgres/redo-settings.js";
 import type { Observation } from "../postgres/watch.js";
+import type { BorrowedCommand } from "./borrowed-command.js";
 
 export function explainCluster(pgdata: string, { control }: Observation): string {
   return (
@@ -67,4 +72,27 @@ export class Narrator {
     this.#said.set(topic, message);
     this.#say(message);
   }
+}
+
+/** What `follow` takes from the server's files. `givenTimeline` is the user's. */
+export function explainTaken(
+  settings: RedoSettings,
+  control: Control,
+  givenTimeline: number | undefined,
+  borrowed: BorrowedCommand,
+): string {
+  const { timeline, target } = aimOf(settings, control);
+  const took = [
+    `shared_buffers ${sizeText(settings.sharedBuffers)}`,
+    givenTimeline === undefined && (timeline ? `timeline ${timeline}` : "the latest timeline"),
+    target?.inWal && target.text,
+    borrowed.command && "its restore_command",
+  ];
+  return [
+    `taken from the cluster: ${took.filter(Boolean).join(", ")}.`,
+    borrowed.whyNot && `Its restore_command is not run, since ${borrowed.whyNot}.`,
+    settings.gap,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }

@@ -51,7 +51,7 @@ export interface FollowStatus extends FollowTotals, RecoveryProgress {
 
 export interface FollowEvent {
   /** Later versions may add kinds. */
-  kind: "state" | "source" | "timeline" | "metrics" | "reminder";
+  kind: "state" | "source" | "timeline" | "settings" | "metrics" | "reminder";
   /** In words for a person. */
   message: string;
 }

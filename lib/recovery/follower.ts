@@ -5,17 +5,20 @@ import type { ReadAheadRequest } from "../core/bindings/planner.js";
 import { messageOf } from "../core/errors.js";
 import { Bell, Renewed } from "../core/timing.js";
 import { defaultMaxCache } from "../linux/free-memory.js";
+import { aimOf } from "../postgres/recovery-target.js";
 import { type RedoSettings, readRedoSettings } from "../postgres/redo-settings.js";
 import { type Observation, ServerWatch } from "../postgres/watch.js";
 import { SQL_PATIENCE_MS } from "../status/evidence.js";
 import type { RestoreStatus } from "../supply/spool-status.js";
 import { configuresRestore, readRestoreStatus } from "../supply/spool-status.js";
 import { Advisor, PREFETCH_REMINDER } from "./advisor.js";
+import { BorrowedCommand } from "./borrowed-command.js";
 import {
   explainCluster,
   explainMaxCache,
   explainPlan,
   explainPosition,
+  explainTaken,
   Narrator,
   OUTGROWN,
 } from "./explain.js";
@@ -58,7 +61,10 @@ export class Follower {
   readonly #narrator: Narrator;
   readonly #planner: PlannerKeeper;
   readonly #progress: ProgressKeeper;
+  readonly #borrowed: BorrowedCommand;
   readonly #bell = new Bell();
+  /** What was last said to be taken from the cluster. */
+  #taken: string | undefined;
   #seen: Observation;
   #movedAt = performance.now();
   #restore: RestoreStatus | null;
@@ -86,6 +92,7 @@ export class Follower {
     this.#restore = readRestoreStatus(request.pgdata, null);
     this.#advisor = new Advisor(request.pgdata, this.#watch, onWarning);
     this.#progress = new ProgressKeeper(request, this.#watch, this.#seen, options.signal);
+    this.#borrowed = new BorrowedCommand(request.pgdata);
     this.#narrator = new Narrator(onVerbose);
     this.#planner = new PlannerKeeper({ onWarning, onVerbose });
   }
@@ -177,12 +184,29 @@ export class Follower {
     if (now.state !== "stopped" || this.#planner.plan?.idle) this.#warmsStoppedServer = false;
     for (const event of changesBetween(before, now)) this.#options.onEvent(event);
     this.#restore = readRestoreStatus(this.#options.request.pgdata, this.#restore);
+    this.#takeFromCluster();
     this.#advisor.set("failure", this.#trouble ?? this.#planner.failure);
     this.#advisor.review(now, this.#planner.plan, {
       hasSpool: this.#restore !== null,
       prefetches: this.#hasWork() && this.#prefetches(),
     });
     this.#explain();
+  }
+
+  #takeFromCluster(): void {
+    if (!this.#hasWork()) return;
+    const { request, onEvent } = this.#options;
+    const settings = this.#settings.get();
+    const isBlind = request.paths.length === 1 && request.restoreCommand === undefined;
+    const restores = isBlind && !this.#expectsSpool.get() && this.#progress.isRestoring;
+    this.#borrowed.review(
+      this.#seen,
+      restores ? settings.restoreCommand : undefined,
+      this.#progress.progress.cause,
+    );
+    const message = explainTaken(settings, this.#seen.control, request.timeline, this.#borrowed);
+    if (message !== this.#taken) onEvent({ kind: "settings", message });
+    this.#taken = message;
   }
 
   #explain(): void {
@@ -215,10 +239,16 @@ export class Follower {
     if (!this.#hasWork()) return undefined;
     const { request, maxCache } = this.#options;
     const { position, source, timeline, control } = this.#seen;
-    const { sharedBuffers, lookahead, syncs, isStandby } = this.#settings.get();
-    const restoreCommand = this.#fetches() ? request.restoreCommand : undefined;
+    const settings = this.#settings.get();
+    const { sharedBuffers, lookahead, syncs, isStandby } = settings;
+    const aim = aimOf(settings, control);
+    const restoreCommand = this.#restoreCommand();
+    const wanted = {
+      timeline: request.timeline ?? aim.timeline,
+      recoveryTarget: aim.recoveryTarget,
+    };
     return {
-      request: { ...request, restoreCommand, maxCache, sharedBuffers },
+      request: { ...request, ...wanted, restoreCommand, maxCache, sharedBuffers },
       course: {
         position,
         vaguePosition: source !== "sql",
@@ -226,7 +256,14 @@ export class Follower {
         syncsAtEnd: syncs && !isStandby,
       },
       // Past a timeline switch, a planner may have read abandoned WAL.
-      identity: [control.systemId, timeline, sharedBuffers, restoreCommand].join(),
+      identity: [
+        control.systemId,
+        timeline,
+        sharedBuffers,
+        restoreCommand,
+        wanted.timeline,
+        aim.target?.text,
+      ].join(),
     };
   }
 
@@ -238,14 +275,16 @@ export class Follower {
   }
 
   /** The spool of walahead-restore lies in pg_wal, where the planner finds it like any other WAL. */
-  #fetches(): boolean {
-    if (this.#options.request.restoreCommand === undefined || this.#restore) return false;
-    if (!this.#expectsSpool.get()) return true;
+  #restoreCommand(): string | undefined {
+    const given = this.#options.request.restoreCommand;
+    if (this.#restore) return undefined;
+    if (given === undefined) return this.#borrowed.command;
+    if (!this.#expectsSpool.get()) return given;
     this.#narrator.tell(
       "fetching",
       "the server uses walahead-restore, so --restore-command is not run",
     );
-    return false;
+    return undefined;
   }
 
   #currentMaxCache(): number {

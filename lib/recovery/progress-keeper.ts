@@ -5,6 +5,7 @@ import type { Observation, ServerWatch } from "../postgres/watch.js";
 import { Estimator } from "../status/estimator.js";
 import { Observer } from "../status/observer.js";
 import type { RecoveryProgress } from "../status/progress.js";
+import { readRestored } from "../status/restored.js";
 
 /** Between looks. Not a multiple of 100 ms, the slice in which cgroups throttle. */
 const LOOK_MS = 430;
@@ -38,6 +39,13 @@ export class ProgressKeeper {
       budgetSeconds: FORECAST_SECONDS,
     });
     this.progress = this.#estimator.progress(true);
+  }
+
+  /** The segment that is being replayed came through restore_command. */
+  get isRestoring(): boolean {
+    const { pgdata, seen, stream, settings } = this.#observer;
+    const fetches = settings.restoreCommand !== undefined && !stream.streams;
+    return fetches && readRestored(pgdata, seen) !== undefined;
   }
 
   /** Call it as often as you like. The disk is never tried, but the planner may have learned it. */

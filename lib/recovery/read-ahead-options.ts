@@ -2,16 +2,9 @@
 
 import type { ReadAheadRequest } from "../core/bindings/planner.js";
 import { type DiskOptions, diskFigures, diskSchema } from "../core/disk.js";
-import {
-  type Parsed,
-  pathList,
-  positive,
-  required,
-  type Size,
-  size,
-  text,
-} from "../core/options.js";
+import { type Parsed, pathList, positive, required, type Size, size } from "../core/options.js";
 import { KB } from "../core/units.js";
+import { clusterPath } from "../postgres/cluster.js";
 import { requireArchive, type Wal, type WalOptions, walSchema } from "../wal/source.js";
 
 export interface ReadAheadOptions
@@ -28,7 +21,7 @@ export interface ReadAheadOptions
 }
 
 export const readAheadSchema = {
-  pgdata: text,
+  pgdata: clusterPath,
   wal: pathList,
   restoreCommand: walSchema.restoreCommand,
   restoreJobs: walSchema.restoreJobs,

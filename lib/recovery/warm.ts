@@ -1,3 +1,4 @@
+import { addon } from "../core/addon.js";
 import type { ReadAheadRequest, ReadAheadStatus } from "../core/bindings/planner.js";
 import { warnOfReadahead } from "../core/disk.js";
 import { type ErrorCode, WalaheadError } from "../core/errors.js";
@@ -9,6 +10,7 @@ import { defaultMaxCache } from "../linux/free-memory.js";
 import { configuresDirectIo, DIRECT_IO_WARNING } from "../postgres/direct-io.js";
 import { readRedoSettings } from "../postgres/redo-settings.js";
 import { type Observation, ServerWatch } from "../postgres/watch.js";
+import { fromCluster } from "../wal/from-cluster.js";
 import { explainCluster, explainMaxCache, explainPlan, Narrator } from "./explain.js";
 import { ReadAhead } from "./read-ahead.js";
 import { type ReadAheadOptions, readAheadRequest, readAheadSchema } from "./read-ahead-options.js";
@@ -33,11 +35,13 @@ export interface WarmResult {
   startLsn: bigint;
   /** What redo needs up to here has been read. */
   endLsn: bigint;
-  /** False if `maxCache` was reached before the end of the WAL. */
+  /** False if `maxCache` was reached before the end of the WAL, or a tablespace is not there. */
   complete: boolean;
   /** In bytes, as given or as chosen. */
   maxCache: number;
   dryRun: boolean;
+  /** What was taken from the cluster, and what was assumed, in sentences. */
+  assumptions: string[];
 }
 
 const schema = { ...readAheadSchema, ...jobSchema, end: lsn, dryRun: flag };
@@ -54,7 +58,17 @@ function warningsBefore(pgdata: string, { state }: Observation): string[] {
   ];
 }
 
-function warningAfter(status: ReadAheadStatus, { control }: Observation): string | undefined {
+function whereToGetWal({ paths, restoreCommand }: ReadAheadRequest): string {
+  return paths.length > 1 || restoreCommand !== undefined
+    ? "Check that the archive is this cluster's, and reaches that far."
+    : "If it is in an archive, give --wal or --restore-command.";
+}
+
+function warningAfter(
+  request: ReadAheadRequest,
+  status: ReadAheadStatus,
+  { control }: Observation,
+): string | undefined {
   if (status.horizonFull) {
     return (
       `stopped at ${formatLsn(status.warmedLsn)}, before the end of the WAL, on reaching ` +
@@ -65,7 +79,7 @@ function warningAfter(status: ReadAheadStatus, { control }: Observation): string
   if (status.waitingFor !== null && status.scannedLsn < control.minRecoveryLsn) {
     return (
       `the WAL ends at ${formatLsn(status.scannedLsn)} (${status.waitingFor}), but recovery must ` +
-      `reach ${formatLsn(control.minRecoveryLsn)}. Give --wal or --restore-command for the rest.`
+      `reach ${formatLsn(control.minRecoveryLsn)}. ${whereToGetWal(request)}`
     );
   }
   return undefined;
@@ -116,7 +130,7 @@ async function passToEnd(request: ReadAheadRequest, position: bigint, job: JobOp
     throw new WalaheadError(
       "WAL_MISSING",
       `${request.pgdata} has no WAL at its redo point, ${formatLsn(position)}: ` +
-        `${waitingFor}. If it is in an archive, give --wal or --restore-command.`,
+        `${waitingFor}. ${whereToGetWal(request)}`,
       { cause },
     );
   }
@@ -126,7 +140,7 @@ async function passToEnd(request: ReadAheadRequest, position: bigint, job: JobOp
 export async function warm(options: WarmOptions): Promise<WarmResult> {
   const checked = checkOptions(options, schema);
   const { end, dryRun = false, maxCache = defaultMaxCache(), onWarning } = checked;
-  const request = { ...readAheadRequest(checked), end, dryRun };
+  const request = fromCluster({ ...readAheadRequest(checked), end, dryRun });
   const seen = new ServerWatch(request.pgdata, checked).observe();
   const startLsn = seen.control.redoLsn;
   if (end !== undefined && end <= startLsn) {
@@ -134,6 +148,12 @@ export async function warm(options: WarmOptions): Promise<WarmResult> {
   }
   warnOfReadahead(checked);
   for (const warning of warningsBefore(request.pgdata, seen)) onWarning?.(warning);
+  const missing = addon().missingTablespaces(request.pgdata, request.assumeVersion);
+  for (const folder of missing) {
+    onWarning?.(
+      `the tablespace ${folder} is not there, so none of it is warmed. Mount or restore it.`,
+    );
+  }
   checked.onVerbose?.(explainCluster(request.pgdata, seen));
   checked.onVerbose?.(explainMaxCache(maxCache, checked.maxCache !== undefined));
 
@@ -144,7 +164,7 @@ export async function warm(options: WarmOptions): Promise<WarmResult> {
     startLsn,
     checked,
   );
-  const warning = warningAfter(status, seen);
+  const warning = warningAfter(request, status, seen);
   if (warning) onWarning?.(warning);
 
   const { blocks, cachedBlocks, reads, readBytes } = status;
@@ -156,8 +176,9 @@ export async function warm(options: WarmOptions): Promise<WarmResult> {
     seconds: (performance.now() - startedAt) / 1000,
     startLsn,
     endLsn: status.warmedLsn,
-    complete: !status.horizonFull,
+    complete: !status.horizonFull && missing.length === 0,
     maxCache,
     dryRun,
+    assumptions: request.assumptions ?? [],
   };
 }

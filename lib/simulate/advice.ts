@@ -2,7 +2,7 @@
 
 import type { Prediction, WasteCause } from "../core/bindings/simulate.js";
 import { formatCount, formatSeconds, plural } from "../core/format.js";
-import { FIRST_VERSION_WITH_PREFETCH } from "../postgres/redo-settings.js";
+import { releaseOf } from "../postgres/releases.js";
 import { type Outlook, TIME_ERROR } from "./steps.js";
 
 export interface Verdict {
@@ -65,7 +65,7 @@ const loadsTheDisk = ({ off, on }: Choices): boolean =>
 /** @internal */
 export function judge(choices: Choices, version: number): Verdict {
   const { off, on, follow } = choices;
-  const available = version >= FIRST_VERSION_WITH_PREFETCH;
+  const available = releaseOf(version).hasPrefetcher;
   // In a tie the server's default stands, unless it takes the disk from others for nothing.
   const prefetch =
     available && (clearlyFaster(on, off) || !(clearlyFaster(off, on) || loadsTheDisk(choices)));
@@ -84,7 +84,7 @@ function timesAsFast(fast: number, slow: number): string {
 
 function headlineOf(verdict: Verdict, { version, ioConcurrency, current }: Situation): string {
   const { recoveryPrefetch: setting, seconds } = verdict;
-  if (version < FIRST_VERSION_WITH_PREFETCH) {
+  if (!releaseOf(version).hasPrefetcher) {
     return `PostgreSQL ${version} has no recovery_prefetch, so there is nothing to set.`;
   }
   if (ioConcurrency === 0) {
@@ -112,7 +112,7 @@ function whyOnReadsMore({ off, on }: Choices): string {
 function explainSetting(verdict: Verdict, choices: Choices, { version }: Situation): string {
   const { off, on } = choices;
   const [offTime, onTime] = [formatSeconds(off.seconds), formatSeconds(on.seconds)];
-  if (version < FIRST_VERSION_WITH_PREFETCH) {
+  if (!releaseOf(version).hasPrefetcher) {
     return `Replay takes about ${offTime}. With the prefetcher of later versions it would take ${onTime}.`;
   }
   const times = `Replay takes about ${offTime} with it off and ${onTime} with it on`;

@@ -24,7 +24,7 @@ import {
 } from "../core/options.js";
 import { GB, KB, MB } from "../core/units.js";
 import { hasLargeFolios } from "../linux/volume.js";
-import { defaultIoConcurrency } from "../postgres/redo-settings.js";
+import { releaseOf } from "../postgres/releases.js";
 import { type WalOptions, walSchema } from "../wal/source.js";
 import { type ServerOptions, serverSchema } from "./server.js";
 import { sweepRequests } from "./sweeps.js";
@@ -131,7 +131,7 @@ export function conditionsOf(
     warmCache: options.warmCache ?? false,
     maxCache: options.maxCache ?? Math.min(Math.floor(pageCache / 2), GB),
     sharedBuffers: options.sharedBuffers ?? 128 * MB,
-    ioConcurrency: options.ioConcurrency ?? defaultIoConcurrency(version),
+    ioConcurrency: options.ioConcurrency ?? releaseOf(version).defaultIoConcurrency,
     decodeBuffer: options.decodeBuffer ?? 512 * KB,
     assumeSizes: options.assumeSizes ?? "start",
     cpuScale: options.cpuScale ?? 1,

@@ -1,7 +1,7 @@
 import type { Conditions, Prediction, Scenario } from "../core/bindings/simulate.js";
 import { type Policy, policyKinds } from "../core/bindings/simulate.js";
 import { checkOptions, pathList } from "../core/options.js";
-import { FIRST_VERSION_WITH_PREFETCH } from "../postgres/redo-settings.js";
+import { releaseOf } from "../postgres/releases.js";
 import type { Wal } from "../wal/source.js";
 import { advise, type Choices } from "./advice.js";
 import { type AnalyzeOptions, analyzeSchema, type Checked } from "./analyze-options.js";
@@ -29,13 +29,13 @@ function planChoices(conditions: Conditions) {
 
 function standingOf({ surveyed, conditions, cluster }: Subject, { disk }: Checked): Standing {
   const prefetches =
-    surveyed.version >= FIRST_VERSION_WITH_PREFETCH && cluster.recoveryPrefetch !== "off";
+    releaseOf(surveyed.version).hasPrefetcher && cluster.recoveryPrefetch !== "off";
   const scenario: Scenario = { ...conditions, policy: prefetches ? "window" : "off" };
   return { ...surveyed, ...cluster, scenario, preset: disk === "measure" ? undefined : disk };
 }
 
 async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeResult> {
-  const { model, surveyed, conditions, cluster, sampled } = subject;
+  const { model, surveyed, conditions, cluster, range } = subject;
   const asked = (options.policy ?? policyKinds).map((policy) => ({ ...conditions, policy }));
   const choices = planChoices(conditions);
   const sizesOpen = surveyed.sizesInferred && options.assumeSizes === undefined;
@@ -72,7 +72,7 @@ async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeRe
       ...outlook,
     },
     conditions,
-    assumptions: sampled ? [sampled, ...assumptions] : assumptions,
+    assumptions: [...range, ...assumptions],
     sweeps: sweeps.map((sweep) => sweep.collect(predictionOf)),
   };
 }

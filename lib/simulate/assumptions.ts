@@ -28,9 +28,24 @@ function describeDisk(conditions: Conditions, options: Checked): string {
   return `Disk: ${figures}.${rest}`;
 }
 
+/** For `replay` too. */
+export function describeServer(
+  {
+    sharedBuffers,
+    ioConcurrency,
+    decodeBuffer,
+  }: Pick<Conditions, "sharedBuffers" | "ioConcurrency" | "decodeBuffer">,
+  source: string | undefined,
+): string {
+  return (
+    `Server, from ${source ?? "PostgreSQL's defaults"} and the flags: shared_buffers ${sizeText(sharedBuffers)}, ` +
+    `maintenance_io_concurrency ${ioConcurrency}, wal_decode_buffer_size ${sizeText(decodeBuffer)}.`
+  );
+}
+
 function describeSupply({ fetchSeconds, fetchIntervalSeconds, walSharesDisk }: Conditions): string {
   if (fetchSeconds === 0) {
-    return "The WAL lies in pg_wal. If it comes from an archive, give --fetch-time: what one restore_command takes.";
+    return "The server has the WAL in pg_wal. If it fetches it from an archive, give --fetch-time: what one restore_command takes.";
   }
   const how =
     fetchIntervalSeconds === undefined
@@ -46,12 +61,11 @@ export function listAssumptions(
   { conditions, surveyed, cluster }: Subject,
   options: Checked,
 ): string[] {
-  const { sharedBuffers, ioConcurrency, decodeBuffer, pageCache, cpuScale } = conditions;
+  const { pageCache, cpuScale } = conditions;
   const when = conditions.assumeSizes === "grown" ? "after a crash" : "on a standby";
   return [
     describeDisk(conditions, options),
-    `Server${cluster.source ? `, from ${cluster.source} and the flags` : ""}: shared_buffers ${sizeText(sharedBuffers)}, maintenance_io_concurrency ` +
-      `${ioConcurrency}, wal_decode_buffer_size ${sizeText(decodeBuffer)}.`,
+    describeServer(conditions, cluster.source),
     conditions.warmCache
       ? "The data files are all in the page cache, and shared buffers start empty."
       : `Shared buffers and ${sizeText(pageCache)} of page cache start empty; a warm server reads less.`,

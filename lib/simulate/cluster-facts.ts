@@ -1,12 +1,11 @@
 // What is known of the server that is analyzed: from asking it, or else from its data directory.
 
-import { existsSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join } from "node:path";
-import { pathList } from "../core/options.js";
+import type { SourceRequest } from "../core/bindings/wal.js";
 import { attempt } from "../linux/proc.js";
 import { readRedoSettings } from "../postgres/redo-settings.js";
-import type { Wal } from "../wal/source.js";
-import type { Checked } from "./analyze-options.js";
+import { clusterIn } from "../wal/from-cluster.js";
 import type { ServerFacts } from "./live-server.js";
 
 export interface ClusterFacts extends Pick<ServerFacts, "recoveryPrefetch" | "settings"> {
@@ -19,24 +18,21 @@ export interface ClusterFacts extends Pick<ServerFacts, "recoveryPrefetch" | "se
   restoreCommand?: string;
 }
 
-const isDataDirectory = (path: string): boolean => existsSync(join(path, "global", "pg_control"));
-
 const deviceOf = (...path: string[]): number | undefined =>
   attempt(() => statSync(join(...path)).dev);
 
 export function clusterFacts(
-  wal: Wal,
-  options: Checked,
+  request: SourceRequest,
   version: number,
-  server: ServerFacts | undefined,
+  server?: ServerFacts,
 ): ClusterFacts {
-  const pgdata = options.pgdata ?? pathList(wal, "wal").find(isDataDirectory);
+  const pgdata = clusterIn(request);
   const files = pgdata === undefined ? undefined : readRedoSettings(pgdata, version);
   const facts = {
     pgdata,
     separateWal: pgdata !== undefined && deviceOf(pgdata, "pg_wal") !== deviceOf(pgdata, "global"),
     isStandby: files?.isStandby ?? server?.replayLsn !== undefined,
-    restoreCommand: files?.all?.get("restore_command")?.value || options.restoreCommand,
+    restoreCommand: files?.all?.get("restore_command")?.value || request.restoreCommand,
   };
   if (server) return { ...facts, ...server, source: "the server" };
   if (!files?.all) return { ...facts, settings: {} };

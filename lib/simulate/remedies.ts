@@ -5,7 +5,7 @@ import type { Prediction, Scenario } from "../core/bindings/simulate.js";
 import type { DiskPreset } from "../core/disk.js";
 import { formatCount, shellWord } from "../core/format.js";
 import { MB, sizeText } from "../core/units.js";
-import { FIRST_VERSION_WITH_PREFETCH } from "../postgres/redo-settings.js";
+import { releaseOf } from "../postgres/releases.js";
 import { RESTORE_JOBS, throughWalaheadRestore } from "../supply/restore-setting.js";
 
 export type RemedyAction =
@@ -90,7 +90,7 @@ const prefetchOff = ({ scenario }: Standing): Record<string, string> =>
   scenario.policy === "off" ? {} : { recovery_prefetch: "off" };
 
 function prefetchSettings({ scenario, version }: Standing): Remedy[] {
-  if (version < FIRST_VERSION_WITH_PREFETCH) return [];
+  if (!releaseOf(version).hasPrefetcher) return [];
   const isOff = scenario.policy === "off";
   const setting = isOff ? "on" : "off";
   const flip = remedy(

@@ -2,6 +2,7 @@ import { tmpdir } from "node:os";
 import { addon } from "../core/addon.js";
 import type { NativeRun, PolicyRun, ReplayResult } from "../core/bindings/simulate.js";
 import { type Policy, policyKinds } from "../core/bindings/simulate.js";
+import type { SourceRequest } from "../core/bindings/wal.js";
 import { type DiskOptions, diskFigures, diskSchema, warnOfReadahead } from "../core/disk.js";
 import { runJob } from "../core/job.js";
 import {
@@ -10,12 +11,17 @@ import {
   integer,
   oneOf,
   optionError,
+  type Parsed,
   type Size,
   size,
   text,
 } from "../core/options.js";
 import { MB } from "../core/units.js";
+import { readControl } from "../postgres/control.js";
+import { readRedoSettings } from "../postgres/redo-settings.js";
+import { type Assuming, assuming, clusterIn } from "../wal/from-cluster.js";
 import { sourceRequest, type Wal, type WalOptions, walSchema } from "../wal/source.js";
+import { describeServer } from "./assumptions.js";
 import { type ServerOptions, serverSchema } from "./server.js";
 
 /** The disk options guide policy `merged`, which otherwise learns the disk as it goes. */
@@ -52,6 +58,23 @@ const schema = {
   maxCache: size(MB),
 };
 
+/** What the caller leaves open comes from the cluster's files, if there is one. */
+function withServerSettings<Request extends SourceRequest & Assuming & Parsed<typeof serverSchema>>(
+  request: Request,
+): Request {
+  const { assumptions, assumeVersion } = request;
+  const pgdata = clusterIn(request);
+  if (!pgdata || !assumptions) return request;
+  const files = readRedoSettings(pgdata, readControl(pgdata, assumeVersion).version);
+  const settings = {
+    sharedBuffers: request.sharedBuffers ?? files.sharedBuffers,
+    ioConcurrency: request.ioConcurrency ?? files.ioConcurrency,
+    decodeBuffer: request.decodeBuffer ?? files.decodeBuffer,
+  };
+  const server = describeServer(settings, files.all && "the cluster's files");
+  return { ...request, ...settings, assumptions: [...assumptions, server] };
+}
+
 function medianRun(policy: Policy, runs: NativeRun[]): PolicyRun {
   const median = runs.toSorted((a, b) => a.seconds - b.seconds)[
     (runs.length - 1) >> 1
@@ -69,7 +92,7 @@ export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayR
     throw optionError("direct", "needs the pread engine, since fadvise works on the page cache");
   }
   warnOfReadahead(checked);
-  const request = sourceRequest(wal, {
+  const given = sourceRequest(wal, {
     policy: [...policyKinds],
     repeat: 1,
     // /tmp is often in memory.
@@ -78,9 +101,8 @@ export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayR
     ...diskFigures(checked),
     fetchSeconds: (checked.fetchTime ?? 0) / 1000,
   });
+  const request = withServerSettings(given);
   const { runs, ...result } = await runJob(() => addon().replay(request), checked);
-  return {
-    ...result,
-    policies: request.policy.map((policy, i) => medianRun(policy, runs[i] ?? [])),
-  };
+  const policies = request.policy.map((policy, i) => medianRun(policy, runs[i] ?? []));
+  return assuming({ ...result, policies }, request);
 }

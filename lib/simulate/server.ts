@@ -12,7 +12,6 @@ import {
   reject,
   type Size,
   size,
-  text,
 } from "../core/options.js";
 import { GB, KB } from "../core/units.js";
 import { MAX_CAPACITY } from "../embed/recent.js";
@@ -20,18 +19,16 @@ import { MAX_CAPACITY } from "../embed/recent.js";
 export interface ServerOptions {
   /** A list, or names separated by commas. Default: all five. */
   policy?: readonly Policy[] | string;
-  /** A data directory whose relations have their sizes from before recovery. It is only read. */
-  pgdata?: string;
   /**
    * Where sizes are unknown: whether files are as at the WAL's `"start"` (the default; a standby or
    * a restored backup), or `"grown"` to their final size (after a crash).
    */
   assumeSizes?: "start" | "grown";
-  /** `shared_buffers`. Default 128MB. */
+  /** `shared_buffers`. Default: the cluster's, or 128MB. */
   sharedBuffers?: Size;
-  /** `maintenance_io_concurrency`. Default: that version's. */
+  /** `maintenance_io_concurrency`. Default: the cluster's, or that version's. */
   ioConcurrency?: number;
-  /** `wal_decode_buffer_size`. Default 512kB. */
+  /** `wal_decode_buffer_size`. Default: the cluster's, or 512kB. */
   decodeBuffer?: Size;
   /** What one `restore_command` takes. Default: the WAL lies in `pg_wal`. */
   fetchTime?: Duration;
@@ -51,7 +48,6 @@ const policy: Parser<Policy> = (value, name) => {
 /** The limits are the server's own. */
 export const serverSchema = {
   policy: listOf(policy),
-  pgdata: text,
   assumeSizes: oneOf("start", "grown"),
   sharedBuffers: size(128 * KB, 8192 * GB),
   ioConcurrency: integer(0, 1000),

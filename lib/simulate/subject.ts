@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { addon } from "../core/addon.js";
 import type { Conditions, RelationId, Surveyed } from "../core/bindings/simulate.js";
 import { type JobOptions, throwIfAborted } from "../core/job.js";
-import { optionError } from "../core/options.js";
+import { optionError, pathList } from "../core/options.js";
 import { MB } from "../core/units.js";
 import { measureDisk } from "../linux/volume.js";
-import { dataDirectoryOf, requireSameCluster } from "../postgres/cluster.js";
+import { dataDirectoryOf, requireSameCluster, resolveCluster } from "../postgres/cluster.js";
 import { Connection } from "../postgres/connection.js";
 import { usesWalaheadRestore } from "../supply/restore-setting.js";
 import { sourceRequest, type Wal } from "../wal/source.js";
@@ -23,7 +23,7 @@ export interface Subject {
   conditions: Conditions;
   cluster: ClusterFacts;
   /** Which WAL was chosen, in words, if the caller left that to us. */
-  sampled?: string;
+  range: string[];
   addNames(relations: RelationId[]): Promise<void>;
   close(): Promise<void>;
 }
@@ -101,13 +101,16 @@ export async function openSubject(wal: Wal, options: Checked): Promise<Subject> 
   try {
     if (dsn) connection = await Connection.open(dsn, { signal, queryTimeoutMs: QUERY_TIMEOUT_MS });
     const server = connection && (await askServer(connection));
+    const request = server
+      ? { ...options, paths: pathList(wal, "wal").map(resolveCluster), assumptions: [] }
+      : sourceRequest(wal, options);
     const loaded: Loaded =
       connection && server
         ? await loadFromServer(model, wal, options, connection, server)
-        : await model.load(sourceRequest(wal, options));
+        : await model.load(request);
     const { systemId, sampled, ...surveyed } = loaded;
     if (connection && systemId !== "0") await requireSameCluster(connection, "the WAL", systemId);
-    const cluster = clusterFacts(wal, options, surveyed.version, server);
+    const cluster = clusterFacts(request, surveyed.version, server);
     const measured =
       options.disk === "measure" ? await measure(cluster, connection, options) : undefined;
     const conditions = conditionsOf({ ...cluster.settings, ...options }, surveyed.version, {
@@ -122,7 +125,8 @@ export async function openSubject(wal: Wal, options: Checked): Promise<Subject> 
     }
     const names = connection && new RelationNames(connection);
     const addNames = async (relations: RelationId[]) => names?.addTo(relations);
-    return { model, surveyed, conditions, cluster, sampled, addNames, close };
+    const range = [sampled ?? [], request.assumptions ?? []].flat();
+    return { model, surveyed, conditions, cluster, range, addNames, close };
   } catch (error) {
     await close();
     throwIfAborted(signal);

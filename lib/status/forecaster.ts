@@ -11,7 +11,7 @@ import { KB } from "../core/units.js";
 import { freeMemory } from "../linux/free-memory.js";
 import { numberIn, readText } from "../linux/proc.js";
 import { hasLargeFolios } from "../linux/volume.js";
-import { type RecoveryTarget, targetTimelineOf } from "../postgres/recovery-target.js";
+import { aimOf, type RecoveryTarget } from "../postgres/recovery-target.js";
 import type { RedoSettings } from "../postgres/redo-settings.js";
 import type { Observation } from "../postgres/watch.js";
 import type { Rates } from "./prices.js";
@@ -99,11 +99,9 @@ export class Forecaster {
 
   #request({ position, control, startup }: Observation, settings: RedoSettings): ForecastRequest {
     const { pgdata, wal, timeline, assumeVersion, budgetSeconds } = this.#options;
-    const { all, prefetches, sharedBuffers, ioConcurrency, decodeBuffer } = settings;
+    const { prefetches, sharedBuffers, ioConcurrency, decodeBuffer } = settings;
     const wanted =
-      control.state === "crash-recovery"
-        ? control.timeline
-        : all && targetTimelineOf(all, control.timeline);
+      control.state === "crash-recovery" ? control.timeline : aimOf(settings, control).timeline;
     return {
       ...{
         pgdata,

@@ -1,6 +1,7 @@
 // Each cause in words, with the one thing to do about it.
 
 import { formatBytes } from "../core/format.js";
+import { releaseOf } from "../postgres/releases.js";
 import type { Cause } from "./causes.js";
 
 export interface Circumstances {
@@ -68,7 +69,7 @@ const REMEDIES: Record<Cause, string | ((circumstances: Circumstances) => string
   "buffer-scans": ({ sharedBuffers }) =>
     `Recover with shared_buffers well below ${formatBytes(sharedBuffers)}, if the time left is worth a restart.`,
   "data-sync": ({ version }) =>
-    version >= 14
+    releaseOf(version).hasSyncfs
       ? "Wait, since a restart begins it again. For next time, set recovery_init_sync_method = syncfs."
       : "Wait, since a restart begins it again. From PostgreSQL 14, recovery_init_sync_method = syncfs shortens it.",
   checkpoint: "Wait. Redo is over, and stopping the server now would have it done again.",

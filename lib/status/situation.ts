@@ -1,6 +1,6 @@
 // One moment of a recovery: what the observer sees, read in the light of the WAL ahead.
 
-import { type RecoveryTarget, recoveryTargetOf } from "../postgres/recovery-target.js";
+import { aimOf, type RecoveryTarget } from "../postgres/recovery-target.js";
 import type { RestoreStatus } from "../supply/spool-status.js";
 import type { Cause } from "./causes.js";
 import { type End, endOf } from "./end.js";
@@ -32,9 +32,8 @@ export interface Situation extends Sources {
 /** A target may be the start of the first record that is left out, behind a page's header. */
 const TARGET_SLACK = 64n;
 
-export function targetOf({ settings: { all, restores } }: Observer): RecoveryTarget | undefined {
-  return all && restores ? recoveryTargetOf(all) : undefined;
-}
+export const targetOf = ({ settings, seen }: Observer): RecoveryTarget | undefined =>
+  aimOf(settings, seen.control).target;
 
 export function segmentEnd({ seen }: Observer, lsn = seen.position): bigint {
   const size = BigInt(seen.control.segmentSize);

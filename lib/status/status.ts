@@ -9,8 +9,8 @@ import {
   integer,
   pathList,
   required,
-  text,
 } from "../core/options.js";
+import { clusterPath } from "../postgres/cluster.js";
 import { dsn } from "../postgres/connection.js";
 import type { PositionSource, ServerState } from "../postgres/watch.js";
 import { requireArchive, type Wal, walSchema } from "../wal/source.js";
@@ -51,7 +51,7 @@ export interface RecoveryStatus extends RecoveryProgress {
 
 export type ProbeResult = RecoveryStatus & Health;
 
-const common = { ...jobSchema, pgdata: text, dsn, assumeVersion: walSchema.assumeVersion };
+const common = { ...jobSchema, pgdata: clusterPath, dsn, assumeVersion: walSchema.assumeVersion };
 const statusSchema = {
   ...common,
   wal: pathList,

@@ -13,3 +13,7 @@ export function describeRange(range: WalRange & { records: number }): string {
   const span = `${formatLsn(startLsn)} to ${formatLsn(endLsn)} (${formatBytes(Number(endLsn - startLsn))})`;
   return `PostgreSQL ${version}: ${plural(records, "record")}, ${span}.\n${describeEnd(range)}`;
 }
+
+/** For results that have no other place for what was taken from a cluster. */
+export const describeEndAndBasis = (range: WalRange): string =>
+  [describeEnd(range), ...(range.assumptions ?? [])].join("\n");

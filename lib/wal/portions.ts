@@ -8,6 +8,7 @@ import { FORKS } from "../core/forks.js";
 import { closeHandle } from "../core/handle.js";
 import { runJob, throwIfAborted } from "../core/job.js";
 import { integer, listOf, oneOf, type Parsed, type Parser, reject } from "../core/options.js";
+import { assuming } from "./from-cluster.js";
 import type { Input } from "./input.js";
 import { type WalOptions, walSchema } from "./source.js";
 
@@ -89,7 +90,7 @@ export async function* portions<T>(
     };
     for (let pending = start(); ; ) {
       const result = await pending;
-      if (result.done) return result.value;
+      if (result.done) return assuming(result.value, request);
       pending = start();
       yield result.value;
       throwIfAborted(request.signal);

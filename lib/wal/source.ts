@@ -18,6 +18,9 @@ import {
   text,
 } from "../core/options.js";
 import { GB, MB } from "../core/units.js";
+import { clusterPath, resolveCluster } from "../postgres/cluster.js";
+import { releases } from "../postgres/releases.js";
+import { type Assuming, fromCluster } from "./from-cluster.js";
 
 /** Data directories, WAL folders, archives or segment files; or one trace or text file. */
 export type Wal = string | readonly string[];
@@ -25,11 +28,13 @@ export type Wal = string | readonly string[];
 export interface WalOptions extends JobOptions {
   /** Default: a data directory's redo point, otherwise the first whole record. */
   start?: Lsn;
-  /** Records that end after this are left out. */
+  /** Records that end after this are left out. Default: a cluster's recovery target. */
   end?: Lsn;
-  /** Default: the latest, reached through its history. */
+  /** The cluster that the WAL is for, which is only read. Default: a data directory in `wal`. */
+  pgdata?: string;
+  /** Default: as the cluster is set, otherwise the latest, reached through its history. */
   timeline?: number;
-  /** Reads WAL with a page magic newer than any known as this version. */
+  /** Reads WAL with a page magic just newer than any known as this version; also the version of text. */
   assumeVersion?: number;
   /** Fetches segments, as PostgreSQL's `restore_command` does: `"cmd %f %p"`. */
   restoreCommand?: string;
@@ -44,23 +49,27 @@ const segmentSize: Parser<number> = (value, name) => {
   return Number.isInteger(Math.log2(bytes)) ? bytes : reject(name, "a power of two", value, true);
 };
 
+const knownVersion: Parser<number> = (value, name) =>
+  integer(releases()[0]?.version ?? 0, releases().at(-1)?.version)(value, name);
+
 export const walSchema = {
   ...jobSchema,
   start: lsn,
   end: lsn,
   timeline: integer(1),
-  assumeVersion: integer(13, 18),
+  pgdata: clusterPath,
+  assumeVersion: knownVersion,
   restoreCommand: text,
   restoreJobs: integer(1, 64),
   segmentSize,
 };
 
-/** The checked options with the paths, as ToSourceOptions in the addon reads them. */
+/** The checked options with the paths and what a cluster adds, as ToSourceOptions in the addon reads them. */
 export function sourceRequest<Options extends Parsed<typeof walSchema>>(
   wal: unknown,
   options: Options,
-): Options & { paths: string[] } {
-  const paths = pathList(wal, "wal");
+): Options & { paths: string[] } & Assuming {
+  const paths = pathList(wal, "wal").map(resolveCluster);
   const { start, end, restoreCommand } = options;
   if (paths.length === 0 && restoreCommand === undefined) {
     throw optionError("wal", "is required: a data directory, a WAL folder, segments or a trace");
@@ -68,7 +77,7 @@ export function sourceRequest<Options extends Parsed<typeof walSchema>>(
   if (start !== undefined && end !== undefined && end <= start) {
     throw optionError("end", `must be after the start, ${formatLsn(start)}`);
   }
-  return { ...options, paths };
+  return fromCluster({ ...options, paths });
 }
 
 /** Beside a server, we take WAL that we cannot find as "not yet", which would hide a mistyped path. */

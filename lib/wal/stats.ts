@@ -2,6 +2,7 @@ import { addon } from "../core/addon.js";
 import type { WalStats } from "../core/bindings/wal.js";
 import { runJob } from "../core/job.js";
 import { checkOptions, integer } from "../core/options.js";
+import { assuming } from "./from-cluster.js";
 import { Input, type WalInput } from "./input.js";
 import { type WalOptions, walSchema } from "./source.js";
 
@@ -15,7 +16,8 @@ const schema = { ...walSchema, top: integer(0, 100_000) };
 
 /** Totals by resource manager and by relation, and the hottest blocks. Checks every CRC. */
 export async function stats(wal: WalInput, options?: StatsOptions): Promise<WalStats> {
-  return new Input(wal, checkOptions(options, schema)).use((request) =>
-    runJob(() => addon().stats({ ...request, top: request.top ?? DEFAULT_TOP }), request),
-  );
+  return new Input(wal, checkOptions(options, schema)).use(async (request) => {
+    const top = request.top ?? DEFAULT_TOP;
+    return assuming(await runJob(() => addon().stats({ ...request, top }), request), request);
+  });
 }

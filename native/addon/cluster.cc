@@ -21,8 +21,25 @@ Napi::Value ReadControl(const Napi::CallbackInfo& info) {
       .Set("checkpointLsn", BigInt{control.checkpoint})
       .Set("redoLsn", BigInt{pgdata.redo_point().lsn})
       .Set("timeline", control.timeline)
+      .Set("currentTimeline", std::max(control.timeline, control.min_recovery_timeline))
       .Set("minRecoveryLsn", BigInt{control.min_recovery_point})
       .Set("segmentSize", control.segment_size);
+}
+
+Napi::Value MissingTablespaces(const Napi::CallbackInfo& info) {
+  const DataDirectory pgdata(FromJs<std::string>(info[0], "pgdata"),
+                             FromJs<std::optional<int>>(info[1], "assumeVersion"));
+  return ToJsArray(info.Env(), pgdata.MissingTablespaces());
+}
+
+Napi::Value Releases(const Napi::CallbackInfo& info) {
+  return ToJsArray(info.Env(), kReleases, [](Napi::Env env, const Release& release) {
+    return JsObject(env)
+        .Set("version", release.version)
+        .Set("hasSyncfs", release.has_syncfs)
+        .Set("hasPrefetcher", release.has_prefetcher)
+        .Set("defaultIoConcurrency", release.default_io_concurrency);
+  });
 }
 
 uint32_t ToSegmentSize(Napi::Value value) {
@@ -56,6 +73,8 @@ Napi::Value RequireOutsideClusters(const Napi::CallbackInfo& info) {
 
 void ExportCluster(Napi::Object exports) {
   Export(exports, "readControl", ReadControl);
+  Export(exports, "missingTablespaces", MissingTablespaces);
+  Export(exports, "releases", Releases);
   Export(exports, "segmentName", NameSegment);
   Export(exports, "parseSegmentName", ParseSegmentName);
   Export(exports, "requireOutsideClusters", RequireOutsideClusters);

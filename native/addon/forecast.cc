@@ -9,15 +9,6 @@
 namespace walahead::addon {
 namespace {
 
-RecoveryTarget ToTarget(const Fields& fields) {
-  RecoveryTarget target;
-  fields.Read("time", target.time);
-  fields.Read("xid", target.xid);
-  fields.Read("name", target.name);
-  target.immediate = !target.time && !target.xid && !target.name;
-  return target;
-}
-
 ForecastOptions ToForecastOptions(const Fields& fields) {
   ForecastOptions options{.wal = ToSourceOptions(fields),
                           .scenario = ToScenario(fields),

@@ -6,12 +6,26 @@
 
 namespace walahead::addon {
 
+// Reads WalTarget of lib/core/bindings/wal.ts.
+inline RecoveryTarget ToTarget(const Fields& fields) {
+  RecoveryTarget target;
+  fields.Read("time", target.time);
+  fields.Read("xid", target.xid);
+  fields.Read("name", target.name);
+  fields.Read("lsn", target.lsn);
+  fields.Read("inclusive", target.inclusive);
+  target.immediate = !target.time && !target.xid && !target.name && !target.lsn;
+  return target;
+}
+
 // Reads SourceRequest of lib/core/bindings/wal.ts.
 inline SourceOptions ToSourceOptions(const Fields& fields) {
   SourceOptions options;
   fields.Read("paths", options.paths);
   fields.Read("start", options.start);
   fields.Read("end", options.end);
+  if (!fields["recoveryTarget"].IsUndefined())
+    options.target = ToTarget(Fields(fields["recoveryTarget"]));
   fields.Read("timeline", options.timeline);
   fields.Read("pgdata", options.pgdata);
   fields.Read("assumeVersion", options.assume_version);

@@ -1,6 +1,7 @@
 #include "archive/segment_probe.h"
 
 #include <exception>
+#include <set>
 #include <vector>
 
 namespace walahead {
@@ -8,29 +9,11 @@ namespace {
 
 using Segment = WalListing::Segments::value_type;
 
-// Magic numbers count up slowly; every release since 8.0 has had one in this range.
-bool LooksLikeMagic(uint16_t magic) { return magic >= 0xD050 && magic < 0xD400; }
-
-std::optional<int> VersionOf(uint16_t magic) {
-  for (const Release& release : kReleases) {
-    if (release.page_magic == magic) return release.version;
-  }
-  return std::nullopt;
-}
-
 PageHeader ReadHeader(InputFile& file, uint64_t offset, bool* whole = nullptr) {
   PageHeader header{};
   const size_t got = file.ReadAt(offset, std::as_writable_bytes(std::span(&header, 1)));
   if (whole != nullptr) *whole = got == sizeof header;
   return header;
-}
-
-Error UnsupportedMagic(const std::string& path, uint16_t magic) {
-  const bool newer = magic > std::rbegin(kReleases)->page_magic;
-  return Error(ErrorCode::kUnsupported, path, " has the page magic 0x", Hex(magic, 4),
-               ", and only WAL of PostgreSQL 13 to 18 is supported. ",
-               newer ? "For a development version, try --assume-version 18."
-                     : "Read it with that version's pg_waldump.");
 }
 
 // Any one file shows two clusters only against another, so take both ends of every timeline and
@@ -40,9 +23,14 @@ std::vector<const Segment*> Sample(const WalListing::Segments& segments) {
   constexpr size_t kMaxSamples = 64;
   std::map<std::pair<Timeline, std::string_view>, std::pair<const Segment*, const Segment*>> groups;
   std::vector<const Segment*> sample;
+  std::set<std::string_view> packed;
   size_t index = 0;
   for (const Segment& segment : segments) {
-    if (segment.second.offset != 0) continue;
+    // Going to and fro in a file of many segments may mean expanding it again and again.
+    if (segment.second.offset != 0) {
+      if (packed.insert(segment.second.path).second) sample.push_back(&segment);
+      continue;
+    }
     if (index++ % (segments.size() / kSpread + 1) == 0) sample.push_back(&segment);
     const std::string_view path = segment.second.path;
     auto& ends = groups[{segment.first.timeline, path.substr(0, path.rfind('/') + 1)}];
@@ -67,10 +55,11 @@ std::optional<WalFormat> FormatFromLaterPage(InputFile& file, SegmentId id, Task
     task.ThrowIfCancelled();
     const PageHeader header = ReadHeader(file, offset, &whole);
     if (!whole) break;
-    const auto version = VersionOf(header.magic);
-    for (uint32_t size = kMaxSegmentSize; version && size >= kMinSegmentSize && size > offset;
-         size /= 2) {
-      if (id.Start(size) + offset == header.address) format = {*version, header.magic, size, 0};
+    const Release* release = FindRelease(header.magic);
+    for (uint32_t size = kMaxSegmentSize;
+         release != nullptr && size >= kMinSegmentSize && size > offset; size /= 2) {
+      if (id.Start(size) + offset == header.address)
+        format = {release->version, header.magic, size, 0};
     }
     // A name that ends in zeros fits every size, so then the last page decides.
     if (format && id.low != 0) break;
@@ -80,8 +69,9 @@ std::optional<WalFormat> FormatFromLaterPage(InputFile& file, SegmentId id, Task
 
 WalFormat FormatOf(const PageHeader& header, const std::string& path, std::optional<int> assumed,
                    Task& task) {
-  std::optional<int> version = VersionOf(header.magic);
-  if (!version && assumed && header.magic > std::rbegin(kReleases)->page_magic) {
+  std::optional<int> version;
+  if (const Release* release = FindRelease(header.magic)) version = release->version;
+  if (assumed && AgeOfMagic(header.magic) == Age::kJustNewer) {
     version = assumed;
     task.Warn(Concat("reading WAL with the unknown page magic 0x", Hex(header.magic, 4),
                      " as version ", *assumed,
@@ -97,29 +87,6 @@ WalFormat FormatOf(const PageHeader& header, const std::string& path, std::optio
 
 }  // namespace
 
-std::optional<PageHeader> ReadLongHeader(InputFile& file, uint64_t offset) {
-  const PageHeader header = ReadHeader(file, offset);
-  const bool valid = LooksLikeMagic(header.magic) && header.has(PageHeader::kLong) &&
-                     IsSegmentSize(header.segment_size) &&
-                     header.address % header.segment_size == 0;
-  return valid ? std::optional(header) : std::nullopt;
-}
-
-Error NotWal(InputFile& file) {
-  bool whole = false;
-  const PageHeader header = ReadHeader(file, 0, &whole);
-  if (LooksLikeMagic(header.magic) && !VersionOf(header.magic)) {
-    return UnsupportedMagic(file.path(), header.magic);
-  }
-  std::string why =
-      Concat("it begins with 0x", Hex(header.magic, 4), ", not with a segment's header");
-  if (header.magic == 0) why = "it begins with zeros";
-  if (!whole) why = "it is empty or too short";
-  if (file.damaged()) why = Concat("its ", CodecName(file.codec()), " data is damaged");
-  return Error(ErrorCode::kBadInput, file.path(), " is not WAL: ", why,
-               ". Give a data directory, a folder of WAL, segment files, a trace or a dump.");
-}
-
 Error MixedClusters(std::string_view path, uint64_t system_id, std::string_view other_path,
                     uint64_t other_system_id) {
   return Error(ErrorCode::kMixedClusters, "these files belong to two clusters: ", path,
@@ -134,10 +101,10 @@ Identity IdentifySegments(const WalListing::Segments& segments, std::optional<in
   std::exception_ptr first_failure;
   for (const Segment* segment : Sample(segments)) {
     task.ThrowIfCancelled();
-    Identity found{{}, segment->second.path};
+    Identity found{{}, segment->second.Name()};
     try {
-      InputFile file(File::Open(found.path));
-      const auto header = ReadLongHeader(file, 0);
+      const std::shared_ptr<InputFile> file = OpenWalFile(segment->second.path);
+      const auto header = file ? ReadLongHeader(*file, segment->second.offset) : std::nullopt;
       if (!header) continue;
       found.format = FormatOf(*header, found.path, assume_version, task);
     } catch (const Error&) {
@@ -156,7 +123,7 @@ Identity IdentifySegments(const WalListing::Segments& segments, std::optional<in
   const auto& [id, segment] = *segments.begin();
   InputFile file(File::Open(segment.path));
   if (const auto format = FormatFromLaterPage(file, id, task)) return {*format, segment.path};
-  throw NotWal(file);
+  throw Foreign(file, segment.offset, segment.Name()).value_or(NotWal(file));
 }
 
 }  // namespace walahead

@@ -4,17 +4,8 @@
 #include <optional>
 
 #include "archive/wal_listing.h"
-#include "base/error.h"
-#include "base/input_file.h"
-#include "cluster/wal_layout.h"
 
 namespace walahead {
-
-// The header of a segment's first page, if one of any version stands at `offset`.
-std::optional<PageHeader> ReadLongHeader(InputFile& file, uint64_t offset);
-
-// The error for a file that does not begin like a segment of a supported version.
-Error NotWal(InputFile& file);
 
 Error MixedClusters(std::string_view path, uint64_t system_id, std::string_view other_path,
                     uint64_t other_system_id);

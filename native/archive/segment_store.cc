@@ -7,30 +7,79 @@
 
 namespace walahead {
 
+namespace {
+
+using RedoPoint = DataDirectory::RedoPoint;
+
+std::optional<WalListing::Tail> TailOf(const StoreOptions& options, const DataDirectory* cluster) {
+  if (!options.tail) return std::nullopt;
+  if (cluster == nullptr) return WalListing::Tail{};
+  const Lsn first = std::min(cluster->redo_point().lsn, options.start.value_or(kMaxLsn));
+  return WalListing::Tail{SegmentId::At(1, first, cluster->control().segment_size)};
+}
+
+// WAL from before a cluster's redo point is not bound by that.
+std::optional<RedoPoint> OriginOf(const StoreOptions& options, const DataDirectory* cluster) {
+  if (cluster == nullptr) return std::nullopt;
+  const RedoPoint redo = cluster->redo_point();
+  return RedoPoint{std::min(redo.lsn, options.tail ? kMaxLsn : options.start.value_or(kMaxLsn)),
+                   redo.timeline};
+}
+
+}  // namespace
+
 SegmentStore::SegmentStore(const StoreOptions& options, const DataDirectory* cluster, Task& task)
     : options_(options),
       task_(task),
-      listing_(options.paths, options.tail, task),
-      restore_(options.archive.get()) {
-  if (cluster != nullptr) origin_ = cluster->redo_point();
+      listing_(options.paths, TailOf(options, cluster), task),
+      restore_(options.archive.get()),
+      timelines_(
+          {.wanted = options.timeline,
+           .origin = OriginOf(options, cluster),
+           .replayed = options.tail ? std::optional(options.start.value_or(0)) : std::nullopt,
+           .archive = restore_,
+           .can_fetch =
+               [this](const TimelineHistory& history, Lsn lsn) {
+                 OpenSegment ignored;
+                 lsn = std::max(lsn, options_.start.value_or(0));
+                 return OpenRestored(history, AlignDown(lsn, format_.segment_size), ignored);
+               }},
+          listing_, task) {
   format_.segment_size =
       cluster != nullptr ? cluster->control().segment_size : options.segment_size;
   if (listing_.segments().empty()) {
     // The timeline names the first file to fetch, which then tells the format.
-    ChooseTimeline();
-    Identify(cluster, options.start.value_or(origin_ ? origin_->lsn : 0));
+    history_ = timelines_.Choose(format_.segment_size);
+    Identify(cluster, options.start.value_or(cluster != nullptr ? cluster->redo_point().lsn : 0));
   } else {
     Identify(cluster, 0);
-    ChooseTimeline();
+    history_ = timelines_.Choose(format_.segment_size);
   }
+}
+
+Error SegmentStore::NoWal(const DataDirectory* cluster) const {
+  if (restore_) {
+    return Error(ErrorCode::kNotFound,
+                 "a restore command alone does not say where the WAL begins. Add --start.");
+  }
+  const auto other = std::ranges::find_if_not(options_.paths, DataDirectory::IsOne);
+  if (other == options_.paths.end() && cluster != nullptr) {
+    return Error(ErrorCode::kNotFound, cluster->wal_path(),
+                 " holds no WAL, as in a backup that has just been restored. Give its archive with "
+                 "--wal DIR, or with --restore-command.");
+  }
+  return Error(ErrorCode::kNotFound, other == options_.paths.end() ? "the input" : *other,
+               " holds no WAL: no file there has a name that begins with 24 hex digits. Give a "
+               "data directory, its pg_wal, or an archive.");
 }
 
 void SegmentStore::Identify(const DataDirectory* cluster, Lsn start) {
   WalListing::Segments fetched;
   OpenSegment first;
   if (restore_ && start != 0 && !options_.tail &&
-      OpenRestored(AlignDown(start, format_.segment_size), first)) {
-    fetched.emplace(SegmentId{}, SegmentPath{first.file->path()});
+      OpenRestored(history_, AlignDown(start, format_.segment_size), first)) {
+    fetched.emplace(SegmentId{}, SegmentPath{{first.file->path()}});
+    if (first.unreadable) throw Error(*first.unreadable);
   }
   const WalListing::Segments& segments = fetched.empty() ? listing_.segments() : fetched;
   if (!segments.empty()) {
@@ -39,18 +88,15 @@ void SegmentStore::Identify(const DataDirectory* cluster, Lsn start) {
     witness_ = fetched.empty() ? identity.path : first.name;
   } else if (cluster != nullptr && options_.tail) {
     const int version = cluster->control().version;
-    format_ = {version, kReleases[version - kOldestVersion].page_magic, format_.segment_size,
+    format_ = {version, ReleaseOf(version).page_magic, format_.segment_size,
                cluster->control().system_id};
     witness_ = cluster->path();
   } else if (!first.absence.empty()) {
     throw Error(ErrorCode::kNotFound, first.absence,
-                ". Check --start, --timeline and --segment-size.");
+                cluster != nullptr ? ". Check that it reaches the cluster's archive."
+                                   : ". Check --start, --timeline and --segment-size.");
   } else {
-    throw Error(ErrorCode::kNotFound,
-                restore_ ? "a restore command alone does not say where the WAL begins. Add --start."
-                         : Concat(options_.paths.empty() ? "the input" : options_.paths.front(),
-                                  " holds no WAL: no file there has a name that begins with 24 hex "
-                                  "digits. Give a data directory, its pg_wal, or an archive."));
+    throw NoWal(cluster);
   }
   if (cluster != nullptr && format_.system_id != 0 &&
       format_.system_id != cluster->control().system_id) {
@@ -58,107 +104,101 @@ void SegmentStore::Identify(const DataDirectory* cluster, Lsn start) {
   }
 }
 
-std::optional<std::string> SegmentStore::FindHistory(Timeline timeline) {
-  const auto local = listing_.histories().find(timeline);
-  if (local != listing_.histories().end()) return local->second;
-  return restore_ && timeline > 1 ? restore_->History(HistoryFileName(timeline)) : std::nullopt;
-}
-
-// With no history file, take each earlier timeline as ending where the next one's files begin. The
-// records' links still catch a wrong guess.
-TimelineHistory SegmentStore::GuessHistory(Timeline target) const {
-  std::vector<TimelineHistory::Span> spans;
-  const WalListing::Segments& segments = listing_.segments();
-  for (auto first = segments.begin(); first != segments.end() && first->first.timeline <= target;
-       first = segments.upper_bound({first->first.timeline, ~0U, ~0U})) {
-    const Lsn begin = spans.empty() ? 0 : first->first.Start(format_.segment_size);
-    for (auto& span : spans) span.end = std::min(span.end, begin);
-    spans.push_back({first->first.timeline, begin, kMaxLsn});
-  }
-  if (spans.empty() || spans.back().timeline != target) spans = {{target, 0, kMaxLsn}};
-  return TimelineHistory(std::move(spans));
-}
-
-void SegmentStore::ChooseTimeline() {
-  std::set<Timeline, std::greater<>> candidates;
-  if (options_.timeline) {
-    candidates = {*options_.timeline};
-  } else {
-    for (const auto& [id, path] : listing_.segments()) candidates.insert(id.timeline);
-    for (const auto& [timeline, path] : listing_.histories()) candidates.insert(timeline);
-    if (origin_ || candidates.empty()) candidates.insert(origin_ ? origin_->timeline : 1);
-    candidates.insert(std::max(history_.target(), *candidates.rbegin()));
-    for (Timeline next = *candidates.begin() + 1; restore_; candidates.insert(next++)) {
-      const auto path = FindHistory(next);
-      if (!path) break;
-      // Throws for a command that gives some file whatever it is asked, which has no last timeline.
-      TimelineHistory::Read(next, *path);
-    }
-  }
-  for (const Timeline candidate : candidates) {
-    const auto path = FindHistory(candidate);
-    history_ = path ? TimelineHistory::Read(candidate, *path) : GuessHistory(candidate);
-    // A cluster cannot follow a timeline that left its own before its redo point.
-    const auto* own = origin_ ? history_.Find(origin_->timeline) : nullptr;
-    if (origin_ && !options_.timeline && (own == nullptr || own->end < origin_->lsn)) {
-      task_.Note("passing over timeline ", candidate,
-                 ": it does not go on from the cluster's redo point");
-      continue;
-    }
-    if (!path && history_.spans().size() > 1 && !options_.tail) {
-      task_.Warn(
-          Concat(HistoryFileName(candidate),
-                 " is missing, so the timelines were pieced together from the segments' names."));
-    }
-    return;
-  }
-}
-
 void SegmentStore::Refresh() {
   listing_.Refresh();
-  ChooseTimeline();
+  history_ = timelines_.Choose(format_.segment_size);
 }
 
 std::string SegmentStore::NameOf(Lsn segment) const {
   return history_.SegmentAt(segment, format_.segment_size).Name();
 }
 
+std::shared_ptr<InputFile> SegmentStore::OpenFile(const SegmentPath& path) const {
+  if (!listing_.has_stream() || path.length == UINT64_MAX) return OpenWalFile(path.path);
+  if (!stream_ || stream_->path() != path.path) stream_ = OpenWalFile(path.path);
+  return stream_;
+}
+
+bool SegmentStore::OpenTwin(const SegmentPath& path, Lsn segment, OpenSegment& result) const {
+  result = {.offset = path.offset,
+            .length = path.length,
+            .name = path.Name(),
+            .unfinished = path.partial || options_.tail};
+  try {
+    result.file = OpenFile(path);
+  } catch (const Error& error) {
+    result.unreadable = error;
+    return false;
+  }
+  if (!result.file) {
+    // Beside a server, that is a segment which it has recycled.
+    if (options_.tail) return false;
+    result.unreadable = Error(ErrorCode::kWalMissing, result.name,
+                              " was there when reading began, and has gone. Keep the files in "
+                              "place while they are read, or read a copy.");
+    return false;
+  }
+  const auto header = ReadLongHeader(*result.file, path.offset);
+  if (!header) result.unreadable = Foreign(*result.file, path.offset, result.name);
+  return header && header->address == segment;
+}
+
 bool SegmentStore::OpenLocal(Lsn segment, OpenSegment& result) const {
+  // No record is smaller than its header, so nothing can follow a copy that gets this far.
+  const uint64_t full = format_.segment_size - kRecordHeaderSize;
   for (auto span = history_.spans().rbegin(); span != history_.spans().rend(); ++span) {
     if (!span->Covers(segment, format_.segment_size)) continue;
-    std::vector<const SegmentPath*> twins;
-    auto [twin, end] = listing_.segments().equal_range(
+    std::vector<std::pair<const SegmentPath*, OpenSegment>> valid;
+    const auto [first, end] = listing_.segments().equal_range(
         SegmentId::At(span->timeline, segment, format_.segment_size));
-    for (; twin != end; ++twin) twins.push_back(&twin->second);
-    std::ranges::stable_sort(twins, {}, &SegmentPath::rank);
-    for (const SegmentPath* path : twins) {
-      // A live server may have recycled it since the listing.
-      std::optional<File> file = File::OpenIfExists(path->path);
-      if (!file) continue;
-      OpenSegment candidate{InputFile(std::move(*file)), path->offset, path->path, span->end};
-      const auto header = ReadLongHeader(*candidate.file, path->offset);
-      const bool valid = header && header->address == segment;
-      if (valid || !result.file) result = std::move(candidate);
-      if (valid) return true;
+    for (auto twin = first; twin != end; ++twin) {
+      OpenSegment candidate;
+      const bool is_valid = OpenTwin(twin->second, segment, candidate);
+      candidate.valid_until = span->end;
+      if (is_valid) {
+        valid.emplace_back(&twin->second, std::move(candidate));
+      } else if (!result.unreadable && (candidate.unreadable || !result.file)) {
+        result = std::move(candidate);
+      }
     }
+    if (valid.empty()) continue;
+
+    // Of several copies, the one that holds most. Plain ones are the cheapest to ask and to read.
+    std::ranges::sort(valid, {}, [](const auto& each) {
+      return std::tuple(each.first->partial, each.second.file->codec() != Codec::kNone,
+                        each.first->rank, std::string_view(each.first->path));
+    });
+    size_t best = 0;
+    uint64_t most = 0;
+    for (size_t i = 0; valid.size() > 1 && i < valid.size() && most < full; ++i) {
+      const uint64_t written =
+          WrittenBytes(*valid[i].second.file, *valid[i].first, segment, format_.segment_size);
+      if (written > std::exchange(most, std::max(most, written))) best = i;
+    }
+    result = std::move(valid[best].second);
+    return true;
   }
   return false;
 }
 
-bool SegmentStore::OpenRestored(Lsn segment, OpenSegment& result) {
+bool SegmentStore::OpenRestored(const TimelineHistory& history, Lsn segment, OpenSegment& result) {
+  const uint32_t size = format_.segment_size;
   std::vector<std::string> window;
   for (Lsn ahead = segment;
        window.size() < options_.restore_jobs && (window.empty() || ahead < options_.end);
-       ahead += format_.segment_size) {
-    window.push_back(NameOf(ahead));
+       ahead += size) {
+    window.push_back(history.SegmentAt(ahead, size).Name());
   }
-  const auto answer = restore_->Segment(NameOf(segment - format_.segment_size), window);
+  const auto answer =
+      restore_->Segment(history.SegmentAt(segment - size, size).Name(), window, size);
   if (answer.path.empty()) {
     result.absence = answer.absence;
     result.fetching = answer.fetching;
     return false;
   }
-  result = {InputFile(File::Open(answer.path)), 0, window.front() + " from the restore command"};
+  result = {.file = OpenWalFile(answer.path), .name = window.front() + " from the restore command"};
+  if (!result.file) throw SystemError("open", answer.path, ENOENT);
+  if (!ReadLongHeader(*result.file, 0)) result.unreadable = Foreign(*result.file, 0, result.name);
   return true;
 }
 
@@ -167,7 +207,8 @@ OpenSegment SegmentStore::Open(Lsn segment) {
   // The archive comes first, as it does for the server: pg_wal may hold only part of a segment.
   // Beside a running server, though, pg_wal is the fresher.
   const bool local = OpenLocal(segment, result);
-  if (restore_ && !(local && options_.tail) && !OpenRestored(segment, result) && result.fetching) {
+  if (restore_ && !(local && options_.tail) && !OpenRestored(history_, segment, result) &&
+      result.fetching) {
     result.file.reset();
   }
   if (!result.file && result.absence.empty())
@@ -188,15 +229,15 @@ std::vector<Lsn> SegmentStore::LocalSegments(Lsn from) const {
 }
 
 // Recycled files have the names that come next, so the names alone do not tell.
-Lsn SegmentStore::LastSegment(Lsn segment) const {
-  std::vector<Lsn> run{segment};
-  for (const Lsn start : LocalSegments(segment + format_.segment_size)) {
+Lsn SegmentStore::LastSegment(Lsn from) const {
+  std::vector<Lsn> run{from};
+  for (const Lsn start : LocalSegments(from + format_.segment_size)) {
     if (start != run.back() + format_.segment_size) break;
     run.push_back(start);
   }
   const auto is_written = [this](Lsn start) {
-    OpenSegment ignored;
-    return OpenLocal(start, ignored);
+    OpenSegment segment;
+    return OpenLocal(start, segment) || segment.unreadable;
   };
   return *std::prev(std::partition_point(run.begin() + 1, run.end(), is_written));
 }

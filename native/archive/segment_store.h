@@ -6,12 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "archive/timeline_history.h"
-#include "archive/wal_listing.h"
-#include "base/input_file.h"
-#include "cluster/data_directory.h"
-#include "cluster/wal_layout.h"
-#include "fetch/fetched_archive.h"
+#include "archive/timeline_choice.h"
 
 namespace walahead {
 
@@ -30,9 +25,10 @@ struct StoreOptions {
 };
 
 struct OpenSegment {
-  // Empty if there is none.
-  std::optional<InputFile> file;
+  // Null if there is none.
+  std::shared_ptr<InputFile> file;
   uint64_t offset = 0;
+  uint64_t length = UINT64_MAX;
   // What to call it in a message.
   std::string name;
   // An ancestor's file may go on past the switch, with records that were abandoned.
@@ -40,11 +36,15 @@ struct OpenSegment {
   // With no file: why, and whether one may be on its way.
   std::string absence;
   bool fetching = false;
+  // It may rightly stop short: it is marked as partial, or may still be being written.
+  bool unfinished = false;
+  // Set if there is, or was, a file for it that cannot be read. The WAL does not end at such a one.
+  std::optional<Error> unreadable;
 };
 
 class SegmentStore {
  public:
-  // `cluster` is a data directory among the paths, if there is one.
+  // `cluster` is the data directory that the WAL is for, if there is one.
   SegmentStore(const StoreOptions& options, const DataDirectory* cluster, Task& task);
 
   const WalFormat& format() const { return format_; }
@@ -53,7 +53,8 @@ class SegmentStore {
   const TimelineHistory& history() const { return history_; }
 
   // Whether several threads may call Open at once. They may not while Refresh runs.
-  bool concurrent() const { return !restore_; }
+  bool concurrent() const { return !restore_ && !listing_.has_stream(); }
+  bool fetches() const { return restore_ != nullptr; }
 
   OpenSegment Open(Lsn segment);
 
@@ -63,30 +64,31 @@ class SegmentStore {
   std::vector<Lsn> SegmentsAfter(Lsn segment) const;
 
   // The last local segment that follows this one without a gap, or else this one.
-  Lsn LastSegment(Lsn segment) const;
+  Lsn LastSegment(Lsn from) const;
 
   // Looks for new files and a newer timeline.
   void Refresh();
 
  private:
   void Identify(const DataDirectory* cluster, Lsn start);
-  std::optional<std::string> FindHistory(Timeline timeline);
-  TimelineHistory GuessHistory(Timeline target) const;
-  void ChooseTimeline();
+  Error NoWal(const DataDirectory* cluster) const;
   std::string NameOf(Lsn segment) const;
-  // False if no file begins as this segment should; `result` may still hold the best of them.
+  std::shared_ptr<InputFile> OpenFile(const SegmentPath& path) const;
+  // Each is false if no file begins as this segment should; `result` may still hold the best.
+  bool OpenTwin(const SegmentPath& path, Lsn segment, OpenSegment& result) const;
   bool OpenLocal(Lsn segment, OpenSegment& result) const;
-  bool OpenRestored(Lsn segment, OpenSegment& result);
+  bool OpenRestored(const TimelineHistory& history, Lsn segment, OpenSegment& result);
 
   const StoreOptions options_;
   Task& task_;
   WalListing listing_;
   FetchedArchive* const restore_;
-  // A data directory's own timeline, which the chosen one must descend from.
-  std::optional<DataDirectory::RedoPoint> origin_;
+  TimelineChoice timelines_;
   WalFormat format_;
   std::string witness_;
   TimelineHistory history_;
+  // The compressed file of several segments that was opened last, which is part of the way through.
+  mutable std::shared_ptr<InputFile> stream_;
 };
 
 }  // namespace walahead

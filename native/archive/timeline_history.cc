@@ -8,11 +8,12 @@
 
 namespace walahead {
 
-TimelineHistory TimelineHistory::Read(Timeline timeline, const std::string& path) {
+TimelineHistory TimelineHistory::Read(Timeline timeline, const FilePart& file) {
   // Room for some ten thousand promotions.
   constexpr size_t kMaxBytes = size_t{1} << 20;
-  std::string text(kMaxBytes, '\0');
-  text.resize(InputFile(File::Open(path)).ReadAt(0, std::as_writable_bytes(std::span(text))));
+  std::string text(std::min<uint64_t>(kMaxBytes, file.length), '\0');
+  InputFile input(File::Open(file.path));
+  text.resize(input.ReadAt(file.offset, std::as_writable_bytes(std::span(text))));
 
   std::vector<Span> spans;
   std::istringstream lines(text);
@@ -27,7 +28,7 @@ TimelineHistory TimelineHistory::Read(Timeline timeline, const std::string& path
     const auto end = ParseLsn(second);
     if (!ancestor || !end || *ancestor >= timeline ||
         (!spans.empty() && *ancestor <= spans.back().timeline)) {
-      throw Error(ErrorCode::kBadInput, path, ", line ", number,
+      throw Error(ErrorCode::kBadInput, file.Name(), ", line ", number,
                   ": expected an earlier timeline and the LSN at which it ended. Restore the file, "
                   "or choose another timeline with --timeline.");
     }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "archive/segment_file.h"
 #include "base/bytes.h"
 #include "cluster/segment_name.h"
 
@@ -26,7 +27,7 @@ class TimelineHistory {
   explicit TimelineHistory(std::vector<Span> spans = {{1, 0, kMaxLsn}}, bool exact = false)
       : spans_(std::move(spans)), exact_(exact) {}
 
-  static TimelineHistory Read(Timeline timeline, const std::string& path);
+  static TimelineHistory Read(Timeline timeline, const FilePart& file);
 
   Timeline target() const { return spans_.back().timeline; }
   const std::vector<Span>& spans() const { return spans_; }

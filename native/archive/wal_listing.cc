@@ -1,12 +1,14 @@
 #include "archive/wal_listing.h"
 
+#include <dirent.h>
+
 #include <algorithm>
 #include <cctype>
 #include <chrono>
 #include <filesystem>
 
-#include "archive/segment_probe.h"
-#include "base/input_file.h"
+#include "archive/tar_reader.h"
+#include "base/clock.h"
 #include "cluster/data_directory.h"
 
 namespace walahead {
@@ -16,7 +18,10 @@ namespace fs = std::filesystem;
 
 // Deep enough for the root of any backup tool's repository, and a bound on symbolic-link loops.
 constexpr int kMaxDepth = 6;
-constexpr size_t kPartialRank = size_t{1} << 32;
+// Listing a folder again takes at most a hundredth of the time, unless it is quick.
+constexpr double kRestPerSecond = 100;
+constexpr double kQuickSeconds = 0.005;
+constexpr size_t kTimelineDigits = 8;
 
 bool Mentions(std::string_view suffix, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words, [&](auto word) { return suffix.find(word) != suffix.npos; });
@@ -36,76 +41,127 @@ int64_t SettledModificationTime(const std::string& path) {
   return modified.time_since_epoch().count();
 }
 
+bool IsFolder(const std::string& path, const dirent& entry) {
+  if (entry.d_type != DT_LNK && entry.d_type != DT_UNKNOWN) return entry.d_type == DT_DIR;
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
 }  // namespace
 
-WalListing::WalListing(std::vector<std::string> paths, bool with_spool, Task& task)
-    : paths_(std::move(paths)), with_spool_(with_spool), task_(task) {
-  for (size_t rank = 0; rank < paths_.size(); ++rank) {
-    const fs::path path = paths_[rank];
+WalListing::WalListing(const std::vector<std::string>& paths, std::optional<Tail> tail, Task& task)
+    : tail_(tail),
+      first_position_(tail ? tail->first.Name().substr(kTimelineDigits) : ""),
+      task_(task) {
+  for (size_t rank = 0; rank < paths.size(); ++rank) {
+    const std::string& path = paths[rank];
     std::error_code error;
     const fs::file_status status = fs::status(path, error);
-    if (error) throw SystemError("open", paths_[rank], error.value());
+    if (error) throw SystemError("open", path, error.value());
     if (fs::is_directory(status)) {
-      AddFolder(path, rank, 0);
-    } else if (!AddByName(path, path.filename().string(), rank)) {
-      AddByHeader(path, rank);
+      AddFolder(path, rank, 0, false);
+      AddBackupIn(path, rank);
+    } else if (!AddByName(fs::path(path).filename().string(), {{path}, rank})) {
+      AddByContent(path, rank);
     }
   }
   // Segments that are given one by one have their history beside them.
   for (const auto& [id, segment] : segments_) {
     if (!folders_.empty() || id.timeline == 1 || histories_.contains(id.timeline)) continue;
     const fs::path history = fs::path(segment.path).replace_filename(HistoryFileName(id.timeline));
-    if (std::error_code error; fs::exists(history, error)) histories_[id.timeline] = history;
+    if (std::error_code error; fs::exists(history, error)) histories_[id.timeline] = {history};
   }
 }
 
-void WalListing::AddFolder(const std::string& path, size_t rank, int depth) {
-  const std::string wal = DataDirectory::IsOne(path) ? path + "/pg_wal" : path;
-  const auto [entry, added] = folders_.try_emplace(wal, Folder{rank, depth, 0});
-  if (added) ListFolder(wal, entry->second);
+std::vector<Timeline> WalListing::Timelines() const {
+  std::vector<Timeline> timelines;
+  for (auto first = segments_.begin(); first != segments_.end();
+       first = segments_.upper_bound({first->first.timeline, ~0U, ~0U})) {
+    timelines.push_back(first->first.timeline);
+  }
+  return timelines;
+}
+
+void WalListing::AddFolder(const std::string& path, size_t rank, int depth,
+                           bool in_data_directory) {
+  if (folders_.contains(path)) return;
+  if (DataDirectory::IsOne(path)) return AddFolder(path + "/pg_wal", rank, depth, true);
+  ListFolder(path, folders_.emplace(path, Folder{rank, depth, in_data_directory}).first->second);
+}
+
+// The old part of an archive can be nearly all of it, so this looks at no more than the name.
+bool WalListing::IsTooOld(std::string_view name) const {
+  const size_t digits = std::min(name.find_first_not_of("0123456789ABCDEF"), name.size());
+  // Backup tools name a folder by the first 16 digits of its segments.
+  if (!tail_ || (digits != SegmentId::kNameLength && (digits != 16 || name.size() != 16)))
+    return false;
+  const std::string_view position = name.substr(kTimelineDigits, digits - kTimelineDigits);
+  return position < std::string_view(first_position_).substr(0, position.size());
 }
 
 void WalListing::ListFolder(const std::string& path, Folder& folder) {
   task_.ThrowIfCancelled();
+  const double began = ThreadSeconds();
   folder.modified = SettledModificationTime(path);
-  std::error_code error;
-  for (fs::directory_iterator entry(path, error), end; entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    if (std::error_code ignored; !entry->is_directory(ignored)) {
-      AddByName(entry->path(), name, folder.rank);
-    } else if (folder.depth < kMaxDepth && !HoldsNoWal(name) &&
-               (with_spool_ || name != kSpoolFolder)) {
-      AddFolder(entry->path(), folder.rank, folder.depth + 1);
+  for (const auto segment : std::exchange(folder.segments, {})) segments_.erase(segment);
+  const std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(path.c_str()), closedir);
+  std::vector<std::string> subfolders;
+  const auto next = [&] {
+    errno = 0;
+    return readdir(entries.get());
+  };
+  while (const dirent* entry = entries ? next() : nullptr) {
+    const std::string_view name = entry->d_name;
+    if (IsTooOld(name)) continue;
+    std::string file = Concat(path, path.ends_with('/') ? "" : "/", name);
+    if (!IsFolder(file, *entry)) {
+      AddByName(name, {{std::move(file)}, folder.rank, false, folder.in_data_directory}, &folder);
+    } else if (folder.depth < kMaxDepth && !HoldsNoWal(name) && (tail_ || name != kSpoolFolder)) {
+      subfolders.push_back(std::move(file));
     }
   }
-  if (!error || error == std::errc::no_such_file_or_directory) return;
-  const Error failure = SystemError("list", path, error.value());
-  if (folder.depth == 0 || error != std::errc::permission_denied) throw Error(failure);
-  task_.Warn(failure.what());
+  if (const int error = errno; error != 0 && error != ENOENT) {
+    const Error failure = SystemError("list", path, error);
+    if (folder.depth == 0 || error != EACCES) throw Error(failure);
+    task_.Warn(failure.what());
+  }
+  const double seconds = ThreadSeconds() - began;
+  const bool rests = tail_ && !folder.in_data_directory && seconds > kQuickSeconds;
+  folder.rests_until = rests ? MonotonicSeconds() + seconds * kRestPerSecond : 0;
+  for (const std::string& subfolder : subfolders)
+    AddFolder(subfolder, folder.rank, folder.depth + 1, folder.in_data_directory);
+}
+
+// pg_basebackup streams the WAL to a tar file of its own, or else puts it in the one with the data.
+void WalListing::AddBackupIn(const std::string& folder, size_t rank) {
+  for (const char* name : {"pg_wal.tar", "base.tar"}) {
+    for (const char* suffix : {"", ".gz", ".lz4", ".zst", ".bz2", ".xz"}) {
+      const std::string path = Concat(folder, "/", name, suffix);
+      if (std::error_code error; fs::exists(path, error)) return AddByContent(path, rank);
+    }
+    if (!segments_.empty()) return;
+  }
 }
 
 void WalListing::Refresh() {
   for (auto& [path, folder] : folders_) {
-    if (folder.modified != 0 && folder.modified == SettledModificationTime(path)) continue;
-    const std::string prefix = (fs::path(path) / "").string();
-    std::erase_if(segments_, [&](const auto& segment) {
-      const std::string& file = segment.second.path;
-      return file.starts_with(prefix) && file.find('/', prefix.size()) == file.npos;
-    });
-    ListFolder(path, folder);
+    if (MonotonicSeconds() < folder.rests_until) continue;
+    if (folder.modified == 0 || folder.modified != SettledModificationTime(path))
+      ListFolder(path, folder);
   }
 }
 
-bool WalListing::AddByName(const std::string& path, std::string_view name, size_t rank) {
-  const auto timeline = ParseInteger<Timeline>(name.substr(0, 8), 16);
-  if (name.size() < 8 || !timeline) return false;
-  const std::string_view suffix = name.substr(8);
+bool WalListing::AddByName(std::string_view name, SegmentPath place, Folder* folder) {
+  const auto timeline = ParseInteger<Timeline>(name.substr(0, kTimelineDigits), 16);
+  if (name.size() < kTimelineDigits || !timeline) return false;
+  const std::string_view suffix = name.substr(kTimelineDigits);
   // Backup tools leave labels, status files and checksums under names that begin like a segment's.
-  if (Mentions(suffix, {".backup", ".ready", ".done", ".ok", ".error", ".json", ".md5", ".sha"})) {
+  if (Mentions(suffix, {".backup", ".ready", ".done", ".ok", ".error", ".json", ".md5", ".sha",
+                        ".summary"})) {
     return true;
   }
   if (suffix.starts_with(".history")) {
-    if (!Mentions(suffix, {".tmp"})) histories_.try_emplace(*timeline, path);
+    if (!Mentions(suffix, {".tmp"})) histories_.try_emplace(*timeline, place);
     return true;
   }
   constexpr size_t kLength = SegmentId::kNameLength;
@@ -113,22 +169,58 @@ bool WalListing::AddByName(const std::string& path, std::string_view name, size_
   if (!id ||
       (name.size() > kLength && std::isxdigit(static_cast<unsigned char>(name[kLength])) != 0))
     return false;
-  const bool partial = Mentions(suffix, {".part", ".tmp"});
-  segments_.emplace(*id, SegmentPath{path, 0, rank + (partial ? kPartialRank : 0)});
+  place.partial = Mentions(suffix, {".part", ".tmp"});
+  const auto added = segments_.emplace(*id, std::move(place));
+  if (folder != nullptr) folder->segments.push_back(added);
   return true;
 }
 
-void WalListing::AddByHeader(const std::string& path, size_t rank) {
-  InputFile file(File::Open(path));
-  const std::optional<PageHeader> first = ReadLongHeader(file, 0);
-  if (!first) throw NotWal(file);
+void WalListing::RequireRoom(const std::string& path, size_t count) const {
+  task_.ThrowIfCancelled();
+  if (count <= kMaxSegmentsInFile) return;
+  throw Error(ErrorCode::kBadInput, path, " holds more than the limit of ", kMaxSegmentsInFile,
+              " segments in one file. Unpack it, and give the folder.");
+}
+
+void WalListing::AddTar(InputFile& file, size_t rank) {
+  const size_t before = segments_.size() + histories_.size();
+  size_t steps_back = 0;
+  std::string previous;
+  for (TarReader tar(file); const std::optional<TarReader::Member> member = tar.Next();) {
+    // No name of ours is longer than a file system allows.
+    const std::string name = member->path.substr(member->path.rfind('/') + 1, NAME_MAX);
+    const size_t count = segments_.size();
+    AddByName(name, {{file.path(), member->offset, member->length, name}, rank});
+    RequireRoom(file.path(), segments_.size() + histories_.size() - before);
+    if (segments_.size() == count) continue;
+    if (member->sparse) {
+      throw Error(ErrorCode::kUnsupported, file.path(), " holds ", name,
+                  " as a sparse file. Unpack it, and give the folder.");
+    }
+    steps_back += name < std::exchange(previous, name) ? 1 : 0;
+  }
+  constexpr size_t kManySteps = 16;
+  if (file.codec() != Codec::kNone && steps_back > kManySteps) {
+    task_.Warn(Concat(file.path(), " holds its segments out of order, and is expanded again for ",
+                      "many of them. Unpacking it first is quicker."));
+  }
+  has_stream_ |= file.codec() != Codec::kNone;
+}
+
+void WalListing::AddByContent(const std::string& path, size_t rank) {
+  const std::shared_ptr<InputFile> file = OpenWalFile(path);
+  if (!file) throw SystemError("open", path, ENOENT);
+  const std::optional<PageHeader> first = ReadLongHeader(*file, 0);
+  if (!first && IsTar(*file)) return AddTar(*file, rank);
+  if (!first) throw NotWal(*file);
   // The file may hold several segments, as `cat` would join them.
+  const uint32_t size = first->segment_size;
   std::byte probe{};
-  for (uint64_t offset = 0; file.ReadAt(offset, std::span(&probe, 1)) == 1;
-       offset += first->segment_size) {
-    task_.ThrowIfCancelled();
-    segments_.emplace(SegmentId::At(first->timeline, first->address + offset, first->segment_size),
-                      SegmentPath{path, offset, rank});
+  for (uint64_t offset = 0; file->ReadAt(offset, std::span(&probe, 1)) == 1; offset += size) {
+    RequireRoom(path, offset / size + 1);
+    segments_.emplace(SegmentId::At(first->timeline, first->address + offset, size),
+                      SegmentPath{{path, offset, size}, rank});
+    has_stream_ |= offset > 0 && file->codec() != Codec::kNone;
   }
 }
 

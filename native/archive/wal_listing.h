@@ -5,30 +5,44 @@
 #include <string>
 #include <vector>
 
+#include "archive/segment_file.h"
 #include "base/task.h"
 #include "cluster/segment_name.h"
 
 namespace walahead {
 
-struct SegmentPath {
-  std::string path;
-  // Where the segment lies in a file that holds several.
-  uint64_t offset = 0;
-  // Among files of one name, lower is better: complete before partial, then the caller's order.
+struct SegmentPath : FilePart {
+  // The place of the path that led to it, among those that were given.
   size_t rank = 0;
+  // Its name says that it is not complete.
+  bool partial = false;
+  bool in_data_directory = false;
 };
 
 class WalListing {
  public:
   using Segments = std::multimap<SegmentId, SegmentPath>;
 
+  // In one tar file, or one file of joined segments.
+  static constexpr size_t kMaxSegmentsInFile = 250'000;
+
+  // For a reader beside a server, which can take a gap as WAL that has not arrived. It also sees
+  // the spool of walahead-restore.
+  struct Tail {
+    // Segments before this one, on any timeline, are left out.
+    SegmentId first;
+  };
+
   // Searches folders and their subfolders; of a data directory, only pg_wal. A file that is given
-  // by itself may have any name. Throws if a path does not exist. The spool of walahead-restore is
-  // only for readers that can take a gap as WAL that has not arrived.
-  WalListing(std::vector<std::string> paths, bool with_spool, Task& task);
+  // by itself may have any name, or be a tar file. Throws if a path does not exist.
+  WalListing(const std::vector<std::string>& paths, std::optional<Tail> tail, Task& task);
 
   const Segments& segments() const { return segments_; }
-  const std::map<Timeline, std::string>& histories() const { return histories_; }
+  const std::map<Timeline, FilePart>& histories() const { return histories_; }
+  // Those with segments, in order.
+  std::vector<Timeline> Timelines() const;
+  // Whether several segments lie in one compressed file, which is cheap to read only in one pass.
+  bool has_stream() const { return has_stream_; }
 
   // Lists again the folders that have changed.
   void Refresh();
@@ -37,21 +51,31 @@ class WalListing {
   struct Folder {
     size_t rank;
     int depth;
+    bool in_data_directory;
     // In nanoseconds; 0 if it is too recent to prove that the folder has not changed since.
-    int64_t modified;
+    int64_t modified = 0;
+    // A large folder is not listed again before this, in MonotonicSeconds.
+    double rests_until = 0;
+    std::vector<Segments::iterator> segments;
   };
 
-  void AddFolder(const std::string& path, size_t rank, int depth);
+  void AddFolder(const std::string& path, size_t rank, int depth, bool in_data_directory);
   void ListFolder(const std::string& path, Folder& folder);
-  bool AddByName(const std::string& path, std::string_view name, size_t rank);
-  void AddByHeader(const std::string& path, size_t rank);
+  void AddBackupIn(const std::string& folder, size_t rank);
+  bool IsTooOld(std::string_view name) const;
+  bool AddByName(std::string_view name, SegmentPath place, Folder* folder = nullptr);
+  void AddByContent(const std::string& path, size_t rank);
+  void AddTar(InputFile& file, size_t rank);
+  void RequireRoom(const std::string& path, size_t count) const;
 
-  const std::vector<std::string> paths_;
-  const bool with_spool_;
+  const std::optional<Tail> tail_;
+  // The last 16 digits of the name of `tail_->first`.
+  const std::string first_position_;
   Task& task_;
   Segments segments_;
-  std::map<Timeline, std::string> histories_;
+  std::map<Timeline, FilePart> histories_;
   std::map<std::string, Folder> folders_;
+  bool has_stream_ = false;
 };
 
 }  // namespace walahead

@@ -1,20 +1,26 @@
-// A file that is read as if it were not compressed, whatever its name says.
+// A file that is read as if it were not compressed.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 #include <string>
 
-#include "base/codecs.h"
 #include "base/file.h"
+#include "base/stream_decoder.h"
 
 namespace walahead {
 
 // For one thread. A compressed file should be read forwards, since going back starts it again.
 class InputFile {
  public:
-  // Finds the codec by its magic number, and throws for one that is not supported.
+  // A read of up to this much is a peek: reading it again costs nothing.
+  static constexpr size_t kPeekBytes = 512;
+
+  // Finds the codec by its magic number, whatever the name says; Brotli, which has none, by ".br".
+  // Both throw if the codec's library is missing.
   explicit InputFile(File file);
+  InputFile(File file, Codec codec);
 
   const std::string& path() const { return file_.path(); }
   Codec codec() const { return codec_; }
@@ -33,6 +39,7 @@ class InputFile {
  private:
   void Rewind();
   size_t Expand(std::span<std::byte> out);
+  size_t ReadExpanded(uint64_t offset, std::span<std::byte> out);
 
   File file_;
   Codec codec_;
@@ -41,6 +48,8 @@ class InputFile {
   Bytes unconsumed_;
   uint64_t file_offset_ = 0;
   uint64_t expanded_offset_ = 0;
+  // The last bytes before `expanded_offset_`.
+  std::array<std::byte, kPeekBytes> recent_{};
   bool damaged_ = false;
 };
 

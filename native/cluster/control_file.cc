@@ -23,14 +23,16 @@ bool HasValidCrc(Bytes bytes) {
   return false;
 }
 
-int VersionOf(uint32_t catalog_version, const std::string& path, std::optional<int> assumed) {
-  for (const Release& release : kReleases) {
-    if (release.catalog_version == catalog_version) return release.version;
-  }
-  if (assumed && catalog_version > std::rbegin(kReleases)->catalog_version) return *assumed;
-  throw Error(ErrorCode::kUnsupported, path, " has catalog version ", catalog_version,
-              ", which is not that of PostgreSQL 13 to 18. For a development version, try "
-              "--assume-version 18.");
+const Release& ReleaseIn(uint32_t control_version, uint32_t catalog_version,
+                         const std::string& path, std::optional<int> assumed) {
+  if (control_version >= kFirstRefusedControlVersion)
+    throw UnsupportedVersion(path, Concat("the version ", control_version), Age::kTooNew);
+  const auto* known = std::ranges::find(kReleases, catalog_version, &Release::catalog_version);
+  if (known != std::end(kReleases)) return *known;
+  const bool newer = catalog_version > kNewestRelease.catalog_version;
+  if (assumed && newer) return ReleaseOf(*assumed);
+  throw UnsupportedVersion(path, Concat("catalog version ", catalog_version),
+                           newer ? Age::kJustNewer : Age::kTooOld);
 }
 
 }  // namespace
@@ -45,23 +47,26 @@ std::string_view ClusterStateName(ClusterState state) {
 std::optional<ControlFile> ParseControlFile(Bytes bytes, const std::string& path,
                                             std::optional<int> assume_version) {
   if (!HasValidCrc(bytes)) return std::nullopt;
-  const auto u32 = [&](size_t at) { return Load<uint32_t>(&bytes[at]); };
-  const auto u64 = [&](size_t at) { return Load<uint64_t>(&bytes[at]); };
+  const auto u32 = [&](size_t offset) { return Load<uint32_t>(&bytes[offset]); };
+  const auto u64 = [&](size_t offset) { return Load<uint64_t>(&bytes[offset]); };
+  const Release& release = ReleaseIn(u32(8), u32(12), path, assume_version);
+  const ControlLayout& at = release.control;
   const ControlFile control{
       .system_id = u64(0),
-      .version = VersionOf(u32(12), path, assume_version),
+      .version = release.version,
       .catalog_version = u32(12),
       .state = static_cast<ClusterState>(u32(16)),
       .checkpoint = u64(32),
       .redo = u64(40),
       .timeline = u32(48),
-      .min_recovery_point = u64(136),
-      .min_recovery_timeline = u32(144),
-      .segment_size = u32(228),
-      .data_checksums = u32(252) != 0,
+      .min_recovery_point = u64(at.min_recovery_point),
+      .min_recovery_timeline = u32(at.min_recovery_point + 8),
+      .segment_size = u32(at.block_size + 12),
+      .data_checksums = u32(at.checksum_version) != 0,
   };
-  if (u32(216) != kBlockSize || u32(220) != kBlocksPerFile || u32(224) != kWalPageSize ||
-      !IsSegmentSize(control.segment_size) || control.state > ClusterState::kInProduction) {
+  if (u32(at.block_size) != kBlockSize || u32(at.block_size + 4) != kBlocksPerFile ||
+      u32(at.block_size + 8) != kWalPageSize || !IsSegmentSize(control.segment_size) ||
+      control.state > ClusterState::kInProduction) {
     throw Error(ErrorCode::kUnsupported, path,
                 " has a layout that is not supported. Only builds with 8 kB pages and 1 GB "
                 "relation files can be read.");

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <filesystem>
+#include <set>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -35,12 +37,38 @@ std::optional<BlockNumber> ForkSize(const std::string& fork_path) {
   }
 }
 
+// Each line is an OID, a space and a path, in which a backslash escapes the next character.
+std::map<Oid, std::string> ReadTablespaceMap(const std::string& pgdata) {
+  constexpr size_t kMaxBytes = size_t{1} << 20;
+  std::map<Oid, std::string> map;
+  if (access((pgdata + "/backup_label").c_str(), F_OK) != 0) return map;
+  const std::string path = pgdata + "/tablespace_map";
+  const std::string text = ReadSmallFile(path, kMaxBytes).value_or("") + '\n';
+  std::string line;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '\n' && text[i] != '\r') {
+      line += text[i] == '\\' ? text[++i] : text[i];
+    } else if (!line.empty()) {
+      const size_t space = line.find(' ');
+      const auto oid = ParseInteger<Oid>(line.substr(0, space));
+      if (!oid || space == line.npos) {
+        throw Error(ErrorCode::kBadInput, path, ", entry ", map.size() + 1,
+                    ": expected an OID and a path. Restore the file from the backup.");
+      }
+      map[*oid] = std::exchange(line, {}).substr(space + 1);
+    }
+  }
+  return map;
+}
+
 bool DataDirectory::IsOne(const std::string& path) {
   return access((path + "/global/pg_control").c_str(), F_OK) == 0;
 }
 
 DataDirectory::DataDirectory(std::string path, std::optional<int> assume_version)
-    : path_(std::move(path)), control_(ReadControlFile(path_, assume_version)) {
+    : path_(std::move(path)),
+      control_(ReadControlFile(path_, assume_version)),
+      mapped_tablespaces_(ReadTablespaceMap(path_)) {
   // An assumed version is not the one in the folder's name.
   const std::string stated = ReadSmallFile(path_ + "/PG_VERSION", 16).value_or("");
   const int major =
@@ -63,14 +91,36 @@ DataDirectory::RedoPoint DataDirectory::redo_point() const {
   return {(Lsn{high} << 32) | low, timeline};
 }
 
+std::string DataDirectory::TablespacePath(Oid tablespace) const {
+  const auto mapped = mapped_tablespaces_.find(tablespace);
+  return Concat(mapped != mapped_tablespaces_.end() ? mapped->second
+                                                    : Concat(path_, "/pg_tblspc/", tablespace),
+                "/", tablespace_folder_);
+}
+
+std::vector<std::string> DataDirectory::MissingTablespaces() const {
+  std::set<Oid> all;
+  for (const auto& [tablespace, path] : mapped_tablespaces_) all.insert(tablespace);
+  std::error_code error;
+  for (std::filesystem::directory_iterator link(path_ + "/pg_tblspc", error), end; link != end;
+       link.increment(error)) {
+    if (const auto oid = ParseInteger<Oid>(link->path().filename().string())) all.insert(*oid);
+  }
+  std::vector<std::string> missing;
+  for (const Oid tablespace : all) {
+    if (access(TablespacePath(tablespace).c_str(), X_OK) != 0)
+      missing.push_back(TablespacePath(tablespace));
+  }
+  return missing;
+}
+
 std::string DataDirectory::PathOf(const RelationFork& fork) const {
   const auto& [tablespace, database, number] = fork.relation;
   const std::string name =
       fork.fork == Fork::kMain ? Concat(number) : Concat(number, "_", ForkName(fork.fork));
   if (tablespace == kGlobalTablespace) return Concat(path_, "/global/", name);
   if (tablespace == kDefaultTablespace) return Concat(path_, "/base/", database, "/", name);
-  return Concat(path_, "/pg_tblspc/", tablespace, "/", tablespace_folder_, "/", database, "/",
-                name);
+  return Concat(TablespacePath(tablespace), "/", database, "/", name);
 }
 
 }  // namespace walahead

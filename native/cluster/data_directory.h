@@ -1,8 +1,10 @@
 // A cluster's data directory, which is only ever read.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/types.h"
 #include "cluster/control_file.h"
@@ -17,6 +19,9 @@ std::string ForkFilePath(const std::string& fork_path, BlockNumber block);
 
 // The blocks in all files of a fork, or nothing if it has no file.
 std::optional<BlockNumber> ForkSize(const std::string& fork_path);
+
+// Where tablespace_map puts each tablespace. Empty unless a backup_label has the server obey it.
+std::map<Oid, std::string> ReadTablespaceMap(const std::string& pgdata);
 
 class DataDirectory {
  public:
@@ -38,13 +43,20 @@ class DataDirectory {
   // Where recovery would start: backup_label overrides pg_control.
   RedoPoint redo_point() const;
 
+  // The folders of tablespaces that are linked or mapped, and are not there.
+  std::vector<std::string> MissingTablespaces() const;
+
   // The fork's first file.
   std::string PathOf(const RelationFork& fork) const;
 
  private:
+  std::string TablespacePath(Oid tablespace) const;
+
   std::string path_;
   ControlFile control_;
   std::string tablespace_folder_;
+  // A restored backup has no links until the server starts.
+  std::map<Oid, std::string> mapped_tablespaces_;
 };
 
 }  // namespace walahead

@@ -5,22 +5,9 @@
 #include <cstdint>
 
 #include "base/types.h"
+#include "cluster/releases.h"
 
 namespace walahead {
-
-inline constexpr int kOldestVersion = 13;
-inline constexpr int kNewestVersion = 18;
-
-struct Release {
-  int version;
-  uint16_t page_magic;
-  uint32_t catalog_version;
-};
-
-inline constexpr Release kReleases[] = {
-    {13, 0xD106, 202007201}, {14, 0xD10D, 202107181}, {15, 0xD110, 202209061},
-    {16, 0xD113, 202307071}, {17, 0xD116, 202406281}, {18, 0xD118, 202506291},
-};
 
 inline constexpr uint32_t kWalPageSize = 8192;
 inline constexpr uint32_t kShortHeaderSize = 24;
@@ -37,8 +24,6 @@ struct PageHeader {
     // The page opens with the rest of a record.
     kContinues = 0x1,
     kLong = 0x2,
-    // The rest of a record was due here, but a crash lost it.
-    kOverwrites = 0x8,
     kAllFlags = 0xF,
   };
 
@@ -55,8 +40,9 @@ struct PageHeader {
   uint32_t page_size;
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
-  bool Continues(uint64_t bytes) const {
-    return (flags & (kContinues | kOverwrites)) == kContinues && remaining == bytes;
+  bool Overwrites(const Release& release) const { return (flags & release.overwrites_flag) != 0; }
+  bool Continues(const Release& release, uint64_t bytes) const {
+    return has(kContinues) && !Overwrites(release) && remaining == bytes;
   }
 };
 static_assert(sizeof(PageHeader) == kLongHeaderSize);
@@ -84,6 +70,8 @@ struct WalFormat {
   uint32_t segment_size = 0;
   // 0 until a long header has told it.
   uint64_t system_id = 0;
+
+  const Release& release() const { return ReleaseOf(version); }
 
   uint32_t HeaderSize(Lsn page) const {
     return (page & (segment_size - 1)) == 0 ? kLongHeaderSize : kShortHeaderSize;

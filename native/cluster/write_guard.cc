@@ -1,5 +1,7 @@
 #include "cluster/write_guard.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "cluster/data_directory.h"
 
@@ -16,7 +18,8 @@ bool IsPartOfCluster(const fs::path& path, const fs::path& pgdata) {
        link.increment(error)) {
     if (IsWithin(path, link->path())) return true;
   }
-  return false;
+  return std::ranges::any_of(ReadTablespaceMap(pgdata),
+                             [&](const auto& each) { return IsWithin(path, each.second); });
 }
 
 }  // namespace

@@ -21,6 +21,8 @@ constexpr double kLongestRetrySeconds = 60;
 constexpr double kWorryingSeconds = 10;
 constexpr double kLongestFarewellSeconds = 5;
 constexpr double kCancelCheckSeconds = 0.01;
+// With less than this left, a disk is full.
+constexpr uint32_t kSpareBytes = 64 << 10;
 
 std::string TemporaryRoot() {
   const char* root = std::getenv("TMPDIR");
@@ -68,7 +70,7 @@ FetchedArchive::~FetchedArchive() {
 }
 
 FetchedArchive::Answer FetchedArchive::Segment(const std::string& before,
-                                               std::span<const std::string> window) {
+                                               std::span<const std::string> window, uint32_t size) {
   const std::string& name = window.front();
   // A record that crosses into the next segment takes its reader back by one.
   if (fetcher_[name].state != State::kFetched || name != kept_before_) {
@@ -88,15 +90,29 @@ FetchedArchive::Answer FetchedArchive::Segment(const std::string& before,
         return IsSegment(other) && each.state == State::kFailed;
       });
     }
+    // A command in a pipeline may not notice that its output was cut off.
+    if (File::Open(fetcher_.PathOf(name)).Size() < size) RequireRoom(name, kSpareBytes);
     return {fetcher_.PathOf(name)};
   }
   const std::string subject = "the restore command for " + name;
   if (entry.state != State::kFailed) return {"", subject + " is still running", !exhausted_};
+  if (!exhausted_) RequireRoom(name, size);
   if (entry.result.kind != Kind::kAbsent) throw Failure(name, entry.result);
   exhausted_ = true;
   const std::string absence = subject + " " + entry.result.failure;
   if (fetcher_.fetched() == 0) trouble_ = absence;
   return {"", absence};
+}
+
+// Taking the room shows a quota too.
+void FetchedArchive::RequireRoom(const std::string& name, uint32_t size) const {
+  const std::string path = folder_.path() + "/room";
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  const int error = file.fd() < 0 ? errno : posix_fallocate(file.fd(), 0, size);
+  unlink(path.c_str());
+  if (error != ENOSPC && error != EDQUOT) return;
+  throw Error(ErrorCode::kNoSpace, "could not fetch ", name, ": ", TemporaryRoot(),
+              " is full. Set TMPDIR to a folder with room for ", jobs_ + 2, " segments.");
 }
 
 std::optional<std::string> FetchedArchive::History(const std::string& name) {

@@ -39,8 +39,8 @@ class FetchedArchive {
 
   // The first of `window`; the rest are fetched ahead. `before` names the segment before it, which
   // is kept too. Throws where the server would stop: the command cannot be run, is killed, or
-  // leaves an empty file.
-  Answer Segment(const std::string& before, std::span<const std::string> window);
+  // leaves an empty file. Also throws if it may have failed for want of room for `size` bytes.
+  Answer Segment(const std::string& before, std::span<const std::string> window, uint32_t size);
 
   // The path of a history file, if the archive has it.
   std::optional<std::string> History(const std::string& name);
@@ -55,6 +55,7 @@ class FetchedArchive {
   };
 
   Fetcher::Entry Get(const std::string& name, const std::function<void()>& pursue);
+  void RequireRoom(const std::string& name, uint32_t size) const;
   void RetryIfDue(const std::string& name);
 
   const unsigned jobs_;

@@ -16,7 +16,6 @@ constexpr SystemCosts kSystemCosts{.page = 5e-6, .request = 5e-6, .advice = 1e-6
 
 // What the default max_wal_size and checkpoint_completion_target come to.
 constexpr uint64_t kRestartpointBytes = uint64_t{512} << 20;
-constexpr int kFirstVersionToAvoidScans = 14;
 
 DiskModel DiskOf(const Scenario& scenario) {
   DiskModel disk = scenario.disk;
@@ -56,7 +55,7 @@ ModelledServer::ModelledServer(const Scenario& scenario, Surroundings surroundin
 double ModelledServer::scan_seconds() const {
   const RedoProgress& done = progress();
   const uint64_t scans =
-      done.buffer_scans + (version_ < kFirstVersionToAvoidScans ? done.avoidable_scans : 0);
+      done.buffer_scans + (ReleaseOf(version_).avoids_buffer_scans ? 0 : done.avoidable_scans);
   return cpu_scale_ * static_cast<double>(scans * pool_.capacity()) * kBufferScanSeconds;
 }
 

@@ -26,7 +26,8 @@ struct ServerSettings {
   uint32_t decode_buffer_bytes = uint32_t{512} << 10;
 
   PrefetcherSettings ForPrefetcher(int version) const {
-    return {io_concurrency.value_or(version >= 18 ? 16 : 10), decode_buffer_bytes};
+    return {io_concurrency.value_or(ReleaseOf(version).default_io_concurrency),
+            decode_buffer_bytes};
   }
 };
 

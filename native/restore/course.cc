@@ -6,11 +6,11 @@ namespace walahead::restore {
 
 void Course::ReadHistories() {
   Task task;
-  const WalListing listing({wal_path_}, false, task);
+  const WalListing listing({wal_path_}, std::nullopt, task);
   histories_.clear();
-  for (const auto& [timeline, path] : listing.histories()) {
+  for (const auto& [timeline, file] : listing.histories()) {
     try {
-      histories_.emplace(timeline, TimelineHistory::Read(timeline, path));
+      histories_.emplace(timeline, TimelineHistory::Read(timeline, file));
     } catch (const Error&) {
       // The server cannot be following it either.
     }

@@ -1,6 +1,6 @@
 #include "restore/segment_check.h"
 
-#include "archive/segment_probe.h"
+#include "archive/segment_file.h"
 #include "wal/source.h"
 
 namespace walahead::restore {
@@ -29,10 +29,10 @@ std::optional<std::string> FaultInHeader(const std::string& path, SegmentId id,
   if (size == 0) return "is empty";
   if (size != cluster.segment_size)
     return Concat("has ", size, " bytes, where a segment has ", cluster.segment_size);
-  InputFile input(std::move(file));
-  const auto header = input.codec() == Codec::kNone ? ReadLongHeader(input, 0) : std::nullopt;
+  InputFile input(std::move(file), Codec::kNone);
+  const auto header = ReadLongHeader(input, 0);
   if (!header || header->segment_size != size ||
-      header->magic != kReleases[cluster.version - kOldestVersion].page_magic) {
+      header->magic != ReleaseOf(cluster.version).page_magic) {
     return Concat("does not begin like a WAL segment of PostgreSQL ", cluster.version);
   }
   if (header->system_id != cluster.system_id)

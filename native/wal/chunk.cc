@@ -6,6 +6,25 @@
 #include "wal/record_decoder.h"
 
 namespace walahead {
+namespace {
+
+// A plain file that stops short may be all that was ever written. A compressed one shows that it
+// was longer.
+Fault ShortRead(const OpenSegment& segment, Lsn at, bool empty) {
+  const InputFile& file = *segment.file;
+  Fault fault{EndReason::kShortFile,
+              file.damaged() ? Concat("the file's ", CodecName(file.codec()), " data is damaged")
+              : empty && !file.cut_short()
+                  ? "the file is empty"
+                  : Concat("the file is cut short before ", FormatLsn(at))};
+  if (file.damaged() || (!segment.unfinished && (empty || file.cut_short()))) {
+    fault.unreadable = Error(ErrorCode::kWalDamaged, segment.name, ": ", fault.what,
+                             ". Restore it, or remove it if the WAL is to end before it.");
+  }
+  return fault;
+}
+
+}  // namespace
 
 Chunk::Chunk(const SegmentStore& store, OpenSegment& segment, Lsn start, Lsn end,
              std::shared_ptr<RecordBatch> batch)
@@ -17,16 +36,12 @@ Chunk::Chunk(const SegmentStore& store, OpenSegment& segment, Lsn start, Lsn end
       read_end_(start),
       valid_end_(start) {
   if (!segment.file) {
-    fault_ = {EndReason::kNoSegment, segment.absence, segment.fetching};
+    fault_ = {EndReason::kNoSegment, segment.absence, segment.fetching, segment.unreadable};
     return;
   }
   read_end_ = start + Read(segment);
-  if (read_end_ < end_) {
-    fault_ = {EndReason::kShortFile,
-              segment.file->damaged()
-                  ? Concat("the file's ", CodecName(segment.file->codec()), " data is damaged")
-                  : Concat("the file is cut short before ", FormatLsn(read_end_))};
-  }
+  if (read_end_ < end_)
+    fault_ = ShortRead(segment, read_end_, read_end_ % format_.segment_size == 0);
   if (segment.valid_until < read_end_) {
     read_end_ = std::max(segment.valid_until, start);
     fault_ = {EndReason::kNoSegment,
@@ -44,6 +59,7 @@ Chunk::Chunk(const SegmentStore& store, OpenSegment& segment, Lsn start, Lsn end
       fault_ = std::move(*fault);
     }
   }
+  if (segment.unreadable) fault_.unreadable = segment.unreadable;
 }
 
 size_t Chunk::Read(OpenSegment& segment) {
@@ -54,11 +70,12 @@ size_t Chunk::Read(OpenSegment& segment) {
     parts[2 * page] = {&headers_[page], kShortHeaderSize};
     parts[2 * page + 1] = {batch_->bytes.data() + page * kPayload, kPayload};
   }
-  const size_t got = segment.file->ReadAt(segment.offset + start_ % format_.segment_size,
-                                          std::span(parts).first(2 * pages));
+  const uint64_t within = start_ % format_.segment_size;
+  const size_t got =
+      segment.file->ReadAt(segment.offset + within, std::span(parts).first(2 * pages));
   std::memcpy(reinterpret_cast<std::byte*>(headers_.data()) + kShortHeaderSize,
               batch_->bytes.data(), kLongHeaderSize - kShortHeaderSize);
-  return got;
+  return std::min<uint64_t>(got, segment.length - std::min(segment.length, within));
 }
 
 std::optional<Fault> Chunk::CheckPage(const SegmentStore& store, Lsn address) const {
@@ -117,7 +134,7 @@ inline bool Chunk::PagesContinue(size_t offset, size_t end_offset) const {
   size_t page = offset / kPayload;
   if (offset == page * kPayload && headers_[page].has(PageHeader::kContinues)) return false;
   for (++page; page * kPayload < end_offset; ++page) {
-    if (!headers_[page].Continues(end_offset - page * kPayload)) return false;
+    if (!headers_[page].Continues(format_.release(), end_offset - page * kPayload)) return false;
   }
   return true;
 }

@@ -30,6 +30,8 @@ struct Fault {
   EndReason reason;
   std::string what;
   bool fetching = false;
+  // Set where the file itself is at fault, so that this cannot be the end of the WAL.
+  std::optional<Error> unreadable;
 };
 
 class Chunk {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "cluster/releases.h"
 #include "wal/rmgr.h"
 
 namespace walahead {
@@ -168,8 +169,10 @@ class Interpreter {
   }
 
   bool PruneFreesSpace(uint8_t operation) const {
-    if (version_ >= 17) return Flagged(kPruneFlagsAt, kPruneFreesSpace);
-    return operation == kHeap2PruneFirst || (version_ >= 14 && operation == kHeap2PruneSecond);
+    const Pruning pruning = ReleaseOf(version_).pruning;
+    if (pruning == Pruning::kAsFlagged) return Flagged(kPruneFlagsAt, kPruneFreesSpace);
+    return operation == kHeap2PruneFirst ||
+           (pruning == Pruning::kFirstTwo && operation == kHeap2PruneSecond);
   }
 
   void Heap2() {
@@ -262,7 +265,7 @@ class Interpreter {
 
   void Database() {
     constexpr uint8_t kCreateByCopy = 0x00;
-    const uint8_t drop = version_ >= 15 ? 0x20 : 0x10;
+    const uint8_t drop = ReleaseOf(version_).drop_database_info;
     AllPages();
     const auto database = Field<Oid>(0);
     if (!database) return;

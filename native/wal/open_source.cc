@@ -56,7 +56,8 @@ std::shared_ptr<FetchedArchive> ArchiveFor(const SourceOptions& options, Task& t
 std::unique_ptr<RecordSource> OpenSource(const SourceOptions& options, Task& task) {
   std::optional<DataDirectory> cluster;
   const auto path = std::ranges::find_if(options.paths, DataDirectory::IsOne);
-  if (path != options.paths.end()) cluster.emplace(*path, options.assume_version);
+  if (path != options.paths.end() || !options.pgdata.empty())
+    cluster.emplace(path != options.paths.end() ? *path : options.pgdata, options.assume_version);
 
   std::unique_ptr<RecordSource> source = OpenParsed(options, task);
   if (!source) source = std::make_unique<WalReader>(options, cluster ? &*cluster : nullptr, task);

@@ -52,14 +52,13 @@ class Cursor {
   bool overran_ = false;
 };
 
-// Version 15 renumbered the flags, to make room for more codecs.
 void ReadImageFlags(int version, uint8_t flags, BlockRef& ref) {
-  const bool old = version < 15;
+  const ImageFlags& bits = ReleaseOf(version).image_flags;
   ref.flags |= BlockRef::kHasImage | BlockRef::kImagePresent;
-  if ((flags & (old ? 0x04 : 0x02)) != 0) ref.flags |= BlockRef::kApplyImage;
-  if ((flags & (old ? 0x02 : 0x04)) != 0) ref.image_codec = Codec::kPglz;
-  if (!old && (flags & 0x08) != 0) ref.image_codec = Codec::kLz4;
-  if (!old && (flags & 0x10) != 0) ref.image_codec = Codec::kZstd;
+  if ((flags & bits.apply) != 0) ref.flags |= BlockRef::kApplyImage;
+  if ((flags & bits.pglz) != 0) ref.image_codec = Codec::kPglz;
+  if ((flags & bits.lz4) != 0) ref.image_codec = Codec::kLz4;
+  if ((flags & bits.zstd) != 0) ref.image_codec = Codec::kZstd;
 }
 
 bool ReadImageHeader(int version, Cursor& cursor, BlockRef& ref) {
@@ -172,8 +171,8 @@ __attribute__((flatten)) const char* DecodeRecord(const WalFormat& format, Detai
   record.end = IsSwitch(record) ? AlignUp(end, format.segment_size) : end;
   record.first_ref = static_cast<uint32_t>(first_ref);
   record.ref_count = static_cast<uint8_t>(batch.refs.size() - first_ref);
+  record.main_offset = static_cast<uint32_t>(main_data.data() - batch.bytes.data());
   if (detail >= Detail::kEffects) {
-    record.main_offset = static_cast<uint32_t>(main_data.data() - batch.bytes.data());
     record.decoded_size =
         DecodedSize(batch.RefsOf(record), static_cast<uint32_t>(main_data.size()));
     AddEffects(format.version, main_data, record, batch);

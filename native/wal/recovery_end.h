@@ -8,16 +8,6 @@
 
 namespace walahead {
 
-// A recovery target that only the WAL can turn into a position. One member is set.
-struct RecoveryTarget {
-  // Microseconds since 1970.
-  std::optional<uint64_t> time;
-  std::optional<uint32_t> xid;
-  std::optional<std::string> name;
-  // The end of the base backup.
-  bool immediate = false;
-};
-
 struct TargetSearch {
   std::optional<Lsn> found;
   // Otherwise: it is not before this, where a later search can go on.

@@ -12,6 +12,7 @@
 #include "base/task.h"
 #include "cluster/wal_layout.h"
 #include "wal/record.h"
+#include "wal/recovery_target.h"
 
 namespace walahead {
 
@@ -31,10 +32,13 @@ struct SourceOptions {
   // Reading starts at the first record at or after `start`, and takes those that end by `end`.
   std::optional<Lsn> start;
   Lsn end = kMaxLsn;
+  // Reading also ends here. Traces and text do not show a target, and go on.
+  std::optional<RecoveryTarget> target;
   std::optional<Timeline> timeline;
-  // Where relation sizes come from. By default, a data directory in `paths`, or the trace.
+  // The cluster that the WAL is for, which gives the relation sizes, the start and the timeline. By
+  // default, a data directory in `paths`.
   std::string pgdata;
-  // Reads a page magic newer than any known as this version; also the version of text input.
+  // Reads a page magic just newer than any known as this version; also the version of text input.
   std::optional<int> assume_version;
   std::string restore_command;
   // How many restore commands may run at once.

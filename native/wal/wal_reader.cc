@@ -30,30 +30,38 @@ WalReader::WalReader(const SourceOptions& options, const DataDirectory* cluster,
   const WalFormat& format = store_.format();
   const std::vector<Lsn> segments = store_.LocalSegments(0);
   info_ = {format.version, format.segment_size, format.system_id};
-  if (options.start) {
-    info_.start = *options.start;
-  } else if (cluster != nullptr) {
-    info_.start = cluster->redo_point().lsn;
-  } else if (!segments.empty()) {
-    info_.start = segments.front();
-  } else {
-    throw Error(ErrorCode::kNotFound, "no segment in ", options.paths.front(), " is on timeline ",
-                store_.history().target(), ". Choose another with --timeline.");
-  }
+  info_.start = FirstLsn(cluster, segments);
   // Positions are added to freely, so keep them far from wrapping. No cluster gets this far.
   if (info_.start > kMaxLsn / 2) {
     throw Error(ErrorCode::kNotFound, "there is no WAL at ", FormatLsn(info_.start),
                 ". Check --start.");
   }
-  task.Note("reading WAL of PostgreSQL ", format.version, " on timeline ",
-            store_.history().target(), " from ", FormatLsn(info_.start),
-            options.start        ? ""
-            : cluster != nullptr ? ", the redo point"
-                                 : ", the first segment",
-            "; ", store_.witness(), " shows segments of ", FormatBytes(format.segment_size));
+  task.Note(
+      "reading WAL of PostgreSQL ", format.version, " on timeline ", store_.history().target(),
+      " from ", FormatLsn(info_.start),
+      cluster != nullptr && info_.start == cluster->redo_point().lsn ? ", the redo point" : "",
+      "; ", store_.witness(), " shows segments of ", FormatBytes(format.segment_size));
   const Lsn local_end = segments.empty() ? 0 : segments.back() + format.segment_size;
-  info_.expected_end = options.end != kMaxLsn ? options.end : store_.concurrent() ? local_end : 0;
+  info_.expected_end = options.end != kMaxLsn ? options.end : store_.fetches() ? 0 : local_end;
   SkipTo(info_.start);
+}
+
+Lsn WalReader::FirstLsn(const DataDirectory* cluster, const std::vector<Lsn>& segments) const {
+  if (options_.start) return *options_.start;
+  if (cluster != nullptr) {
+    const Lsn redo = cluster->redo_point().lsn;
+    // WAL that was picked by hand may have nothing to do with where the cluster stands.
+    if (std::ranges::any_of(options_.paths, DataDirectory::IsOne) || store_.fetches() ||
+        segments.empty() ||
+        std::ranges::binary_search(segments, AlignDown(redo, info_.segment_size))) {
+      return redo;
+    }
+    task_.Warn(Concat("the redo point of ", cluster->path(), ", ", FormatLsn(redo),
+                      ", is not in this WAL, which is read from its first segment."));
+  }
+  if (!segments.empty()) return segments.front();
+  throw Error(ErrorCode::kNotFound, "no segment in ", options_.paths.front(), " is on timeline ",
+              store_.history().target(), ". Choose another with --timeline.");
 }
 
 BatchPtr WalReader::Next() {
@@ -186,12 +194,12 @@ std::shared_ptr<RecordBatch> WalReader::AssembleRecord() {
     task_.ThrowIfCancelled();
     chunk = &chunks_.At(at);
     if (at >= chunk->valid_end()) return fail_at_page();
-    if (chunk->HeaderOf(at).has(PageHeader::kOverwrites)) {
+    if (chunk->HeaderOf(at).Overwrites(format.release())) {
       // A crash lost the rest of this record, and the server went on writing here.
       position_ = at;
       return nullptr;
     }
-    if (!chunk->HeaderOf(at).Continues(length - bytes.size())) {
+    if (!chunk->HeaderOf(at).Continues(format.release(), length - bytes.size())) {
       return FailRecord(*chunk, at, "has a length that its next page does not confirm");
     }
   }
@@ -201,6 +209,13 @@ void WalReader::KeepRange(RecordBatch& batch) {
   std::vector<Record>& records = batch.records;
   if (TrimToRange(records, delivered_ ? 0 : info_.start, options_.end)) {
     Finish(EndReason::kRangeEnd, "the requested end was reached");
+  }
+  for (const Record& record : options_.target ? std::span(records) : std::span<Record>()) {
+    const std::optional<Lsn> stop = options_.target->StopAt(batch, record);
+    if (!stop) continue;
+    records.erase(std::ranges::lower_bound(records, *stop, {}, &Record::lsn), records.end());
+    Finish(EndReason::kRangeEnd, "the recovery target was reached");
+    break;
   }
   if (records.empty()) return;
   delivered_ = true;
@@ -213,7 +228,9 @@ void WalReader::Finish(EndReason reason, std::string detail, bool fetching) {
   chunks_.Reset();
 }
 
-std::optional<WalReader::LaterWal> WalReader::FindLaterWal(Lsn after) {
+// Also notes the first file on the way that cannot be read, unless one is known already.
+std::optional<WalReader::LaterWal> WalReader::FindLaterWal(Lsn after,
+                                                           std::optional<Error>& unreadable) {
   std::optional<Lsn> page;
   const auto search = [&](const Chunk& chunk) -> std::optional<LaterWal> {
     task_.ThrowIfCancelled();
@@ -236,6 +253,7 @@ std::optional<WalReader::LaterWal> WalReader::FindLaterWal(Lsn after) {
     for (Lsn at = later, limit = later + kWalPageSize; at < later + segment_size; limit = kMaxLsn) {
       const std::unique_ptr<Chunk> chunk = loader.Load(at, limit);
       if (const auto found = search(*chunk)) return found;
+      if (!unreadable) unreadable = chunk->fault().unreadable;
       if (!chunk->FindPage(at)) break;
       at = chunk->end();
     }
@@ -249,11 +267,34 @@ void WalReader::Conclude(const Failure& failure) {
       failure.file.empty() ? fault.what : Concat(failure.file, ": ", fault.what);
   if (failure.lsn >= options_.end)
     return Finish(EndReason::kRangeEnd, "the requested end was reached");
-  const std::optional<LaterWal> later = options_.tail ? std::nullopt : FindLaterWal(failure.lsn);
+  std::optional<Error> unreadable = fault.unreadable;
+  if (unreadable && unreadable->code() == ErrorCode::kWalMissing) {
+    // It may only have been renamed, as when it is compressed.
+    vanished_ = {position_, *unreadable};
+    if (std::exchange(retried_at_, position_) != position_) return Resume();
+  } else if (vanished_ && vanished_->first == position_ && fault.reason == EndReason::kNoSegment) {
+    unreadable = vanished_->second;
+  }
+  // Only damage is worth a search for where the WAL goes on.
+  const bool may_be_damage = !unreadable || unreadable->code() == ErrorCode::kWalDamaged ||
+                             unreadable->code() == ErrorCode::kBadInput;
+  const std::optional<LaterWal> later =
+      options_.tail || !may_be_damage ? std::nullopt : FindLaterWal(failure.lsn, unreadable);
+  if (!later && unreadable) {
+    chunks_.Reset();
+    throw Error(unreadable->code(), unreadable->what(),
+                delivered_
+                    ? Concat(" The WAL before it is read with --end ", FormatLsn(end_.lsn), ".")
+                    : "");
+  }
   if (!later) {
     if (options_.end != kMaxLsn && !options_.tail && delivered_) {
       task_.Warn(Concat("the WAL ends at ", FormatLsn(end_.lsn),
                         ", before the requested end: ", detail, "."));
+    }
+    if (options_.target && !options_.tail && delivered_) {
+      task_.Warn(Concat("the WAL ends at ", FormatLsn(end_.lsn),
+                        ", before the cluster's recovery target: ", detail, "."));
     }
     return Finish(fault.reason, detail, fault.fetching);
   }

@@ -12,7 +12,7 @@ namespace walahead {
 
 class WalReader final : public RecordSource {
  public:
-  // `cluster` is a data directory among the paths, if there is one.
+  // `cluster` is the data directory that the WAL is for, if there is one.
   WalReader(const SourceOptions& options, const DataDirectory* cluster, Task& task);
 
   const SourceInfo& info() const override { return info_; }
@@ -44,6 +44,7 @@ class WalReader final : public RecordSource {
     Lsn record;
   };
 
+  Lsn FirstLsn(const DataDirectory* cluster, const std::vector<Lsn>& segments) const;
   Lsn NextRecordLsn() const;
   // These three set failure_ if they give nothing.
   bool Seek();
@@ -55,7 +56,7 @@ class WalReader final : public RecordSource {
   void KeepRange(RecordBatch& batch);
   void Conclude(const Failure& failure);
   void Finish(EndReason reason, std::string detail, bool fetching = false);
-  std::optional<LaterWal> FindLaterWal(Lsn after);
+  std::optional<LaterWal> FindLaterWal(Lsn after, std::optional<Error>& unreadable);
 
   const SourceOptions options_;
   Task& task_;
@@ -72,6 +73,8 @@ class WalReader final : public RecordSource {
   std::optional<Failure> failure_;
   // Where a failure with valid WAL after it has had its second try.
   std::optional<Lsn> retried_at_;
+  // Where a listed file was found gone, which a fresh listing no longer shows.
+  std::optional<std::pair<Lsn, Error>> vanished_;
   bool ended_ = false;
   EndOfWal end_;
 };

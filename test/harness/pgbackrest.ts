@@ -9,9 +9,11 @@ const NEWEST_KNOWN = 15;
 
 export class Repository {
   readonly #folder: string;
+  readonly #settings: string[];
 
-  constructor(folder: string) {
+  constructor(folder: string, ...settings: string[]) {
     this.#folder = folder;
+    this.#settings = settings;
   }
 
   /** The command up to its verb, for `cluster`, whose folder takes the spool and the locks. */
@@ -23,8 +25,11 @@ export class Repository {
       `spool-path=${cluster.folder}/spool`,
       `lock-path=${cluster.folder}/lock`,
       `log-path=${cluster.folder}`,
+      ...this.#settings,
       "[main]",
       `pg1-path=${cluster.dataDir}`,
+      `pg1-socket-path=${cluster.folder}`,
+      "pg1-user=postgres",
     ];
     writeFileSync(config, `${lines.join("\n")}\n`, { mode: 0o644 });
     const force =
@@ -32,16 +37,28 @@ export class Repository {
     return [`--config=${config}`, "--stanza=main", ...force];
   }
 
-  /** Creates it for a stopped copy of the cluster, and pushes each segment of `archive`. */
-  async fill(cluster: Cluster, archive: string): Promise<void> {
+  run(cluster: Cluster, ...args: string[]): Promise<string> {
+    const options = { account: serverAccount, cwd: "/" };
+    return run("pgbackrest", [...this.#words(cluster), ...args], options);
+  }
+
+  /** For a stopped copy of the cluster. */
+  async create(cluster: Cluster): Promise<void> {
     mkdirSync(this.#folder);
     giveToServer(this.#folder);
-    const pgbackrest = (...args: string[]) =>
-      run("pgbackrest", [...this.#words(cluster), ...args], { account: serverAccount, cwd: "/" });
-    await pgbackrest("--no-online", "stanza-create");
+    await this.run(cluster, "--no-online", "stanza-create");
+  }
+
+  /** Creates it, and pushes each segment of `archive`. */
+  async fill(cluster: Cluster, archive: string, ...flags: string[]): Promise<void> {
+    await this.create(cluster);
     for (const name of readdirSync(archive).filter((each) => /^[0-9A-F]{24}$/.test(each))) {
-      await pgbackrest("archive-push", join(archive, name));
+      await this.run(cluster, ...flags, "archive-push", join(archive, name));
     }
+  }
+
+  archiveCommand(cluster: Cluster): string {
+    return `pgbackrest ${this.#words(cluster).join(" ")} archive-push %p`;
   }
 
   restoreCommand(cluster: Cluster, flags = ""): string {

@@ -3,17 +3,13 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { expect } from "vitest";
 import { Repository } from "../harness/pgbackrest.js";
 import { Cluster, serverAccount } from "../harness/postgres/index.js";
 import { Restoring, suiteSource } from "../support/restoring.js";
 import { describeNewestServer, describeServer, disposeAfterTest } from "../support/servers.js";
 import { tempFolder } from "../support/temp.js";
-
-function itWith(program: string) {
-  const found = spawnSync("sh", ["-c", `command -v ${program}`]).status === 0;
-  return it.skipIf(!found && process.env.WALAHEAD_REQUIRE_SERVERS !== "1");
-}
+import { itWith } from "../support/tools.js";
 
 describeServer(15, "pgBackRest", (installation) => {
   const source = suiteSource(installation);

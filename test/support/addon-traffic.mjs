@@ -76,6 +76,7 @@ const readAhead = new ReadAhead(course);
 readAhead.steer(course);
 readAhead.stop();
 addon().freeMemory("");
+addon().releases();
 addon().deviceSizes(pgdata);
 addon().deviceTotals(pgdata);
 addon().ioCaps(pgdata, process.pid);

@@ -2,6 +2,7 @@
 
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { expect } from "vitest";
 import { parseLsn } from "../../lib/core/lsn.js";
 import {
   type ReadWalOptions,
@@ -87,6 +88,16 @@ export function linesOf(records: readonly object[]): string[] {
 export function segmentsIn(folder: string): string[] {
   const names = readdirSync(folder).filter((name) => /^[0-9A-F]{24}$/.test(name));
   return names.sort().map((name) => join(folder, name));
+}
+
+export async function expectRecords(
+  wal: WalInput,
+  expected: WalRecord[],
+  options?: ReadWalOptions,
+) {
+  const { records, warnings, error } = await attempt(wal, options);
+  expect({ error, warnings }).toEqual({ warnings: [] });
+  expect(linesOf(records)).toEqual(linesOf(expected));
 }
 
 export function editFile(path: string, edit: (bytes: Buffer) => unknown): void {

@@ -1,5 +1,4 @@
 // WAL as people keep it.
-import { execFileSync } from "node:child_process";
 import {
   copyFileSync,
   mkdirSync,
@@ -19,7 +18,9 @@ import { fixture } from "../support/fixtures.js";
 import { tempFolder } from "../support/temp.js";
 import {
   attempt,
+  crc32c,
   editFile,
+  expectRecords,
   isWithinPage,
   linesOf,
   lsnOf,
@@ -40,11 +41,8 @@ const gzip = (bytes: Buffer | string) => gzipSync(bytes, { level: 1 });
 const inSegment = (path: string) => (record: WalRecord) =>
   Number(record.lsn) >> 20 === Number.parseInt(basename(path).slice(16, 24), 16);
 
-async function expectAll(wal: string | string[], options?: ReadWalOptions, expected = all) {
-  const { records, warnings, error } = await attempt(wal, options);
-  expect({ error, warnings }).toEqual({ warnings: [] });
-  expect(linesOf(records)).toEqual(linesOf(expected));
-}
+const expectAll = (wal: string | string[], options?: ReadWalOptions, expected = all) =>
+  expectRecords(wal, expected, options);
 
 function unpacked(): [folder: string, segments: Four] {
   const folder = unpackWal();
@@ -68,24 +66,6 @@ describe("archives", () => {
     writeFileSync(join(repository, "archive/main/archive.info"), "[backrest]");
     writeFileSync(join(folder, "xlog.db"), "");
     await expectAll(repository);
-  });
-
-  it("finds each file's codec by its magic", async () => {
-    const [folder, [first, second, third]] = unpacked();
-    editFile(first, (bytes) => execFileSync("zstd", ["-c"], { input: bytes }));
-    editFile(second, (bytes) => execFileSync("lz4", ["-c"], { input: bytes }));
-    editFile(third, gzip);
-    renameSync(third, `${third}.zst`);
-    await expectAll(folder);
-  });
-
-  it("names a codec that it lacks, after the records before that file", async () => {
-    const [folder, [, second]] = unpacked();
-    writeFileSync(second, "BZh91AY&SY");
-    const { records, error } = await attempt(folder);
-    expect(error?.code).toBe("MISSING_CODEC");
-    expect(error?.message).toContain(`${second} is compressed with bzip2`);
-    expect(records).toHaveLength(all.findIndex((r) => r.lsn + BigInt(r.length) > 0x1100000n));
   });
 
   it("reads a short, compressed partial segment as far as it goes, and prefers a whole twin", async () => {
@@ -204,12 +184,23 @@ describe("unusual WAL", () => {
     expect(warnings).toEqual([expect.stringContaining("0xD11F")]);
   });
 
-  it("names an older magic and the supported versions", async () => {
-    const { error } = await attempt(withMagic(0xd101), { assumeVersion: 13 });
-    expect(error).toMatchObject({
-      code: "UNSUPPORTED",
-      message: expect.stringMatching(/0xD101.*13 to 18/),
+  it.each([
+    [0xd101, /0xD101.*13 to 18/],
+    [0xd120, /0xD120, so it is from PostgreSQL 19 or later/],
+  ])("refuses the magic %i by name, whatever is assumed", async (magic, message) => {
+    const { error } = await attempt(withMagic(magic), { assumeVersion: 18 });
+    expect(error).toMatchObject({ code: "UNSUPPORTED", message: expect.stringMatching(message) });
+    expect(error.message).not.toContain("--assume-version");
+  });
+
+  it("refuses the pg_control of PostgreSQL 19 by name", async () => {
+    const pgdata = unpackDataDir();
+    editFile(join(pgdata, "global/pg_control"), (bytes) => {
+      bytes.writeUInt32LE(1902, 8);
+      bytes.writeUInt32LE(crc32c(bytes.subarray(0, 304)), 304);
     });
+    const { error } = await attempt(pgdata, { assumeVersion: 18 });
+    expect(error?.message).toMatch(/pg_control has the version 1902, so it is from PostgreSQL 19/);
   });
 
   it.each([

@@ -49,7 +49,7 @@ export function conclude(runs: PolicyRun[]): string {
 }
 
 export function renderReplay(result: ReplayResult, { assumeSizes }: ReplayOptions): string {
-  const lines = [describeRange(result)];
+  const lines = [describeRange(result), ...(result.assumptions ?? [])];
   if (result.sizesInferred) {
     const when = assumeSizes === "grown" ? "after a crash" : "on a standby";
     lines.push(

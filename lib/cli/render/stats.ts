@@ -7,7 +7,7 @@ import {
   plural,
 } from "../../core/format.js";
 import { formatLsn } from "../../core/lsn.js";
-import { describeEnd } from "../../wal/describe-range.js";
+import { describeEndAndBasis } from "../../wal/describe-range.js";
 import { renderTable } from "./table.js";
 
 type Relation = Pick<WalStats["byRelation"][number], "tablespace" | "database" | "relation">;
@@ -22,7 +22,7 @@ function summary(stats: WalStats): string {
       `read in ${formatSeconds(stats.seconds)}.`,
     `${plural(stats.blockRefs, "block reference")}, ${formatCount(stats.fullPageImages)} with a ` +
       `page image. Images are ${formatPercent(stats.imageBytes, stats.bytes)} of the bytes.`,
-    describeEnd(stats),
+    describeEndAndBasis(stats),
   ].join("\n");
 }
 

@@ -20,8 +20,17 @@ export interface Control {
   /** From backup_label if there is one, as the server would have it. */
   redoLsn: bigint;
   timeline: number;
+  /** What `recovery_target_timeline = current` means. */
+  currentTimeline: number;
   minRecoveryLsn: bigint;
   segmentSize: number;
+}
+
+export interface Release {
+  version: number;
+  hasSyncfs: boolean;
+  hasPrefetcher: boolean;
+  defaultIoConcurrency: number;
 }
 
 export interface SegmentStart {
@@ -31,6 +40,9 @@ export interface SegmentStart {
 
 export interface ClusterBindings {
   readControl(pgdata: string, assumeVersion?: number): Control;
+  /** The folders of tablespaces that are linked or mapped, and are not there. */
+  missingTablespaces(pgdata: string, assumeVersion?: number): string[];
+  releases(): Release[];
   segmentName(timeline: number, lsn: bigint, segmentSize: number): string;
   parseSegmentName(name: string, segmentSize: number): SegmentStart;
   /** Throws if `path` is in a data directory, or in a folder that one among `inputs` links to. */

@@ -1,15 +1,7 @@
 // native/addon/forecast.cc: the work that is left in a recovery that is under way.
 import type { NativeJob } from "./runtime.js";
 import type { Scenario } from "./simulate.js";
-import type { SourceRequest } from "./wal.js";
-
-/** What has to be looked for in the WAL. With no field, it is the end of the base backup. */
-export interface WalTarget {
-  /** Microseconds since 1970. */
-  time?: bigint;
-  xid?: number;
-  name?: string;
-}
+import type { SourceRequest, WalTarget } from "./wal.js";
 
 export interface ForecastRequest extends SourceRequest, Partial<Scenario> {
   pgdata: string;

@@ -3,11 +3,22 @@
 import type { Fork } from "../forks.js";
 import type { Handle, NativeJob } from "./runtime.js";
 
+/** A recovery target. With none of the first four, it is the end of the base backup. */
+export interface WalTarget {
+  /** Microseconds since 1970. */
+  time?: bigint;
+  xid?: number;
+  name?: string;
+  lsn?: bigint;
+  inclusive?: boolean;
+}
+
 /** Which WAL to read; see SourceOptions in native/wal/source.h. */
 export interface SourceRequest {
   paths: string[];
   start?: bigint;
   end?: bigint;
+  recoveryTarget?: WalTarget;
   timeline?: number;
   pgdata?: string;
   assumeVersion?: number;
@@ -44,6 +55,8 @@ export interface WalRange {
   endReason: EndReason;
   /** Where and why it ended, in words. */
   endDetail: string;
+  /** Given a cluster: what was taken from it, and what was assumed, in sentences. */
+  assumptions?: string[];
 }
 
 /** A page that a record names. */

@@ -1,0 +1,106 @@
+// What a reader of WAL takes from a cluster, so as to read what its server will replay.
+
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Control } from "../core/bindings/cluster.js";
+import type { SourceRequest } from "../core/bindings/wal.js";
+import { formatLsn } from "../core/lsn.js";
+import { attempt } from "../linux/proc.js";
+import { isDataDirectory } from "../postgres/cluster.js";
+import { readControl } from "../postgres/control.js";
+import { ownRestoreCommand } from "../postgres/own-restore-command.js";
+import { readPostmaster } from "../postgres/postmaster.js";
+import { aimOf } from "../postgres/recovery-target.js";
+import { type RedoSettings, readRedoSettings } from "../postgres/redo-settings.js";
+import { findPostmaster } from "../postgres/server-processes.js";
+
+export interface Assuming {
+  /** Given a cluster: what was taken from it, and what was assumed, in sentences. */
+  assumptions?: string[];
+}
+
+interface Cluster {
+  pgdata: string;
+  control: Control;
+  settings: RedoSettings;
+}
+
+/** Part of a request, with the words for it. */
+type Taken = Partial<SourceRequest> & { took?: string[]; assumed?: string[] };
+
+/** The data directory that a request is about, if any. */
+export const clusterIn = ({ paths, pgdata }: Pick<SourceRequest, "paths" | "pgdata">) =>
+  pgdata ?? paths.find(isDataDirectory);
+
+function isRunning(pgdata: string): boolean {
+  const pid = readPostmaster(pgdata)?.pid;
+  return Boolean(pid) && findPostmaster(pgdata, pid as number) !== undefined;
+}
+
+function takeStart({ pgdata, control }: Cluster, { start }: SourceRequest): Taken {
+  const file = existsSync(join(pgdata, "backup_label")) ? "backup_label" : "pg_control";
+  return start === undefined
+    ? { took: [`the redo point ${formatLsn(control.redoLsn)} (${file})`] }
+    : {};
+}
+
+function takeAim({ control, settings }: Cluster, request: SourceRequest): Taken {
+  const { timeline, recoveryTarget, target } = aimOf(settings, control);
+  const taken: Required<Pick<Taken, "took" | "assumed">> & Taken = { took: [], assumed: [] };
+  if (timeline !== undefined && request.timeline === undefined) {
+    taken.timeline = timeline;
+    taken.took.push(`timeline ${timeline} (recovery_target_timeline)`);
+  }
+  if (!target || request.start !== undefined || request.end !== undefined) return taken;
+  taken.recoveryTarget = recoveryTarget;
+  if (recoveryTarget) taken.took.push(target.text);
+  else
+    taken.assumed.push(
+      `${target.text} is in a form that only the server can read, so the WAL is read to its end; --end stops sooner.`,
+    );
+  return taken;
+}
+
+function takeArchive({ pgdata, settings }: Cluster, request: SourceRequest): Taken {
+  const hasArchive = request.restoreCommand !== undefined || !request.paths.every(isDataDirectory);
+  if (settings.restoreCommand === undefined || hasArchive) return {};
+  const own = isRunning(pgdata)
+    ? { whyNot: "the server is running" }
+    : ownRestoreCommand(pgdata, settings.restoreCommand);
+  // The command is not shown, since it may hold a secret.
+  return own.command === undefined
+    ? {
+        assumed: [
+          `Its restore_command is not run, since ${own.whyNot}, so only pg_wal is read; --wal or --restore-command gives the rest.`,
+        ],
+      }
+    : { restoreCommand: own.command, took: ["its restore_command"] };
+}
+
+/** A restore replays its own pg_wal too, once the archive has no more. */
+function takeOwnWal({ pgdata, settings }: Cluster, { paths }: SourceRequest): Taken {
+  const areFolders = paths.every((path) => attempt(() => statSync(path))?.isDirectory());
+  const isWanted = settings.restores && areFolders && !paths.some(isDataDirectory);
+  return isWanted ? { paths: [...paths, pgdata] } : {};
+}
+
+/** What the user gave stands. A cluster that cannot be read is left for the reader to report. */
+export function fromCluster<Request extends SourceRequest>(request: Request): Request & Assuming {
+  const pgdata = clusterIn(request);
+  const control = pgdata && attempt(() => readControl(pgdata, request.assumeVersion));
+  if (!pgdata || !control) return request;
+  const cluster = { pgdata, control, settings: readRedoSettings(pgdata, control.version) };
+  const parts = [takeStart, takeAim, takeArchive, takeOwnWal].map((take) => take(cluster, request));
+  const took = parts.flatMap((part) => part.took ?? []);
+  const assumptions = [
+    ...(took.length > 0 ? [`Taken from ${pgdata}: ${took.join(", ")}.`] : []),
+    ...(cluster.settings.gap ? [cluster.settings.gap] : []),
+    ...parts.flatMap((part) => part.assumed ?? []),
+  ];
+  const fields = parts.map(({ took: _, assumed: __, ...rest }) => rest);
+  return Object.assign({ ...request }, ...fields, { assumptions });
+}
+
+/** A result, with what its request rests on. */
+export const assuming = <Result extends Assuming>(result: Result, request: object): Result =>
+  "assumptions" in request ? { ...result, assumptions: request.assumptions } : result;

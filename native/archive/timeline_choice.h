@@ -1,0 +1,53 @@
+// Which timeline's history to read along, where nobody has named one.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+
+#include "archive/timeline_history.h"
+#include "archive/wal_listing.h"
+#include "cluster/data_directory.h"
+#include "fetch/fetched_archive.h"
+
+namespace walahead {
+
+// The latest timeline, as a server would choose, except for those that cannot be this WAL's future.
+// An archive often keeps the history file of a trial restore or of an earlier cluster.
+class TimelineChoice {
+ public:
+  struct Facts {
+    std::optional<Timeline> wanted;
+    // A data directory's own place, which the chosen timeline must descend from.
+    std::optional<DataDirectory::RedoPoint> origin;
+    // Set beside a server: it has replayed at least this far.
+    std::optional<Lsn> replayed;
+    // Null without a restore command.
+    FetchedArchive* archive;
+    // Whether that archive has the segment that `history` names for an LSN.
+    std::function<bool(const TimelineHistory& history, Lsn)> can_fetch;
+  };
+
+  TimelineChoice(Facts facts, const WalListing& listing, Task& task)
+      : facts_(std::move(facts)), listing_(listing), task_(task) {}
+
+  // Call it again when the listing has been refreshed.
+  TimelineHistory Choose(uint32_t segment_size);
+
+ private:
+  std::set<Timeline, std::greater<>> Candidates();
+  std::optional<FilePart> FindHistory(Timeline timeline) const;
+  TimelineHistory GuessHistory(Timeline target, uint32_t segment_size) const;
+  bool HasSegments(Timeline timeline, bool in_data_directory) const;
+  // Why the timeline is passed over: empty if that is not worth a warning. Nothing if it is not.
+  std::optional<std::string> Objection(const TimelineHistory& history, uint32_t segment_size) const;
+  void WarnOnce(std::string message);
+
+  const Facts facts_;
+  const WalListing& listing_;
+  Task& task_;
+  Timeline latest_ = 1;
+  std::set<std::string> warned_;
+};
+
+}  // namespace walahead
