@@ -81,6 +81,8 @@ describeServer(15, "backup tools", (installation) => {
       });
       primary.configure({ ...archiving(primary), shared_buffers: "48MB" });
       await repository.run(await primary.start(), "--start-fast", "--type=full", "backup");
+      // pgBackRest picks the backup by whole seconds.
+      await primary.sql("select pg_sleep(1)");
       const work = async (cluster: Cluster) => {
         await touchEveryPage(cluster);
         const mark = {
