@@ -1,7 +1,7 @@
 // What every benchmark shares: medians, tables and --json.
 
 import { cpus, release } from "node:os";
-import Table from "cli-table3";
+import { getBorderCharacters, table } from "table";
 
 export interface Summary {
   median: number;
@@ -66,13 +66,12 @@ export interface Column<Row> {
 }
 
 export function renderTable<Row>(rows: readonly Row[], columns: readonly Column<Row>[]): string {
-  const table = new Table({
-    head: columns.map((column) => column.title),
-    colAligns: columns.map((column) => column.align ?? "right"),
-    style: { head: [], border: [], compact: true },
-  });
-  table.push(...rows.map((row) => columns.map((column) => column.cell(row))));
-  return table.toString();
+  const cells = rows.map((row) => columns.map((column) => column.cell(row)));
+  return table([columns.map((column) => column.title), ...cells], {
+    border: getBorderCharacters("norc"),
+    columns: columns.map((column) => ({ alignment: column.align ?? "right" })),
+    drawHorizontalLine: (line, count) => line <= 1 || line === count,
+  }).trimEnd();
 }
 
 /** Progress goes to standard error, so that standard output stays one document. */

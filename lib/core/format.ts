@@ -30,3 +30,8 @@ export function formatPercent(part: number, whole: number): string {
 export function shellWord(text: string): string {
   return /^[\w./@+=:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
+
+/** Others choose the names of tables and files, so control characters are made harmless. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
+}

@@ -7,7 +7,7 @@ import type {
   RelationId,
   WasteCause,
 } from "../../core/bindings/simulate.js";
-import { formatBytes, formatCount, formatSeconds } from "../../core/format.js";
+import { formatBytes, formatCount, formatSeconds, printable } from "../../core/format.js";
 import { sizeText } from "../../core/units.js";
 import { CAUSE_WORDS } from "../advice.js";
 import type { Sweep } from "../sweeps.js";
@@ -22,10 +22,8 @@ export interface TextTable {
 
 const SHOWN_RELATIONS = 10;
 
-/** Anyone who can create a table chooses its name, so control characters are made harmless. */
 export function relationLabel({ name, tablespace, database, relation }: RelationId): string {
-  const label = name ?? `${tablespace}/${database}/${relation}`;
-  return label.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
+  return printable(name ?? `${tablespace}/${database}/${relation}`);
 }
 
 const cellsOf = ({ reads, readBytes }: Reads) => [formatCount(reads), formatBytes(readBytes)];
