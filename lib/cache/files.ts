@@ -6,7 +6,7 @@ import { join } from "node:path";
 import type { FileRange } from "../core/bindings/cache.js";
 import { WalaheadError } from "../core/errors.js";
 import { throwIfAborted } from "../core/job.js";
-import { type Parser, reject } from "../core/options.js";
+import { integer, type Parser, reject } from "../core/options.js";
 import { hasErrno } from "../core/system-error.js";
 import { BLOCK_BYTES } from "../core/units.js";
 
@@ -16,14 +16,18 @@ export interface BlockRange {
   last: number;
 }
 
+/** Any file may be named, so these go past the last block of a relation. */
+const blockNumber = integer(0, 9_999_999_999);
+
 export const blockRange: Parser<BlockRange> = (value, name) => {
   const rightType = typeof value === "string" || typeof value === "number";
-  const match = rightType ? /^(\d{1,10})(-(\d{1,10})?)?$/.exec(String(value)) : null;
-  const first = Number(match?.[1]);
-  const last = match?.[2] ? Number(match[3] ?? Number.POSITIVE_INFINITY) : first;
-  return first <= last
-    ? { first, last }
-    : reject(name, "a block or a range of blocks, such as 7, 0-127 or 128-", value, rightType);
+  const match = rightType ? /^(\d+)(-(\d+)?)?$/.exec(String(value)) : null;
+  if (match) {
+    const first = blockNumber(match[1], name);
+    const last = match[3] ? blockNumber(match[3], name) : match[2] ? Infinity : first;
+    if (first <= last) return { first, last };
+  }
+  return reject(name, "a block or a range of blocks, such as 7, 0-127 or 128-", value, rightType);
 };
 
 /** The part of a file that lies in `blocks`, if any, given that the file begins at `firstBlock`. */

@@ -54,7 +54,7 @@ const key: Parser<bigint> = (value, name) => {
   const parsed = isWhole ? BigInt(value as string | number) : value;
   if (typeof parsed === "bigint" && parsed === BigInt.asIntN(64, parsed)) return parsed;
   const rightType = ["number", "bigint", "string"].includes(typeof value);
-  return reject(name, "a whole number that fits in 64 bits", value, rightType);
+  return reject(name, `a whole number from ${-(2n ** 63n)} to ${2n ** 63n - 1n}`, value, rightType);
 };
 
 const schema = {

@@ -38,14 +38,18 @@ export interface ServerOptions {
 }
 
 const policy: Parser<Policy> = (value, name) => {
-  const [, kind, capacity] =
-    /^([a-z-]+)(?::([1-9]\d*))?$/.exec(typeof value === "string" ? value.toLowerCase() : "") ?? [];
-  const known = typeof value === "string" && policyKinds.some((each) => each === kind);
-  if (known && (capacity === undefined || (kind !== "off" && Number(capacity) <= MAX_CAPACITY))) {
-    return value.toLowerCase() as Policy;
+  const spelled = typeof value === "string" ? value.toLowerCase() : "";
+  const [, kind, capacity] = /^([a-z-]+)(?::(.*))?$/.exec(spelled) ?? [];
+  if (!policyKinds.some((each) => each === kind)) {
+    const wanted = `one of ${policyKinds.join(", ")}, perhaps with a capacity as in window:16`;
+    reject(name, wanted, value, typeof value === "string");
   }
-  const wanted = `one of ${policyKinds.join(", ")}, perhaps with a capacity as in window:16`;
-  return reject(name, wanted, value, typeof value === "string");
+  if (capacity === undefined) return spelled as Policy;
+  if (kind === "off") reject(name, "off with no capacity", value, true);
+  if (!/^[1-9]\d*$/.test(capacity) || Number(capacity) > MAX_CAPACITY) {
+    reject(name, `${kind} with a capacity from 1 to ${MAX_CAPACITY}`, value, true);
+  }
+  return spelled as Policy;
 };
 
 /** The limits are the server's own. */

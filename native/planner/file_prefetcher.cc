@@ -46,7 +46,8 @@ void FilePrefetcher::Push(std::span<const Use> uses) {
     if (use.file >= paths_.size())
       throw std::out_of_range(Concat("file ", use.file, " has not been added"));
     if (use.block == kInvalidBlock)
-      throw std::out_of_range(Concat("block ", use.block, " is too high"));
+      throw std::out_of_range(
+          Concat("block ", use.block, " is past the last, ", kInvalidBlock - 1));
     if (use.position < pushed) {
       throw std::out_of_range(Concat("position ", use.position, " comes after ", pushed,
                                      "; positions must not go down"));
