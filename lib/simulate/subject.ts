@@ -9,11 +9,12 @@ import { MB } from "../core/units.js";
 import { measureDisk } from "../linux/volume.js";
 import { dataDirectoryOf, requireSameCluster } from "../postgres/cluster.js";
 import { Connection } from "../postgres/connection.js";
+import { RelationNames } from "../postgres/relation-names.js";
 import { usesWalaheadRestore } from "../supply/restore-setting.js";
 import { sourceRequest, type Wal } from "../wal/source.js";
 import { type Checked, conditionsOf } from "./analyze-options.js";
 import { type ClusterFacts, clusterFacts } from "./cluster-facts.js";
-import { askServer, RelationNames, type ServerFacts } from "./live-server.js";
+import { askServer, type ServerFacts } from "./live-server.js";
 import { Model } from "./model.js";
 import { fetchInterval } from "./remedies.js";
 
@@ -51,9 +52,10 @@ async function loadFromServer(
   const load = (paths: Wal, more: Checked = {}) =>
     model.load(sourceRequest(paths, { ...options, ...more }));
   if (options.start !== undefined) return load(directory ?? wal);
-  const sampleFrom = (start: bigint): Checked => ({
+  const sampleFrom = (start: bigint) => ({
     start,
     end: options.end ?? start + BigInt(options.sample ?? DEFAULT_SAMPLE_BYTES),
+    isSample: options.end === undefined,
   });
 
   const { replayLsn, redoLsn } = server;

@@ -12,6 +12,7 @@ inline SourceOptions ToSourceOptions(const Fields& fields) {
   fields.Read("paths", options.paths);
   fields.Read("start", options.start);
   fields.Read("end", options.end);
+  fields.Read("isSample", options.is_sample);
   fields.Read("timeline", options.timeline);
   fields.Read("pgdata", options.pgdata);
   fields.Read("assumeVersion", options.assume_version);

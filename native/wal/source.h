@@ -31,6 +31,8 @@ struct SourceOptions {
   // Reading starts at the first record at or after `start`, and takes those that end by `end`.
   std::optional<Lsn> start;
   Lsn end = kMaxLsn;
+  // `end` only caps a sample, so WAL that stops before it is no news.
+  bool is_sample = false;
   std::optional<Timeline> timeline;
   // Where relation sizes come from. By default, a data directory in `paths`, or the trace.
   std::string pgdata;

@@ -251,7 +251,7 @@ void WalReader::Conclude(const Failure& failure) {
     return Finish(EndReason::kRangeEnd, "the requested end was reached");
   const std::optional<LaterWal> later = options_.tail ? std::nullopt : FindLaterWal(failure.lsn);
   if (!later) {
-    if (options_.end != kMaxLsn && !options_.tail && delivered_) {
+    if (options_.end != kMaxLsn && !options_.is_sample && !options_.tail && delivered_) {
       task_.Warn(Concat("the WAL ends at ", FormatLsn(end_.lsn),
                         ", before the requested end: ", detail, "."));
     }

@@ -58,6 +58,17 @@ describeServer(18, "analyze with a server", (installation) => {
     expect(names).toContain(`public.${TABLE}`);
   });
 
+  it("warns that the WAL ends early only if an end was asked for", async () => {
+    const warningsOf = async (end?: string) => {
+      const warnings: string[] = [];
+      const onWarning = (warning: string) => warnings.push(warning);
+      await analyze([], { dsn: primary.dsn, policy: "off", end, onWarning });
+      return warnings;
+    };
+    expect(await warningsOf()).toEqual([]);
+    expect(await warningsOf("FF/0")).toEqual([expect.stringContaining("before the requested end")]);
+  });
+
   it("samples a primary from its last checkpoint, and prints no control character", async () => {
     const { stdout, stderr } = await runCli(["analyze", "--dsn", primary.dsn]);
     expect(stdout, stderr).toContain("from its last checkpoint");

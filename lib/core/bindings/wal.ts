@@ -8,6 +8,7 @@ export interface SourceRequest {
   paths: string[];
   start?: bigint;
   end?: bigint;
+  isSample?: boolean;
   timeline?: number;
   pgdata?: string;
   assumeVersion?: number;
