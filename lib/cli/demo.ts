@@ -1,10 +1,12 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import type { Command } from "commander";
+import { addon } from "../core/addon.js";
 import type { ReplayResult } from "../core/bindings/simulate.js";
+import { closeHandle } from "../core/handle.js";
 import { asSystemError } from "../core/system-error.js";
 import type { ReplayOptions } from "../simulate/replay.js";
 import { replay } from "../simulate/replay.js";
@@ -16,7 +18,7 @@ const CAPTURE = fileURLToPath(new URL("../../demo", import.meta.url));
 
 /** Replay could read it compressed, but on so little WAL its times would then be those of gzip. */
 async function replayUnpacked(options: ReplayOptions): Promise<ReplayResult> {
-  const folder = mkdtempSync(join(tmpdir(), "walahead-demo-"));
+  const { path: folder, handle } = addon().makeSpoolFolder(tmpdir());
   try {
     for (const name of readdirSync(CAPTURE)) {
       const segment = gunzipSync(readFileSync(join(CAPTURE, name)));
@@ -25,7 +27,7 @@ async function replayUnpacked(options: ReplayOptions): Promise<ReplayResult> {
     const result = await replay(folder, options);
     return { ...result, endDetail: result.endDetail.replace(`${folder}/`, "") };
   } finally {
-    rmSync(folder, { recursive: true });
+    closeHandle(handle);
   }
 }
 

@@ -6,10 +6,12 @@ import type { ClusterBindings } from "./bindings/cluster.js";
 import type { DeviceBindings } from "./bindings/device.js";
 import type { ForecastBindings } from "./bindings/forecast.js";
 import type { IndexScanBindings } from "./bindings/index-scan.js";
+import type { OutputBindings } from "./bindings/output.js";
 import type { PlannerBindings } from "./bindings/planner.js";
 import type { RecentBindings } from "./bindings/recent.js";
 import type { RuntimeBindings } from "./bindings/runtime.js";
 import type { SimulateBindings } from "./bindings/simulate.js";
+import type { SocketBindings } from "./bindings/socket.js";
 import type { WalBindings } from "./bindings/wal.js";
 import { messageOf, WalaheadError } from "./errors.js";
 
@@ -24,6 +26,8 @@ export interface Addon
     ForecastBindings,
     DeviceBindings,
     CacheBindings,
+    OutputBindings,
+    SocketBindings,
     IndexScanBindings {}
 
 const packageRoot = fileURLToPath(new URL("../..", import.meta.url));

@@ -91,6 +91,6 @@ export async function analyze(wal: Wal, options?: AnalyzeOptions): Promise<Analy
   }
   const subject = await openSubject(wal, checked);
   const result = await predictAll(subject, checked).finally(subject.close);
-  if (checked.html) await writeReport(checked.html, result);
+  if (checked.html) await writeReport(checked.html, result, checked);
   return result;
 }

@@ -20,5 +20,7 @@ void ExportPrefetcher(Napi::Object exports);
 void ExportReadAhead(Napi::Object exports);
 void ExportRecent(Napi::Object exports);
 void ExportReplay(Napi::Object exports);
+void ExportOutput(Napi::Object exports);
+void ExportSocket(Napi::Object exports);
 
 }  // namespace walahead::addon

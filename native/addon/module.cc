@@ -19,6 +19,8 @@ Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
   ExportReadAhead(exports);
   ExportRecent(exports);
   ExportReplay(exports);
+  ExportOutput(exports);
+  ExportSocket(exports);
   return exports;
 }
 

@@ -1,15 +1,19 @@
 #include "base/file.h"
 
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <tuple>
 
 #include "base/error.h"
 
 namespace walahead {
 namespace {
+
+namespace fs = std::filesystem;
 
 template <typename Call>
 auto RetryIfInterrupted(Call call) {
@@ -22,6 +26,43 @@ auto RetryIfInterrupted(Call call) {
 int OpenDescriptor(const std::string& path, int flags, mode_t mode) {
   return RetryIfInterrupted(
       [&] { return open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, mode); });
+}
+
+// It is named after its folder, so a folder that someone has renamed in order to keep it has none.
+fs::path LockPath(const fs::path& folder) {
+  return folder / Concat(".", folder.filename().string(), ".lock");
+}
+
+// The lock file goes last, so that a removal that is cut short is taken up again.
+void RemoveTemporary(const fs::path& folder, Descriptor lock) {
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    if (entry->path() != LockPath(folder)) RemoveTree(entry->path());
+  }
+  // NFS would keep an open file under another name, and the folder with it.
+  lock = Descriptor();
+  unlink(LockPath(folder).c_str());
+  RemoveTree(folder);
+}
+
+// Removes this user's temporary folders in `parent` whose owners have died.
+void RemoveAbandoned(const fs::path& parent) {
+  std::error_code error;
+  for (fs::directory_iterator entry(parent, error), end; entry != end; entry.increment(error)) {
+    const fs::path& folder = entry->path();
+    if (folder.filename().string().find("walahead-") == std::string::npos) continue;
+    struct stat status{};
+    if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
+        status.st_uid != geteuid()) {
+      continue;
+    }
+    Descriptor lock(OpenDescriptor(LockPath(folder), O_RDWR | O_NOFOLLOW, 0));
+    // An empty lock file is one that its owner has yet to lock.
+    if (lock.fd() >= 0 && fstat(lock.fd(), &status) == 0 && status.st_size > 0 &&
+        flock(lock.fd(), LOCK_EX | LOCK_NB) == 0) {
+      RemoveTemporary(folder, std::move(lock));
+    }
+  }
 }
 
 }  // namespace
@@ -113,14 +154,23 @@ void RemoveTree(const std::string& path) {
   // rmdir needs no descriptor, so an empty folder goes even when the process has none to spare.
   if (rmdir(path.c_str()) == 0) return;
   std::error_code ignored;
-  std::filesystem::remove_all(path, ignored);
+  fs::remove_all(path, ignored);
 }
 
 TemporaryFolder::TemporaryFolder(const std::string& parent, const std::string& prefix)
-    : path_(std::filesystem::absolute(parent) / (prefix + "XXXXXX")) {
+    : path_(fs::absolute(parent) / (prefix + "XXXXXX")) {
+  RemoveAbandoned(parent);
   if (mkdtemp(path_.data()) == nullptr) throw SystemError("make a folder in", parent);
+  lock_ = Descriptor(OpenDescriptor(LockPath(path_), O_RDWR | O_CREAT | O_EXCL, 0600));
+  if (lock_.fd() < 0) {
+    const int error_number = errno;
+    RemoveTree(path_);
+    throw SystemError("make a folder in", parent, error_number);
+  }
+  // On a file system without locks the file stays empty, and nobody else removes the folder.
+  if (flock(lock_.fd(), LOCK_EX | LOCK_NB) == 0) std::ignore = ftruncate(lock_.fd(), 1);
 }
 
-TemporaryFolder::~TemporaryFolder() { RemoveTree(path_); }
+TemporaryFolder::~TemporaryFolder() { RemoveTemporary(path_, std::move(lock_)); }
 
 }  // namespace walahead

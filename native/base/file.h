@@ -26,6 +26,8 @@ class Descriptor {
   ~Descriptor();
 
   int fd() const { return fd_; }
+  // The caller closes it from now on.
+  int Release() { return std::exchange(fd_, -1); }
 
  private:
   int fd_;
@@ -37,6 +39,9 @@ class File {
  public:
   static File Open(const std::string& path, int flags = O_RDONLY, mode_t mode = 0600);
   static std::optional<File> OpenIfExists(const std::string& path, int flags = O_RDONLY);
+
+  // The same file, which messages call `path`.
+  File KnownAs(std::string path) && { return {descriptor_.Release(), std::move(path)}; }
 
   int fd() const { return descriptor_.fd(); }
   const std::string& path() const { return path_; }
@@ -69,8 +74,13 @@ std::string ReadKernelFile(const std::string& path);
 void RemoveTree(const std::string& path);
 
 // A private folder that is removed, with all that it holds, when this object goes.
+//
+// After kill -9, the next one to be made in the same parent removes it. A lock on a hidden file
+// inside shows that its owner lives. Unlike a process id, that means the same in every container
+// and to every host that mounts the folder.
 class TemporaryFolder {
  public:
+  // `prefix` has "walahead-" in it.
   TemporaryFolder(const std::string& parent, const std::string& prefix);
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
@@ -80,6 +90,7 @@ class TemporaryFolder {
 
  private:
   std::string path_;
+  Descriptor lock_;
 };
 
 }  // namespace walahead

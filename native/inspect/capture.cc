@@ -1,8 +1,8 @@
 #include "inspect/capture.h"
 
-#include <cstdio>
 #include <filesystem>
 
+#include "base/output_file.h"
 #include "cluster/write_guard.h"
 #include "wal/trace/reader.h"
 #include "wal/trace/writer.h"
@@ -42,18 +42,16 @@ CaptureResult Capture(SourceOptions options, const std::string& output, Task& ta
   options.threads = DefaultDecodeThreads();
   const std::unique_ptr<RecordSource> source = OpenSource(options, task);
 
-  const TemporaryFolder folder(target.parent_path(), ".walahead-capture-");
-  const File file = File::Open(folder.path() + "/trace", O_WRONLY | O_CREAT | O_EXCL, 0666);
-  TraceWriter writer(file, source->info());
+  const OutputFile trace(target);
+  TraceWriter writer(trace.file(), source->info());
   CaptureResult result{source->info().version};
   ForEachBatch(*source, task, "capturing WAL", [&](const BatchPtr& batch) {
     if (writer.records() == 0) result.start = batch->records.front().lsn;
     writer.Add(*batch);
   });
   result.bytes = writer.Finish(task);
-  file.Sync();
   task.ThrowIfCancelled();
-  if (std::rename(file.path().c_str(), target.c_str()) != 0) throw SystemError("write", output);
+  trace.Commit();
 
   result.end = source->end();
   result.records = writer.records();

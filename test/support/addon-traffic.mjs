@@ -1,6 +1,7 @@
 // `node addon-traffic.mjs JSON` uses every part of the library, and prints what crossed the addon's
 // boundary: for each function, the options that it read and the values that it gave back.
-import { readFileSync } from "node:fs";
+import { closeSync, readFileSync } from "node:fs";
+import { createServer } from "node:net";
 import * as walahead from "walahead";
 import { addon } from "../../dist/core/addon.js";
 import { runJob } from "../../dist/core/job.js";
@@ -87,6 +88,12 @@ await walahead.pageCache("status", heap);
 await walahead.scanIndex({ index, heap, keyType: "int4", pages: true, onRows() {} });
 await countMergeJoin({ index, heap, keyType: "int4" }, { index, heap, keyType: "int4" });
 parseSegmentName(segmentName(1, 0n, 2 ** 20), 2 ** 20);
+
+const listener = createServer((socket) => socket.destroy()).listen(`${folder}/socket`);
+const fd = addon().connectLocal(`${folder}/socket`);
+addon().peerUser(fd);
+closeSync(fd);
+listener.close();
 
 const prefetcher = new walahead.Prefetcher();
 prefetcher.push(0, prefetcher.addFile(heap), 0);

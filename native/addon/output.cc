@@ -1,0 +1,25 @@
+// Files that lib/ writes for the user.
+#include "addon/bindings.h"
+#include "addon/runtime.h"
+#include "base/output_file.h"
+
+namespace walahead::addon {
+namespace {
+
+Napi::Value StartWriteOutput(const Napi::CallbackInfo& info) {
+  const auto work = [path = FromJs<std::string>(info[0], "path"),
+                     text = FromJs<std::string>(info[1], "text")](Task& task) {
+    const OutputFile output(std::filesystem::weakly_canonical(std::filesystem::absolute(path)));
+    output.file().WriteAt(0, std::as_bytes(std::span(text)));
+    task.ThrowIfCancelled();
+    output.Commit();
+    return text.size();
+  };
+  return StartJob(info.Env(), work, [](Napi::Env, size_t bytes) { return bytes; });
+}
+
+}  // namespace
+
+void ExportOutput(Napi::Object exports) { Export(exports, "writeOutput", StartWriteOutput); }
+
+}  // namespace walahead::addon
