@@ -63,7 +63,7 @@ export function define(command: Command): void {
   );
   addWalInput(command)
     .option("--policy <list>", "off, window, window-fpw, hash, merged; or window:16 (default: all)")
-    .option("--dsn <uri>", "take names, settings and, by default, the WAL from this server")
+    .option("--dsn <dsn>", "take names, settings and, by default, the WAL from this server")
     .option("--sample <size>", "how much WAL to read where --dsn picks the range (default: 512MB)")
     .option("--html <file>", "also write a self-contained report")
     .option(

@@ -48,7 +48,7 @@ export function define(command: Command): void {
       "need. Runs until it is stopped, through restarts and promotion.",
   );
   addReadAheadFlags(command)
-    .option("--dsn <uri>", "how to connect, with any role (default: from postmaster.pid)")
+    .option("--dsn <dsn>", "how to connect, with any role (default: from postmaster.pid)")
     .option("--metrics-port <n>", "serve Prometheus metrics on this port")
     .option("--metrics-host <address>", "the address for that (default: 127.0.0.1)")
     .option("--status-interval <time>", "between status lines in a log (default: 10s)")

@@ -47,7 +47,7 @@ export function define(command: Command): void {
     .option("--status", "only show the reserve; the server may be running")
     .option("--reclaim", "remove the reserve of a stopped primary")
     .option("--via-server", "have a running primary make them, by WAL switches and a checkpoint")
-    .option("--dsn <uri>", "how to reach that server (default: as postmaster.pid says)")
+    .option("--dsn <dsn>", "how to reach that server (default: as postmaster.pid says)")
     .option("--wait <time>", "how long to wait for its archiver and standbys (default: 1min)")
     .option("--dry-run", "check everything and say what would be done");
   addExample(

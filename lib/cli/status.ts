@@ -91,7 +91,7 @@ export function define(command: Command): void {
       ).conflicts("watch"),
     )
     .option("--stuck-after <time>", "for --probe: how long a silent fetch may take (default: 10s)")
-    .option("--dsn <uri>", "how to connect, where that is possible (default: from postmaster.pid)")
+    .option("--dsn <dsn>", "how to connect, where that is possible (default: from postmaster.pid)")
     .option("--timeline <n>", "the timeline that recovery aims for (default: as it is set)")
     .option("--assume-version <major>", "read WAL of a development version as this one")
     .option("--json", "print one JSON document; with --watch, one object a line");

@@ -1,8 +1,5 @@
 import { readFileSync, statSync } from "node:fs";
-import { userInfo } from "node:os";
-import { join } from "node:path";
-import { attempt } from "../linux/proc.js";
-import type { ServerAddress } from "./connection.js";
+import { join, resolve } from "node:path";
 
 /** What postmaster.pid says. A server that is starting has not written every line yet. */
 export interface Postmaster {
@@ -11,7 +8,7 @@ export interface Postmaster {
   startedAt?: number;
   writtenAt: number;
   port?: number;
-  /** The socket's folder, or else the first address that the server listens on. */
+  /** The socket's folder or "@" and its abstract name, or else the first address listened on. */
   host?: string;
   /** "starting", "ready", "standby" (no connections) or "stopping". */
   status?: string;
@@ -33,13 +30,15 @@ export function readPostmaster(pgdata: string): Postmaster | undefined {
     line.trim(),
   );
   const wildcard = address === "*" || address === "0.0.0.0" || address === "::";
+  // The server works in its data directory, so a relative folder starts there.
+  const socket = socketFolder?.match(/^[^/@]/) ? resolve(pgdata, socketFolder) : socketFolder;
   return {
     // A single-user backend writes its process id negated.
     pid: Math.abs(Number(pid)) || 0,
     startedAt: Number(startedAt) || undefined,
     writtenAt,
     port: Number(port) || undefined,
-    host: socketFolder || (wildcard ? "localhost" : address) || undefined,
+    host: socket || (wildcard ? "localhost" : address) || undefined,
     status: status || undefined,
   };
 }
@@ -50,11 +49,4 @@ export function isAlive(pid: number): boolean {
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === "EPERM";
   }
-}
-
-/** How to reach that server when the user has not said. */
-export function localTarget({ host, port }: Postmaster): ServerAddress {
-  // pg would take $USER, which containers and service managers often leave unset.
-  const user = process.env.PGUSER ?? attempt(() => userInfo().username);
-  return { host, port, user, database: process.env.PGDATABASE ?? "postgres" };
 }

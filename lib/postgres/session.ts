@@ -7,9 +7,8 @@ import { parseLsn } from "../core/lsn.js";
 import { Backoff } from "../core/timing.js";
 import { statOf } from "../linux/proc.js";
 import { systemIdFromSql } from "./cluster.js";
-import type { ServerAddress } from "./connection.js";
 import { Connection, isRecoveryConflict } from "./connection.js";
-import { localTarget, type Postmaster } from "./postmaster.js";
+import type { Postmaster } from "./postmaster.js";
 
 const QUERY_TIMEOUT_MS = 5000;
 /** How long a server gets to acknowledge our leaving, before the socket is closed on it. */
@@ -81,11 +80,6 @@ function mismatch(found: Identity, { control, postmaster, sharesPids }: Expected
   return undefined;
 }
 
-function defaultTarget(postmaster: Postmaster): ServerAddress {
-  if (!postmaster.host) throw new WalaheadError("SERVER", "the server listens on no socket.");
-  return localTarget(postmaster);
-}
-
 export class Session {
   /** The latest answer. Undefined while there is no connection. */
   sample: ServerSample | undefined;
@@ -145,7 +139,7 @@ export class Session {
   }
 
   async #connect(expected: Expected, signal: AbortSignal): Promise<Connection> {
-    const target = this.#dsn ?? defaultTarget(expected.postmaster);
+    const target = this.#dsn ?? expected.postmaster;
     const connection = await Connection.open(target, { signal, queryTimeoutMs: QUERY_TIMEOUT_MS });
     try {
       const [identity] = await connection.query<Identity>(IDENTITY);

@@ -11,6 +11,7 @@ import {
   text,
 } from "../core/options.js";
 import { asSystemError } from "../core/system-error.js";
+import { dsn } from "../postgres/connection.js";
 import { runChild } from "./run-child.js";
 import type { PreallocateOptions, PreallocateResult } from "./types.js";
 import { viaServer } from "./via-server.js";
@@ -23,7 +24,7 @@ const schema = {
   status: flag,
   reclaim: flag,
   viaServer: flag,
-  dsn: text,
+  dsn,
   wait: duration,
   dryRun: flag,
 };

@@ -11,7 +11,7 @@ import { requireSameCluster } from "../postgres/cluster.js";
 import type { ServerAddress } from "../postgres/connection.js";
 import { type Connection, withConnection } from "../postgres/connection.js";
 import { readControl } from "../postgres/control.js";
-import { isAlive, localTarget, readPostmaster } from "../postgres/postmaster.js";
+import { isAlive, readPostmaster } from "../postgres/postmaster.js";
 import {
   countSegments,
   holdingWal,
@@ -44,7 +44,7 @@ function targetOf({ dsn, pgdata }: Request): string | ServerAddress {
   if (!postmaster || !isAlive(postmaster.pid)) {
     throw refusal(`no server is running in ${folder}. Start it, or leave out --via-server.`);
   }
-  return localTarget(postmaster);
+  return postmaster;
 }
 
 /** Switches use up the present reserve before they add anything, so that does not shorten them. */

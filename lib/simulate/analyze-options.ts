@@ -24,6 +24,7 @@ import {
 } from "../core/options.js";
 import { GB, KB, MB } from "../core/units.js";
 import { hasLargeFolios } from "../linux/volume.js";
+import { dsn } from "../postgres/connection.js";
 import { defaultIoConcurrency } from "../postgres/redo-settings.js";
 import { type WalOptions, walSchema } from "../wal/source.js";
 import { type ServerOptions, serverSchema } from "./server.js";
@@ -74,7 +75,7 @@ export const analyzeSchema = {
   firstTouch: duration,
   largeFolios: flag,
   separateWal: flag,
-  dsn: text,
+  dsn,
   sample: size(64 * KB),
   queueDepth: integer(1, 65_536),
   pageCache: size(MB),

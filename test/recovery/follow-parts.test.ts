@@ -22,9 +22,9 @@ describe.each(["warm", "follow"])("%s with bad input", (command) => {
   });
 });
 
-it("refuses a --dsn that is no URI without repeating it", async () => {
-  const { status, stderr } = await runCli(["follow", "--pgdata", ".", "--dsn", "password=hush"]);
+it("refuses a --dsn that is malformed without repeating it", async () => {
+  const { status, stderr } = await runCli(["follow", "--pgdata", ".", "--dsn", "password=so hush"]);
   expect(status).toBe(2);
-  expect(stderr).toContain("--dsn must be a URI");
+  expect(stderr).toContain("--dsn cannot be used: there is no keyword=value at character 13");
   expect(stderr).not.toContain("hush");
 });

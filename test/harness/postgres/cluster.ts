@@ -28,6 +28,8 @@ export interface StartOptions {
   cgroup?: string[];
   /** False returns at once, without waiting until the server takes connections. */
   wait?: boolean;
+  /** More arguments for `postgres`. They override the socket's folder, the port and the addresses. */
+  args?: string[];
 }
 
 const SUPERUSER = "postgres";
@@ -139,9 +141,9 @@ export class Cluster {
     await waitFor("the settings to be read", async () => (await loadTime()) !== before);
   }
 
-  async start({ cgroup, wait = true }: StartOptions = {}): Promise<this> {
+  async start({ cgroup, wait = true, args: more = [] }: StartOptions = {}): Promise<this> {
     if (this.running) throw new Error(`the server of ${this.dataDir} is already running`);
-    const args = ["-D", this.dataDir, "-k", this.folder, "-p", String(PORT), "-h", ""];
+    const args = ["-D", this.dataDir, "-k", this.folder, "-p", String(PORT), "-h", "", ...more];
     const output = openSync(this.logFile, "a");
     this.#server = this.spawnTool("postgres", args, { cgroup, output, stopSignal: "SIGQUIT" });
     closeSync(output);
