@@ -15,13 +15,21 @@ import {
   text,
 } from "../core/options.js";
 import { asSystemError } from "../core/system-error.js";
+import { dataDirectoryOf, requireSameCluster } from "../postgres/cluster.js";
+import { type Connection, dsn, withConnection } from "../postgres/connection.js";
+import { readControl } from "../postgres/control.js";
 import { blockRange, filesUnder } from "./files.js";
+import { namesOfFiles } from "./names.js";
 import { filesOfRelations } from "./relations.js";
 
 export interface PageCacheOptions extends JobOptions {
-  /** `"[[tablespace/]database/]relfilenumber"` with `pgdata`, or a name with `dsn`. */
+  /**
+   * `"[[tablespace/]database/]relfilenumber"` or a path such as `"base/5/16384"` with `pgdata`, or
+   * a name with `dsn`.
+   */
   relation?: string | number | (string | number)[];
   pgdata?: string;
+  /** The server that looks up names, and gives each file its `name`. */
   dsn?: string;
   /** Any of main, fsm, vm and init. By default all, or with `blocks` the main fork. */
   fork?: string | string[];
@@ -53,7 +61,7 @@ const schema = {
   ...jobSchema,
   relation: texts,
   pgdata: text,
-  dsn: text,
+  dsn,
   fork: listOf(oneOf(...FORKS)),
   blocks: blockRange,
   withIndexes: flag,
@@ -61,14 +69,21 @@ const schema = {
   dryRun: flag,
 };
 
-async function selectFiles(paths: string[], options: Parsed<typeof schema>): Promise<FileRange[]> {
-  const { relation = [], blocks, signal } = options;
-  if (relation.length === 0) {
-    if (paths.length === 0) throw optionError("relation", "or a path is required", TypeError);
-    for (const name of ["pgdata", "dsn", "fork", "withIndexes", "withToast"] as const) {
-      if (options[name]) throw optionError(name, "applies to a relation, and none was given");
+type Checked = Parsed<typeof schema>;
+
+function requireSelection(paths: string[], options: Checked): void {
+  if (options.relation?.length) return;
+  if (paths.length === 0) throw optionError("relation", "or a path is required", TypeError);
+  for (const name of ["pgdata", "fork", "withIndexes", "withToast"] as const) {
+    const helpsNaming = name === "pgdata" && options.dsn !== undefined;
+    if (options[name] && !helpsNaming) {
+      throw optionError(name, "applies to a relation, and none was given");
     }
   }
+}
+
+async function selectFiles(paths: string[], options: Checked & { server?: Connection }) {
+  const { relation = [], blocks, signal } = options;
   const ranges = [
     ...(await filesUnder(paths, blocks, signal)),
     ...(relation.length > 0 ? await filesOfRelations(relation, options) : []),
@@ -80,6 +95,21 @@ async function selectFiles(paths: string[], options: Parsed<typeof schema>): Pro
     );
   }
   return [...new Map(ranges.map((range) => [range.path, range])).values()];
+}
+
+async function selectAndName(
+  paths: string[],
+  options: Checked,
+): Promise<{ ranges: FileRange[]; names?: Map<string, string | undefined> }> {
+  requireSelection(paths, options);
+  if (options.dsn === undefined) return { ranges: await selectFiles(paths, options) };
+  return withConnection(options.dsn, async (server) => {
+    const pgdata =
+      options.pgdata ?? (await dataDirectoryOf(server, "give the folder with --pgdata"));
+    await requireSameCluster(server, pgdata, readControl(pgdata).systemId);
+    const ranges = await selectFiles(paths, { ...options, pgdata, server });
+    return { ranges, names: await namesOfFiles(ranges, pgdata, server) };
+  });
 }
 
 function total(files: CachedFile[], field: "residentBytes" | "residentBytesBefore"): number | null {
@@ -118,7 +148,7 @@ export async function pageCache(
   const chosen = oneOf("status", "evict", "load")(action, "action");
   const checked = checkOptions(options, schema);
   const { dryRun = false, onWarning } = checked;
-  const ranges = await selectFiles(texts(paths, "paths"), checked).catch((error) => {
+  const { ranges, names } = await selectAndName(texts(paths, "paths"), checked).catch((error) => {
     throw asSystemError(error);
   });
   for (const { path, offset, bytes } of ranges) {
@@ -126,6 +156,10 @@ export async function pageCache(
   }
   const start = () => addon().controlCache(dryRun ? "status" : chosen, ranges);
   const files = await runJob(start, checked);
+  for (const file of files) {
+    const name = names?.get(file.path);
+    if (name !== undefined) file.name = name;
+  }
   const result = {
     action: chosen,
     dryRun,

@@ -1,25 +1,23 @@
-// Finds a relation's files: by number in the data directory, or by name through the server.
+// Finds a relation's files: by number or path in the data directory, or by name through the server.
 
-import { readdir, stat } from "node:fs/promises";
+import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { FileRange } from "../core/bindings/cache.js";
 import { WalaheadError } from "../core/errors.js";
 import type { Fork } from "../core/forks.js";
 import { FORKS } from "../core/forks.js";
-import { optionError } from "../core/options.js";
+import { optionError, reject } from "../core/options.js";
 import { BLOCK_BYTES, GB } from "../core/units.js";
-import { dataDirectoryOf, requireSameCluster } from "../postgres/cluster.js";
-import { type Connection, withConnection } from "../postgres/connection.js";
-import { readControl } from "../postgres/control.js";
+import type { Connection } from "../postgres/connection.js";
+import { parseRelationPath, requireSameFork } from "../postgres/relation-path.js";
+import { databaseFolders } from "./database-folders.js";
 import { type BlockRange, cutFile, unlessGone } from "./files.js";
 
 const BLOCKS_PER_FILE = GB / BLOCK_BYTES;
-const DEFAULT_TABLESPACE = "1663";
-const GLOBAL_TABLESPACE = "1664";
 
 interface Lookup {
   pgdata?: string;
-  dsn?: string;
+  server?: Connection;
   withIndexes?: boolean;
   withToast?: boolean;
 }
@@ -31,27 +29,16 @@ interface Selection {
 
 const isNumbered = (relation: string): boolean => /^(\d+\/){0,2}\d+$/.test(relation);
 
-async function databaseFolders(pgdata: string) {
-  const { version, catalogVersion } = readControl(pgdata);
-  const list = async (folder: string) => (await unlessGone(readdir(folder))) ?? [];
-  const tablespaces = new Map([[DEFAULT_TABLESPACE, join(pgdata, "base")]]);
-  for (const oid of await list(join(pgdata, "pg_tblspc"))) {
-    tablespaces.set(oid, join(pgdata, "pg_tblspc", oid, `PG_${version}_${catalogVersion}`));
-  }
-  const folders = [{ prefix: `${GLOBAL_TABLESPACE}/0`, path: join(pgdata, "global") }];
-  for (const [tablespace, folder] of tablespaces) {
-    for (const database of await list(folder)) {
-      folders.push({ prefix: `${tablespace}/${database}`, path: join(folder, database) });
-    }
-  }
-  return folders;
-}
+/** Any other path says by itself where the files are. */
+export const needsDataDirectory = (relation: string): boolean =>
+  parseRelationPath(relation)?.isInCluster ?? true;
 
 /** `relation` is "[[tablespace/]database/]relfilenumber". Gives the main fork's first file. */
 async function findByNumber(pgdata: string, relation: string): Promise<string> {
   const number = relation.slice(relation.lastIndexOf("/") + 1);
   const found = new Map<string, string>();
-  for (const { prefix, path } of await databaseFolders(pgdata)) {
+  for (const { tablespace, database, path } of await databaseFolders(pgdata)) {
+    const prefix = `${tablespace}/${database}`;
     const matches = `/${prefix}/${number}`.endsWith(`/${relation}`);
     if (matches && (await unlessGone(stat(join(path, number))))) {
       found.set(`${prefix}/${number}`, join(path, number));
@@ -99,32 +86,28 @@ async function findByName(server: Connection, name: string, lookup: Lookup): Pro
   );
 }
 
-async function findAll(relations: string[], lookup: Lookup): Promise<string[]> {
-  const { dsn } = lookup;
-  const find = async (pgdata: string, server?: Connection): Promise<string[]> => {
-    const paths: string[] = [];
-    for (const relation of relations) {
-      if (!server || isNumbered(relation)) paths.push(await findByNumber(pgdata, relation));
-      else paths.push(...(await findByName(server, relation, lookup)).map((p) => join(pgdata, p)));
+/** Gives the first file of each main fork. */
+async function find(relation: string, lookup: Lookup): Promise<string[]> {
+  const { server, pgdata = "" } = lookup;
+  const path = parseRelationPath(relation);
+  if (!path && !isNumbered(relation)) {
+    if (/^[^"]*\//.test(relation)) {
+      reject("relation", "a name, a number, or a path such as base/5/16384", relation, true);
     }
-    return paths;
-  };
+    if (!server) throw optionError("dsn", "is needed to look up a name");
+    return (await findByName(server, relation, lookup)).map((found) => join(pgdata, found));
+  }
   for (const option of ["withIndexes", "withToast"] as const) {
-    if (lookup[option] && relations.some(isNumbered)) {
+    if (lookup[option])
       throw optionError(option, "works only for a relation that is given by name");
-    }
   }
-  if (dsn !== undefined) {
-    return withConnection(dsn, async (server) => {
-      const pgdata =
-        lookup.pgdata ?? (await dataDirectoryOf(server, "give the folder with --pgdata"));
-      await requireSameCluster(server, pgdata, readControl(pgdata).systemId);
-      return find(pgdata, server);
-    });
+  if (!pgdata && needsDataDirectory(relation)) {
+    throw optionError("pgdata", "is needed to find a relation by its number or a relative path");
   }
-  if (!relations.every(isNumbered)) throw optionError("dsn", "is needed to look up a name");
-  if (!lookup.pgdata) throw optionError("pgdata", "is needed to find a relation by its number");
-  return find(lookup.pgdata);
+  if (!path) return [await findByNumber(pgdata, relation)];
+  const main = join(path.isInCluster ? pgdata : "", path.folder, `${path.relation}`);
+  await stat(path.fork ? `${main}_${path.fork}` : main);
+  return [main];
 }
 
 async function filesOfFork(forkPath: string, blocks: BlockRange | undefined): Promise<FileRange[]> {
@@ -142,12 +125,16 @@ export async function filesOfRelations(
   relations: string[],
   options: Lookup & Selection,
 ): Promise<FileRange[]> {
-  const forks = new Set(options.fork ?? (options.blocks ? (["main"] as const) : FORKS));
+  const chosen = options.fork ?? (options.blocks ? (["main"] as const) : FORKS);
   const ranges: FileRange[] = [];
-  for (const path of new Set(await findAll(relations, options))) {
-    for (const fork of forks) {
-      const forkPath = fork === "main" ? path : `${path}_${fork}`;
-      ranges.push(...(await filesOfFork(forkPath, options.blocks)));
+  for (const relation of relations) {
+    const named = parseRelationPath(relation)?.fork;
+    requireSameFork({ fork: named }, options.fork);
+    for (const path of await find(relation, options)) {
+      for (const fork of named ? [named] : chosen) {
+        const forkPath = fork === "main" ? path : `${path}_${fork}`;
+        ranges.push(...(await filesOfFork(forkPath, options.blocks)));
+      }
     }
   }
   return ranges;

@@ -1,5 +1,6 @@
 import { Argument, type Command } from "commander";
 import { type PageCacheOptions, type PageCacheResult, pageCache } from "../cache/page-cache.js";
+import { needsDataDirectory } from "../cache/relations.js";
 import type { CachedFile, PageCacheAction } from "../core/bindings/cache.js";
 import { formatBytes, formatPercent, plural } from "../core/format.js";
 import { withPgdata } from "./default-input.js";
@@ -15,10 +16,10 @@ function mapCell(fraction: number): string {
   return fraction < 0.5 ? "-" : "+";
 }
 
-function fileRow({ path, bytes, residentBytes, map }: CachedFile): string[] {
-  if (residentBytes === null || map === null) return [path, "", formatBytes(bytes), "unknown", ""];
+function residency({ bytes, residentBytes, map }: CachedFile): string[] {
+  if (residentBytes === null || map === null) return ["", formatBytes(bytes), "unknown", ""];
   const share = formatPercent(residentBytes, bytes);
-  return [path, map.map(mapCell).join(""), formatBytes(bytes), formatBytes(residentBytes), share];
+  return [map.map(mapCell).join(""), formatBytes(bytes), formatBytes(residentBytes), share];
 }
 
 function summary(result: PageCacheResult): string {
@@ -42,9 +43,13 @@ async function render(result: PageCacheResult, all: boolean): Promise<string> {
   const listed = listsAll
     ? files
     : files.toSorted((a, b) => b.bytes - a.bytes).slice(0, LISTED_FILES);
-  const head = ["file", "map (. none, - some, + most, # all)", "size", "cached", "share"];
+  const named = listed.some(({ name }) => name !== undefined);
+  const head = ["map (. none, - some, + most, # all)", "size", "cached", "share"];
+  const labels = ({ path, name = "" }: CachedFile) => (named ? [path, name] : [path]);
+  const titles = named ? ["file", "relation"] : ["file"];
+  const rows = listed.map((file) => [...labels(file), ...residency(file)]);
   return [
-    renderTable(head, listed.map(fileRow), 2),
+    renderTable([...titles, ...head], rows, titles.length + 1),
     ...(listsAll ? [] : [`These are the ${LISTED_FILES} largest files; --all lists every one.`]),
     "",
     summary(result),
@@ -61,14 +66,15 @@ export function define(command: Command): void {
     .argument("[path...]", "files, and folders to search")
     .option(
       "--relation <relation>",
-      "[[tablespace/]database/]relfilenumber with --pgdata, or a name with --dsn; may be repeated",
+      "a path such as base/5/16384, [[tablespace/]database/]relfilenumber, or with --dsn a name; " +
+        "may be repeated",
       (relation: string, earlier: string[] = []) => [...earlier, relation],
     )
     .option(
       "--pgdata <dir>",
       "the relation's data directory (default: $PGDATA, or the one that runs)",
     )
-    .option("--dsn <uri>", "the server and database in which to look up a name")
+    .option("--dsn <dsn>", "the server and database that know the relations' names")
     .option("--fork <list>", "any of main, fsm, vm, init (default: all; with --blocks, main)")
     .option("--blocks <range>", "only these 8 kB blocks of each file or fork: 7, 0-127 or 128-")
     .option("--with-indexes", "add a named relation's indexes")
@@ -87,7 +93,9 @@ export function define(command: Command): void {
       paths: string[],
       { all = false, ...flags }: Flags<PageCacheOptions> & { all?: boolean },
     ) => {
-      const needsCluster = flags.relation !== undefined && flags.dsn === undefined;
+      const needsCluster =
+        flags.dsn === undefined &&
+        [flags.relation ?? []].flat().map(String).some(needsDataDirectory);
       const result = await withTerminal(needsCluster ? withPgdata(flags) : flags, (options) =>
         pageCache(action, paths, options),
       );

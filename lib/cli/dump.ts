@@ -28,7 +28,10 @@ export function define(command: Command): void {
   addWalInput(command)
     .option("--format <format>", "text (default), jsonl or csv")
     .addOption(new Option("--json", "print one JSON array of the records").conflicts("format"))
-    .option("--relation <relation>", "only records that name this: 16384 or 1663/5/16384")
+    .option(
+      "--relation <relation>",
+      "only records that name this: 16384, 1663/5/16384 or base/5/16384",
+    )
     .option("--fork <fork>", "only records that name this fork: main, fsm, vm or init")
     .option("--block <n>", "only records that name this block")
     .option("--rmgr <names>", "only these resource managers, such as Heap,Btree")

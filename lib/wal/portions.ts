@@ -8,12 +8,17 @@ import { FORKS } from "../core/forks.js";
 import { closeHandle } from "../core/handle.js";
 import { runJob, throwIfAborted } from "../core/job.js";
 import { integer, listOf, oneOf, type Parsed, type Parser, reject } from "../core/options.js";
+import {
+  parseRelationPath,
+  type RelationPath,
+  requireSameFork,
+} from "../postgres/relation-path.js";
 import type { Input } from "./input.js";
 import { type WalOptions, walSchema } from "./source.js";
 
 /** `relation`, `fork` and `block` must hold for one and the same of a record's blocks. */
 export interface ReadWalOptions extends WalOptions {
-  /** A relfilenumber, or `"tablespace/database/relfilenumber"`. */
+  /** A relfilenumber, `"tablespace/database/relfilenumber"`, or a path such as `"base/5/16384"`. */
   relation?: number | string;
   fork?: Fork;
   block?: number;
@@ -39,15 +44,18 @@ const rmgr: Parser<number> = (value, name) => {
   return reject(name, `among ${builtIn} and custom128 to custom255`, value, wanted !== undefined);
 };
 
-const relation: Parser<{ tablespace?: number; database?: number; relation?: number }> = (
-  value,
-  name,
-) => {
-  const parts = typeof value === "string" ? value.split("/") : [value];
-  if (parts.length !== 1 && parts.length !== 3) {
-    reject(name, "a relfilenumber, or three numbers such as 1663/5/16384", value, true);
+const oid = integer(0);
+
+const relation: Parser<Partial<RelationPath>> = (value, name) => {
+  const path = typeof value === "string" ? parseRelationPath(value) : undefined;
+  if (path) return path;
+  if (typeof value === "string" && !/^\d+(\/\d+\/\d+)?$/.test(value.trim())) {
+    const wanted =
+      "a relfilenumber, three numbers as in 1663/5/16384, or a path as in base/5/16384";
+    reject(name, wanted, value, true);
   }
-  const [relation, database, tablespace] = parts.map((part) => integer(0)(part, name)).reverse();
+  const parts = typeof value === "string" ? value.split("/") : [value];
+  const [relation, database, tablespace] = parts.map((part) => oid(part, name)).reverse();
   return { tablespace, database, relation };
 };
 
@@ -70,12 +78,14 @@ export async function* portions<T>(
   let job: ReturnType<NextPortion<T>> | undefined;
   try {
     const request = await input.open();
-    const fork = request.fork && FORKS.indexOf(request.fork);
+    const { tablespace, database, relation, fork = request.fork } = request.relation ?? {};
+    requireSameFork({ fork }, request.fork && [request.fork]);
     const opened = addon().openRecords({
       ...request,
-      ...request.relation,
-      relation: request.relation?.relation,
-      fork,
+      tablespace,
+      database,
+      relation,
+      fork: fork && FORKS.indexOf(fork),
     });
     handle = opened;
     const start = (): Promise<IteratorResult<T, WalRange>> => {

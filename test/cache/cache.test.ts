@@ -1,5 +1,13 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdirSync, statfsSync, statSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
+import {
+  mkdirSync,
+  realpathSync,
+  statfsSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { GB, MB } from "../../lib/core/units.js";
@@ -13,7 +21,7 @@ import {
 } from "../harness/postgres/index.js";
 import { runCli } from "../support/cli.js";
 import { describeNewestServer, disposeAfterTest } from "../support/servers.js";
-import { suiteFolder, tempFolder } from "../support/temp.js";
+import { folderWith, suiteFolder, tempFolder } from "../support/temp.js";
 
 const TMPFS = 0x01021994;
 const canEvict = statfsSync(suiteFolder()).type !== TMPFS;
@@ -111,7 +119,7 @@ describe.runIf(canEvict)("the page cache of files", () => {
       [["load", path, "--blocks", "9-3"], 2, /--blocks must be a block or a range/],
       [["load", path, "--blocks", "128"], 1, /block 128 is past the end/],
       [["load", "--relation", "orders"], 2, /--dsn is needed/],
-      [["load", "--relation", "16384"], 2, /--pgdata is needed/],
+      [["load", "--relation", "16384"], 1, /pgdata is not a data directory/],
     ] as const) {
       const outcome = await runCli(["cache", ...args]);
       expect(outcome).toMatchObject({ status, stdout: "", stderr: expect.stringMatching(message) });
@@ -176,6 +184,43 @@ describeNewestServer("the page cache of relations", (installation) => {
     await expect(find("a", { pgdata: other.dataDir })).rejects.toMatchObject({
       code: "MIXED_CLUSTERS",
     });
+  });
+
+  it("finds one by any path to one of its files", async () => {
+    const pgdata = cluster.dataDir;
+    const pathOf = (name: string) => cluster.value("select pg_relation_filepath($1)", [name]);
+    const find = async (relation: string, options: object = { pgdata }) =>
+      names(await pageCache("status", [], { relation, ...options }));
+    for (const name of ["a", "pg_class", "pg_database"]) {
+      const [path, number] = [await pathOf(name), await numberOf(name)];
+      const forks = [number, `${number}_fsm`, `${number}_vm`];
+      expect(await find(path)).toEqual(forks);
+      expect(await find(`./${path}.1`)).toEqual(forks);
+      expect(await find(`${path}_vm`)).toEqual([`${number}_vm`]);
+      expect(await find(realpathSync(join(pgdata, path)), {})).toEqual(forks);
+    }
+    const args = ["cache", "status", "--json", "--relation", join(pgdata, "global/1262_vm")];
+    expect(names((await runCli(args)).json())).toEqual(["1262_vm"]);
+    await expect(find("base/5/999999")).rejects.toMatchObject({ code: "NOT_FOUND" });
+    await expect(find("base/1259")).rejects.toThrow("a path such as base/5/16384");
+    await expect(find("global/1262_vm", { pgdata, fork: "fsm" })).rejects.toThrow("contradicts");
+  });
+
+  it("names the relations that the server knows", async () => {
+    const { dsn, dataDir } = cluster;
+    const lookalike = join(folderWith({ "global/1262": "" }), "global/1262");
+    const paths = ["global/1262_vm", "base/1/1259", "PG_VERSION"].map((at) => join(dataDir, at));
+    const { files } = await pageCache("status", [...paths, lookalike], { dsn, relation: "parts" });
+    expect(files.map(({ name }) => name)).toEqual([
+      "pg_catalog.pg_database",
+      "1259 in database template1",
+      undefined,
+      undefined,
+      "public.part1",
+    ]);
+    const { stdout } = await runCli(["cache", "status", "--dsn", dsn, `${cluster.folder}/space`]);
+    expect(stdout).toMatch(/^file +relation +map/);
+    expect(stdout).toMatch(new RegExp(`/${await numberOf("a")}_vm +public\\.a `));
   });
 
   it("finds one by number with no server, across its 1 GB files", async () => {

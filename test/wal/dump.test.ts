@@ -105,6 +105,12 @@ describe("readWal", () => {
       { relation: "16395/5/16411" },
       names((ref) => ref.tablespace === 16395 && ref.relation === 16411),
     ],
+    [{ relation: "base/5/16396" }, names((ref) => ref.relation === 16396)],
+    [{ relation: "/srv/data/base/5/16396.1" }, names((ref) => ref.relation === 16396)],
+    [{ relation: "base/5/16396_vm" }, names((ref) => ref.relation === 16396 && ref.fork === "vm")],
+    [{ relation: "global/1262" }, names((ref) => ref.database === 0 && ref.relation === 1262)],
+    [{ relation: "pg_tblspc/16395/PG_18_1/5/16411" }, names((ref) => ref.relation === 16411)],
+    [{ relation: "/mnt/space/PG_18_1/5/16411" }, names((ref) => ref.relation === 16411)],
     [{ fork: "vm" }, names((ref) => ref.fork === "vm")],
     [{ fork: "main", block: 0 }, names((ref) => ref.fork === "main" && ref.block === 0)],
     [{ rmgr: "btree, GIN" }, (record: WalRecord) => ["Btree", "Gin"].includes(record.rmgr)],
@@ -114,6 +120,16 @@ describe("readWal", () => {
     const expected = all.filter(keep);
     expect(expected.length).toBeGreaterThan(0);
     expect(linesOf(await readAll(WAL, filter))).toEqual(linesOf(expected));
+  });
+
+  it("holds a relation's path to its database, tablespace and fork", async () => {
+    for (const relation of ["base/1/16396", "base/5/16411", "pg_tblspc/7/PG_18_1/5/16411"]) {
+      expect(await readAll(WAL, { relation })).toEqual([]);
+    }
+    await expect(readAll(WAL, { relation: "base/5/16396_vm", fork: "main" })).rejects.toThrow(
+      "fork contradicts the relation's path",
+    );
+    await expect(readAll(WAL, { relation: "base/16396" })).rejects.toThrow("as in base/5/16384");
   });
 
   it("takes --start and --end as pg_waldump does", async () => {

@@ -12,6 +12,8 @@ export type PageCacheAction = "status" | "evict" | "load";
 /** Null stands for "unknown": the kernel tells only a file's owner and those who may write it. */
 export interface CachedFile {
   path: string;
+  /** Its relation. Set only with `dsn`, for relations that the server knows. */
+  name?: string;
   /** The part of the file that was selected: all of it, unless `blocks` was given. */
   offset: number;
   bytes: number;
