@@ -49,8 +49,11 @@ async function loadFromServer(
     ? (options.pgdata ??
       (await dataDirectoryOf(connection, "give its folder or a copy of its WAL as <wal>")))
     : undefined;
-  const load = (paths: Wal, more: Checked = {}) =>
-    model.load(sourceRequest(paths, { ...options, ...more }));
+  const load = async (paths: Wal, more: Checked & { isSample?: boolean } = {}) => {
+    const loaded = await model.load(sourceRequest(paths, { ...options, ...more }));
+    const isFull = more.isSample && loaded.endReason === "range-end";
+    return isFull ? { ...loaded, endDetail: "the sample is as large as --sample allows" } : loaded;
+  };
   if (options.start !== undefined) return load(directory ?? wal);
   const sampleFrom = (start: bigint) => ({
     start,
