@@ -42,6 +42,8 @@ export function isRecoveryConflict(error: unknown): boolean {
 /** One SQL connection. Every failure is a `SERVER` error, and none shows a password. */
 export class Connection {
   readonly #client: Client;
+  /** Queries take turns here, since node-postgres prints a warning when it has to queue them. */
+  #idle: Promise<unknown> = Promise.resolve();
 
   private constructor(client: Client) {
     this.#client = client;
@@ -59,8 +61,10 @@ export class Connection {
   }
 
   async query<Row extends object>(sql: string, values: unknown[] = []): Promise<Row[]> {
+    const answer = this.#idle.then(() => this.#client.query<Row>(sql, values));
+    this.#idle = answer.catch(() => {});
     try {
-      return (await this.#client.query<Row>(sql, values)).rows;
+      return (await answer).rows;
     } catch (cause) {
       throw new WalaheadError("SERVER", `a query failed: ${messageOf(cause)}`, { cause });
     }

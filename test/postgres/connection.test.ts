@@ -6,6 +6,7 @@ import { chmodSync, copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { userInfo } from "node:os";
 import { basename, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { inspect } from "node:util";
 import { afterAll, afterEach, beforeAll, expect, it, onTestFinished, vi } from "vitest";
 import { Connection, type ServerAddress, withConnection } from "../../lib/postgres/connection.js";
@@ -332,11 +333,23 @@ describeServer(18, "connecting", (installation) => {
     await expect(whoAt(`${TCP} port=${port}`)).rejects.toThrow("as PostgreSQL does");
   });
 
+  it("answers queries that are asked at once in order, and without a warning", async () => {
+    useVariables();
+    const warn = vi.spyOn(process, "emitWarning");
+    onTestFinished(() => warn.mockRestore());
+    const answers = await withConnection("shop", (server) =>
+      Promise.all([1, 0, 2].map((n) => server.query(`select 2 / ${n} as n`).catch(() => "failed"))),
+    );
+    expect(answers).toEqual([[{ n: 2 }], "failed", [{ n: 1 }]]);
+    expect(warn).not.toHaveBeenCalled();
+  });
+
   it("ends an encrypted connection when told to", async () => {
     useVariables();
     const stop = new AbortController();
     const server = await Connection.open(`${TCP} sslmode=require`, { signal: stop.signal });
     const query = server.query("select pg_sleep(60)");
+    await setImmediate();
     stop.abort();
     await expect(query).rejects.toMatchObject({ code: "SERVER" });
     await server.close();
