@@ -7,8 +7,9 @@ namespace walahead::addon {
 namespace {
 
 Napi::Value StartWriteOutput(const Napi::CallbackInfo& info) {
-  const auto work = [path = FromJs<std::string>(info[0], "path"),
-                     text = FromJs<std::string>(info[1], "text")](Task& task) {
+  const auto path = FromJs<std::string>(info[0], "path");
+  Require(!path.empty() && path.find('\0') == std::string::npos, info.Env(), "path", "a path");
+  const auto work = [path, text = FromJs<std::string>(info[1], "text")](Task& task) {
     const OutputFile output(std::filesystem::weakly_canonical(std::filesystem::absolute(path)));
     output.file().WriteAt(0, std::as_bytes(std::span(text)));
     task.ThrowIfCancelled();
