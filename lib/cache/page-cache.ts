@@ -15,7 +15,7 @@ import {
   text,
 } from "../core/options.js";
 import { asSystemError } from "../core/system-error.js";
-import { dataDirectoryOf, requireSameCluster } from "../postgres/cluster.js";
+import { clusterPath, dataDirectoryOf, requireSameCluster } from "../postgres/cluster.js";
 import { type Connection, dsn, withConnection } from "../postgres/connection.js";
 import { readControl } from "../postgres/control.js";
 import { blockRange, filesUnder } from "./files.js";
@@ -60,7 +60,7 @@ const texts: Parser<string[]> = (value, name) =>
 const schema = {
   ...jobSchema,
   relation: texts,
-  pgdata: text,
+  pgdata: clusterPath,
   dsn,
   fork: listOf(oneOf(...FORKS)),
   blocks: blockRange,

@@ -25,7 +25,7 @@ import {
 import { GB, KB, MB } from "../core/units.js";
 import { hasLargeFolios } from "../linux/volume.js";
 import { dsn } from "../postgres/connection.js";
-import { defaultIoConcurrency } from "../postgres/redo-settings.js";
+import { releaseOf } from "../postgres/releases.js";
 import { type WalOptions, walSchema } from "../wal/source.js";
 import { type ServerOptions, serverSchema } from "./server.js";
 import { sweepRequests } from "./sweeps.js";
@@ -132,7 +132,7 @@ export function conditionsOf(
     warmCache: options.warmCache ?? false,
     maxCache: options.maxCache ?? Math.min(Math.floor(pageCache / 2), GB),
     sharedBuffers: options.sharedBuffers ?? 128 * MB,
-    ioConcurrency: options.ioConcurrency ?? defaultIoConcurrency(version),
+    ioConcurrency: options.ioConcurrency ?? releaseOf(version).defaultIoConcurrency,
     decodeBuffer: options.decodeBuffer ?? 512 * KB,
     assumeSizes: options.assumeSizes ?? "start",
     cpuScale: options.cpuScale ?? 1,

@@ -13,6 +13,7 @@ import {
   type RelationPath,
   requireSameFork,
 } from "../postgres/relation-path.js";
+import { assuming } from "./from-cluster.js";
 import type { Input } from "./input.js";
 import { type WalOptions, walSchema } from "./source.js";
 
@@ -99,7 +100,7 @@ export async function* portions<T>(
     };
     for (let pending = start(); ; ) {
       const result = await pending;
-      if (result.done) return result.value;
+      if (result.done) return assuming(result.value, request);
       pending = start();
       yield result.value;
       throwIfAborted(request.signal);

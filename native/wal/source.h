@@ -12,6 +12,7 @@
 #include "base/task.h"
 #include "cluster/wal_layout.h"
 #include "wal/record.h"
+#include "wal/recovery_target.h"
 
 namespace walahead {
 
@@ -33,10 +34,13 @@ struct SourceOptions {
   Lsn end = kMaxLsn;
   // `end` only caps a sample, so WAL that stops before it is no news.
   bool is_sample = false;
+  // Reading also ends here. Traces and text do not show a target, and go on.
+  std::optional<RecoveryTarget> target;
   std::optional<Timeline> timeline;
-  // Where relation sizes come from. By default, a data directory in `paths`, or the trace.
+  // The cluster that the WAL is for, which gives the relation sizes, the start and the timeline. By
+  // default, a data directory in `paths`.
   std::string pgdata;
-  // Reads a page magic newer than any known as this version; also the version of text input.
+  // Reads a page magic just newer than any known as this version; also the version of text input.
   std::optional<int> assume_version;
   std::string restore_command;
   // How many restore commands may run at once.
