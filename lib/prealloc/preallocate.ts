@@ -12,6 +12,7 @@ import {
 } from "../core/options.js";
 import { asSystemError } from "../core/system-error.js";
 import { clusterPath } from "../postgres/cluster.js";
+import { dsn } from "../postgres/connection.js";
 import { runChild } from "./run-child.js";
 import type { PreallocateOptions, PreallocateResult } from "./types.js";
 import { viaServer } from "./via-server.js";
@@ -24,7 +25,7 @@ const schema = {
   status: flag,
   reclaim: flag,
   viaServer: flag,
-  dsn: text,
+  dsn,
   wait: duration,
   dryRun: flag,
 };

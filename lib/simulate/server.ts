@@ -19,6 +19,8 @@ import { MAX_CAPACITY } from "../embed/recent.js";
 export interface ServerOptions {
   /** A list, or names separated by commas. Default: all five. */
   policy?: readonly Policy[] | string;
+  /** A cluster as it is before recovery, which gives the sizes and settings. It is only read. */
+  pgdata?: string;
   /**
    * Where sizes are unknown: whether files are as at the WAL's `"start"` (the default; a standby or
    * a restored backup), or `"grown"` to their final size (after a crash).
@@ -35,14 +37,18 @@ export interface ServerOptions {
 }
 
 const policy: Parser<Policy> = (value, name) => {
-  const [, kind, capacity] =
-    /^([a-z-]+)(?::([1-9]\d*))?$/.exec(typeof value === "string" ? value.toLowerCase() : "") ?? [];
-  const known = typeof value === "string" && policyKinds.some((each) => each === kind);
-  if (known && (capacity === undefined || (kind !== "off" && Number(capacity) <= MAX_CAPACITY))) {
-    return value.toLowerCase() as Policy;
+  const spelled = typeof value === "string" ? value.toLowerCase() : "";
+  const [, kind, capacity] = /^([a-z-]+)(?::(.*))?$/.exec(spelled) ?? [];
+  if (!policyKinds.some((each) => each === kind)) {
+    const wanted = `one of ${policyKinds.join(", ")}, perhaps with a capacity as in window:16`;
+    reject(name, wanted, value, typeof value === "string");
   }
-  const wanted = `one of ${policyKinds.join(", ")}, perhaps with a capacity as in window:16`;
-  return reject(name, wanted, value, typeof value === "string");
+  if (capacity === undefined) return spelled as Policy;
+  if (kind === "off") reject(name, "off with no capacity", value, true);
+  if (!/^[1-9]\d*$/.test(capacity) || Number(capacity) > MAX_CAPACITY) {
+    reject(name, `${kind} with a capacity from 1 to ${MAX_CAPACITY}`, value, true);
+  }
+  return spelled as Policy;
 };
 
 /** The limits are the server's own. */

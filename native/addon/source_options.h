@@ -24,6 +24,7 @@ inline SourceOptions ToSourceOptions(const Fields& fields) {
   fields.Read("paths", options.paths);
   fields.Read("start", options.start);
   fields.Read("end", options.end);
+  fields.Read("isSample", options.is_sample);
   if (!fields["recoveryTarget"].IsUndefined())
     options.target = ToTarget(Fields(fields["recoveryTarget"]));
   fields.Read("timeline", options.timeline);

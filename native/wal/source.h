@@ -32,6 +32,8 @@ struct SourceOptions {
   // Reading starts at the first record at or after `start`, and takes those that end by `end`.
   std::optional<Lsn> start;
   Lsn end = kMaxLsn;
+  // `end` only caps a sample, so WAL that stops before it is no news.
+  bool is_sample = false;
   // Reading also ends here. Traces and text do not show a target, and go on.
   std::optional<RecoveryTarget> target;
   std::optional<Timeline> timeline;

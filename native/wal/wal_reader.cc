@@ -288,7 +288,7 @@ void WalReader::Conclude(const Failure& failure) {
                     : "");
   }
   if (!later) {
-    if (options_.end != kMaxLsn && !options_.tail && delivered_) {
+    if (options_.end != kMaxLsn && !options_.is_sample && !options_.tail && delivered_) {
       task_.Warn(Concat("the WAL ends at ", FormatLsn(end_.lsn),
                         ", before the requested end: ", detail, "."));
     }

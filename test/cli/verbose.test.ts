@@ -13,6 +13,7 @@ const CASES = {
   replay: (pgdata) => [[pgdata, "--policy", "off"], "replaying with off"],
   warm: (pgdata) => [["--pgdata", pgdata, "--dry-run"], "no more WAL can be seen"],
   follow: (pgdata) => [["--pgdata", pgdata, "--check"], "no server is seen"],
+  status: (pgdata) => [["--pgdata", pgdata], "no server is seen"],
   stats: (pgdata) => [[pgdata], `opened ${pgdata}/pg_wal/000000010000000000000011`],
   dump: (pgdata) => [[pgdata, "--limit", "1"], ", the redo point"],
   capture: (pgdata) => [[pgdata, "-o", join(tempFolder(), "trace")], "PostgreSQL 18 on timeline 1"],

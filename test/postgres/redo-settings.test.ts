@@ -11,7 +11,7 @@ function settingsOf(version: number, files: Record<string, string>) {
 }
 
 it.each([
-  [18, "", { sharedBuffers: 2 ** 27, prefetches: true, lookahead: 64, syncsAtEnd: true }],
+  [18, "", { sharedBuffers: 2 ** 27, prefetches: true, lookahead: 64, syncs: true }],
   [17, "", { prefetches: true, lookahead: 40 }],
   [14, "", { prefetches: false, lookahead: 0 }],
   [18, "recovery_prefetch = try", { prefetches: true }],
@@ -21,16 +21,16 @@ it.each([
   [18, "shared_buffers = 1024", { sharedBuffers: 2 ** 23 }],
   [18, "shared_buffers = '2GB'", { sharedBuffers: 2 ** 31 }],
   [18, "shared_buffers = plenty", { sharedBuffers: 2 ** 27 }],
-  [18, "fsync = off", { syncsAtEnd: false }],
+  [18, "fsync = off", { syncs: false }],
 ])("PostgreSQL %i with %j", (version, text, expected) => {
   expect(settingsOf(version, { "postgresql.conf": text })).toMatchObject(expected);
 });
 
-it("lets ALTER SYSTEM have the last word, and expects no last checkpoint of a standby", () => {
+it("lets ALTER SYSTEM have the last word, and knows a standby by its signal file", () => {
   const files = {
     "postgresql.conf": "recovery_prefetch = on",
     "postgresql.auto.conf": "recovery_prefetch = 'off'",
     "standby.signal": "",
   };
-  expect(settingsOf(18, files)).toMatchObject({ prefetches: false, syncsAtEnd: false });
+  expect(settingsOf(18, files)).toMatchObject({ prefetches: false, isStandby: true });
 });

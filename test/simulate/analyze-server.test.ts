@@ -41,6 +41,7 @@ describeServer(18, "analyze with a server", (installation) => {
 
   it("samples a standby's backlog, with its settings and names", async () => {
     const result = await analyze([], { dsn: standby.dsn, decodeBuffer: "1MB", sample: "512kB" });
+    expect(result.endDetail).toBe("the sample is as large as --sample allows");
     expect(result.startLsn - pausedAt).toBeOneOf([0n, 24n, 40n]);
     expect(result).toMatchObject({ endReason: "range-end", sizesInferred: false });
     expect(result.endLsn - pausedAt).toBeLessThanOrEqual(512n * 1024n);
@@ -56,6 +57,17 @@ describeServer(18, "analyze with a server", (installation) => {
     const names = new Set<string | undefined>();
     for await (const { name } of prefetchDecisions([], { dsn: standby.dsn })) names.add(name);
     expect(names).toContain(`public.${TABLE}`);
+  });
+
+  it("warns that the WAL ends early only if an end was asked for", async () => {
+    const warningsOf = async (end?: string) => {
+      const warnings: string[] = [];
+      const onWarning = (warning: string) => warnings.push(warning);
+      await analyze([], { dsn: primary.dsn, policy: "off", end, onWarning });
+      return warnings;
+    };
+    expect(await warningsOf()).toEqual([]);
+    expect(await warningsOf("FF/0")).toEqual([expect.stringContaining("before the requested end")]);
   });
 
   it("samples a primary from its last checkpoint, and prints no control character", async () => {

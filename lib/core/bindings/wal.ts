@@ -18,6 +18,7 @@ export interface SourceRequest {
   paths: string[];
   start?: bigint;
   end?: bigint;
+  isSample?: boolean;
   recoveryTarget?: WalTarget;
   timeline?: number;
   pgdata?: string;
