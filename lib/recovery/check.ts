@@ -7,7 +7,6 @@ import type { ServerState } from "../postgres/watch.js";
 import type { Cause } from "../status/causes.js";
 import { Estimator } from "../status/estimator.js";
 import { Watching } from "../status/watching.js";
-import { explainCluster, explainPosition } from "./explain.js";
 import { type FollowOptions, followSchema } from "./follow.js";
 
 /** The kinds of cause that `--check` has always told apart. */
@@ -87,12 +86,10 @@ const schema = {
 /** Only watches: it reads no data file. */
 export async function checkReplay(options: CheckOptions): Promise<CheckResult> {
   const { checkTime = DEFAULT_CHECK_MS, ...checked } = checkOptions(options, schema);
-  const { onWarning, onVerbose } = checked;
+  const { onWarning } = checked;
   const pgdata = required(checked.pgdata, "pgdata");
   return Watching.during({ ...checked, pgdata }, async (watching) => {
     const { observer, watch } = watching;
-    onVerbose?.(explainCluster(pgdata, observer.seen));
-    onVerbose?.(explainPosition(observer.seen, watch.session.refusal));
     await watching.lookClosely(checkTime);
     const estimator = new Estimator(observer, {
       ...checked,

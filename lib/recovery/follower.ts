@@ -5,6 +5,7 @@ import type { ReadAheadRequest } from "../core/bindings/planner.js";
 import { messageOf } from "../core/errors.js";
 import { Bell, Renewed } from "../core/timing.js";
 import { defaultMaxCache } from "../linux/free-memory.js";
+import { explainCluster, explainPosition } from "../postgres/explain-watch.js";
 import { aimOf } from "../postgres/recovery-target.js";
 import { type RedoSettings, readRedoSettings } from "../postgres/redo-settings.js";
 import { type Observation, ServerWatch } from "../postgres/watch.js";
@@ -13,15 +14,7 @@ import type { RestoreStatus } from "../supply/spool-status.js";
 import { configuresRestore, readRestoreStatus } from "../supply/spool-status.js";
 import { Advisor, PREFETCH_REMINDER } from "./advisor.js";
 import { BorrowedCommand } from "./borrowed-command.js";
-import {
-  explainCluster,
-  explainMaxCache,
-  explainPlan,
-  explainPosition,
-  explainTaken,
-  Narrator,
-  OUTGROWN,
-} from "./explain.js";
+import { explainMaxCache, explainPlan, explainTaken, Narrator, OUTGROWN } from "./explain.js";
 import {
   changesBetween,
   type FollowEvent,

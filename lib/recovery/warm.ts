@@ -8,10 +8,11 @@ import { formatLsn } from "../core/lsn.js";
 import { checkOptions, flag, type Lsn, lsn, optionError } from "../core/options.js";
 import { defaultMaxCache } from "../linux/free-memory.js";
 import { configuresDirectIo, DIRECT_IO_WARNING } from "../postgres/direct-io.js";
+import { explainCluster } from "../postgres/explain-watch.js";
 import { readRedoSettings } from "../postgres/redo-settings.js";
 import { type Observation, ServerWatch } from "../postgres/watch.js";
 import { fromCluster } from "../wal/from-cluster.js";
-import { explainCluster, explainMaxCache, explainPlan, Narrator } from "./explain.js";
+import { explainMaxCache, explainPlan, Narrator } from "./explain.js";
 import { ReadAhead } from "./read-ahead.js";
 import { type ReadAheadOptions, readAheadRequest, readAheadSchema } from "./read-ahead-options.js";
 

@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type JobOptions, throwIfAborted } from "../core/job.js";
 import { within } from "../core/timing.js";
+import { explainCluster, explainPosition } from "../postgres/explain-watch.js";
 import { ServerWatch } from "../postgres/watch.js";
 import { SQL_PATIENCE_MS } from "./evidence.js";
 import { Observer } from "./observer.js";
@@ -40,6 +41,9 @@ export class Watching {
     const watching = new Watching(options);
     try {
       await watching.look(CONNECT_PATIENCE_MS);
+      const { observer, watch } = watching;
+      options.onVerbose?.(explainCluster(options.pgdata, observer.seen));
+      options.onVerbose?.(explainPosition(observer.seen, watch.session.refusal));
       return await use(watching);
     } finally {
       watching.watch.close();
