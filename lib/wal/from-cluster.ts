@@ -1,7 +1,7 @@
 // What a reader of WAL takes from a cluster, so as to read what its server will replay.
 
 import { existsSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { Control } from "../core/bindings/cluster.js";
 import type { SourceRequest } from "../core/bindings/wal.js";
 import { formatLsn } from "../core/lsn.js";
@@ -31,6 +31,8 @@ type Taken = Partial<SourceRequest> & { took?: string[]; assumed?: string[] };
 /** The data directory that a request is about, if any. */
 export const clusterIn = ({ paths, pgdata }: Pick<SourceRequest, "paths" | "pgdata">) =>
   pgdata ?? paths.find(isDataDirectory);
+
+const isFolder = (path: string): boolean => attempt(() => statSync(path))?.isDirectory() ?? false;
 
 function isRunning(pgdata: string): boolean {
   const pid = readPostmaster(pgdata)?.pid;
@@ -79,10 +81,13 @@ function takeArchive({ pgdata, settings }: Cluster, request: SourceRequest): Tak
 
 /** A restore replays its own pg_wal too, once the archive has no more. */
 function takeOwnWal({ pgdata, settings }: Cluster, { paths }: SourceRequest): Taken {
-  const areFolders = paths.every((path) => attempt(() => statSync(path))?.isDirectory());
-  const isWanted = settings.restores && areFolders && !paths.some(isDataDirectory);
+  const isWanted = settings.restores && paths.every(isFolder) && !paths.some(isDataDirectory);
   return isWanted ? { paths: [...paths, pgdata] } : {};
 }
+
+/** Any other file may be a trace or text, which has a range of its own. */
+const isWalByName = ({ paths }: SourceRequest): boolean =>
+  paths.every((path) => isFolder(path) || /^[\dA-F]{24}|\.tar\b/i.test(basename(path)));
 
 /** What the user gave stands. A cluster that cannot be read is left for the reader to report. */
 export function fromCluster<Request extends SourceRequest>(request: Request): Request & Assuming {
@@ -90,7 +95,8 @@ export function fromCluster<Request extends SourceRequest>(request: Request): Re
   const control = pgdata && attempt(() => readControl(pgdata, request.assumeVersion));
   if (!pgdata || !control) return request;
   const cluster = { pgdata, control, settings: readRedoSettings(pgdata, control.version) };
-  const parts = [takeStart, takeAim, takeArchive, takeOwnWal].map((take) => take(cluster, request));
+  const takes = isWalByName(request) ? [takeStart, takeAim, takeArchive, takeOwnWal] : [];
+  const parts = takes.map((take) => take(cluster, request));
   const took = parts.flatMap((part) => part.took ?? []);
   const assumptions = [
     ...(took.length > 0 ? [`Taken from ${pgdata}: ${took.join(", ")}.`] : []),
