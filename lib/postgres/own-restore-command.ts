@@ -27,6 +27,12 @@ const withoutPrefetching = (command: string): string =>
     .replace(/\s--archive-async\b\S*/g, " --no-archive-async")
     .replace(/(barman-wal-restore\b.*?)\s(?:--parallel|-p)[ =]\d+/, "$1");
 
+/** The server's %p is relative, so a command may put the data directory before it. Ours is whole. */
+const withWholePath = (command: string): string => command.replace(/[^\s"'<>=]*\/%p/g, "%p");
+
+const CHECK_FOLDER =
+  '[ -w "$(dirname %p)" ] || { echo "the cluster\'s owner cannot enter TMPDIR"; exit 126; }; ';
+
 /** Root must not run what the cluster's owner can write. The fetch's two folders let that user in. */
 const asOwner = (uid: number, gid: number): string =>
   `to=$(dirname %p) && chgrp ${gid} "$to" "$to/.." && chmod 1770 "$to" && chmod 710 "$to/.." && ` +
@@ -35,13 +41,13 @@ const asOwner = (uid: number, gid: number): string =>
 
 /** It runs as the server would run it: in the data directory, and as that folder's owner. */
 export function ownRestoreCommand(pgdata: string, setting: string): OwnCommand {
-  const command = withoutPrefetching(unwrapped(setting));
+  const command = withWholePath(withoutPrefetching(unwrapped(setting)));
   if (CONSUMES.test(command)) return { whyNot: "it may remove what it fetches" };
   if (!/%f/.test(command) || !/%p/.test(command)) return { whyNot: "it lacks %f or %p" };
   const { uid, gid } = statSync(pgdata);
   const us = process.geteuid?.();
   if (us !== uid && us !== 0) return { whyNot: "it is for the data directory's owner to run" };
   const folder = shellWord(resolve(pgdata)).replaceAll("%", "%%");
-  const run = `cd ${folder} && ${us === uid ? "" : asOwner(uid, gid)}sh -c ${shellWord(command)}`;
+  const run = `cd ${folder} && ${us === uid ? "" : asOwner(uid, gid)}sh -c ${shellWord(CHECK_FOLDER + command)}`;
   return { command: `${run}; s=$?; [ $s -le 125 ] || echo ${shellWord(HINT)}; exit $s` };
 }

@@ -6,6 +6,7 @@ import { parseLsn } from "../core/lsn.js";
 import { attempt } from "../linux/proc.js";
 import { isOn, type Settings } from "./config-file.js";
 import type { RedoSettings } from "./redo-settings.js";
+import { parseTimestamp } from "./timestamp.js";
 
 export interface RecoveryTarget {
   /** The setting as it stands, for messages. */
@@ -16,29 +17,6 @@ export interface RecoveryTarget {
   inWal?: WalTarget;
   /** Otherwise the server pauses there or shuts down, and makes no last checkpoint. */
   promotes: boolean;
-}
-
-const TIME =
-  /^(\d{4}-\d\d-\d\d)(?:[ T]+(\d\d:\d\d(?::\d\d)?)(\.\d+)?)? *(?:([+-]\d\d):?(\d\d)?|(\S+))?$/;
-
-/** How far the zone's clocks are ahead of UTC at that moment, in milliseconds. */
-function offsetIn(timeZone: string, moment: number): number {
-  const local = new Date(moment).toLocaleString("sv", { timeZone });
-  return Date.parse(`${local.replace(" ", "T")}Z`) - moment;
-}
-
-/** Microseconds since 1970, for an ISO 8601 time. `zone` is for one that names none. */
-export function parseTimestamp(text: string, zone: string): bigint | undefined {
-  const [, day, clock = "00:00", fraction = "0", hours, minutes = "00", name = zone] =
-    TIME.exec(text.trim()) ?? [];
-  let whole = Date.parse(`${day}T${clock}${hours ? `${hours}:${minutes}` : "Z"}`);
-  if (!hours && !/^(Z|UTC|GMT)$/i.test(name)) {
-    // To the server an abbreviation is a fixed offset, which Intl may take for some other zone.
-    if (name !== zone && !name.includes("/")) return undefined;
-    whole -= attempt(() => offsetIn(name, whole - offsetIn(name, whole))) ?? Number.NaN;
-  }
-  if (!(whole >= 0)) return undefined;
-  return BigInt(whole) * 1000n + BigInt(Math.round(Number(fraction) * 1e6));
 }
 
 function placeOf(name: string, value: string, zone: string): Partial<RecoveryTarget> {
@@ -87,8 +65,10 @@ export interface Aim {
   timeline?: number;
 }
 
-/** Crash recovery ignores the settings for this. */
-export function aimOf({ all, restores }: RedoSettings, control: Control): Aim {
+/** A crashed server that is not told to restore keeps to its timeline, and has no target. */
+export function aimOf({ all, restores, isBackup }: RedoSettings, control: Control): Aim {
+  const hasCrashed = control.state === "in-production" || control.state === "crash-recovery";
+  if (hasCrashed && !restores && !isBackup) return { timeline: control.currentTimeline };
   if (!all || !restores) return {};
   const target = targetIn(all, control);
   const wanted = all.get("recovery_target_timeline")?.value.toLowerCase();

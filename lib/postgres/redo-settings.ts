@@ -25,6 +25,8 @@ export interface RedoSettings {
   /** A signal file asks for archive recovery, and perhaps for a standby. */
   restores: boolean;
   isStandby: boolean;
+  /** It has a backup_label, and so has not been started since it was restored. */
+  isBackup: boolean;
   /** A checkpoint waits for the disk. */
   syncs: boolean;
   /** Undefined unless it is set, and a signal file has the server use it. */
@@ -72,6 +74,7 @@ export function readRedoSettings(pgdata: string, version: number): RedoSettings 
     prefetches: hasPrefetcher && all !== undefined && isOn(settings, "recovery_prefetch"),
     lookahead: hasPrefetcher ? ioConcurrency * REFERENCES_A_READ : 0,
     isStandby,
+    isBackup: existsSync(join(pgdata, "backup_label")),
     restores,
     syncs: isOn(settings, "fsync"),
     restoreCommand: (restores && settings.get("restore_command")?.value) || undefined,

@@ -238,6 +238,7 @@ export class Follower {
     const restoreCommand = this.#restoreCommand();
     const wanted = {
       timeline: request.timeline ?? aim.timeline,
+      timelineIsClusters: request.timeline === undefined,
       recoveryTarget: aim.recoveryTarget,
     };
     return {

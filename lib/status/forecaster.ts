@@ -100,8 +100,6 @@ export class Forecaster {
   #request({ position, control, startup }: Observation, settings: RedoSettings): ForecastRequest {
     const { pgdata, wal, timeline, assumeVersion, budgetSeconds } = this.#options;
     const { prefetches, sharedBuffers, ioConcurrency, decodeBuffer } = settings;
-    const wanted =
-      control.state === "crash-recovery" ? control.timeline : aimOf(settings, control).timeline;
     return {
       ...{
         pgdata,
@@ -114,7 +112,7 @@ export class Forecaster {
       },
       ...addon().deviceSizes(pgdata),
       paths: [pgdata, ...wal],
-      timeline: timeline ?? wanted,
+      timeline: timeline ?? aimOf(settings, control).timeline,
       policy: prefetches ? "window" : "off",
       largeFolios: hasLargeFolios(pgdata),
       pageCache: Math.max(freeMemory("", startup?.pid), LEAST_CACHE_BYTES),

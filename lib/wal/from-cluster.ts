@@ -1,7 +1,7 @@
 // What a reader of WAL takes from a cluster, so as to read what its server will replay.
 
-import { existsSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { statSync } from "node:fs";
+import { basename } from "node:path";
 import type { Control } from "../core/bindings/cluster.js";
 import type { SourceRequest } from "../core/bindings/wal.js";
 import { formatLsn } from "../core/lsn.js";
@@ -39,19 +39,20 @@ function isRunning(pgdata: string): boolean {
   return Boolean(pid) && findPostmaster(pgdata, pid as number) !== undefined;
 }
 
-function takeStart({ pgdata, control }: Cluster, { start }: SourceRequest): Taken {
-  const file = existsSync(join(pgdata, "backup_label")) ? "backup_label" : "pg_control";
-  return start === undefined
-    ? { took: [`the redo point ${formatLsn(control.redoLsn)} (${file})`] }
-    : {};
+function takeStart(cluster: Cluster, request: SourceRequest): Taken {
+  if (request.start !== undefined) return {};
+  const file = cluster.settings.isBackup ? "backup_label" : "pg_control";
+  const isSure = request.paths.some(isDataDirectory) || takeOwnWal(cluster, request).paths;
+  const point = `the redo point ${formatLsn(cluster.control.redoLsn)} (${file})`;
+  return { took: [isSure ? point : `${point} if this WAL has it`] };
 }
 
 function takeAim({ control, settings }: Cluster, request: SourceRequest): Taken {
   const { timeline, recoveryTarget, target } = aimOf(settings, control);
   const taken: Required<Pick<Taken, "took" | "assumed">> & Taken = { took: [], assumed: [] };
-  if (timeline !== undefined && request.timeline === undefined) {
-    taken.timeline = timeline;
-    taken.took.push(`timeline ${timeline} (recovery_target_timeline)`);
+  if (request.timeline === undefined) {
+    Object.assign(taken, { timeline, timelineIsClusters: true });
+    taken.took.push(timeline === undefined ? "the latest timeline" : `timeline ${timeline}`);
   }
   if (!target || request.start !== undefined || request.end !== undefined) return taken;
   taken.recoveryTarget = recoveryTarget;
@@ -81,7 +82,10 @@ function takeArchive({ pgdata, settings }: Cluster, request: SourceRequest): Tak
 
 /** A restore replays its own pg_wal too, once the archive has no more. */
 function takeOwnWal({ pgdata, settings }: Cluster, { paths }: SourceRequest): Taken {
-  const isWanted = settings.restores && paths.every(isFolder) && !paths.some(isDataDirectory);
+  const isWanted =
+    (settings.restores || settings.isBackup) &&
+    paths.every(isFolder) &&
+    !paths.some(isDataDirectory);
   return isWanted ? { paths: [...paths, pgdata] } : {};
 }
 

@@ -28,6 +28,7 @@ inline SourceOptions ToSourceOptions(const Fields& fields) {
   if (!fields["recoveryTarget"].IsUndefined())
     options.target = ToTarget(Fields(fields["recoveryTarget"]));
   fields.Read("timeline", options.timeline);
+  fields.Read("timelineIsClusters", options.timeline_is_clusters);
   fields.Read("pgdata", options.pgdata);
   fields.Read("assumeVersion", options.assume_version);
   fields.Read("restoreCommand", options.restore_command);

@@ -92,6 +92,11 @@ std::optional<Error> Foreign(InputFile& file, uint64_t offset, std::string_view 
       ". Put the segment itself in its place.");
 }
 
+Error DamagedFile(std::string_view name, std::string_view problem) {
+  return Error(ErrorCode::kWalDamaged, name, ": ", problem,
+               ". Restore it, or remove it if the WAL is to end before it.");
+}
+
 Error NotWal(InputFile& file) {
   const std::string head = HeadOf(file, 0);
   if (Wrapping(head)) return *Foreign(file, 0, file.path());
@@ -108,7 +113,8 @@ Error NotWal(InputFile& file) {
                ". Give a data directory, a folder of WAL, segment files, a trace or a dump.");
 }
 
-uint64_t WrittenBytes(InputFile& file, const FilePart& part, Lsn start, uint32_t segment_size) {
+uint64_t WrittenBytes(InputFile& file, const FilePart& part, Lsn start, uint32_t segment_size,
+                      bool quick) {
   const auto written_in = [&](uint64_t number) -> size_t {
     const uint64_t at = number * kWalPageSize;
     std::array<std::byte, kWalPageSize> page{};
@@ -117,8 +123,7 @@ uint64_t WrittenBytes(InputFile& file, const FilePart& part, Lsn start, uint32_t
     return page.rend() - std::find_if(page.rbegin(), page.rend(),
                                       [](std::byte each) { return each != std::byte{0}; });
   };
-  // Pages are written in order, so a plain file is searched by halves.
-  const bool by_halves = file.codec() == Codec::kNone;
+  const bool by_halves = quick && file.codec() == Codec::kNone;
   uint64_t bytes = 0;
   for (uint64_t low = 0, high = segment_size / kWalPageSize; low < high;) {
     const uint64_t number = by_halves ? (low + high) / 2 : low;

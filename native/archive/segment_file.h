@@ -32,10 +32,14 @@ std::shared_ptr<InputFile> OpenWalFile(const std::string& path);
 // as a segment that has not been written yet.
 std::optional<Error> Foreign(InputFile& file, uint64_t offset, std::string_view name);
 
+Error DamagedFile(std::string_view name, std::string_view problem);
+
 // The error for a file that does not begin like a segment of a supported version.
 Error NotWal(InputFile& file);
 
-// How many bytes of the segment that begins at `start` have been written in this copy of it.
-uint64_t WrittenBytes(InputFile& file, const FilePart& part, Lsn start, uint32_t segment_size);
+// How many bytes of the segment that begins at `start` this copy holds without a gap. `quick` looks
+// at only a few pages of a plain file, and may miss a hole.
+uint64_t WrittenBytes(InputFile& file, const FilePart& part, Lsn start, uint32_t segment_size,
+                      bool quick);
 
 }  // namespace walahead

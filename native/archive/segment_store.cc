@@ -35,6 +35,7 @@ SegmentStore::SegmentStore(const StoreOptions& options, const DataDirectory* clu
       restore_(options.archive.get()),
       timelines_(
           {.wanted = options.timeline,
+           .wanted_by_cluster = options.timeline_is_clusters,
            .origin = OriginOf(options, cluster),
            .replayed = options.tail ? std::optional(options.start.value_or(0)) : std::nullopt,
            .archive = restore_,
@@ -140,6 +141,10 @@ bool SegmentStore::OpenTwin(const SegmentPath& path, Lsn segment, OpenSegment& r
   }
   const auto header = ReadLongHeader(*result.file, path.offset);
   if (!header) result.unreadable = Foreign(*result.file, path.offset, result.name);
+  if (std::byte first{}; !header && !result.unfinished && result.file->codec() == Codec::kNone &&
+                         (path.length == 0 || result.file->ReadAt(path.offset, {&first, 1}) == 0)) {
+    result.unreadable = DamagedFile(result.name, "the file is empty");
+  }
   return header && header->address == segment;
 }
 
@@ -148,6 +153,7 @@ bool SegmentStore::OpenLocal(Lsn segment, OpenSegment& result) const {
   const uint64_t full = format_.segment_size - kRecordHeaderSize;
   for (auto span = history_.spans().rbegin(); span != history_.spans().rend(); ++span) {
     if (!span->Covers(segment, format_.segment_size)) continue;
+    const bool newer_is_unreadable = result.unreadable.has_value();
     std::vector<std::pair<const SegmentPath*, OpenSegment>> valid;
     const auto [first, end] = listing_.segments().equal_range(
         SegmentId::At(span->timeline, segment, format_.segment_size));
@@ -171,11 +177,16 @@ bool SegmentStore::OpenLocal(Lsn segment, OpenSegment& result) const {
     size_t best = 0;
     uint64_t most = 0;
     for (size_t i = 0; valid.size() > 1 && i < valid.size() && most < full; ++i) {
-      const uint64_t written =
-          WrittenBytes(*valid[i].second.file, *valid[i].first, segment, format_.segment_size);
+      const uint64_t written = WrittenBytes(*valid[i].second.file, *valid[i].first, segment,
+                                            format_.segment_size, options_.tail);
       if (written > std::exchange(most, std::max(most, written))) best = i;
     }
+    // Should this copy end early, one that cannot be read may hold the rest; an empty twin does
+    // not.
+    std::optional<Error> other = std::move(result.unreadable);
     result = std::move(valid[best].second);
+    if (other && !options_.tail && (newer_is_unreadable || other->code() != ErrorCode::kWalDamaged))
+      result.unreadable = std::move(other);
     return true;
   }
   return false;

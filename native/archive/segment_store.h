@@ -16,6 +16,7 @@ struct StoreOptions {
   std::optional<Lsn> start;
   Lsn end;
   std::optional<Timeline> timeline;
+  bool timeline_is_clusters;
   std::optional<int> assume_version;
   // Null without a restore command.
   std::shared_ptr<FetchedArchive> archive;
@@ -55,6 +56,10 @@ class SegmentStore {
   // Whether several threads may call Open at once. They may not while Refresh runs.
   bool concurrent() const { return !restore_ && !listing_.has_stream(); }
   bool fetches() const { return restore_ != nullptr; }
+  // The restore command's latest failure, if it has never given a segment.
+  std::optional<std::string> fetch_trouble() const {
+    return restore_ ? restore_->account().trouble : std::nullopt;
+  }
 
   OpenSegment Open(Lsn segment);
 

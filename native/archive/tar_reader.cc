@@ -82,7 +82,7 @@ void TarReader::ApplyExtendedHeader(std::string_view records, Member& member) co
     const std::string_view value = record.substr(record.find('=') + 1);
     if (record.starts_with("path=") || record.starts_with("GNU.sparse.name=")) member.path = value;
     if (record.starts_with("size=")) member.length = ParseInteger<uint64_t>(value).value_or(0);
-    member.sparse |= record.starts_with("GNU.sparse.");
+    member.indirect |= record.starts_with("GNU.sparse.");
     records.remove_prefix(length);
   }
 }
@@ -107,10 +107,11 @@ std::optional<TarReader::Member> TarReader::Next() {
     if (length > kMaxOffset - std::min(start, kMaxOffset)) Reject("a size is impossible");
     at_ = start + AlignUp(length, kBlock);
     if (is_preface) continue;
-    if (kind == '0' || kind == '\0' || kind == 'S') {
+    const bool indirect = kind == '1' || kind == '2' || kind == 'S';
+    if (kind == '0' || kind == '\0' || indirect) {
       // The prefix field would add only folders, which nobody asks for.
       if (member.path.empty()) member.path = UpToZero(kName.In(header));
-      return Member{member.path, start, length, member.sparse || kind == 'S'};
+      return Member{member.path, start, length, member.indirect || indirect};
     }
     member = {};
   }

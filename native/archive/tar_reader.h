@@ -19,13 +19,13 @@ class TarReader {
     std::string path;
     uint64_t offset;
     uint64_t length;
-    // Its holes are left out, so it cannot be read in place.
-    bool sparse;
+    // It is a link, or its holes are left out, so it cannot be read in place.
+    bool indirect;
   };
 
   explicit TarReader(InputFile& file) : file_(file) {}
 
-  // The next ordinary file. Throws if the archive is damaged or lacks its end.
+  // The next file or link. Throws if the archive is damaged or lacks its end.
   std::optional<Member> Next();
 
  private:

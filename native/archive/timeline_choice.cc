@@ -28,7 +28,14 @@ TimelineHistory TimelineChoice::GuessHistory(Timeline target, uint32_t segment_s
 }
 
 std::set<Timeline, std::greater<>> TimelineChoice::Candidates() {
-  if (facts_.wanted) return {*facts_.wanted};
+  if (facts_.wanted) {
+    const auto latest = listing_.histories().rbegin();
+    if (facts_.wanted_by_cluster && latest != listing_.histories().rend() &&
+        latest->first > *facts_.wanted)
+      PassOver(latest->first, latest->second,
+               Concat("the cluster keeps to timeline ", *facts_.wanted));
+    return {*facts_.wanted};
+  }
   const std::vector<Timeline> listed = listing_.Timelines();
   std::set<Timeline, std::greater<>> all(listed.begin(), listed.end());
   for (const auto& [timeline, file] : listing_.histories()) all.insert(timeline);
@@ -81,6 +88,12 @@ void TimelineChoice::WarnOnce(std::string message) {
   if (warned_.insert(message).second) task_.Warn(std::move(message));
 }
 
+void TimelineChoice::PassOver(Timeline timeline, const std::optional<FilePart>& file,
+                              std::string_view why) {
+  WarnOnce(Concat("passing over timeline ", timeline, file ? " (" + file->Name() + ")" : "", ": ",
+                  why, ". --timeline ", timeline, " would follow it."));
+}
+
 TimelineHistory TimelineChoice::Choose(uint32_t segment_size) {
   const std::set<Timeline, std::greater<>> candidates = Candidates();
   latest_ = *candidates.begin();
@@ -99,9 +112,7 @@ TimelineHistory TimelineChoice::Choose(uint32_t segment_size) {
       objection = "its history cannot be read, and there is no segment of it";
     }
     if (objection) {
-      if (objection->empty()) continue;
-      WarnOnce(Concat("passing over timeline ", candidate, file ? " (" + file->Name() + ")" : "",
-                      ": ", *objection, ". --timeline ", candidate, " would follow it."));
+      if (!objection->empty()) PassOver(candidate, file, *objection);
       continue;
     }
     if (!file && history.spans().size() > 1 && !facts_.replayed) {

@@ -1,4 +1,4 @@
-// Which timeline's history to read along, where nobody has named one.
+// Which timeline's history to read along.
 #pragma once
 
 #include <functional>
@@ -18,6 +18,7 @@ class TimelineChoice {
  public:
   struct Facts {
     std::optional<Timeline> wanted;
+    bool wanted_by_cluster;
     // A data directory's own place, which the chosen timeline must descend from.
     std::optional<DataDirectory::RedoPoint> origin;
     // Set beside a server: it has replayed at least this far.
@@ -41,6 +42,7 @@ class TimelineChoice {
   bool HasSegments(Timeline timeline, bool in_data_directory) const;
   // Why the timeline is passed over: empty if that is not worth a warning. Nothing if it is not.
   std::optional<std::string> Objection(const TimelineHistory& history, uint32_t segment_size) const;
+  void PassOver(Timeline timeline, const std::optional<FilePart>& file, std::string_view why);
   void WarnOnce(std::string message);
 
   const Facts facts_;

@@ -13,6 +13,8 @@ TimelineHistory TimelineHistory::Read(Timeline timeline, const FilePart& file) {
   constexpr size_t kMaxBytes = size_t{1} << 20;
   std::string text(std::min<uint64_t>(kMaxBytes, file.length), '\0');
   InputFile input(File::Open(file.path));
+  const auto foreign = Foreign(input, file.offset, file.Name());
+  if (foreign && foreign->code() == ErrorCode::kMissingCodec) throw Error(*foreign);
   text.resize(input.ReadAt(file.offset, std::as_writable_bytes(std::span(text))));
 
   std::vector<Span> spans;

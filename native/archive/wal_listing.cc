@@ -61,7 +61,8 @@ WalListing::WalListing(const std::vector<std::string>& paths, std::optional<Tail
     if (fs::is_directory(status)) {
       AddFolder(path, rank, 0, false);
       AddBackupIn(path, rank);
-    } else if (!AddByName(fs::path(path).filename().string(), {{path}, rank})) {
+    } else if (const std::string name = fs::path(path).filename();
+               name != "backup_manifest" && !AddByName(name, {{path}, rank})) {
       AddByContent(path, rank);
     }
   }
@@ -189,14 +190,15 @@ void WalListing::AddTar(InputFile& file, size_t rank) {
   for (TarReader tar(file); const std::optional<TarReader::Member> member = tar.Next();) {
     // No name of ours is longer than a file system allows.
     const std::string name = member->path.substr(member->path.rfind('/') + 1, NAME_MAX);
-    const size_t count = segments_.size();
+    const auto id = SegmentId::Parse(name);
+    if (member->indirect) {
+      if (!id || segments_.contains(*id)) continue;
+      throw Error(ErrorCode::kUnsupported, file.path(), " holds ", name,
+                  " as a link or a sparse file. Unpack it, and give the folder.");
+    }
     AddByName(name, {{file.path(), member->offset, member->length, name}, rank});
     RequireRoom(file.path(), segments_.size() + histories_.size() - before);
-    if (segments_.size() == count) continue;
-    if (member->sparse) {
-      throw Error(ErrorCode::kUnsupported, file.path(), " holds ", name,
-                  " as a sparse file. Unpack it, and give the folder.");
-    }
+    if (!id) continue;
     steps_back += name < std::exchange(previous, name) ? 1 : 0;
   }
   constexpr size_t kManySteps = 16;

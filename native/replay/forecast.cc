@@ -183,7 +183,7 @@ class Forecaster {
   // dirtied more pages: up to all of its buffers, or all of the files.
   void Checkpoint(double scale) {
     server_.FinishRedo();
-    const auto done = [this](const WriteCount& count) {
+    const auto done = [](const WriteCount& count) {
       return Work{0, 0, static_cast<double>(count.writes),
                   static_cast<double>(count.blocks * kBlockSize)};
     };

@@ -10,17 +10,13 @@ namespace {
 
 // A plain file that stops short may be all that was ever written. A compressed one shows that it
 // was longer.
-Fault ShortRead(const OpenSegment& segment, Lsn at, bool empty) {
+Fault ShortRead(const OpenSegment& segment, Lsn at) {
   const InputFile& file = *segment.file;
   Fault fault{EndReason::kShortFile,
               file.damaged() ? Concat("the file's ", CodecName(file.codec()), " data is damaged")
-              : empty && !file.cut_short()
-                  ? "the file is empty"
-                  : Concat("the file is cut short before ", FormatLsn(at))};
-  if (file.damaged() || (!segment.unfinished && (empty || file.cut_short()))) {
-    fault.unreadable = Error(ErrorCode::kWalDamaged, segment.name, ": ", fault.what,
-                             ". Restore it, or remove it if the WAL is to end before it.");
-  }
+                             : Concat("the file is cut short before ", FormatLsn(at))};
+  if (file.damaged() || (!segment.unfinished && file.cut_short()))
+    fault.unreadable = DamagedFile(segment.name, fault.what);
   return fault;
 }
 
@@ -32,16 +28,16 @@ Chunk::Chunk(const SegmentStore& store, OpenSegment& segment, Lsn start, Lsn end
       start_(start),
       end_(end),
       file_(segment.name),
+      unreadable_(segment.unreadable),
       batch_(std::move(batch)),
       read_end_(start),
       valid_end_(start) {
   if (!segment.file) {
-    fault_ = {EndReason::kNoSegment, segment.absence, segment.fetching, segment.unreadable};
+    fault_ = {EndReason::kNoSegment, segment.absence, segment.fetching};
     return;
   }
   read_end_ = start + Read(segment);
-  if (read_end_ < end_)
-    fault_ = ShortRead(segment, read_end_, read_end_ % format_.segment_size == 0);
+  if (read_end_ < end_) fault_ = ShortRead(segment, read_end_);
   if (segment.valid_until < read_end_) {
     read_end_ = std::max(segment.valid_until, start);
     fault_ = {EndReason::kNoSegment,
@@ -59,7 +55,6 @@ Chunk::Chunk(const SegmentStore& store, OpenSegment& segment, Lsn start, Lsn end
       fault_ = std::move(*fault);
     }
   }
-  if (segment.unreadable) fault_.unreadable = segment.unreadable;
 }
 
 size_t Chunk::Read(OpenSegment& segment) {

@@ -43,6 +43,8 @@ class Chunk {
   Lsn start() const { return start_; }
   Lsn end() const { return end_; }
   const std::string& file() const { return file_; }
+  // As in OpenSegment.
+  const std::optional<Error>& unreadable() const { return unreadable_; }
 
   // The pages are valid up to here. If that is before the end, `fault` says why.
   Lsn valid_end() const { return valid_end_; }
@@ -84,6 +86,7 @@ class Chunk {
   Lsn start_;
   Lsn end_;
   std::string file_;
+  const std::optional<Error> unreadable_;
   std::shared_ptr<RecordBatch> batch_;
   std::array<PageHeader, kChunkPages> headers_;
   // How far the file, and its timeline, reach; and one bit for each valid page before that.

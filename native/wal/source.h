@@ -37,6 +37,8 @@ struct SourceOptions {
   // Reading also ends here. Traces and text do not show a target, and go on.
   std::optional<RecoveryTarget> target;
   std::optional<Timeline> timeline;
+  // The cluster has chosen it and not the user, who is then told of later ones.
+  bool timeline_is_clusters = false;
   // The cluster that the WAL is for, which gives the relation sizes, the start and the timeline. By
   // default, a data directory in `paths`.
   std::string pgdata;

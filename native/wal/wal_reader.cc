@@ -13,6 +13,7 @@ StoreOptions ForStore(const SourceOptions& options, Task& task) {
           .start = options.start,
           .end = options.end,
           .timeline = options.timeline,
+          .timeline_is_clusters = options.timeline_is_clusters,
           .assume_version = options.assume_version,
           .archive = ArchiveFor(options, task),
           .restore_jobs = options.restore_jobs,
@@ -118,6 +119,7 @@ Lsn WalReader::NextRecordLsn() const {
 }
 
 std::nullptr_t WalReader::Fail(const Chunk& chunk, Lsn lsn, Fault fault) {
+  if (chunk.unreadable()) fault.unreadable = chunk.unreadable();
   failure_ = {std::move(fault), lsn, chunk.file()};
   return nullptr;
 }
@@ -253,6 +255,7 @@ std::optional<WalReader::LaterWal> WalReader::FindLaterWal(Lsn after,
     for (Lsn at = later, limit = later + kWalPageSize; at < later + segment_size; limit = kMaxLsn) {
       const std::unique_ptr<Chunk> chunk = loader.Load(at, limit);
       if (const auto found = search(*chunk)) return found;
+      if (!unreadable) unreadable = chunk->unreadable();
       if (!unreadable) unreadable = chunk->fault().unreadable;
       if (!chunk->FindPage(at)) break;
       at = chunk->end();
@@ -291,6 +294,10 @@ void WalReader::Conclude(const Failure& failure) {
     if (options_.end != kMaxLsn && !options_.is_sample && !options_.tail && delivered_) {
       task_.Warn(Concat("the WAL ends at ", FormatLsn(end_.lsn),
                         ", before the requested end: ", detail, "."));
+    }
+    if (const auto trouble = store_.fetch_trouble(); trouble && !options_.tail && delivered_) {
+      task_.Warn(Concat(
+          "the archive gave no segment, so only the WAL that is here was read: ", *trouble, "."));
     }
     if (options_.target && !options_.tail && delivered_) {
       task_.Warn(Concat("the WAL ends at ", FormatLsn(end_.lsn),

@@ -1,7 +1,7 @@
 // The parts of `status` that need no recovery, and the cluster that is meant when none is named.
 
 import { describe, expect, it } from "vitest";
-import { parseTimestamp } from "../../lib/postgres/recovery-target.js";
+import { ABBREVIATIONS, parseTimestamp } from "../../lib/postgres/timestamp.js";
 import { causeOf, type Evidence } from "../../lib/status/causes.js";
 import { Child } from "../harness/postgres/index.js";
 import { WALAHEAD_BIN } from "../harness/walahead-command.js";
@@ -66,6 +66,8 @@ describeNewestServer("status", (installation) => {
       ...["2031-03-30", "2031-03-30 03:30", "2031-10-26 04:00:00.25", "2031-07-01T12:00:00Z"],
       ...["2031-07-01 12:00:00+02", "2031-07-01 12:00:00.000001-0330", "2031-07-01 12:00:00 UTC"],
       "2031-01-01 12:00:00 America/St_Johns",
+      "2031/7/1 9:05+1",
+      ...Object.keys(ABBREVIATIONS).map((name) => `2031-07-01 12:00:00.2 ${name}`),
     ];
     for (const zone of ["GMT", "Europe/Berlin"]) {
       await cluster.sql(`set timezone = '${zone}'`);

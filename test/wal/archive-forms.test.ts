@@ -94,6 +94,22 @@ describe("a file that is named like a segment and cannot be read", () => {
     expect((await attempt(folder)).error?.message).toContain(last);
   });
 
+  it("is not hidden by a shorter copy, or by the timeline before", async () => {
+    const folder = unpackWal();
+    const last = segmentsIn(folder)[3];
+    writeFileSync(`${last}.enc`, FILES[0][1]);
+    truncateSync(last, 2 * PAGE);
+    expect((await attempt(folder)).error?.message).toContain(`${last}.enc is encrypted`);
+
+    for (const bytes of [FILES[0][1], ""]) {
+      const branched = fixture("timeline").unpackWal();
+      const [first, ...later] = segmentsIn(branched).filter((path) => basename(path) > "00000002");
+      for (const path of later) rmSync(path);
+      writeFileSync(first, bytes);
+      expect((await attempt(branched)).error?.message).toContain(first);
+    }
+  });
+
   it("is not met with advice to give the restore command that gave it", async () => {
     const folder = unpackWal();
     writeFileSync(segmentsIn(folder)[3], FILES[0][1]);
@@ -107,6 +123,7 @@ describe("of two files for one segment", () => {
   it.each<[string, (path: string) => void]>([
     ["cut off", (path) => truncateSync(path, 40 * PAGE + 7)],
     ["filled in part", (path) => editFile(path, (bytes) => bytes.fill(0, 127 * PAGE + 800))],
+    ["holed", (path) => editFile(path, (bytes) => bytes.fill(0, 100 * PAGE, 110 * PAGE))],
     ["empty", (path) => truncateSync(path, 0)],
     ["encrypted", (path) => writeFileSync(path, "Salted__12345678")],
     ["compressed and cut off", (path) => editFile(path, (b) => gzipSync(b).subarray(0, 9000))],

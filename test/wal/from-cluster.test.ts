@@ -16,10 +16,12 @@ import { archiveAll, signalRecovery } from "../harness/postgres/archives.js";
 import { Cluster, giveToServer, run, type Settings, waitFor } from "../harness/postgres/index.js";
 import { parseLsn } from "../harness/postgres/recording.js";
 import { runCli } from "../support/cli.js";
+import { fixture } from "../support/fixtures.js";
 import { Following, HELD_BACK, PAGES, touchEveryPage } from "../support/following.js";
 import { Restoring, suiteSource } from "../support/restoring.js";
 import { describeNewestServer, disposeAfterTest, startCluster } from "../support/servers.js";
 import { diskFolder, tempFolder } from "../support/temp.js";
+import { segmentsIn } from "../support/wal.js";
 
 describeNewestServer("a restored backup", (installation) => {
   const source = suiteSource(installation, 1);
@@ -108,7 +110,7 @@ describeNewestServer("a restored backup", (installation) => {
       );
       const { stdout } = await runCli([...command, ...ways[(i + 1) % ways.length]], { env });
       expect(stdout.replace(/\s+/g, " ")).toContain(
-        "(backup_label), recovery_target_name 'middle'.",
+        "(backup_label), the latest timeline, recovery_target_name 'middle'.",
       );
     }
     const replayed = await replay([dataDir, source.archive], {
@@ -127,6 +129,17 @@ describeNewestServer("a restored backup", (installation) => {
     const who = new Set(readFileSync(join(restoring.work, "who"), "utf8").trim().split("\n"));
     expect([...who]).toEqual([`${statSync(dataDir).uid} ${dataDir}`]);
     expect(readdirSync(walDir)).toEqual(listing);
+  });
+
+  it("takes a command that completes %p, and warns of one that gives nothing", async () => {
+    const relative = await restored({ restore_command: `cp ${source.archive}/%f "./%p"` });
+    expect((await stats(relative.dataDir)).endLsn).toBe(marks.end);
+
+    const { dataDir, walDir } = await restored({ restore_command: "echo no key >&2; false %f %p" });
+    await run("cp", [join(source.archive, source.segments[0]), walDir]);
+    const warnings: string[] = [];
+    await warm({ pgdata: dataDir, onWarning: (text) => warnings.push(text) });
+    expect(warnings).toEqual([expect.stringMatching(/gave no segment.*no key/)]);
   });
 
   it("does not run a command that would use up the archive, and says where WAL is to be given", async () => {
@@ -192,9 +205,7 @@ describeNewestServer("a restored backup", (installation) => {
       await following.until(
         (s) => s.idle && s.source === "sql" && s.aheadBytes >= s.lagBytes - 100,
       );
-      if (aim === "latest")
-        expect(await following.said("warning")).toContain("passing over timeline 2");
-      else expect(await following.said("settings")).toContain("timeline 1");
+      expect(await following.said("warning")).toContain("passing over timeline 2");
     },
   );
 });
@@ -239,4 +250,19 @@ describeNewestServer("a backup with a tablespace_map", (installation) => {
     );
     expect(warnings).toEqual([expect.stringContaining(space)]);
   });
+});
+
+it("a crashed cluster keeps to its timeline, whatever its archive has", async () => {
+  const { unpackDataDir, unpackWal } = fixture(18);
+  const [pgdata, archive] = [unpackDataDir(), unpackWal()];
+  const { startLsn, endLsn } = await stats(pgdata);
+  const [, second] = segmentsIn(archive);
+  writeFileSync(
+    join(archive, "00000002.history"),
+    `1\t${formatLsn(startLsn + 2n ** 20n)}\ttrial\n`,
+  );
+  renameSync(second, second.replace("/00000001", "/00000002"));
+  const read = await stats([pgdata, archive]);
+  expect(read.endLsn).toBe(endLsn);
+  expect(read.assumptions.join()).toContain("timeline 1");
 });

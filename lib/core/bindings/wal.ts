@@ -21,6 +21,7 @@ export interface SourceRequest {
   isSample?: boolean;
   recoveryTarget?: WalTarget;
   timeline?: number;
+  timelineIsClusters?: boolean;
   pgdata?: string;
   assumeVersion?: number;
   restoreCommand?: string;
