@@ -10,6 +10,7 @@ import type { PlannerBindings } from "./bindings/planner.js";
 import type { RecentBindings } from "./bindings/recent.js";
 import type { RuntimeBindings } from "./bindings/runtime.js";
 import type { SimulateBindings } from "./bindings/simulate.js";
+import type { TextBindings } from "./bindings/text.js";
 import type { WalBindings } from "./bindings/wal.js";
 import { messageOf, WalaheadError } from "./errors.js";
 
@@ -18,6 +19,7 @@ export interface Addon
   extends RuntimeBindings,
     ClusterBindings,
     WalBindings,
+    TextBindings,
     PlannerBindings,
     RecentBindings,
     SimulateBindings,

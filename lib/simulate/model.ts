@@ -5,11 +5,14 @@ import type { Decision, Prediction, Scenario, Surveyed } from "../core/bindings/
 import type { SourceRequest } from "../core/bindings/wal.js";
 import { NativeObject } from "../core/handle.js";
 import { type JobOptions, runJob } from "../core/job.js";
+import { Input } from "../wal/input.js";
 
 /** @internal */
 export class Model extends NativeObject {
   readonly #job: JobOptions;
   readonly #predicted = new Map<string, Omit<Prediction, "policy"> | undefined>();
+  /** Open for as long as the model is, which may read the WAL again. */
+  #input: { close(): void } | undefined;
 
   constructor(job: JobOptions) {
     super(addon().createModel());
@@ -17,9 +20,18 @@ export class Model extends NativeObject {
   }
 
   /** Reads the WAL, in place of any that was read before. `systemId` is "0" if it has none. */
-  load(request: SourceRequest): Promise<Surveyed & { systemId: string }> {
+  async load(request: SourceRequest): Promise<Surveyed & { systemId: string }> {
     this.#predicted.clear();
-    return runJob(() => addon().loadModel(this.handle, request), this.#job);
+    this.#input?.close();
+    const input = new Input(request.paths, { ...this.#job, ...request });
+    this.#input = input;
+    const opened = await input.open();
+    return runJob(() => addon().loadModel(this.handle, opened), this.#job);
+  }
+
+  override close(): void {
+    super.close();
+    this.#input?.close();
   }
 
   /** Runs each distinct scenario once, and returns a function that finds its prediction. */

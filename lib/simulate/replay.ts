@@ -15,6 +15,7 @@ import {
   text,
 } from "../core/options.js";
 import { MB } from "../core/units.js";
+import { Input } from "../wal/input.js";
 import { sourceRequest, type Wal, type WalOptions, walSchema } from "../wal/source.js";
 import { type ServerOptions, serverSchema } from "./server.js";
 
@@ -78,7 +79,9 @@ export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayR
     ...diskFigures(checked),
     fetchSeconds: (checked.fetchTime ?? 0) / 1000,
   });
-  const { runs, ...result } = await runJob(() => addon().replay(request), checked);
+  const { runs, ...result } = await new Input(request.paths, request).use((opened) =>
+    runJob(() => addon().replay(opened), checked),
+  );
   return {
     ...result,
     policies: request.policy.map((policy, i) => medianRun(policy, runs[i] ?? [])),

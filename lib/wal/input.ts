@@ -1,14 +1,19 @@
-// WAL that is not in a file is written to a private one, since the reader needs to seek.
+// WAL that is not in a file is written to a private one, since the reader needs to seek. So are
+// the records of text, which is parsed here once, however often the core reads them.
 import { createWriteStream } from "node:fs";
+import { open } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { addon } from "../core/addon.js";
 import type { Handle } from "../core/bindings/runtime.js";
+import type { ParsedText } from "../core/bindings/text.js";
+import type { SourceRequest } from "../core/bindings/wal.js";
 import { messageOf, WalaheadError } from "../core/errors.js";
 import { closeHandle } from "../core/handle.js";
-import { throwIfAborted } from "../core/job.js";
+import { runJob, throwIfAborted } from "../core/job.js";
 import type { Parsed } from "../core/options.js";
+import { hasErrno } from "../core/system-error.js";
 import { sourceRequest, type Wal, type walSchema } from "./source.js";
 
 /** Paths, or the bytes of one file: consecutive segments, a trace or text, compressed or not. */
@@ -21,6 +26,30 @@ function isContent(wal: unknown): wal is Content {
   return wal instanceof Uint8Array || Symbol.asyncIterator in Object(wal);
 }
 
+function noRoom(path: string, cause: unknown): WalaheadError {
+  return new WalaheadError(
+    hasErrno(cause, "ENOSPC") ? "NO_SPACE" : "IO",
+    `could not keep the input in ${path}: ${messageOf(cause)}. Set TMPDIR to a folder with room.`,
+    { cause },
+  );
+}
+
+/** Passes `work` a function that appends to a new private file. */
+async function writing<T>(
+  path: string,
+  work: (write: (bytes: Uint8Array) => Promise<void>) => Promise<T>,
+): Promise<T> {
+  const fail = (cause: unknown): never => {
+    throw noRoom(path, cause);
+  };
+  const file = await open(path, "w", 0o600).catch(fail);
+  try {
+    return await work((bytes) => file.appendFile(bytes).catch(fail));
+  } finally {
+    await file.close();
+  }
+}
+
 async function spool(content: Content, path: string, signal?: AbortSignal): Promise<void> {
   try {
     const chunks = content instanceof Uint8Array ? [content] : content;
@@ -28,41 +57,63 @@ async function spool(content: Content, path: string, signal?: AbortSignal): Prom
   } catch (cause) {
     throwIfAborted(signal);
     // The stream's own failure is the caller's, and stays as it is.
-    const { syscall, code } = Object(cause) as NodeJS.ErrnoException;
-    if (syscall !== "write") throw cause;
-    throw new WalaheadError(
-      code === "ENOSPC" ? "NO_SPACE" : "IO",
-      `could not keep the input in ${path}: ${messageOf(cause)}. Set TMPDIR to a folder with room.`,
-      { cause },
-    );
+    throw (Object(cause) as NodeJS.ErrnoException).syscall === "write"
+      ? noRoom(path, cause)
+      : cause;
   }
 }
 
+type Request<O> = O & Pick<SourceRequest, "paths" | "text">;
+
 /** Checks the input at once. `open` gives the request for the addon, and `close` cleans up. */
 export class Input<O extends Options> {
-  readonly #request: O & { paths: string[] };
+  readonly options: Request<O>;
   readonly #content: Content | undefined;
-  #folder: Handle | undefined;
+  #folder: { path: string; handle: Handle } | undefined;
 
   constructor(wal: unknown, options: O) {
     this.#content = isContent(wal) ? wal : undefined;
-    this.#request = sourceRequest(this.#content ? "input" : wal, options);
+    this.options = sourceRequest(this.#content ? "input" : wal, options);
   }
 
-  async open(): Promise<O & { paths: string[] }> {
-    if (!this.#content) return this.#request;
-    const folder = addon().makeSpoolFolder(tmpdir());
-    this.#folder = folder.handle;
-    const path = join(folder.path, "input");
-    await spool(this.#content, path, this.#request.signal);
-    return { ...this.#request, paths: [path] };
+  #privatePath(name: string): string {
+    this.#folder ??= addon().makeSpoolFolder(tmpdir());
+    return join(this.#folder.path, name);
+  }
+
+  /** With `records`, text is parsed only until it has given that many. */
+  async open(records?: number): Promise<Request<O>> {
+    let { paths } = this.options;
+    if (this.#content) {
+      const path = this.#privatePath("input");
+      await spool(this.#content, path, this.options.signal);
+      paths = [path];
+    }
+    const [only] = paths.length === 1 && !this.options.restoreCommand ? paths : [];
+    const text = only === undefined ? undefined : await this.#parseText(only, records);
+    return { ...this.options, paths, text };
+  }
+
+  /** Undefined if the path is not text. */
+  async #parseText(path: string, records?: number): Promise<ParsedText | undefined> {
+    const file = await runJob(() => addon().openTextFile(path), { signal: this.options.signal });
+    if (!file) return undefined;
+    try {
+      // Binary WAL does not wait for the parsers to load.
+      const { convert } = await import("./text/convert.js");
+      const spool = this.#privatePath("records");
+      const options = { ...this.options, records };
+      return { spool, ...(await writing(spool, (write) => convert(file, path, options, write))) };
+    } finally {
+      closeHandle(file.handle);
+    }
   }
 
   close(): void {
-    if (this.#folder) closeHandle(this.#folder);
+    if (this.#folder) closeHandle(this.#folder.handle);
   }
 
-  async use<T>(work: (request: O & { paths: string[] }) => Promise<T>): Promise<T> {
+  async use<T>(work: (request: Request<O>) => Promise<T>): Promise<T> {
     try {
       return await work(await this.open());
     } finally {

@@ -9,6 +9,7 @@ import { closeHandle } from "../core/handle.js";
 import { runJob, throwIfAborted } from "../core/job.js";
 import { integer, listOf, oneOf, type Parsed, type Parser, reject } from "../core/options.js";
 import type { Input } from "./input.js";
+import { rmgrNames } from "./rmgr-names.js";
 import { type WalOptions, walSchema } from "./source.js";
 
 /** `relation`, `fork` and `block` must hold for one and the same of a record's blocks. */
@@ -22,13 +23,6 @@ export interface ReadWalOptions extends WalOptions {
   xid?: number;
   /** Stops after this many matching records. */
   limit?: number;
-}
-
-let names: (string | null)[] | undefined;
-
-export function rmgrNames(): readonly (string | null)[] {
-  names ??= addon().rmgrNames();
-  return names;
 }
 
 const rmgr: Parser<number> = (value, name) => {
@@ -61,6 +55,12 @@ export const readSchema = {
   limit: integer(1, Number.MAX_SAFE_INTEGER),
 };
 
+/** How many records from the first on make up the limit, where that can be told beforehand. */
+function recordsNeeded(options: Parsed<typeof readSchema>): number | undefined {
+  const { start, relation, fork, block, rmgr, xid, limit } = options;
+  return (start ?? relation ?? fork ?? block ?? rmgr ?? xid) === undefined ? limit : undefined;
+}
+
 /** Stays one portion ahead of its consumer, so that decoding and consuming overlap. */
 export async function* portions<T>(
   input: Input<Parsed<typeof readSchema>>,
@@ -69,7 +69,7 @@ export async function* portions<T>(
   let handle: Handle | undefined;
   let job: ReturnType<NextPortion<T>> | undefined;
   try {
-    const request = await input.open();
+    const request = await input.open(recordsNeeded(input.options));
     const fork = request.fork && FORKS.indexOf(request.fork);
     const opened = addon().openRecords({
       ...request,

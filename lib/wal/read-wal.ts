@@ -4,7 +4,8 @@ import { FORKS, type Fork } from "../core/forks.js";
 import { throwIfAborted } from "../core/job.js";
 import { checkOptions, integer } from "../core/options.js";
 import { Input, type WalInput } from "./input.js";
-import { portions, type ReadWalOptions, readSchema, rmgrNames } from "./portions.js";
+import { portions, type ReadWalOptions, readSchema } from "./portions.js";
+import { rmgrNames } from "./rmgr-names.js";
 
 export interface WalRecord {
   lsn: bigint;

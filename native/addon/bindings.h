@@ -20,5 +20,6 @@ void ExportPrefetcher(Napi::Object exports);
 void ExportReadAhead(Napi::Object exports);
 void ExportRecent(Napi::Object exports);
 void ExportReplay(Napi::Object exports);
+void ExportText(Napi::Object exports);
 
 }  // namespace walahead::addon

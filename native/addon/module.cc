@@ -19,6 +19,7 @@ Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
   ExportReadAhead(exports);
   ExportRecent(exports);
   ExportReplay(exports);
+  ExportText(exports);
   return exports;
 }
 

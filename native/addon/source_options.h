@@ -18,6 +18,11 @@ inline SourceOptions ToSourceOptions(const Fields& fields) {
   fields.Read("restoreCommand", options.restore_command);
   fields.Read("restoreJobs", options.restore_jobs);
   fields.Read("segmentSize", options.segment_size);
+  if (!fields["text"].IsUndefined()) {
+    const Fields text(fields["text"]);
+    options.text = {text.Get<std::string>("spool"), text.Get<uint8_t>("version"),
+                    text.Get<std::string>("failure")};
+  }
   return options;
 }
 

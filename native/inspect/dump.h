@@ -1,4 +1,4 @@
-// Records as lines of text. native/wal/text reads all of these back.
+// Records as lines of text. lib/wal/text reads all of these back.
 #pragma once
 
 #include <string>

@@ -5,7 +5,7 @@
 #include "archive/segment_probe.h"
 #include "cluster/data_directory.h"
 #include "wal/source.h"
-#include "wal/text/text_source.h"
+#include "wal/text_source.h"
 #include "wal/trace/reader.h"
 #include "wal/wal_reader.h"
 
@@ -42,7 +42,7 @@ std::unique_ptr<RecordSource> OpenParsed(const SourceOptions& options, Task& tas
   }
   if (!IsText(sample)) return nullptr;
   task.Note("opening ", path, " as text");
-  return OpenText(FileInput(path), options, task);
+  return OpenText(path, options, task);
 }
 
 }  // namespace

@@ -159,9 +159,6 @@ constexpr Operation kOperations[] = {
 constexpr uint8_t kFlagBit = 0x80;
 constexpr std::string_view kInitSuffix = "+INIT";
 
-// In these, the top bit of info says that block 0 is initialised.
-bool HasInitFlag(uint8_t rmgr) { return rmgr == kRmgrHeap || rmgr == kRmgrHeap2 || rmgr == kBrin; }
-
 auto OperationsOf(uint8_t rmgr) {
   return std::ranges::equal_range(kOperations, rmgr, {}, &Operation::rmgr);
 }
@@ -171,6 +168,10 @@ bool Applies(const Operation& operation, int version) {
 }
 
 }  // namespace
+
+std::span<const Operation> AllOperations() { return kOperations; }
+
+bool HasInitFlag(uint8_t rmgr) { return rmgr == kRmgrHeap || rmgr == kRmgrHeap2 || rmgr == kBrin; }
 
 std::string OperationName(int version, uint8_t rmgr, uint8_t info) {
   const bool init = HasInitFlag(rmgr) && (info & kFlagBit) != 0;
@@ -184,15 +185,9 @@ std::string OperationName(int version, uint8_t rmgr, uint8_t info) {
 }
 
 std::optional<Operation> FindOperation(int version, uint8_t rmgr, std::string_view name) {
-  const bool init = HasInitFlag(rmgr) && name.ends_with(kInitSuffix);
-  if (init) name.remove_suffix(kInitSuffix.size());
   std::optional<Operation> found;
   for (const Operation& operation : OperationsOf(rmgr)) {
     if (operation.name == name && (!found || Applies(operation, version))) found = operation;
-  }
-  if (found && init) {
-    found->info |= kFlagBit;
-    found->initialised_blocks |= 1;
   }
   return found;
 }

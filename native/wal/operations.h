@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -20,10 +21,15 @@ struct Operation {
   int until = kNewestVersion;
 };
 
+std::span<const Operation> AllOperations();
+
+// Whether the top bit of info says that block 0 is initialised.
+bool HasInitFlag(uint8_t rmgr);
+
 // "INSERT+INIT". Empty for a kind that has no name here.
 std::string OperationName(int version, uint8_t rmgr, uint8_t info);
 
-// The name's meaning in `version`, or else in some other version.
+// The meaning of a name without "+INIT" in `version`, or else in some other version.
 std::optional<Operation> FindOperation(int version, uint8_t rmgr, std::string_view name);
 
 }  // namespace walahead

@@ -46,7 +46,4 @@ inline bool EndsTransaction(uint8_t rmgr, uint8_t info) {
 // Spelled as pg_waldump does: "Heap2", "custom128".
 std::string RmgrName(uint8_t rmgr);
 
-// In any letter case.
-std::optional<uint8_t> FindRmgr(std::string_view name);
-
 }  // namespace walahead

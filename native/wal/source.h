@@ -25,6 +25,15 @@ enum class Detail {
   kImages,
 };
 
+// A text file as lib/wal/text has parsed it.
+struct ParsedText {
+  // The file that holds its records.
+  std::string spool;
+  int version = kNewestVersion;
+  // What was wrong with the text after those records, if anything.
+  std::string failure;
+};
+
 struct SourceOptions {
   // Data directories, WAL folders, archives and segment files; or one trace or text file.
   std::vector<std::string> paths;
@@ -34,7 +43,7 @@ struct SourceOptions {
   std::optional<Timeline> timeline;
   // Where relation sizes come from. By default, a data directory in `paths`, or the trace.
   std::string pgdata;
-  // Reads a page magic newer than any known as this version; also the version of text input.
+  // Reads a page magic newer than any known as this version.
   std::optional<int> assume_version;
   std::string restore_command;
   // How many restore commands may run at once.
@@ -49,6 +58,8 @@ struct SourceOptions {
   bool tail = false;
   // Stands in for `restore_command`, for sources that follow each other and share what is fetched.
   std::shared_ptr<FetchedArchive> archive;
+  // Read in place of the one path, which is text.
+  std::optional<ParsedText> text;
 
   // `paths` and `pgdata`: all that is named to be read.
   std::vector<std::string> inputs() const {

@@ -5,8 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gunzipSync, inflateSync } from "node:zlib";
 import { capture, readWal, type WalRecord } from "../../lib/index.js";
-import { run, SUPPORTED_MAJORS, temporaryFolder } from "../../test/harness/postgres/index.js";
-import { WALAHEAD_BIN } from "../../test/harness/walahead-command.js";
+import { SUPPORTED_MAJORS, temporaryFolder } from "../../test/harness/postgres/index.js";
 
 const FIXTURES = fileURLToPath(new URL("../../test/fixtures", import.meta.url));
 const PAGE = 8192;
@@ -79,24 +78,6 @@ async function traces(): Promise<Buffer[]> {
   return seeds;
 }
 
-async function texts(): Promise<Buffer[]> {
-  const dump = (format: string): Promise<string> =>
-    run(process.execPath, [WALAHEAD_BIN, "dump", walOf(18), "--format", format]);
-  const documents = [
-    ...(await Promise.all(["text", "jsonl", "csv"].map(dump))),
-    ...SUPPORTED_MAJORS.flatMap((major) =>
-      ["waldump.txt.gz", "waldump-blocks.txt.gz"].map((name) => unzip(`${major}`, name).toString()),
-    ),
-  ];
-  return documents.flatMap((document) => {
-    const [header, ...lines] = document.split("\n");
-    const starts = Array.from({ length: 12 }, (_, i) => Math.floor((i * lines.length) / 12));
-    return starts.map((start) =>
-      Buffer.from([header, ...lines.slice(start, start + 6)].join("\n")),
-    );
-  });
-}
-
 function btreePages(): Buffer[] {
   return ["id", "dup", "label"].flatMap((name) => {
     const file = unzip("btree", `${name}.gz`);
@@ -112,7 +93,6 @@ export const SEEDS: Record<string, () => Buffer[] | Promise<Buffer[]>> = {
   record: records,
   pglz: pglzImages,
   trace: traces,
-  text: texts,
   control: () =>
     SUPPORTED_MAJORS.map((major) => unzip(`${major}`, "pg_control.gz").subarray(0, 512)),
   btree: btreePages,

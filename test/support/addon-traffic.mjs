@@ -64,6 +64,7 @@ for (const [name, binding] of Object.entries(addon())) {
 }
 
 await walahead.stats(readFileSync(`${pgdata}/pg_wal/000000010000000000000010`));
+await walahead.stats(Buffer.from("rmgr: Heap len (rec/tot): 54/54, tx: 7, lsn: 0/28, desc: LOCK"));
 await walahead.capture(pgdata, { output: `${folder}/trace` });
 for await (const _ of walahead.readWalBatches(pgdata, { rmgr: "Heap" }));
 for await (const _ of dump(pgdata));

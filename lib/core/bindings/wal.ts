@@ -2,6 +2,7 @@
 
 import type { Fork } from "../forks.js";
 import type { Handle, NativeJob } from "./runtime.js";
+import type { ParsedText } from "./text.js";
 
 /** Which WAL to read; see SourceOptions in native/wal/source.h. */
 export interface SourceRequest {
@@ -14,6 +15,7 @@ export interface SourceRequest {
   restoreCommand?: string;
   restoreJobs?: number;
   segmentSize?: number;
+  text?: ParsedText;
 }
 
 export interface RecordsRequest extends SourceRequest {
