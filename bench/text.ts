@@ -7,7 +7,13 @@ import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import { temporaryFolder } from "../test/harness/postgres/index.js";
 import { WALAHEAD_BIN } from "../test/harness/walahead-command.js";
-import { benchmarkCommand, listOption, positiveInteger, repeatOption, runBenchmark } from "./support/command.js";
+import {
+  benchmarkCommand,
+  listOption,
+  positiveInteger,
+  repeatOption,
+  runBenchmark,
+} from "./support/command.js";
 import { peakResidentBytes } from "./support/peak-memory.js";
 import {
   type Column,
@@ -26,10 +32,13 @@ const TICKS_PER_SECOND = 100;
 
 const walahead = (bin: string, ...args: string[]): string =>
   execFileSync(process.execPath, [bin, ...args], { maxBuffer: 2 ** 28, stdio: "pipe" }).toString();
-const dumped = (format: string): string => walahead(WALAHEAD_BIN, "dump", join(FIXTURE, "wal"), "--format", format);
+const dumped = (format: string): string =>
+  walahead(WALAHEAD_BIN, "dump", join(FIXTURE, "wal"), "--format", format);
 /** Without the one message whose payload is most of the fixture's listing. */
 const listing = (name: string): string =>
-  gunzipSync(readFileSync(join(FIXTURE, name))).toString().replace(/^rmgr: LogicalMessage.*\n/gm, "");
+  gunzipSync(readFileSync(join(FIXTURE, name)))
+    .toString()
+    .replace(/^rmgr: LogicalMessage.*\n/gm, "");
 const typed = (): string =>
   `relation,block\n${Array.from({ length: 5000 }, (_, i) => `${16400 + (i % 7)},${(i * 7919) % 100_000}\n`).join("")}`;
 
@@ -58,7 +67,10 @@ const COLUMNS: Column<Row>[] = [
   { title: "CPU seconds", cell: (row) => formatSeconds(row.seconds) },
   { title: "peak MB", cell: (row) => formatMegabytes(row.peakBytes) },
   { title: "the other's", cell: (row) => formatSeconds(row.otherSeconds) },
-  { title: "speed against it", cell: (row) => formatRatio(row.otherSeconds && row.otherSeconds / row.seconds) },
+  {
+    title: "speed against it",
+    cell: (row) => formatRatio(row.otherSeconds && row.otherSeconds / row.seconds),
+  },
 ];
 
 const options = benchmarkCommand("bench:text", "Times stats on each kind of text.")
@@ -67,14 +79,25 @@ const options = benchmarkCommand("bench:text", "Times stats on each kind of text
   .option("--against <file>", "bin/walahead.js of another build")
   .addOption(repeatOption(5))
   .parse()
-  .opts<{ formats: string[]; megabytes: number; against?: string; repeat: number; json?: boolean }>();
+  .opts<{
+    formats: string[];
+    megabytes: number;
+    against?: string;
+    repeat: number;
+    json?: boolean;
+  }>();
 
 /** Repeats the sample, each time 4 GB further on in the WAL. */
 function writeCopies(path: string, sample: string): void {
   const header = /^(?:lsn|relation),.*\n/.exec(sample)?.[0] ?? "";
   appendFileSync(path, header);
   for (let high = 0; statSync(path).size < options.megabytes * 2 ** 20; high++) {
-    appendFileSync(path, sample.slice(header.length).replace(/(^|lsn: |prev |"lsn":")0\//gm, `$1${high.toString(16)}/`));
+    appendFileSync(
+      path,
+      sample
+        .slice(header.length)
+        .replace(/(^|lsn: |prev |"lsn":")0\//gm, `$1${high.toString(16)}/`),
+    );
   }
 }
 

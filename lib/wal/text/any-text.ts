@@ -22,7 +22,7 @@ interface Header {
   line: number;
 }
 
-export class AnyText implements Format {
+export class AnyText {
   readonly #reading: Reading;
   #format: Format | undefined;
   #header: Header | undefined;
@@ -34,7 +34,17 @@ export class AnyText implements Format {
     this.#reading = reading;
   }
 
-  read(line: string): void {
+  /** Whole lines, with LF between them. */
+  read(lines: string): void {
+    if (this.#quoting === "" && this.#format?.readMany?.(lines)) return;
+    const reading = this.#reading;
+    for (const line of lines.split("\n")) {
+      reading.line++;
+      this.#readLine(line);
+    }
+  }
+
+  #readLine(line: string): void {
     const text = this.#quoting === "" ? line : this.#unquoted(line);
     if (this.#header) this.#beginTable(this.#header, text);
     if (this.#format) this.#format.read(text);

@@ -71,11 +71,8 @@ class Conversion {
   async #parse(write: (bytes: Uint8Array) => Promise<void>): Promise<void> {
     const reading = this.#reading;
     const text = new AnyText(reading);
-    for await (const lines of linesOf(this.#portions())) {
-      for (const line of lines) {
-        reading.line++;
-        text.read(line);
-      }
+    for await (const lines of linesOf(this.#portions(), () => reading.line + 1)) {
+      text.read(lines);
       this.#report();
       if (reading.spool.size >= WRITE_BYTES) await write(reading.spool.take());
       if (this.#hasEnough()) return reading.finish();

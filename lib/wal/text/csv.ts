@@ -3,7 +3,7 @@
 import Papa from "papaparse";
 import { BadLine, quoted } from "./bad-line.js";
 import { REF_MARK } from "./block-refs.js";
-import { checkCells, checkLength, checkParts } from "./limits.js";
+import { checkCells, checkLength, checkParts, MAX_PARTS } from "./limits.js";
 import type { Format, Reading } from "./reading.js";
 import { addListedRefs, Field } from "./row.js";
 import { knownColumns, Table } from "./table.js";
@@ -11,29 +11,36 @@ import { knownColumns, Table } from "./table.js";
 /** A space comes last, so that "will init" stays one column where there is another separator. */
 const SEPARATORS = [",", ";", "\t", "|", " "];
 
-interface Split {
-  cells: string[];
-  /** A quoted value goes on in the next line. */
-  open: boolean;
-}
+/** Cuts text into cells at one separator. */
+class Splitter {
+  readonly separator: string;
+  readonly #parser: Papa.Parser;
+  /** People type a space after the separator, which would make the quote part of the value. */
+  readonly #spacedQuote: RegExp;
 
-function splitter(separator: string): (text: string) => Split {
-  const parser = new Papa.Parser({ delimiter: separator, newline: "\n" });
-  const unquoted = new Papa.Parser({ delimiter: separator, newline: "\n", fastMode: true });
-  // People type a space after the separator, which would make the quote part of the value.
-  const spacedQuote = new RegExp(`(^|[${separator}]) +"`, "g");
-  return (given) => {
-    let text = separator === " " ? given.trim().replace(/ +/g, " ") : given;
-    checkCells(text, separator);
-    if (text.includes('"')) text = text.trimEnd().replace(spacedQuote, '$1"');
-    const { data, errors }: Papa.ParseResult<string[]> = parser.parse(text, 0, false);
+  constructor(separator: string) {
+    this.separator = separator;
+    // What Papa Parse calls its fast mode takes twice as long.
+    this.#parser = new Papa.Parser({ delimiter: separator, newline: "\n", fastMode: false });
+    this.#spacedQuote = new RegExp(`(^|[${separator}]) +"`, "gm");
+  }
+
+  parse(given: string): Papa.ParseResult<string[]> {
+    let text = this.separator === " " ? given.replace(/ +/g, " ").replace(/^ | $/gm, "") : given;
+    if (text.includes('"') && text.includes(' "')) text = text.replace(this.#spacedQuote, '$1"');
+    return this.#parser.parse(text, 0, false);
+  }
+
+  /** `open` says that a quoted value goes on in the next line. */
+  row(text: string): { cells: string[]; open: boolean } {
+    checkCells(text, this.separator);
+    const { data, errors } = this.parse(text.includes('"') ? text.trimEnd() : text);
     const fault = errors[0]?.code;
-    if (fault === undefined || fault === "MissingQuotes")
-      return { cells: data[0] ?? [""], open: fault !== undefined };
+    if (fault !== "InvalidQuotes") return { cells: data[0] ?? [""], open: fault !== undefined };
     if (text.includes("\n")) throw new BadLine("the quotes do not pair up");
     // As in `"Hot" page`, these quotes are part of the text.
-    return { cells: unquoted.parse(text, 0, false).data[0], open: false };
-  };
+    return { cells: text.split(this.separator), open: false };
+  }
 }
 
 /** The separator by which the line is a header, if there is one. */
@@ -41,7 +48,7 @@ export function separatorOf(line: string): string | undefined {
   let best: string | undefined;
   let mostKnown = 0;
   for (const separator of SEPARATORS) {
-    const { cells, open } = splitter(separator)(line);
+    const { cells, open } = new Splitter(separator).row(line);
     const known = open ? 0 : knownColumns(cells);
     // A sentence that mentions a block is a title, not a header.
     if (known <= mostKnown || (separator === " " && known < cells.length)) continue;
@@ -52,7 +59,7 @@ export function separatorOf(line: string): string | undefined {
 
 export class Csv implements Format {
   readonly #reading: Reading;
-  readonly #split: (text: string) => Split;
+  readonly #splitter: Splitter;
   #table: Table | undefined;
   /** A row whose quote is not closed yet, and its line. */
   #unfinished = "";
@@ -60,7 +67,7 @@ export class Csv implements Format {
 
   constructor(separator: string, reading: Reading) {
     this.#reading = reading;
-    this.#split = splitter(separator);
+    this.#splitter = new Splitter(separator);
   }
 
   read(line: string): void {
@@ -68,16 +75,32 @@ export class Csv implements Format {
       this.#goOn(line);
       return;
     }
-    const { cells, open } = this.#split(line);
+    const { cells, open } = this.#splitter.row(line);
     this.#line = this.#reading.line;
-    if (!this.#table) {
-      this.#table = new Table(cells, this.#reading);
-    } else if (cells.length === 1 && this.#continuesRefs(line, this.#table)) {
-      return;
-    } else if (!this.#table.skips(line, cells)) {
-      if (open) this.#unfinished = line;
-      else this.#table.add(cells, this.#line);
+    if (!this.#table) this.#table = new Table(cells, this.#reading);
+    else if (!this.#isRow(this.#table, line, cells)) return;
+    else if (open) this.#unfinished = line;
+    else this.#table.add(cells, this.#line);
+  }
+
+  /** One call of the parser, where each line is a row. */
+  readMany(lines: string): boolean {
+    const table = this.#table;
+    if (!table || this.#unfinished !== "" || lines.length > MAX_PARTS) return false;
+    const { data, errors } = this.#splitter.parse(lines);
+    if (errors.length > 0 || data.length === 0) return false;
+    if (lines.includes('"') && data.length !== lines.split("\n").length) return false;
+    const reading = this.#reading;
+    for (const cells of data) {
+      reading.line++;
+      if (
+        table.isPlainRow(cells) ||
+        this.#isRow(table, cells.join(this.#splitter.separator), cells)
+      ) {
+        table.add(cells, reading.line);
+      }
     }
+    return true;
   }
 
   end(): void {
@@ -88,13 +111,19 @@ export class Csv implements Format {
     );
   }
 
-  /** --no-align puts no quotes around the lines of block_ref. */
-  #continuesRefs(line: string, table: Table): boolean {
+  #isRow(table: Table, line: string, cells: string[]): boolean {
     const { open } = this.#reading;
-    if (!open || !line.trimStart().startsWith(REF_MARK) || !table.has(Field.BlockRefs))
+    // --no-align puts no quotes around the lines of block_ref.
+    if (
+      open &&
+      table.has(Field.BlockRefs) &&
+      cells.length < table.width &&
+      line.trimStart().startsWith(REF_MARK)
+    ) {
+      addListedRefs(open, line);
       return false;
-    addListedRefs(open, line);
-    return true;
+    }
+    return !table.skips(line, cells);
   }
 
   #goOn(line: string): void {
@@ -103,8 +132,8 @@ export class Csv implements Format {
     checkLength(this.#unfinished.length, what, this.#line);
     checkParts(this.#reading.line - this.#line, `lines in ${what}`, this.#line);
     // Looking at this line alone keeps the time linear.
-    if (!line.includes('"') || this.#split(`"${line}`).open) return;
-    const { cells } = this.#split(this.#unfinished);
+    if (!line.includes('"') || this.#splitter.row(`"${line}`).open) return;
+    const { cells } = this.#splitter.row(this.#unfinished);
     this.#unfinished = "";
     this.#table?.add(cells, this.#line);
   }

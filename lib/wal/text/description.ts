@@ -8,7 +8,7 @@ import { BadLine, quoted } from "./bad-line.js";
 import type { Draft } from "./draft.js";
 import { beginsKind, findKind } from "./kinds.js";
 import { checkParts } from "./limits.js";
-import { toFork, toNumber } from "./values.js";
+import { hexIn, toFork, toNumber } from "./values.js";
 import type { Versions } from "./versions.js";
 
 /** No resource manager gives this a meaning that effects depend on. */
@@ -44,7 +44,7 @@ function describeDrops(draft: Draft, text: string): void {
     checkParts(drops.push(...relationOf(file)) / 3, "dropped relations in a record");
   }
   draft.info = (draft.info ?? 0) | XACT_HAS_PARTS;
-  draft.mainData = [0, 0, XACT_HAS_DROPS, drops.length / 3].concat(drops);
+  draft.mainData = Uint32Array.from([0, 0, XACT_HAS_DROPS, drops.length / 3].concat(drops));
 }
 
 /** The database that is made or dropped is named last: "copy dir 1663/4 to 1663/16462". */
@@ -54,15 +54,19 @@ function databaseData(text: string): number[] {
 }
 
 /** Each kind of heap record keeps its flags in one of its first eight bytes. */
-const HEAP_DATA = Array.from({ length: 256 }, (_, flags) => [0, 0].fill(flags * 0x01010101));
+const HEAP_DATA = Array.from({ length: 256 }, (_, flags) =>
+  new Uint32Array(2).fill(flags * 0x01010101),
+);
+const FLAGS = /flags:?\s*0x[\dA-Fa-f]{2}/g;
 const PRUNE_FREES_SPACE = 0xe0;
 
 function heapFlags(name: string, text: string): number {
   if (name.startsWith("PRUNE_")) {
     return /n(?:redirected|dead|unused):\s*[1-9]/.test(text) ? PRUNE_FREES_SPACE : 0;
   }
-  const flags = /flags:?\s*(0x[\dA-Fa-f]{1,2}|\d{1,3})/.exec(text)?.[1];
-  return flags === undefined ? 0 : toNumber(flags, "flags") & 0xff;
+  FLAGS.lastIndex = 0;
+  if (!FLAGS.test(text)) return 0;
+  return hexIn(text, FLAGS.lastIndex - 2, FLAGS.lastIndex);
 }
 
 /** `name` is the record's type, such as "INSERT+INIT", and `text` stops before any blkref. */
@@ -87,17 +91,17 @@ export function describe(
   switch (kind.rmgrName) {
     case "Heap":
     case "Heap2":
-      draft.mainData = HEAP_DATA[heapFlags(kind.name, text)] as number[];
+      draft.mainData = HEAP_DATA[heapFlags(kind.name, text)] as Uint32Array;
       break;
     case "Transaction":
       if (!kind.holdsAnyText) describeDrops(draft, text);
       break;
     case "Storage":
       // A query may leave the description out.
-      if (text !== "") draft.mainData = storageData(kind.name, text);
+      if (text !== "") draft.mainData = Uint32Array.from(storageData(kind.name, text));
       break;
     case "Database":
-      draft.mainData = databaseData(text);
+      draft.mainData = Uint32Array.from(databaseData(text));
       break;
   }
 }

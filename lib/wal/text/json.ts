@@ -3,7 +3,7 @@
 
 import { messageOf } from "../../core/errors.js";
 import { BadLine, quoted } from "./bad-line.js";
-import { MAX_BLOCK_ID } from "./draft.js";
+import type { Draft } from "./draft.js";
 import { checkLength, checkParts, MAX_PARTS } from "./limits.js";
 import type { Format, Reading } from "./reading.js";
 import {
@@ -26,8 +26,9 @@ interface Shape {
   fields: (Field | "blocks" | undefined)[];
 }
 
+const NO_SHAPE: Shape = { keys: [], fields: [] };
 const MAX_UNKNOWN_KEYS = 8;
-const INHERITED = [Field.Tablespace, Field.Database, Field.Relation, Field.Fork];
+const NOT_OBJECTS = '"blocks" must be an array of objects';
 const STRING = String.raw`"[^"\\]*(?:\\.[^"\\]*){0,${MAX_PARTS}}"?`;
 const STRING_OR_MARK = new RegExp(String.raw`${STRING}|[{}[\],]`, "g");
 const STRING_WORD_OR_LAST_COMMA = new RegExp(
@@ -75,7 +76,8 @@ export const beginsJson = (trimmed: string): boolean => /^(?:\[\s*(?:\{|$)|\{)/.
 
 export class Json implements Format {
   readonly #reading: Reading;
-  readonly #shapes: [record: Shape | undefined, block: Shape | undefined] = [undefined, undefined];
+  readonly #shapes: [record: Shape, block: Shape] = [NO_SHAPE, NO_SHAPE];
+  readonly #rows: [record: Row, block: Row] = [emptyRow(), emptyRow()];
   readonly #unknown = new Set<string>();
   /** Whether lines are whole objects in strict JSON. Finding out costs an exception each time. */
   #strictLines = true;
@@ -104,6 +106,19 @@ export class Json implements Format {
     if (text.startsWith("{") && !/[[:]/.test(this.#last) && (this.#last !== "," || this.#depth < 2))
       this.end();
     this.#gather(text);
+  }
+
+  /** As one array they are parsed sooner, since each object shows the next one's keys. */
+  readMany(lines: string): boolean {
+    if (this.#depth > 0 || !this.#strictLines || lines.length > MAX_PARTS) return false;
+    const texts = lines.split("\n").map((line) => (line.endsWith(",") ? line.slice(0, -1) : line));
+    const objects: unknown = parseStrict(`[${texts.join()}]`);
+    if (!Array.isArray(objects) || objects.length !== texts.length || !objects.every(isObject))
+      return false;
+    for (let i = 0; i < texts.length; i++) {
+      this.#add(objects[i] as JsonObject, texts[i] as string, ++this.#reading.line);
+    }
+    return true;
   }
 
   end(): void {
@@ -173,11 +188,8 @@ export class Json implements Format {
     }
   }
 
-  #shapeOf(object: JsonObject, level: 0 | 1): Shape {
+  #learnShape(object: JsonObject, level: 0 | 1): void {
     const keys = Object.keys(object);
-    const last = this.#shapes[level];
-    if (last?.keys.length === keys.length && keys.every((key, i) => key === last.keys[i]))
-      return last;
     const fields = fieldsOf(keys).map((field, i) => {
       const key = keys[i] as string;
       if (level === 0 && key.trim().toLowerCase() === "blocks") return "blocks";
@@ -188,61 +200,64 @@ export class Json implements Format {
       return field === Field.Unused ? undefined : field;
     });
     this.#shapes[level] = { keys, fields };
-    return { keys, fields };
+    this.#rows[level].fill(undefined);
+    this.#sawRelation ||= fields.includes(Field.Relation);
   }
 
+  /** False if the object's keys are not those of the last one. */
+  #fill(object: JsonObject, level: 0 | 1): boolean {
+    const { keys, fields } = this.#shapes[level];
+    const row = this.#rows[level];
+    let i = 0;
+    for (const key in object) {
+      if (key !== keys[i]) return false;
+      const field = fields[i++];
+      if (field === "blocks") this.#blocks = object[key];
+      else if (field !== undefined) row[field] = toValue(object[key], key, field);
+    }
+    return i === keys.length;
+  }
+
+  /** Valid until the next call for this level. */
   #toRow(object: JsonObject, level: 0 | 1): Row {
-    const { keys, fields } = this.#shapeOf(object, level);
-    const values = Object.values(object);
-    const row = emptyRow();
-    for (let i = 0; i < values.length; i++) {
-      const field = fields[i];
-      if (field === "blocks") this.#blocks = values[i];
-      else if (field !== undefined) row[field] = toValue(values[i], keys[i] as string, field);
-      if (field === Field.Relation) this.#sawRelation = true;
+    if (!this.#fill(object, level)) {
+      this.#learnShape(object, level);
+      this.#fill(object, level);
     }
-    return row;
+    return this.#rows[level];
   }
 
-  #blockRows(record: Row): Row[] {
-    const blocks = this.#blocks ?? [];
-    this.#blocks = undefined;
-    if (blocks === "") return [];
-    if (!Array.isArray(blocks) || !blocks.every(isObject)) {
-      throw new BadLine('"blocks" must be an array of objects');
+  #addBlock(draft: Draft, row: Row, line: number): void {
+    addBlock(draft, row);
+    if (this.#sawRelation && row[Field.Block] !== undefined && row[Field.Relation] === undefined) {
+      const what = `there is a block but no relation, so it is taken as ${DEFAULT_RELATION.relation}`;
+      this.#reading.remarks.add(what, line);
     }
-    // One too many is kept, for the draft to refuse.
-    blocks.length = Math.min(blocks.length, MAX_BLOCK_ID + 2);
-    return blocks.map((block) => {
-      const row = this.#toRow(block, 1);
-      if (row[Field.Block] === undefined) throw new BadLine('an entry in "blocks" has no "block"');
-      // What the record says of a relation holds for each of its blocks.
-      for (const field of INHERITED) row[field] ??= record[field];
-      return row;
-    });
+  }
+
+  #addEntry(draft: Draft, entry: unknown, record: Row, line: number): void {
+    if (!isObject(entry)) throw new BadLine(NOT_OBJECTS);
+    const row = this.#toRow(entry, 1);
+    if (row[Field.Block] === undefined) throw new BadLine('an entry in "blocks" has no "block"');
+    // What the record says of a relation holds for each of its blocks.
+    for (let field = Field.Tablespace; field <= Field.Fork; field++) row[field] ??= record[field];
+    this.#addBlock(draft, row, line);
+    for (let field = Field.Tablespace; field <= Field.Fork; field++) row[field] = undefined;
   }
 
   #add(object: JsonObject, text: string, line: number): void {
-    let record = this.#toRow(object, 0);
+    this.#blocks = undefined;
+    const record = this.#toRow(object, 0);
     const lsn = record[Field.Lsn];
-    if (typeof lsn === "number" && !Number.isSafeInteger(lsn))
-      record = this.#toRow(parseTyped(text), 0);
-    const blocks = this.#blockRows(record);
+    if (typeof lsn === "number" && !Number.isSafeInteger(lsn)) this.#toRow(parseTyped(text), 0);
+    const blocks = this.#blocks === "" ? [] : (this.#blocks ?? []);
+    if (!Array.isArray(blocks)) throw new BadLine(NOT_OBJECTS);
     if (blocks.length === 0 && record.every((value) => value === undefined)) {
       throw new BadLine("the object has no value for any of the keys lsn, rmgr, block and blocks");
     }
     const draft = toRecord(record, this.#reading, line);
-    if (blocks.length === 0 || record[Field.Block] !== undefined) blocks.unshift(record);
-    for (const row of blocks) {
-      addBlock(draft, row);
-      if (
-        this.#sawRelation &&
-        row[Field.Block] !== undefined &&
-        row[Field.Relation] === undefined
-      ) {
-        const what = `there is a block but no relation, so it is taken as ${DEFAULT_RELATION.relation}`;
-        this.#reading.remarks.add(what, line);
-      }
-    }
+    if (blocks.length === 0 || record[Field.Block] !== undefined)
+      this.#addBlock(draft, record, line);
+    for (const entry of blocks) this.#addEntry(draft, entry, record, line);
   }
 }

@@ -2,6 +2,7 @@
 
 import { addon } from "../../core/addon.js";
 import { rmgrNames } from "../rmgr-names.js";
+import { WordCache } from "./word-cache.js";
 
 export interface Kind {
   readonly rmgrName: string;
@@ -50,15 +51,21 @@ function listKinds(): Map<string, Kind>[] {
 }
 
 let kinds: Map<string, Kind>[] | undefined;
+const caches: (WordCache<Kind> | undefined)[] = new Array(256).fill(undefined);
 
-export function findKind(rmgr: number, name: string): Kind | undefined {
+function kindsOf(rmgr: number): Map<string, Kind> {
   kinds ??= listKinds();
-  return kinds[rmgr]?.get(name);
+  return kinds[rmgr] as Map<string, Kind>;
 }
 
-/** Whether `name` may be what is left of a longer one. */
-export function beginsKind(rmgr: number, name: string): boolean {
-  return [...(kinds?.[rmgr] ?? [])].some(
-    ([whole, kind]) => kind.namesBlocks && whole.startsWith(name),
-  );
+function cacheFor(rmgr: number): WordCache<Kind> {
+  caches[rmgr] = new WordCache((name) => kindsOf(rmgr).get(name));
+  return caches[rmgr];
 }
+
+export const findKind = (rmgr: number, name: string): Kind | undefined =>
+  (caches[rmgr] ?? cacheFor(rmgr)).get(name);
+
+/** Whether `name` may be what is left of the name of a kind that has blocks. */
+export const beginsKind = (rmgr: number, name: string): boolean =>
+  [...kindsOf(rmgr)].some(([whole, kind]) => kind.namesBlocks && whole.startsWith(name));

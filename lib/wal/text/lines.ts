@@ -44,26 +44,27 @@ async function* decoded(portions: AsyncIterable<Buffer>): AsyncGenerator<string>
   if (failures.length > 0) throw failures[0];
 }
 
-/** Some lines at a time, without their ends: LF, CRLF or CR. Throws at one that is too long. */
-export async function* linesOf(portions: AsyncIterable<Buffer>): AsyncGenerator<string[]> {
+/** Some whole lines at a time, with LF between them for LF, CRLF or CR. Refuses one too long. */
+export async function* linesOf(
+  portions: AsyncIterable<Buffer>,
+  nextLine: () => number,
+): AsyncGenerator<string> {
   let unfinished = "";
   let afterReturn = false;
-  let count = 0;
   for await (const piece of decoded(portions)) {
     let text: string = afterReturn && piece.startsWith("\n") ? piece.slice(1) : piece;
     afterReturn = text.endsWith("\r");
     if (text.includes("\r")) text = text.replace(/\r\n?/g, "\n");
     const end = text.lastIndexOf("\n");
     const added = end < 0 ? text.length : text.indexOf("\n");
-    checkLength(unfinished.length + added, "the line", count + 1);
+    checkLength(unfinished.length + added, "the line", nextLine());
     if (end < 0) {
       unfinished += text;
       continue;
     }
-    const lines = plain(unfinished + text.slice(0, end)).split("\n");
+    const lines = plain(unfinished + text.slice(0, end));
     unfinished = text.slice(end + 1);
-    count += lines.length;
     yield lines;
   }
-  if (unfinished !== "") yield [plain(unfinished)];
+  if (unfinished !== "") yield plain(unfinished);
 }

@@ -6,11 +6,12 @@
 // between two records, and a warning where the listing has ended.
 
 import { BadLine, quoted } from "./bad-line.js";
-import { REF_MARK } from "./block-refs.js";
-import { checkLength, checkParts } from "./limits.js";
+import { REF_MARK, readTail } from "./block-refs.js";
+import { Cursor } from "./cursor.js";
+import { checkLength, checkParts, MAX_PARTS } from "./limits.js";
 import type { Format, Reading } from "./reading.js";
 import { isComment, isElision, isFence, isPrompt, marginLike } from "./surroundings.js";
-import { RECORD_MARK, WaldumpRecord } from "./waldump.js";
+import { RECORD_MARK, readRecord } from "./waldump.js";
 
 /** A line that was joined to a record's first. */
 interface Piece {
@@ -37,15 +38,16 @@ export const isPartOfRecord = (text: string): boolean =>
 
 /** Where a record begins on the line, or -1. */
 export function recordStart(line: string): number {
-  if (line.startsWith(RECORD_MARK)) return 0;
   const at = line.indexOf(RECORD_MARK);
-  if (at < 0 || isComment(line.trimStart())) return -1;
+  if (at <= 0) return at;
+  if (isComment(line.trimStart())) return -1;
   if (line.includes("(rec/tot)", at)) return at;
   return SHORT_START.test(line.slice(at)) && !isPrompt(line.trimStart()) ? at : -1;
 }
 
 /** Docker's own log files keep each line in JSON. */
 function unwrapped(line: string): string {
+  if (!line.startsWith('{"log":') || line.length > MAX_PARTS) return line;
   try {
     return String(JSON.parse(line).log).trimEnd();
   } catch {
@@ -61,11 +63,13 @@ const notOurs = ({ text, line }: Pick<Piece, "text" | "line">): BadLine =>
 
 export class Listing implements Format {
   readonly #reading: Reading;
-  readonly #record: WaldumpRecord;
+  readonly #cursor = new Cursor();
   // The record whose lines are being gathered.
   #text = "";
   #line = 0;
   #pieces: Piece[] = [];
+  /** One of them does not begin with a block reference. */
+  #unchecked = false;
   #margin = "";
   #marginPattern = /^/;
   #previous = "";
@@ -76,11 +80,17 @@ export class Listing implements Format {
 
   constructor(reading: Reading) {
     this.#reading = reading;
-    this.#record = new WaldumpRecord(reading);
+    reading.describer = "pg_waldump";
   }
 
   read(given: string): void {
-    const line = given.startsWith('{"log":') ? unwrapped(given) : given;
+    const first = given.length > 0 ? given[0] : "";
+    const line = first === "{" ? unwrapped(given) : given;
+    // The usual line of --bkp-details.
+    if (first === "\t" && line.lastIndexOf(REF_MARK, 1) === 1) {
+      this.#join(line.trim(), line, true);
+      return;
+    }
     const at = recordStart(line);
     if (at < 0) {
       this.#readOther(line);
@@ -122,6 +132,7 @@ export class Listing implements Format {
     } else if (this.#ended) {
       this.#ignore({ text, line: this.#reading.line });
     } else {
+      this.#unchecked = true;
       const needed = this.#previous.length + 1 + `${text} `.indexOf(" ");
       this.#join(text, line, needed >= LEAST_FILL * this.#widest);
     }
@@ -167,28 +178,30 @@ export class Listing implements Format {
   #close(): void {
     if (this.#text === "") return;
     const pieces = this.#pieces;
-    const { refs } = this.#record;
+    const cursor = this.#cursor;
     let strays: Piece[] = [];
     try {
-      const text = pieces.length === 0 ? this.#text : this.#text.slice(0, this.#endOfDescription());
-      const draft = this.#record.read(text, this.#line);
-      if (pieces.length > 0) {
-        strays = pieces.filter(({ at }) => at >= refs.at);
+      const text = this.#unchecked ? this.#text.slice(0, this.#endOfDescription()) : this.#text;
+      cursor.reset(text);
+      const draft = readRecord(cursor, this.#reading, this.#line);
+      if (cursor.at < this.#text.length) {
+        strays = pieces.filter(({ at }) => at >= cursor.at);
         // Its digits were taken for the rest of a block's number.
         const last = pieces[pieces.length - strays.length - 1];
-        if (last && /^\d+[-:./]\d/.test(last.text) && refs.at < last.at + last.text.length) {
+        if (last && /^\d+[-:./]\d/.test(last.text) && cursor.at < last.at + last.text.length) {
           throw notOurs(last);
         }
       }
-      refs.readTail(draft, text, strays[0]?.at);
+      readTail(draft, cursor, strays[0]?.at);
     } catch (error) {
       if (!(error instanceof BadLine) || error.line !== undefined) throw error;
       throw new BadLine(
         error.message,
-        pieces.findLast(({ at }) => at <= refs.at)?.line ?? this.#line,
+        pieces.findLast(({ at }) => at <= cursor.at)?.line ?? this.#line,
       );
     }
     this.#text = "";
+    this.#unchecked = false;
     if (pieces.length > 0) this.#pieces = [];
     // Whatever follows, this record is whole.
     try {

@@ -1,15 +1,17 @@
 // One pass over a text: what every format writes to.
 
 import { BadLine } from "./bad-line.js";
-import { BLOCK_SIZE, Draft } from "./draft.js";
+import { BLOCK_SIZE, Draft, type Ref } from "./draft.js";
 import { advance, compare, formatPosition, type Position } from "./position.js";
 import { Remarks } from "./remarks.js";
 import { Spool } from "./spool.js";
 import { Versions } from "./versions.js";
 
-/** A kind of text. Both functions throw BadLine. */
+/** A kind of text. Its functions throw BadLine. */
 export interface Format {
   read(line: string): void;
+  /** Takes many lines at once, and counts them, unless it returns false. */
+  readMany?(lines: string): boolean;
   end(): void;
 }
 
@@ -26,16 +28,19 @@ const CUT_OFF =
   "block references are missing or cut off, so counts will be too low. " +
   "Copy whole lines, with every blkref";
 
+const lacksLength = (ref: Ref): boolean => ref.hasImage && ref.imageLength === 0;
+
 /** Shares the image bytes among the images whose length is not known. Gives the record's length. */
 function settleLengths(draft: Draft): number {
-  const headers = RECORD_HEADER_BYTES + REF_HEADER_BYTES * draft.refs.length;
+  const headers = RECORD_HEADER_BYTES + REF_HEADER_BYTES * draft.refCount;
   let unknown = 0;
-  for (const ref of draft.refs) if (ref.hasImage && ref.imageLength === 0) unknown++;
+  for (let i = 0; i < draft.refCount; i++) if (lacksLength(draft.ref(i))) unknown++;
   const length = draft.length ?? headers + unknown * BLOCK_SIZE;
   if (unknown === 0) return length;
   let left = draft.imageBytes ?? Math.max(length - headers, 0);
-  for (const ref of draft.refs) {
-    if (ref.hasImage && ref.imageLength === 0) {
+  for (let i = 0; i < draft.refCount; i++) {
+    const ref = draft.ref(i);
+    if (lacksLength(ref)) {
       ref.imageLength = Math.min(Math.floor(left / unknown--), BLOCK_SIZE);
     }
     left = Math.max(left - ref.imageLength, 0);
@@ -62,6 +67,7 @@ export class Reading {
   describer: "pg_waldump" | "pg_walinspect" | undefined;
   /** How many records are finished. */
   records = 0;
+  readonly #draft = new Draft();
   #open: Draft | undefined;
   #next = FIRST_LSN;
 
@@ -79,8 +85,15 @@ export class Reading {
       throw new BadLine(`the LSN ${formatPosition(lsn)} is too high`);
     }
     this.finish(lsn);
-    this.#open = new Draft(lsn ?? this.#next, line);
+    this.#draft.reset(lsn ?? this.#next, line);
+    this.#open = this.#draft;
     return this.#open;
+  }
+
+  /** As `begin`, but gives the open record if that has this LSN. */
+  beginOrContinue(lsn: Position | undefined, line = this.line): Draft {
+    const open = this.#open;
+    return lsn && open && compare(lsn, open.lsn) === 0 ? open : this.begin(lsn, line);
   }
 
   /** `next` is where the following record begins, if that is known. */

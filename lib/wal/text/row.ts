@@ -1,7 +1,8 @@
 // What the columns of a table, or the keys of an object, mean.
 
 import { BadLine } from "./bad-line.js";
-import { REF_MARK, RefReader } from "./block-refs.js";
+import { REF_MARK, readRefs, readTail } from "./block-refs.js";
+import { Cursor } from "./cursor.js";
 import { describe } from "./description.js";
 import { BLOCK_SIZE, type Draft, IMAGE_CODECS, MAX_BLOCK_ID, type Ref } from "./draft.js";
 import { compare } from "./position.js";
@@ -113,6 +114,8 @@ export function fieldsOf(names: readonly string[]): (Field | undefined)[] {
 /** Where a file gives only block numbers: a new cluster's first table. */
 export const DEFAULT_RELATION: Relation = { tablespace: 1663, database: 5, relation: 16384 };
 
+const REFS = new Cursor();
+
 /** As pg_get_wal_records_info lists them. */
 export function addListedRefs(draft: Draft, text: string): void {
   const start = text.indexOf(REF_MARK);
@@ -120,9 +123,9 @@ export function addListedRefs(draft: Draft, text: string): void {
     draft.cutOff = true;
     return;
   }
-  const refs = new RefReader();
-  refs.read(draft, text, start);
-  refs.readTail(draft, text);
+  REFS.reset(text);
+  readRefs(draft, REFS, start);
+  readTail(draft, REFS);
 }
 
 function addInspected(draft: Draft, row: Row, reading: Reading): void {
@@ -137,7 +140,9 @@ function addInspected(draft: Draft, row: Row, reading: Reading): void {
       reading.versions,
     );
   }
-  const [end, imageBytes, refs] = [row[Field.EndLsn], row[Field.ImageBytes], row[Field.BlockRefs]];
+  const end = row[Field.EndLsn];
+  const imageBytes = row[Field.ImageBytes];
+  const refs = row[Field.BlockRefs];
   if (end !== undefined) {
     draft.end = toPosition(end);
     if (compare(draft.end, draft.lsn) <= 0 || draft.end.high > draft.lsn.high + 1) {
@@ -151,10 +156,8 @@ function addInspected(draft: Draft, row: Row, reading: Reading): void {
 
 /** Opens the record that the row describes, or goes on with the one that has its LSN. */
 export function toRecord(row: Row, reading: Reading, line = reading.line): Draft {
-  const given = row[Field.Lsn];
-  const lsn = given === undefined ? undefined : toPosition(given);
-  const { open } = reading;
-  const draft = lsn && open && compare(lsn, open.lsn) === 0 ? open : reading.begin(lsn, line);
+  const lsn = row[Field.Lsn];
+  const draft = reading.beginOrContinue(lsn === undefined ? undefined : toPosition(lsn), line);
   const rmgr = row[Field.Rmgr];
   const info = row[Field.Info];
   const length = row[Field.Length];
@@ -168,22 +171,25 @@ export function toRecord(row: Row, reading: Reading, line = reading.line): Draft
 }
 
 export const namesWholeRelation = (value: Value | undefined): value is string =>
-  typeof value === "string" && value.includes("/");
+  typeof value === "string" && /^\d.*\//.test(value);
 
 function relationOf(row: Row): Relation {
-  const relation = row[Field.Relation] ?? DEFAULT_RELATION.relation;
-  if (namesWholeRelation(relation)) return toRelation(relation);
+  const tablespace = row[Field.Tablespace];
+  const database = row[Field.Database];
+  const given = row[Field.Relation] ?? DEFAULT_RELATION.relation;
+  if (namesWholeRelation(given)) return toRelation(given);
   return {
-    tablespace: toNumber(row[Field.Tablespace] ?? DEFAULT_RELATION.tablespace, "tablespace"),
-    database: toNumber(row[Field.Database] ?? DEFAULT_RELATION.database, "database"),
-    relation: toNumber(relation, "relation"),
+    tablespace:
+      tablespace === undefined ? DEFAULT_RELATION.tablespace : toNumber(tablespace, "tablespace"),
+    database: database === undefined ? DEFAULT_RELATION.database : toNumber(database, "database"),
+    relation: toNumber(given, "relation"),
   };
 }
 
 /** As pg_get_wal_block_info gives it: a length, and flags such as "{HAS_HOLE,APPLY}". */
 function addInspectedImage(ref: Ref, length: Value | undefined, info: Value | undefined): void {
   if (length !== undefined) ref.imageLength = toNumber(length, "block_fpi_length", BLOCK_SIZE);
-  if (ref.imageLength === 0 && (length !== undefined || info === undefined)) return;
+  if (length !== undefined && ref.imageLength === 0) return;
   const flags = String(info ?? "APPLY").toLowerCase();
   ref.hasImage = true;
   ref.appliesImage = flags.includes("apply");
@@ -201,13 +207,18 @@ export function addBlock(draft: Draft, row: Row): void {
     return;
   }
   const id = row[Field.BlockId];
+  const fork = row[Field.Fork];
+  const image = row[Field.Image];
+  const willInit = row[Field.WillInit];
   const ref = draft.addRef(
     relationOf(row),
-    toFork(row[Field.Fork] ?? "main"),
+    fork === undefined ? 0 : toFork(fork),
     toNumber(block, "block", MAX_BLOCK),
     id === undefined ? undefined : toNumber(id, "block_id", MAX_BLOCK_ID),
   );
-  ref.hasImage = ref.appliesImage = toFlag(row[Field.Image], "image");
-  if (row[Field.WillInit] !== undefined) ref.willInit = toFlag(row[Field.WillInit], "willInit");
-  addInspectedImage(ref, row[Field.ImageLength], row[Field.ImageInfo]);
+  if (image !== undefined) ref.hasImage = ref.appliesImage = toFlag(image, "image");
+  if (willInit !== undefined) ref.willInit = toFlag(willInit, "willInit");
+  if ((row[Field.ImageLength] ?? row[Field.ImageInfo]) !== undefined) {
+    addInspectedImage(ref, row[Field.ImageLength], row[Field.ImageInfo]);
+  }
 }

@@ -29,6 +29,7 @@ function putRef(view: DataView, at: number, ref: Ref): void {
 
 export class Spool {
   #view = new DataView(new ArrayBuffer(FIRST_CAPACITY));
+  #capacity = FIRST_CAPACITY;
   #size = 0;
 
   get size(): number {
@@ -45,8 +46,9 @@ export class Spool {
   #reserve(bytes: number): number {
     const at = this.#size;
     this.#size += bytes;
-    if (this.#size > this.#view.byteLength) {
-      const larger = new Uint8Array(2 * this.#size);
+    if (this.#size > this.#capacity) {
+      this.#capacity = 2 * this.#size;
+      const larger = new Uint8Array(this.#capacity);
       larger.set(new Uint8Array(this.#view.buffer, 0, at));
       this.#view = new DataView(larger.buffer);
     }
@@ -54,8 +56,8 @@ export class Spool {
   }
 
   add(draft: Draft, length: number, end: Position): void {
-    const { lsn, refs, mainData, kind, rmgr = RMGR_GENERIC } = draft;
-    let at = this.#reserve(RECORD_BYTES + REF_BYTES * refs.length + 4 * mainData.length);
+    const { lsn, refCount, mainData, kind, rmgr = RMGR_GENERIC } = draft;
+    let at = this.#reserve(RECORD_BYTES + REF_BYTES * refCount + 4 * mainData.length);
     const view = this.#view;
     view.setUint32(at, lsn.low, true);
     view.setUint32(at + 4, lsn.high, true);
@@ -64,19 +66,14 @@ export class Spool {
     view.setUint32(at + 16, length, true);
     view.setUint32(at + 20, draft.xid, true);
     view.setUint32(at + 24, 4 * mainData.length, true);
-    view.setUint8(at + 28, refs.length);
+    view.setUint8(at + 28, refCount);
     view.setUint8(at + 29, rmgr);
     view.setUint8(at + 30, draft.info ?? (rmgr === RMGR_XLOG ? XLOG_FPI : 0));
     view.setUint8(at + 31, kind?.since ?? 0);
     view.setUint8(at + 32, kind?.until ?? 0xff);
     at += RECORD_BYTES;
-    for (const ref of refs) {
-      putRef(view, at, ref);
-      at += REF_BYTES;
-    }
-    for (const word of mainData) {
-      view.setUint32(at, word, true);
-      at += 4;
-    }
+    for (let i = 0; i < refCount; i++, at += REF_BYTES) putRef(view, at, draft.ref(i));
+    for (let i = 0; i < mainData.length; i++)
+      view.setUint32(at + 4 * i, mainData[i] as number, true);
   }
 }

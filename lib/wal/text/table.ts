@@ -13,6 +13,8 @@ import {
   toRecord,
 } from "./row.js";
 import { isElision, isFence, isPrompt } from "./surroundings.js";
+import { decimalIn, type Value } from "./values.js";
+import { WordCache } from "./word-cache.js";
 
 const NO_VALUE = /^(?:-|\\N|null|\(null\)|\[null\]|¤|∅|na|n\/a)$/i;
 /** #N/A, #DIV/0!, #NAME?, their translations, and what a column that is too narrow shows. */
@@ -21,17 +23,18 @@ const ROW_COUNT = /^\((\d+) \p{L}+\)$/u;
 const PSQL_REMARK = /^(?:Time: [\d.,]+ ms|COPY \d+$|Expanded display is|Output format is)/;
 const MAX_NAMED_COLUMNS = 20;
 
-function meansNoValue(cell: string): boolean {
-  if (cell === "") return true;
-  const first = cell.charCodeAt(0);
-  // Most cells begin with a digit, or a letter before N.
-  return (
-    !(first >= 0x30 && first < 0x4e) &&
-    cell.length <= 6 &&
-    cell !== "false" &&
-    cell !== "main" &&
-    NO_VALUE.test(cell)
-  );
+const NO_VALUES = new WordCache((cell) => NO_VALUE.test(cell));
+const MAX_DIGITS = 10;
+
+const isDigit = (code: number): boolean => code >= 0x30 && code <= 0x39;
+
+/** Undefined if the cell is empty, or says that it has no value. */
+function valueIn(cell: string, field: Field): Value | undefined {
+  const number = cell.length <= MAX_DIGITS ? decimalIn(cell, 0, cell.length) : -1;
+  if (number >= 0) return field === Field.Fork || field === Field.Lsn ? cell : number;
+  if (cell === "false" && (field === Field.Image || field === Field.WillInit)) return false;
+  const text = cell.trim();
+  return text === "" || (text.length <= 6 && NO_VALUES.get(text)) ? undefined : text;
 }
 
 /** How many of the cells name a field, if they can be a header, and otherwise 0. */
@@ -49,12 +52,14 @@ export class Table {
   /** A program wrote it, so every row is as wide as the header. */
   readonly #inspected: boolean;
   readonly #row = emptyRow();
+  readonly #above: string[];
   #rowsSinceFooter = 0;
 
   constructor(header: readonly string[], reading: Reading) {
     this.#reading = reading;
     this.#header = header.map((name) => name.trim());
     this.#fields = fieldsOf(header);
+    this.#above = header.map(() => "");
     this.#inspected = areWalinspects(header) && this.has(Field.RecordType);
     this.#relationColumns = [Field.Tablespace, Field.Database, Field.Relation]
       .map((field) => this.#fields.indexOf(field))
@@ -90,10 +95,18 @@ export class Table {
     }
   }
 
+  /** Whether the cells are surely a row, so that `skips` need not be asked. */
+  isPlainRow(cells: readonly string[]): boolean {
+    const first = cells[0] as string;
+    return cells.length === this.#header.length && first.length > 0 && isDigit(first.charCodeAt(0));
+  }
+
   /** Whether the line is something around the rows. `cells` are what it would hold as a row. */
   skips(line: string, cells: readonly string[]): boolean {
     const text = line.trim();
     const fits = cells.length === this.width;
+    // Files that were joined repeat their header.
+    if (this.#header.every((name, column) => cells[column]?.trim() === name)) return true;
     if (text.startsWith("#") || text.startsWith("//")) {
       const first = (cells[0] as string).trim();
       if (ERROR_CELL.test(first) || (fits && this.width > 1 && /^#+$/.test(first))) return false;
@@ -120,8 +133,6 @@ export class Table {
   /** `line` is where the row begins. */
   add(cells: readonly string[], line: number): void {
     try {
-      // Files that were joined repeat their header.
-      if (this.#header.every((name, column) => cells[column]?.trim() === name)) return;
       this.#addRow(cells, line);
     } catch (error) {
       throw error instanceof BadLine ? new BadLine(error.message, line) : error;
@@ -131,20 +142,24 @@ export class Table {
   /** False if no known column has a value. */
   #fill(row: Row, cells: readonly string[]): boolean {
     const fields = this.#fields;
+    const above = this.#above;
     let filled = false;
     for (let column = 0; column < fields.length; column++) {
       const field = fields[column];
       if (field === undefined || field === Field.Unused) continue;
-      const cell = column < cells.length ? (cells[column] as string).trim() : "";
-      const given = !meansNoValue(cell);
-      row[field] = given ? cell : undefined;
-      filled ||= given;
+      const cell = column < cells.length ? (cells[column] as string) : "";
+      // Most cells repeat the one above, whose value is in the row still.
+      if (cell !== above[column]) {
+        above[column] = cell;
+        row[field] = valueIn(cell, field);
+      }
+      if (row[field] !== undefined) filled = true;
     }
     return filled;
   }
 
   #checkWidth(cells: readonly string[]): void {
-    const extra = cells.slice(this.width).find((cell) => !meansNoValue(cell.trim()));
+    const extra = cells.slice(this.width).find((cell) => valueIn(cell, Field.Unused) !== undefined);
     if (extra !== undefined) {
       throw new BadLine(
         `there are more values than the header's ${this.width} columns, beginning with ${quoted(extra.trim())}`,
@@ -178,7 +193,8 @@ export class Table {
 
   /** A default is right for a column that is absent. For a gap in one, it would name another file. */
   #requireRelation(row: Row): void {
-    for (const column of this.#relationColumns) {
+    for (let i = 0; i < this.#relationColumns.length; i++) {
+      const column = this.#relationColumns[i] as number;
       if (row[this.#fields[column] as Field] !== undefined) continue;
       if (namesWholeRelation(row[Field.Relation])) return;
       throw new BadLine(`there is a block, but no value for ${quoted(this.#header[column])}`);

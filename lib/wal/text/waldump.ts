@@ -1,55 +1,74 @@
 // One record of pg_waldump 13 to 18, with or without --bkp-details, once its lines are joined.
 
 import { BadLine, quoted } from "./bad-line.js";
-import { REF_MARK, RefReader } from "./block-refs.js";
+import { REF_MARK, readRefs } from "./block-refs.js";
+import { alphabet, type Cursor, label } from "./cursor.js";
 import { describe } from "./description.js";
 import type { Draft } from "./draft.js";
 import type { Reading } from "./reading.js";
-import { MAX_RECORD_LENGTH, toNumber, toPosition, toRmgr } from "./values.js";
+import { MAX_RECORD_LENGTH, toNumber, toRmgr } from "./values.js";
 
 export const RECORD_MARK = "rmgr:";
 
-/** It needs no space, since wrapping may have taken any of them. */
-const HEAD =
-  /^rmgr:\s*(\w+?)\s*(?:len\s*)?\(rec\/tot\):\s*(\d+)\/\s*(\d+),\s*tx:\s*(\d+),\s*lsn:\s*([^\s,]+),\s*(?:prev\s*[^\s,]+,\s*)?desc:\s*(RESTORE_POINT|Generic|[A-Z_+]*)\s*/;
-const LABELS = ["(rec/tot):", "tx:", "lsn:", "desc:"];
+const LEN = label("len");
+const LENGTH = label("(rec/tot):");
+const TOTAL_LENGTH = label("/");
+const XID = label(", tx:");
+const LSN = label(", lsn:");
+const PREVIOUS = label(", prev");
+const DESCRIPTION = label(", desc:");
+const WORD = alphabet(/\w/);
+const CAPITALS = alphabet(/[A-Z_+]/);
+/** Capitals do not show where these names end. */
+const ODD_NAMES = ["Generic", "RESTORE_POINT"];
 
 function unreadableHead(text: string): BadLine {
-  const missing = LABELS.find((label) => !text.includes(label));
+  const missing = ["(rec/tot):", "tx:", "lsn:", "desc:"].find((word) => !text.includes(word));
   if (missing) return new BadLine(`"${missing}" is missing, as if the line were cut off`);
   return new BadLine(`expected a line of pg_waldump's, not ${quoted(text)}`);
 }
 
-export class WaldumpRecord {
-  readonly refs = new RefReader();
-  readonly #reading: Reading;
+function readRmgr(cursor: Cursor): string {
+  cursor.at = RECORD_MARK.length;
+  const word = cursor.word(WORD);
+  // Wrapping may have taken the spaces between them.
+  return cursor.take(LEN) ? word : word.replace(/len$/, "");
+}
 
-  constructor(reading: Reading) {
-    this.#reading = reading;
-    reading.describer = "pg_waldump";
+function readName(cursor: Cursor): string {
+  const name = cursor.word(CAPITALS);
+  if (name.length > 1 && name.length <= "RESTORE_POINT".length) return name;
+  const start = cursor.at - name.length;
+  const odd = ODD_NAMES.find((whole) => cursor.text.startsWith(whole, start));
+  if (odd) cursor.at = start + odd.length;
+  return odd ?? name;
+}
+
+/** Leaves the cursor after the last reference, or else at the end. */
+export function readRecord(cursor: Cursor, reading: Reading, line: number): Draft {
+  const { text } = cursor;
+  const rmgrName = readRmgr(cursor);
+  const withoutImages = cursor.numberAfter(LENGTH);
+  const length = cursor.numberAfter(TOTAL_LENGTH);
+  const xid = cursor.numberAfter(XID);
+  const lsn = cursor.take(LSN) ? cursor.position() : undefined;
+  if (cursor.take(PREVIOUS)) cursor.position();
+  if (Math.min(withoutImages, length, xid) < 0 || !lsn || !cursor.take(DESCRIPTION)) {
+    cursor.at = 0;
+    throw unreadableHead(text);
   }
+  const rmgr = toRmgr(rmgrName);
+  const draft = reading.begin(lsn, line);
+  draft.rmgr = rmgr;
+  draft.length = toNumber(length, "length", MAX_RECORD_LENGTH);
+  draft.imageBytes = Math.max(length - withoutImages, 0);
+  draft.xid = xid;
 
-  /** Afterwards, `refs.at` is where the last reference ends, or else the text. */
-  read(text: string, line: number): Draft {
-    this.refs.at = 0;
-    const head = HEAD.exec(text);
-    if (!head) throw unreadableHead(text);
-    const rmgr = toRmgr(head[1] as string);
-    const withoutImages = toNumber(head[2] as string, "length");
-    const length = toNumber(head[3] as string, "length", MAX_RECORD_LENGTH);
-    const xid = toNumber(head[4] as string, "tx");
-
-    const draft = this.#reading.begin(toPosition(head[5] as string), line);
-    draft.rmgr = rmgr;
-    draft.length = length;
-    draft.imageBytes = Math.max(length - withoutImages, 0);
-    draft.xid = xid;
-    const refsAt = text.indexOf(REF_MARK, head[0].length);
-    const description = text.slice(head[0].length, refsAt < 0 ? text.length : refsAt);
-    describe(draft, rmgr, head[6] as string, description, this.#reading.versions);
-
-    this.refs.at = text.length;
-    if (refsAt >= 0 && !draft.kind?.holdsAnyText) this.refs.read(draft, text, refsAt);
-    return draft;
-  }
+  const name = readName(cursor);
+  const refsAt = text.indexOf(REF_MARK, cursor.at);
+  const description = text.slice(cursor.next(), refsAt < 0 ? text.length : refsAt);
+  describe(draft, rmgr, name, description, reading.versions);
+  if (refsAt >= 0 && !draft.kind?.holdsAnyText) readRefs(draft, cursor, refsAt);
+  else cursor.at = text.length;
+  return draft;
 }
