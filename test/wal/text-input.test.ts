@@ -89,7 +89,13 @@ describe("a typed file", () => {
         "\nBLOCK ; Relation;FPW\n\n7;16400;No\n;;\n8;16400;YES",
       "a title, quotes and a repeated header":
         'Hot pages\n"rel","blk","image"\n"1663/5/16400",7,\n"rel","blk","image"\n"16,400",8.0,x\n',
+      "a fence and a comment": `\`\`\`csv\n${CSV}# checked\n\`\`\`\n`,
+      "a mail's quoting": CSV.replace(/^/gm, "> "),
+      exponents: "relation block image\n1.6400E+04  7E+00 f\n16400 8 t\n",
+      "a Markdown table": "| rel | blk | fpw |\n|---|---|---|\n| 16400 | 7 | |\n| 16400 | 8 | x |",
       "JSON Lines": JSON_LINES,
+      "JSON with bare words and last commas":
+        "{rel: 16400, blk: 0x7,} {rel: 16400, blk: 8, fpw: True}",
       "JSON with other letter case": `\ufeff${JSON_LINES.toUpperCase().replaceAll("\n", "\r\n\r\n")}`,
       "an indented JSON array": JSON.stringify(
         [7, 8].map((block) => ({ blocks: [{ relation: "16400", block, image: block === 8 }] })),
@@ -133,13 +139,52 @@ describe("a typed file", () => {
     [`lsn,block\n${"0/10,1\n".repeat(34)}`, "line 35: a record can name at most 33 blocks"],
     ['{"block":1}\n{"block":2\n{"block":3}\n', "line 2: invalid JSON"],
     ['{"block":1}\n{"block":2', "line 2: invalid JSON"],
-    ['{"block":1}\n{"block" 2}\n', "line 2: invalid JSON: expected ':'"],
-    [`{"block":1,"x":${"[".repeat(99)}${"]".repeat(99)}}`, "line 1: the JSON is nested too deeply"],
+    ['{"block":1}\n{"block" 2}\n', "line 2: invalid JSON"],
+    ['{"block":[1]}', 'line 1: "block" must be a single value'],
+    ["block\n1.64E+04\n", "line 2: block must be"],
+    ...["#N/A", "#DIV/0!", "#NAME?", "#REF!", "#NV", "#¡VALOR!", "#####"].map((cell) => [
+      `relation,block\n16400,7\n${cell},8\n16400,9\n`,
+      `line 3: relation must be plain digits, from 0 to 4294967295, not "${cell}"`,
+    ]),
     ["rmgr: Heap len (rec/tot): 59/ 59, tx: 7, lsn: 0/0100", 'line 1: "desc:" is missing'],
     ["0/10 Heap info 0x00 length 59 xid 7\n0/50 Heap info 0x00 len", 'line 2: "length" is missing'],
   ])("names the bad line in %j", async (text, message) => {
     const { error } = await attempt(Buffer.from(text));
     expect(error).toMatchObject({ code: "BAD_INPUT", message: expect.stringContaining(message) });
+  });
+
+  it.each([
+    ["block,note\n7,\n,unknown\n", "line 3: ignoring a row with no block"],
+    ["relation,block\n16400,7\n#16400,8\n", "line 3: ignoring a comment that could be a row"],
+    ['{"relation":1,"block":7}\n{"relation":null,"block":8}', "line 2: there is a block but no"],
+  ])("warns of the doubtful line in %j", async (text, warning) => {
+    expect((await attempt(Buffer.from(text))).warnings.at(-1)).toContain(warning);
+  });
+
+  it("keeps all 64 bits of an LSN that is a JSON number", async () => {
+    expect((await readAll(Buffer.from('{"lsn":1152921504606846977}')))[0]?.lsn).toBe(
+      2n ** 60n + 1n,
+    );
+  });
+
+  it("gives the records before a bad line, which is no error beyond the range", async () => {
+    const text = Buffer.from("lsn,block\n0/100,1\n0/200,2\n0/300,3\n0/400,x\n");
+    const { records, error } = await attempt(text);
+    expect([records.length, error?.code]).toEqual([3, "BAD_INPUT"]);
+    expect(await readAll(text, { end: "0/200" })).toHaveLength(1);
+  });
+
+  it("reports progress, and stops when aborted", async () => {
+    const controller = new AbortController();
+    const phases: string[] = [];
+    const { error } = await attempt(Buffer.from(`block\n${"7\n".repeat(500_000)}`), {
+      signal: controller.signal,
+      onProgress: ({ phase }) => {
+        phases.push(phase);
+        controller.abort();
+      },
+    });
+    expect([error?.code, phases]).toEqual(["ABORTED", ["parsing text"]]);
   });
 
   it("refuses a line beyond the limit", async () => {

@@ -92,7 +92,9 @@ export class AnyText {
     this.#format?.read(text);
   }
 
-  #mayBeHeader(text: string): boolean {
+  #mayBeHeader(line: string): boolean {
+    // psql pads a name to the width of its column.
+    const text = line.replace(/ {2,}/g, " ");
     // A query names the columns too.
     if (
       text.length > MAX_HEADER_LENGTH ||
@@ -104,7 +106,7 @@ export class AnyText {
 
   #beginTable({ text, line }: Header, next: string): void {
     const reading = this.#reading;
-    const separator = separatorOf(text);
+    const separator = separatorOf(text.replace(/ {2,}/g, " "));
     const aligned = separator === undefined || (isRule(next) && knownColumns(cellsOf(text)) > 0);
     this.#header = undefined;
     this.#format = aligned ? new Aligned(reading) : new Csv(separator, reading);

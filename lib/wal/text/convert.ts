@@ -34,7 +34,7 @@ class Conversion {
   readonly #name: string;
   readonly #options: ConvertOptions;
   #bytes = 0;
-  #reportedAt = 0;
+  #reportedAt = Number.NEGATIVE_INFINITY;
 
   constructor(file: TextFile, name: string, options: ConvertOptions) {
     this.#file = file;

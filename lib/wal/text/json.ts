@@ -38,6 +38,10 @@ const STRING_WORD_OR_LAST_COMMA = new RegExp(
 
 /** People type bare words and last commas. As strings, numbers also keep all 64 bits. */
 function parseTyped(text: string): JsonObject {
+  let tokens = 0;
+  // A key and its value are two.
+  for (const _ of text.matchAll(STRING_WORD_OR_LAST_COMMA))
+    checkParts(++tokens / 2, "values in an object");
   const strict = text.replace(STRING_WORD_OR_LAST_COMMA, (token) => {
     if (token === "," || token === "null") return token === "," ? "" : token;
     return JSON.stringify(

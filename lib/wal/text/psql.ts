@@ -98,6 +98,7 @@ export class Aligned implements Format {
   #goOn(line: string, parts: string[]): void {
     this.#length += line.length;
     checkLength(this.#length, "the row", this.#line);
+    checkParts(this.#reading.line - this.#line, "lines in a row", this.#line);
     for (const [column, part] of parts.entries()) {
       this.#cells[column] ??= new Cell();
       this.#cells[column].add(part, column < parts.length - 1 || line.length >= this.#ruleLength);
@@ -181,8 +182,9 @@ export class Expanded implements Format {
   }
 
   #addField(name: string | undefined, value: string): void {
+    checkParts(this.#reading.line - this.#line, "lines in a record", this.#line);
     if (name !== undefined) {
-      checkParts(this.#names.push(name), "fields in a record", this.#line);
+      this.#names.push(name);
       this.#cells.push(new Cell());
     }
     const cell = this.#cells.at(-1) ?? this.#refuse(value);

@@ -80,6 +80,7 @@ const MAX_NAME_LENGTH = 256;
 
 const simplified = (name: string): string =>
   name
+    .trim()
     .slice(0, MAX_NAME_LENGTH)
     .toLowerCase()
     .replace(/[^a-z\d]/g, "");
