@@ -13,6 +13,7 @@ import { MAX_BLOCK, toNumber } from "./values.js";
 
 export const REF_MARK = "blkref";
 
+const MARK = label(REF_MARK);
 const ID = label("blkref #");
 const RELATION = label(": rel");
 const FORK = label("fork");
@@ -32,8 +33,8 @@ const CUT_REF = /^blkref ?(?:#\d*:? ?(?:re?|rel ?[\d/]* ?(?:f[a-z ]*|bl?|blk)?)?
 const CUT_TAIL = /^\s*(?:[,;…]|\.\.\.|(?:\(|\(?FP?|f[a-zA-Z ]{0,20})\W{0,8}$)/;
 const DAMAGED_REF = /\b(?:rel|blk)\s*\d/;
 
-function unreadable({ text, at }: Cursor): BadLine {
-  const found = quoted(text.slice(at));
+function unreadable(cursor: Cursor): BadLine {
+  const found = quoted(cursor.rest());
   return new BadLine(
     `expected a reference such as "blkref #0: rel 1663/5/16384 blk 7", not ${found}`,
   );
@@ -83,10 +84,13 @@ function readRef(draft: Draft, cursor: Cursor): void {
     return;
   }
   cursor.at = start;
-  if (!CUT_REF.test(cursor.text.slice(start))) throw unreadable(cursor);
+  if (!CUT_REF.test(cursor.rest())) throw unreadable(cursor);
   draft.cutOff = true;
-  cursor.at = cursor.text.length;
+  cursor.at = cursor.end;
 }
+
+/** Where the next reference begins, or -1. */
+export const findRef = (cursor: Cursor): number => cursor.find(MARK);
 
 /** From the `REF_MARK` at `start` on. Leaves the cursor after the last reference, or at a fault. */
 export function readRefs(draft: Draft, cursor: Cursor, start: number): void {
@@ -94,7 +98,7 @@ export function readRefs(draft: Draft, cursor: Cursor, start: number): void {
   for (let next = start; next >= 0; ) {
     cursor.at = next;
     readRef(draft, cursor);
-    next = cursor.at === text.length ? -1 : text.indexOf(REF_MARK, cursor.at);
+    next = findRef(cursor);
     if (next - cursor.at > ", ".length && DAMAGED_REF.test(text.slice(cursor.at, next))) {
       throw unreadable(cursor);
     }
@@ -102,7 +106,7 @@ export function readRefs(draft: Draft, cursor: Cursor, start: number): void {
 }
 
 /** Judges what follows the last reference, up to `end`: a person's note is fine. */
-export function readTail(draft: Draft, cursor: Cursor, end = cursor.text.length): void {
+export function readTail(draft: Draft, cursor: Cursor, end = cursor.end): void {
   if (cursor.at >= end) return;
   const tail = cursor.text.slice(cursor.at, end);
   if (DAMAGED_REF.test(tail)) throw unreadable(cursor);

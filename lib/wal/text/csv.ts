@@ -11,6 +11,9 @@ import { knownColumns, Table } from "./table.js";
 /** A space comes last, so that "will init" stays one column where there is another separator. */
 const SEPARATORS = [",", ";", "\t", "|", " "];
 
+/** The cells of more than this would not stay in the processor's cache. */
+const BATCH_LENGTH = 8192;
+
 /** Cuts text into cells at one separator. */
 class Splitter {
   readonly separator: string;
@@ -83,8 +86,22 @@ export class Csv implements Format {
     else this.#table.add(cells, this.#line);
   }
 
-  /** One call of the parser, where each line is a row. */
+  /** Hands the parser many lines at a time, wherever each is a row. */
   readMany(lines: string): boolean {
+    for (let start = 0, end = 0; start <= lines.length; start = end + 1) {
+      end = lines.indexOf("\n", start + BATCH_LENGTH);
+      if (end < 0) end = lines.length;
+      const batch = lines.slice(start, end);
+      if (this.#readRows(batch)) continue;
+      for (const line of batch.split("\n")) {
+        this.#reading.line++;
+        this.read(line);
+      }
+    }
+    return true;
+  }
+
+  #readRows(lines: string): boolean {
     const table = this.#table;
     if (!table || this.#unfinished !== "" || lines.length > MAX_PARTS) return false;
     const { data, errors } = this.#splitter.parse(lines);

@@ -1,4 +1,4 @@
-// Walks along one line. It reads a copy in a typed array, which takes a third of the time that
+// Walks along a line. It reads a copy in a typed array, which takes a third of the time that
 // charCodeAt or a pattern with groups does.
 
 import type { Position } from "./position.js";
@@ -28,8 +28,10 @@ const DIGIT_VALUES = Uint8Array.from({ length: 0x80 }, (_, code) => {
 export class Cursor {
   text = "";
   at = 0;
+  /** Of the part that is being read: the text's end, or a line's. */
+  end = 0;
   #bytes = Buffer.allocUnsafeSlow(4096);
-  /** The text, and a zero at which every loop stops. */
+  /** The text, and a zero. That or a line's end stops every loop. */
   #codes = new Uint16Array(this.#bytes.buffer);
 
   reset(text: string): void {
@@ -41,6 +43,35 @@ export class Cursor {
     this.#codes[text.length] = 0;
     this.text = text;
     this.at = 0;
+    this.end = text.length;
+  }
+
+  /** Where the line that holds `from` ends. */
+  lineEnd(from: number): number {
+    const end = this.text.indexOf("\n", from);
+    return end < 0 ? this.text.length : end;
+  }
+
+  /** Whether exactly these characters stand at `at`. */
+  holds(words: Label, at: number): boolean {
+    if (at + words.length > this.text.length) return false;
+    for (let i = 0; i < words.length; i++) if (this.#codes[at + i] !== words[i]) return false;
+    return true;
+  }
+
+  /** Where these characters next stand, or -1. */
+  find(words: Label): number {
+    const codes = this.#codes;
+    const first = words[0];
+    for (let at = this.at, end = this.end; at < end; at++) {
+      if (codes[at] === first && this.holds(words, at)) return at;
+    }
+    return -1;
+  }
+
+  /** The text from `start` on, or from the cursor. */
+  rest(start = this.at): string {
+    return this.text.slice(start, this.end);
   }
 
   /** Where the next character is that is no space. */
@@ -52,7 +83,7 @@ export class Cursor {
   }
 
   get ended(): boolean {
-    return this.next() === this.text.length;
+    return this.next() >= this.end;
   }
 
   take(words: Label): boolean {

@@ -2,7 +2,7 @@
 
 import { BadLine } from "./bad-line.js";
 import type { Kind } from "./kinds.js";
-import type { Position } from "./position.js";
+import { type Position, place } from "./position.js";
 import type { Relation } from "./values.js";
 
 export const BLOCK_SIZE = 8192;
@@ -35,7 +35,7 @@ const NO_DATA = new Uint32Array();
 
 /** One draft serves for every record in turn, which halves the time that a short row takes. */
 export class Draft {
-  lsn: Position = { high: 0, low: 0 };
+  readonly lsn: Position = { high: 0, low: 0 };
   /** Where it begins in the text. */
   line = 0;
   end: Position | undefined;
@@ -54,7 +54,7 @@ export class Draft {
   readonly #refs = Array.from({ length: MAX_BLOCK_ID + 1 }, () => new Ref());
 
   reset(lsn: Position, line: number): void {
-    this.lsn = lsn;
+    place(this.lsn, lsn);
     this.line = line;
     this.end = this.rmgr = this.info = this.kind = this.length = this.imageBytes = undefined;
     this.xid = this.refCount = 0;

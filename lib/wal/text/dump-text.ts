@@ -40,10 +40,25 @@ export class DumpText implements Format {
   }
 
   read(line: string): void {
+    this.#cursor.reset(line);
+    this.#readLine();
+  }
+
+  readMany(lines: string): boolean {
     const cursor = this.#cursor;
-    cursor.reset(line);
+    cursor.reset(lines);
+    for (; cursor.at <= lines.length; cursor.at = cursor.end + 1) {
+      cursor.end = cursor.lineEnd(cursor.at);
+      this.#reading.line++;
+      this.#readLine();
+    }
+    return true;
+  }
+
+  #readLine(): void {
+    const cursor = this.#cursor;
     const lsn = cursor.position();
-    if (!lsn && isAside(line.trim())) return;
+    if (!lsn && isAside(cursor.rest().trim())) return;
     const draft = this.#reading.beginOrContinue(lsn ?? toPosition(cursor.word(WORD)));
     draft.rmgr = toRmgr(cursor.word(NAME));
     const kind = cursor.take(SLASH) ? findKind(draft.rmgr, cursor.word(WORD)) : undefined;
@@ -53,7 +68,7 @@ export class DumpText implements Format {
     draft.xid = this.#numberAfter(XID, "xid", MAX_UINT32);
     while (cursor.take(COMMA) && !cursor.ended) this.#readBlock(draft);
     if (cursor.ended) return;
-    const rest = quoted(line.slice(cursor.next()));
+    const rest = quoted(cursor.rest(cursor.next()));
     throw new BadLine(`expected "image", "init" or a comma, not ${rest}`);
   }
 

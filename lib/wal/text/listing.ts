@@ -7,7 +7,7 @@
 
 import { BadLine, quoted } from "./bad-line.js";
 import { REF_MARK, readTail } from "./block-refs.js";
-import { Cursor } from "./cursor.js";
+import { Cursor, label } from "./cursor.js";
 import { checkLength, checkParts, MAX_PARTS } from "./limits.js";
 import type { Format, Reading } from "./reading.js";
 import { isComment, isElision, isFence, isPrompt, marginLike } from "./surroundings.js";
@@ -26,6 +26,8 @@ interface Piece {
 /** Wrappers that balance their lines leave this much of the width in use. */
 const LEAST_FILL = 0.75;
 const TAB_EXTRA_COLUMNS = 7;
+const START = label(RECORD_MARK);
+const REF_LINE = label(`\n\t${REF_MARK}`);
 const SHORT_START = /^rmgr:\s*(?:\w+(?:\s+(?:le?|len|len\s.*))?\s*)?$/;
 const HEAD_TRACES = /rec\/tot|lsn:\s*\w+\/\w+,\s*prev|prev\s*\w+\/\w+,\s*desc:/;
 /** With 2>&1 they end up in the file, and the first of them even without. */
@@ -64,6 +66,7 @@ const notOurs = ({ text, line }: Pick<Piece, "text" | "line">): BadLine =>
 export class Listing implements Format {
   readonly #reading: Reading;
   readonly #cursor = new Cursor();
+  readonly #many = new Cursor();
   // The record whose lines are being gathered.
   #text = "";
   #line = 0;
@@ -84,25 +87,59 @@ export class Listing implements Format {
   }
 
   read(given: string): void {
-    const first = given.length > 0 ? given[0] : "";
-    const line = first === "{" ? unwrapped(given) : given;
-    // The usual line of --bkp-details.
-    if (first === "\t" && line.lastIndexOf(REF_MARK, 1) === 1) {
-      this.#join(line.trim(), line, true);
-      return;
-    }
+    const line = unwrapped(given);
     const at = recordStart(line);
     if (at < 0) {
       this.#readOther(line);
       return;
     }
-    this.#close();
+    this.#begin(line.length);
     this.#margin = line.slice(0, at);
     this.#text = line.slice(at).trimEnd();
     this.#line = this.#reading.line;
-    this.#widest = Math.max(this.#ended ? 0 : this.#widest, line.length);
-    this.#ended = false;
     this.#previous = line;
+  }
+
+  /** Reads in place each record that is as pg_waldump wrote it, with the next right behind. */
+  readMany(lines: string): boolean {
+    const [cursor, reading] = [this.#many, this.#reading];
+    cursor.reset(lines);
+    for (let start = 0, end = 0; start <= lines.length; start = end + 1) {
+      end = cursor.lineEnd(start);
+      const width = end - start;
+      let count = 1;
+      for (; cursor.holds(REF_LINE, end); count++) end = cursor.lineEnd(end + 1);
+      if (cursor.holds(START, start) && cursor.holds(START, end + 1)) {
+        this.#begin(width);
+        this.#readInPlace(start, end);
+        reading.line += count;
+      } else {
+        for (const line of lines.slice(start, end).split("\n")) {
+          reading.line++;
+          this.read(line);
+        }
+      }
+    }
+    return true;
+  }
+
+  #readInPlace(start: number, end: number): void {
+    const cursor = this.#many;
+    cursor.at = start;
+    cursor.end = end;
+    try {
+      readTail(readRecord(cursor, this.#reading, this.#reading.line + 1), cursor);
+    } catch (error) {
+      this.#reading.line += cursor.text.slice(start, cursor.at).split("\n").length;
+      throw error;
+    }
+  }
+
+  /** At a record's first line. */
+  #begin(width: number): void {
+    this.#close();
+    this.#widest = Math.max(this.#ended ? 0 : this.#widest, width);
+    this.#ended = false;
   }
 
   end(): void {

@@ -3,17 +3,19 @@
 import { formatLsn } from "../../core/lsn.js";
 
 export interface Position {
-  readonly high: number;
-  readonly low: number;
+  high: number;
+  low: number;
 }
 
 const HALF = 2 ** 32;
 
 export const compare = (a: Position, b: Position): number => a.high - b.high || a.low - b.low;
 
-export function advance({ high, low }: Position, bytes: number): Position {
+/** Sets `target` to `bytes` after a position. */
+export function place(target: Position, { high, low }: Position, bytes = 0): void {
   const sum = low + bytes;
-  return sum < HALF ? { high, low: sum } : { high: high + 1, low: sum - HALF };
+  target.high = sum < HALF ? high : high + 1;
+  target.low = sum < HALF ? sum : sum - HALF;
 }
 
 export const formatPosition = ({ high, low }: Position): string =>

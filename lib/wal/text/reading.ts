@@ -2,7 +2,7 @@
 
 import { BadLine } from "./bad-line.js";
 import { BLOCK_SIZE, Draft, type Ref } from "./draft.js";
-import { advance, compare, formatPosition, type Position } from "./position.js";
+import { compare, formatPosition, type Position, place } from "./position.js";
 import { Remarks } from "./remarks.js";
 import { Spool } from "./spool.js";
 import { Versions } from "./versions.js";
@@ -49,11 +49,11 @@ function settleLengths(draft: Draft): number {
 }
 
 /** Allows for the page headers on the way, and for padding. */
-function endOf(lsn: Position, length: number): Position {
+function bytesTaken(lsn: Position, length: number): number {
   const beyond = length - (WAL_PAGE_BYTES - (lsn.low & (WAL_PAGE_BYTES - 1)));
   const pages = beyond > 0 ? Math.ceil(beyond / (WAL_PAGE_BYTES - PAGE_HEADER_BYTES)) : 0;
   const bytes = length + pages * PAGE_HEADER_BYTES;
-  return advance(lsn, bytes + (-(lsn.low + bytes) & 7));
+  return bytes + ((8 - ((lsn.low + bytes) & 7)) & 7);
 }
 
 /** Holds each record back until the next begins, since more lines may belong to it. */
@@ -68,17 +68,17 @@ export class Reading {
   /** How many records are finished. */
   records = 0;
   readonly #draft = new Draft();
-  #open: Draft | undefined;
-  #next = FIRST_LSN;
+  #isOpen = false;
+  readonly #next = { ...FIRST_LSN };
 
   get open(): Draft | undefined {
-    return this.#open;
+    return this.#isOpen ? this.#draft : undefined;
   }
 
   /** Finishes the open record and opens another. With no LSN, it follows directly. */
   begin(lsn: Position | undefined, line = this.line): Draft {
-    if (lsn && this.#open && compare(lsn, this.#open.lsn) <= 0) {
-      const [late, early] = [lsn, this.#open.lsn].map(formatPosition);
+    if (lsn && this.open && compare(lsn, this.open.lsn) <= 0) {
+      const [late, early] = [lsn, this.open.lsn].map(formatPosition);
       throw new BadLine(`the LSN ${late} does not come after ${early}; sort the records by LSN`);
     }
     if (lsn && lsn.high > MAX_HIGH_HALF) {
@@ -86,25 +86,26 @@ export class Reading {
     }
     this.finish(lsn);
     this.#draft.reset(lsn ?? this.#next, line);
-    this.#open = this.#draft;
-    return this.#open;
+    this.#isOpen = true;
+    return this.#draft;
   }
 
   /** As `begin`, but gives the open record if that has this LSN. */
   beginOrContinue(lsn: Position | undefined, line = this.line): Draft {
-    const open = this.#open;
+    const open = this.open;
     return lsn && open && compare(lsn, open.lsn) === 0 ? open : this.begin(lsn, line);
   }
 
   /** `next` is where the following record begins, if that is known. */
   finish(next?: Position): void {
-    const draft = this.#open;
+    const draft = this.open;
     if (!draft) return;
-    this.#open = undefined;
+    this.#isOpen = false;
     if (draft.lacksRefs()) this.remarks.add(CUT_OFF, draft.line);
     const length = settleLengths(draft);
-    const end = draft.end ?? endOf(draft.lsn, Math.max(length, 1));
-    this.#next = next && compare(next, end) < 0 ? next : end;
+    if (draft.end) place(this.#next, draft.end);
+    else place(this.#next, draft.lsn, bytesTaken(draft.lsn, Math.max(length, 1)));
+    if (next && compare(next, this.#next) < 0) place(this.#next, next);
     this.spool.add(draft, length, this.#next);
     this.records++;
   }

@@ -1,7 +1,7 @@
 // One record of pg_waldump 13 to 18, with or without --bkp-details, once its lines are joined.
 
 import { BadLine, quoted } from "./bad-line.js";
-import { REF_MARK, readRefs } from "./block-refs.js";
+import { findRef, readRefs } from "./block-refs.js";
 import { alphabet, type Cursor, label } from "./cursor.js";
 import { describe } from "./description.js";
 import type { Draft } from "./draft.js";
@@ -29,7 +29,7 @@ function unreadableHead(text: string): BadLine {
 }
 
 function readRmgr(cursor: Cursor): string {
-  cursor.at = RECORD_MARK.length;
+  cursor.at += RECORD_MARK.length;
   const word = cursor.word(WORD);
   // Wrapping may have taken the spaces between them.
   return cursor.take(LEN) ? word : word.replace(/len$/, "");
@@ -46,7 +46,7 @@ function readName(cursor: Cursor): string {
 
 /** Leaves the cursor after the last reference, or else at the end. */
 export function readRecord(cursor: Cursor, reading: Reading, line: number): Draft {
-  const { text } = cursor;
+  const { text, at: start } = cursor;
   const rmgrName = readRmgr(cursor);
   const withoutImages = cursor.numberAfter(LENGTH);
   const length = cursor.numberAfter(TOTAL_LENGTH);
@@ -54,8 +54,8 @@ export function readRecord(cursor: Cursor, reading: Reading, line: number): Draf
   const lsn = cursor.take(LSN) ? cursor.position() : undefined;
   if (cursor.take(PREVIOUS)) cursor.position();
   if (Math.min(withoutImages, length, xid) < 0 || !lsn || !cursor.take(DESCRIPTION)) {
-    cursor.at = 0;
-    throw unreadableHead(text);
+    cursor.at = start;
+    throw unreadableHead(cursor.rest());
   }
   const rmgr = toRmgr(rmgrName);
   const draft = reading.begin(lsn, line);
@@ -65,10 +65,10 @@ export function readRecord(cursor: Cursor, reading: Reading, line: number): Draf
   draft.xid = xid;
 
   const name = readName(cursor);
-  const refsAt = text.indexOf(REF_MARK, cursor.at);
-  const description = text.slice(cursor.next(), refsAt < 0 ? text.length : refsAt);
+  const refsAt = findRef(cursor);
+  const description = text.slice(cursor.next(), refsAt < 0 ? cursor.end : refsAt);
   describe(draft, rmgr, name, description, reading.versions);
   if (refsAt >= 0 && !draft.kind?.holdsAnyText) readRefs(draft, cursor, refsAt);
-  else cursor.at = text.length;
+  else cursor.at = cursor.end;
   return draft;
 }
