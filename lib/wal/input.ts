@@ -68,6 +68,8 @@ type Request<O> = O & Pick<SourceRequest, "paths" | "text">;
 /** Checks the input at once. `open` gives the request for the addon, and `close` cleans up. */
 export class Input<O extends Options> {
   readonly options: Request<O>;
+  /** How long `open` took to parse text. */
+  parseSeconds = 0;
   readonly #content: Content | undefined;
   #folder: { path: string; handle: Handle } | undefined;
 
@@ -103,7 +105,10 @@ export class Input<O extends Options> {
       const { convert } = await import("./text/convert.js");
       const spool = this.#privatePath("records");
       const options = { ...this.options, records };
-      return { spool, ...(await writing(spool, (write) => convert(file, path, options, write))) };
+      const began = performance.now();
+      const parsed = await writing(spool, (write) => convert(file, path, options, write));
+      this.parseSeconds = (performance.now() - began) / 1000;
+      return { spool, ...parsed };
     } finally {
       closeHandle(file.handle);
     }

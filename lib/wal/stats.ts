@@ -15,7 +15,9 @@ const schema = { ...walSchema, top: integer(0, 100_000) };
 
 /** Totals by resource manager and by relation, and the hottest blocks. Checks every CRC. */
 export async function stats(wal: WalInput, options?: StatsOptions): Promise<WalStats> {
-  return new Input(wal, checkOptions(options, schema)).use((request) =>
+  const input = new Input(wal, checkOptions(options, schema));
+  const result = await input.use((request) =>
     runJob(() => addon().stats({ ...request, top: request.top ?? DEFAULT_TOP }), request),
   );
+  return { ...result, seconds: input.parseSeconds + result.seconds };
 }

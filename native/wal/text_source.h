@@ -1,6 +1,7 @@
 // The core's two ends of text input: bytes go out to lib/wal/text, and its records come back.
 #pragma once
 
+#include <exception>
 #include <memory>
 #include <optional>
 #include <string>

@@ -89,6 +89,10 @@ describe("a listing that is not whole", () => {
 
   it.each([
     ["the word FPW", second.replace("92/    92", "92/  8000")],
+    [
+      "a truncation's size",
+      `${head("0200").replace("Heap   ", "Storage")} TRUNCATE base/5/16384 to`,
+    ],
     ["a second reference", `${second}, blkr…`],
   ])("gets a warning if it lost %s", async (_, line) => {
     expect((await read(first, line)).warnings[0]).toMatch(/line 2: block references .* cut off/);

@@ -23,7 +23,7 @@ class Splitter {
 
   constructor(separator: string) {
     this.separator = separator;
-    // What Papa Parse calls its fast mode takes twice as long.
+    // What Papa Parse calls its fast mode is the slower one.
     this.#parser = new Papa.Parser({ delimiter: separator, newline: "\n", fastMode: false });
     this.#spacedQuote = new RegExp(`(^|[${separator}]) +"`, "gm");
   }
@@ -37,7 +37,8 @@ class Splitter {
   /** `open` says that a quoted value goes on in the next line. */
   row(text: string): { cells: string[]; open: boolean } {
     checkCells(text, this.separator);
-    const { data, errors } = this.parse(text.includes('"') ? text.trimEnd() : text);
+    const trimmed = text.endsWith(" ") ? text.trimEnd() : text;
+    const { data, errors } = this.parse(trimmed.endsWith('"') ? trimmed : text);
     const fault = errors[0]?.code;
     if (fault !== "InvalidQuotes") return { cells: data[0] ?? [""], open: fault !== undefined };
     if (text.includes("\n")) throw new BadLine("the quotes do not pair up");

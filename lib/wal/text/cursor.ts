@@ -1,5 +1,5 @@
-// Walks along a line. It reads a copy in a typed array, which takes a third of the time that
-// charCodeAt or a pattern with groups does.
+// Walks along a line. It reads a copy in a typed array, which is faster than charCodeAt, and cuts
+// out no string for a number.
 
 import type { Position } from "./position.js";
 import { MAX_UINT32, type Relation } from "./values.js";

@@ -4,7 +4,6 @@
 // the server has them, so that the core's AddEffects stays the only interpreter of records.
 // No pattern here needs a space, since wrapping may have taken any of them.
 
-import { BadLine, quoted } from "./bad-line.js";
 import type { Draft } from "./draft.js";
 import { beginsKind, findKind } from "./kinds.js";
 import { checkParts } from "./limits.js";
@@ -27,12 +26,13 @@ function relationOf([, tablespace, database, relation]: RegExpMatchArray): numbe
   );
 }
 
-function storageData(name: string, text: string): number[] {
+/** Undefined if the text is cut off. */
+function storageData(name: string, text: string): number[] | undefined {
   const [file] = text.matchAll(FILE);
-  if (!file) throw new BadLine(`expected a relation's path, not ${quoted(text)}`);
+  if (!file) return undefined;
   if (name === "CREATE") return [...relationOf(file), toFork(file[4] ?? "main")];
   const [, size, forks] = /to\s*(\d+)\s*blocks\s*flags\s*(\d+)/.exec(text) ?? [];
-  if (!size || !forks) throw new BadLine(`the truncation ${quoted(text)} is cut off`);
+  if (!size || !forks) return undefined;
   return [toNumber(size, "a size"), ...relationOf(file), toNumber(forks, "flags")];
 }
 
@@ -97,8 +97,8 @@ export function describe(
       if (!kind.holdsAnyText) describeDrops(draft, text);
       break;
     case "Storage":
-      // A query may leave the description out.
-      if (text !== "") draft.mainData = Uint32Array.from(storageData(kind.name, text));
+      draft.mainData = Uint32Array.from(storageData(kind.name, text) ?? []);
+      draft.cutOff = draft.mainData.length === 0;
       break;
     case "Database":
       draft.mainData = Uint32Array.from(databaseData(text));

@@ -33,7 +33,7 @@ export class Ref implements Relation {
 
 const NO_DATA = new Uint32Array();
 
-/** One draft serves for every record in turn, which halves the time that a short row takes. */
+/** One draft serves for every record in turn, so that a row allocates next to nothing. */
 export class Draft {
   readonly lsn: Position = { high: 0, low: 0 };
   /** Where it begins in the text. */

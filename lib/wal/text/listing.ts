@@ -29,7 +29,7 @@ const TAB_EXTRA_COLUMNS = 7;
 const START = label(RECORD_MARK);
 const REF_LINE = label(`\n\t${REF_MARK}`);
 const SHORT_START = /^rmgr:\s*(?:\w+(?:\s+(?:le?|len|len\s.*))?\s*)?$/;
-const HEAD_TRACES = /rec\/tot|lsn:\s*\w+\/\w+,\s*prev|prev\s*\w+\/\w+,\s*desc:/;
+const HEAD_TRACES = /rec\/tot|lsn:\s*\w{1,8}\/\w{1,8},\s*prev|prev\s*\w{1,8}\/\w{1,8},\s*desc:/;
 /** With 2>&1 they end up in the file, and the first of them even without. */
 const REMARK = /^(?:pg_waldump:|first record is after)/;
 

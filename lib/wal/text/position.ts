@@ -1,4 +1,4 @@
-// An LSN as its two halves. A bigint for each line would take as long as the rest of the parsing.
+// An LSN as its two halves. Parsing a bigint for each line would be slow.
 
 import { formatLsn } from "../../core/lsn.js";
 

@@ -1,7 +1,8 @@
 // What is copied along with data: comments, fences, prompts, and a margin before each line.
 
-/** "#0: rel" is the rest of a wrapped block reference, and "#12 " a margin in Docker's builds. */
-export const isComment = (trimmed: string): boolean => /^(?:#(?!\d+[: ])|\/\/)/.test(trimmed);
+/** "#0: rel" is the rest of a wrapped block reference, and "#12 0.3" a margin of Docker's. */
+export const isComment = (trimmed: string): boolean =>
+  /^(?:#(?!\d+:(?: ?r|$)|\d+ \d+\.\d+ )|\/\/)/.test(trimmed);
 
 export const isFence = (trimmed: string): boolean =>
   /^[> ]*(?:```|~~~|\{(?:code|noformat)\b|<\/?(?:pre|code)>)/.test(trimmed);

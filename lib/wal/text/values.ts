@@ -20,7 +20,7 @@ function reject(name: string, wanted: string, value: Value): never {
 
 const NO_NUMBER = -1;
 
-/** The digits from `start` to `end`. Several times as fast as Number(), and stricter. */
+/** The digits from `start` to `end`. Faster than Number(), and stricter. */
 export function decimalIn(text: string, start: number, end: number): number {
   let number = start < end ? 0 : NO_NUMBER;
   for (let at = start; at < end; at++) {

@@ -2,7 +2,7 @@ const SLOTS = 256;
 
 /**
  * Remembers what a few words mean. A Map would hash each newly cut string outside the compiled
- * code, which takes several times as long as this does.
+ * code.
  */
 export class WordCache<T> {
   readonly #words = new Array<string | undefined>(SLOTS).fill(undefined);
