@@ -13,7 +13,6 @@ import { MAX_BLOCK, toNumber } from "./values.js";
 
 export const REF_MARK = "blkref";
 
-const MARK = label(REF_MARK);
 const ID = label("blkref #");
 const RELATION = label(": rel");
 const FORK = label("fork");
@@ -89,16 +88,13 @@ function readRef(draft: Draft, cursor: Cursor): void {
   cursor.at = cursor.end;
 }
 
-/** Where the next reference begins, or -1. */
-export const findRef = (cursor: Cursor): number => cursor.find(MARK);
-
 /** From the `REF_MARK` at `start` on. Leaves the cursor after the last reference, or at a fault. */
 export function readRefs(draft: Draft, cursor: Cursor, start: number): void {
   const { text } = cursor;
   for (let next = start; next >= 0; ) {
     cursor.at = next;
     readRef(draft, cursor);
-    next = findRef(cursor);
+    next = cursor.find(REF_MARK);
     if (next - cursor.at > ", ".length && DAMAGED_REF.test(text.slice(cursor.at, next))) {
       throw unreadable(cursor);
     }

@@ -30,6 +30,10 @@ export class Cursor {
   at = 0;
   /** Of the part that is being read: the text's end, or a line's. */
   end = 0;
+  // The last search.
+  #mark = "";
+  #searchedFrom = 0;
+  #foundAt = -1;
   #bytes = Buffer.allocUnsafeSlow(4096);
   /** The text, and a zero. That or a line's end stops every loop. */
   #codes = new Uint16Array(this.#bytes.buffer);
@@ -44,6 +48,7 @@ export class Cursor {
     this.text = text;
     this.at = 0;
     this.end = text.length;
+    this.#foundAt = -1;
   }
 
   /** Where the line that holds `from` ends. */
@@ -59,14 +64,16 @@ export class Cursor {
     return true;
   }
 
-  /** Where these characters next stand, or -1. */
-  find(words: Label): number {
-    const codes = this.#codes;
-    const first = words[0];
-    for (let at = this.at, end = this.end; at < end; at++) {
-      if (codes[at] === first && this.holds(words, at)) return at;
+  /** Where `mark` next stands, or -1. A search that passes `end` serves the later lines too. */
+  find(mark: string): number {
+    if (this.at >= this.end) return -1;
+    if (mark !== this.#mark || this.at < this.#searchedFrom || this.at > this.#foundAt) {
+      const at = this.text.indexOf(mark, this.at);
+      this.#mark = mark;
+      this.#searchedFrom = this.at;
+      this.#foundAt = at < 0 ? this.text.length : at;
     }
-    return -1;
+    return this.#foundAt < this.end ? this.#foundAt : -1;
   }
 
   /** The text from `start` on, or from the cursor. */

@@ -1,7 +1,7 @@
 // One record of pg_waldump 13 to 18, with or without --bkp-details, once its lines are joined.
 
 import { BadLine, quoted } from "./bad-line.js";
-import { findRef, readRefs } from "./block-refs.js";
+import { REF_MARK, readRefs } from "./block-refs.js";
 import { alphabet, type Cursor, label } from "./cursor.js";
 import { describe } from "./description.js";
 import type { Draft } from "./draft.js";
@@ -65,7 +65,7 @@ export function readRecord(cursor: Cursor, reading: Reading, line: number): Draf
   draft.xid = xid;
 
   const name = readName(cursor);
-  const refsAt = findRef(cursor);
+  const refsAt = cursor.find(REF_MARK);
   const description = text.slice(cursor.next(), refsAt < 0 ? cursor.end : refsAt);
   describe(draft, rmgr, name, description, reading.versions);
   if (refsAt >= 0 && !draft.kind?.holdsAnyText) readRefs(draft, cursor, refsAt);
