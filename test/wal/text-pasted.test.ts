@@ -29,6 +29,19 @@ const PASTES: Record<string, Change[]> = {
   "soft wrapping with an indent": [softWrap(100, "    ")],
   "wrapping, then quoting": [hardWrap(117), quote],
   "logging, then wrapping": [journald, hardWrap(132)],
+  "its lines run together": [(lines) => [lines.join(" ").replace(/\s+/g, " ")]],
+  "its lines filled as a paragraph": [
+    (lines) => [lines.join(" ").replace(/\s+/g, " ")],
+    softWrap(76),
+    quote,
+  ],
+  "its lines joined in pairs": [
+    (lines) =>
+      lines
+        .join("\n")
+        .replace(/\n(.*\n)/g, " $1")
+        .split("\n"),
+  ],
   colours: [(lines) => lines.map((line) => line.replace(/blkref|rmgr/g, "\x1b[1;31m$&\x1b[0m"))],
   "no-break spaces": [(lines) => lines.map((line) => line.replaceAll(" ", "\u00a0"))],
   "Docker's JSON": [

@@ -30,7 +30,7 @@ const METHODS = IMAGE_CODECS.map((codec) => label(`, method: ${codec}`));
 const CUT_REF = /^blkref ?(?:#\d*:? ?(?:re?|rel ?[\d/]* ?(?:f[a-z ]*|bl?|blk)?)?)?\W{0,8}$/;
 /** What may be left of the text after a block's number. */
 const CUT_TAIL = /^\s*(?:[,;…]|\.\.\.|(?:\(|\(?FP?|f[a-zA-Z ]{0,20})\W{0,8}$)/;
-const DAMAGED_REF = /\b(?:rel|blk)\s*\d/;
+const DAMAGED_REF = /\b(?:rel|blk)\s*\d|rec\/tot/;
 
 function unreadable(cursor: Cursor): BadLine {
   const found = quoted(cursor.rest());

@@ -11,7 +11,7 @@ import { Cursor, label } from "./cursor.js";
 import { checkLength, checkParts, MAX_PARTS } from "./limits.js";
 import type { Format, Reading } from "./reading.js";
 import { isComment, isElision, isFence, isPrompt, marginLike } from "./surroundings.js";
-import { RECORD_MARK, readRecord } from "./waldump.js";
+import { LEAST_HEAD_LENGTH, RECORD_MARK, readRecord } from "./waldump.js";
 
 /** A line that was joined to a record's first. */
 interface Piece {
@@ -29,6 +29,7 @@ const TAB_EXTRA_COLUMNS = 7;
 const START = label(RECORD_MARK);
 const REF_LINE = label(`\n\t${REF_MARK}`);
 const SHORT_START = /^rmgr:\s*(?:\w+(?:\s+(?:le?|len|len\s.*))?\s*)?$/;
+const NEXT_START = /rmgr:(?:\s*\w{1,20}\s+len\s+\(rec\/tot|(?:\s+\w{1,20}(?:\s+len)?)?\s*$)/g;
 const HEAD_TRACES = /rec\/tot|lsn:\s*\w{1,8}\/\w{1,8},\s*prev|prev\s*\w{1,8}\/\w{1,8},\s*desc:/;
 /** With 2>&1 they end up in the file, and the first of them even without. */
 const REMARK = /^(?:pg_waldump:|first record is after)/;
@@ -93,11 +94,26 @@ export class Listing implements Format {
       this.#readOther(line);
       return;
     }
-    this.#begin(line.length);
-    this.#margin = line.slice(0, at);
-    this.#text = line.slice(at).trimEnd();
-    this.#line = this.#reading.line;
+    const before = line.slice(0, at);
+    if (this.#endsRecord(before)) this.#readOther(before);
+    else this.#margin = before;
+    // Filling a paragraph, or a web page, runs records together.
+    for (let start = at, end = 0; start < line.length; start = end) {
+      NEXT_START.lastIndex = start + 1;
+      end = NEXT_START.exec(line)?.index ?? line.length;
+      this.#begin(line.length);
+      this.#text = line.slice(start, end).trimEnd();
+      this.#line = this.#reading.line;
+    }
     this.#previous = line;
+  }
+
+  /** Whether what stands before a record is the end of the last one, rather than a margin. */
+  #endsRecord(before: string): boolean {
+    if (before === "" || this.#ended || this.#text === "") return false;
+    const rest = this.#withoutMargin(before);
+    if (rest.trim() === "" || (rest === before && this.#margin !== "")) return false;
+    return this.#unchecked || !this.#text.includes("desc:") || /\bblk \d|FPW/.test(rest);
   }
 
   /** Reads in place each record that is as pg_waldump wrote it, with the next right behind. */
@@ -109,7 +125,8 @@ export class Listing implements Format {
       const width = end - start;
       let count = 1;
       for (; cursor.holds(REF_LINE, end); count++) end = cursor.lineEnd(end + 1);
-      if (cursor.holds(START, start) && cursor.holds(START, end + 1)) {
+      const bounded = cursor.holds(START, start) && cursor.holds(START, end + 1);
+      if (bounded && lines.indexOf("(rec", start + LEAST_HEAD_LENGTH) > end) {
         this.#begin(width);
         this.#readInPlace(start, end);
         reading.line += count;

@@ -9,6 +9,8 @@ import type { Reading } from "./reading.js";
 import { MAX_RECORD_LENGTH, toNumber, toRmgr } from "./values.js";
 
 export const RECORD_MARK = "rmgr:";
+/** What comes before a description is longer than this, and has "(rec/tot)" within it. */
+export const LEAST_HEAD_LENGTH = 40;
 
 const LEN = label("len");
 const LENGTH = label("(rec/tot):");
@@ -68,6 +70,13 @@ export function readRecord(cursor: Cursor, reading: Reading, line: number): Draf
   const refsAt = cursor.find(REF_MARK);
   const description = text.slice(cursor.next(), refsAt < 0 ? cursor.end : refsAt);
   describe(draft, rmgr, name, description, reading.versions);
+  if (
+    description.length > LEAST_HEAD_LENGTH &&
+    !draft.kind?.holdsAnyText &&
+    description.includes("rec/tot")
+  ) {
+    throw new BadLine("a second record begins within the line");
+  }
   if (refsAt >= 0 && !draft.kind?.holdsAnyText) readRefs(draft, cursor, refsAt);
   else cursor.at = cursor.end;
   return draft;
