@@ -113,7 +113,7 @@ export class Listing implements Format {
     if (before === "" || this.#ended || this.#text === "") return false;
     const rest = this.#withoutMargin(before);
     if (rest.trim() === "" || (rest === before && this.#margin !== "")) return false;
-    return this.#unchecked || !this.#text.includes("desc:") || /\bblk \d|FPW/.test(rest);
+    return this.#unchecked || !this.#text.includes("desc:") || /\bblk \d|FPW|[;,] /.test(rest);
   }
 
   /** Reads in place each record that is as pg_waldump wrote it, with the next right behind. */
