@@ -12,6 +12,7 @@ import type { RecentBindings } from "./bindings/recent.js";
 import type { RuntimeBindings } from "./bindings/runtime.js";
 import type { SimulateBindings } from "./bindings/simulate.js";
 import type { SocketBindings } from "./bindings/socket.js";
+import type { TextBindings } from "./bindings/text.js";
 import type { WalBindings } from "./bindings/wal.js";
 import { messageOf, WalaheadError } from "./errors.js";
 
@@ -20,6 +21,7 @@ export interface Addon
   extends RuntimeBindings,
     ClusterBindings,
     WalBindings,
+    TextBindings,
     PlannerBindings,
     RecentBindings,
     SimulateBindings,

@@ -20,6 +20,7 @@ import { MB } from "../core/units.js";
 import { readControl } from "../postgres/control.js";
 import { readRedoSettings } from "../postgres/redo-settings.js";
 import { type Assuming, assuming, clusterIn } from "../wal/from-cluster.js";
+import { Input } from "../wal/input.js";
 import { sourceRequest, type Wal, type WalOptions, walSchema } from "../wal/source.js";
 import { describeServer } from "./assumptions.js";
 import { type ServerOptions, serverSchema } from "./server.js";
@@ -102,7 +103,9 @@ export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayR
     fetchSeconds: (checked.fetchTime ?? 0) / 1000,
   });
   const request = withServerSettings(given);
-  const { runs, ...result } = await runJob(() => addon().replay(request), checked);
+  const { runs, ...result } = await new Input(request.paths, request).use((opened) =>
+    runJob(() => addon().replay(opened), checked),
+  );
   const policies = request.policy.map((policy, i) => medianRun(policy, runs[i] ?? []));
   return assuming({ ...result, policies }, request);
 }

@@ -16,8 +16,10 @@ const schema = { ...walSchema, top: integer(0, 100_000) };
 
 /** Totals by resource manager and by relation, and the hottest blocks. Checks every CRC. */
 export async function stats(wal: WalInput, options?: StatsOptions): Promise<WalStats> {
-  return new Input(wal, checkOptions(options, schema)).use(async (request) => {
+  const input = new Input(wal, checkOptions(options, schema));
+  return input.use(async (request) => {
     const top = request.top ?? DEFAULT_TOP;
-    return assuming(await runJob(() => addon().stats({ ...request, top }), request), request);
+    const result = await runJob(() => addon().stats({ ...request, top }), request);
+    return assuming({ ...result, seconds: input.parseSeconds + result.seconds }, request);
   });
 }

@@ -22,5 +22,6 @@ void ExportRecent(Napi::Object exports);
 void ExportReplay(Napi::Object exports);
 void ExportOutput(Napi::Object exports);
 void ExportSocket(Napi::Object exports);
+void ExportText(Napi::Object exports);
 
 }  // namespace walahead::addon

@@ -21,6 +21,7 @@ Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
   ExportReplay(exports);
   ExportOutput(exports);
   ExportSocket(exports);
+  ExportText(exports);
   return exports;
 }
 

@@ -26,6 +26,15 @@ enum class Detail {
   kImages,
 };
 
+// A text file as lib/wal/text has parsed it.
+struct ParsedText {
+  // The file that holds its records.
+  std::string spool;
+  int version = kNewestVersion;
+  // What was wrong with the text after those records, if anything.
+  std::string failure;
+};
+
 struct SourceOptions {
   // Data directories, WAL folders, archives and segment files; or one trace or text file.
   std::vector<std::string> paths;
@@ -42,7 +51,7 @@ struct SourceOptions {
   // The cluster that the WAL is for, which gives the relation sizes, the start and the timeline. By
   // default, a data directory in `paths`.
   std::string pgdata;
-  // Reads a page magic just newer than any known as this version; also the version of text input.
+  // Reads a page magic just newer than any known as this version.
   std::optional<int> assume_version;
   std::string restore_command;
   // How many restore commands may run at once.
@@ -57,6 +66,8 @@ struct SourceOptions {
   bool tail = false;
   // Stands in for `restore_command`, for sources that follow each other and share what is fetched.
   std::shared_ptr<FetchedArchive> archive;
+  // Read in place of the one path, which is text.
+  std::optional<ParsedText> text;
 
   // `paths` and `pgdata`: all that is named to be read.
   std::vector<std::string> inputs() const {

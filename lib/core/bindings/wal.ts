@@ -2,6 +2,7 @@
 
 import type { Fork } from "../forks.js";
 import type { Handle, NativeJob } from "./runtime.js";
+import type { ParsedText } from "./text.js";
 
 /** A recovery target. With none of the first four, it is the end of the base backup. */
 export interface WalTarget {
@@ -27,6 +28,7 @@ export interface SourceRequest {
   restoreCommand?: string;
   restoreJobs?: number;
   segmentSize?: number;
+  text?: ParsedText;
 }
 
 export interface RecordsRequest extends SourceRequest {
