@@ -88,7 +88,10 @@ export class PriceList {
       // With no pace to price the processor by, a server that does little but read spends that on
       // its reads too.
       const share = diskShare + (diskShare >= NEARLY_ALL && !lesson.pace ? looks.share("cpu") : 0);
-      this.#readSeconds = (share * looks.seconds) / reads / merging(lesson, readBytes / reads);
+      const merged = merging(lesson, readBytes / reads);
+      // Single reads beyond what its cgroup allows are someone else's.
+      const most = merged === 1 && this.caps.reads ? this.caps.reads * looks.seconds : reads;
+      this.#readSeconds = (share * looks.seconds) / Math.min(reads, most) / merged;
       const iops = (reads + writes) / looks.seconds;
       if (isBound && !lesson.isRestoring && depth > 1 && iops >= TELLING_IOPS)
         this.#busyIops = iops;
