@@ -100,7 +100,8 @@ it.each<[string, (bytes: Buffer) => Buffer]>([
 ])("refuses in little memory: %s", async (message, spoil) => {
   const folder = unpackWal();
   const path = saved(spoil(tar(folder, ...readdirSync(folder).sort())));
-  const limited = ["--data=400000000", process.execPath, WALAHEAD_BIN, "stats", path];
+  // Node itself reserves over half of this, and the header claims 8 GB.
+  const limited = ["--data=1000000000", process.execPath, WALAHEAD_BIN, "stats", path];
   await expect(run("prlimit", limited)).rejects.toThrow(message);
 });
 
