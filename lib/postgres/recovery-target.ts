@@ -60,8 +60,7 @@ function targetIn(
 
 export interface Aim {
   target?: RecoveryTarget;
-  /** These two are as a reader of WAL takes them. With no timeline, it is the latest. */
-  recoveryTarget?: WalTarget;
+  /** Undefined for the latest. */
   timeline?: number;
 }
 
@@ -70,8 +69,7 @@ export function aimOf({ all, restores, isBackup }: RedoSettings, control: Contro
   const hasCrashed = control.state === "in-production" || control.state === "crash-recovery";
   if (hasCrashed && !restores && !isBackup) return { timeline: control.currentTimeline };
   if (!all || !restores) return {};
-  const target = targetIn(all, control);
   const wanted = all.get("recovery_target_timeline")?.value.toLowerCase();
   const timeline = wanted === "current" ? control.currentTimeline : Number(wanted) || undefined;
-  return { target, recoveryTarget: target?.inWal, timeline };
+  return { target: targetIn(all, control), timeline };
 }

@@ -239,7 +239,7 @@ export class Follower {
     const wanted = {
       timeline: request.timeline ?? aim.timeline,
       timelineIsClusters: request.timeline === undefined,
-      recoveryTarget: aim.recoveryTarget,
+      recoveryTarget: aim.target?.inWal,
     };
     return {
       request: { ...request, ...wanted, restoreCommand, maxCache, sharedBuffers },

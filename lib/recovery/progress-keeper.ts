@@ -5,7 +5,6 @@ import type { Observation, ServerWatch } from "../postgres/watch.js";
 import { Estimator } from "../status/estimator.js";
 import { Observer } from "../status/observer.js";
 import type { RecoveryProgress } from "../status/progress.js";
-import { readRestored } from "../status/restored.js";
 
 /** Between looks. Not a multiple of 100 ms, the slice in which cgroups throttle. */
 const LOOK_MS = 430;
@@ -41,11 +40,8 @@ export class ProgressKeeper {
     this.progress = this.#estimator.progress(true);
   }
 
-  /** The segment that is being replayed came through restore_command. */
   get isRestoring(): boolean {
-    const { pgdata, seen, stream, settings } = this.#observer;
-    const fetches = settings.restoreCommand !== undefined && !stream.streams;
-    return fetches && readRestored(pgdata, seen) !== undefined;
+    return this.#estimator.isRestoring;
   }
 
   /** Call it as often as you like. The disk is never tried, but the planner may have learned it. */

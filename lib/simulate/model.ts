@@ -23,7 +23,7 @@ export class Model extends NativeObject {
   async load(request: SourceRequest): Promise<Surveyed & { systemId: string }> {
     this.#predicted.clear();
     this.#input?.close();
-    const input = new Input(request.paths, { ...this.#job, ...request });
+    const input = new Input({ ...this.#job, ...request });
     this.#input = input;
     const opened = await input.open();
     return runJob(() => addon().loadModel(this.handle, opened), this.#job);

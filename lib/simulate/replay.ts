@@ -103,7 +103,7 @@ export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayR
     fetchSeconds: (checked.fetchTime ?? 0) / 1000,
   });
   const request = withServerSettings(given);
-  const { runs, ...result } = await new Input(request.paths, request).use((opened) =>
+  const { runs, ...result } = await new Input(request).use((opened) =>
     runJob(() => addon().replay(opened), checked),
   );
   const policies = request.policy.map((policy, i) => medianRun(policy, runs[i] ?? []));

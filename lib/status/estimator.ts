@@ -24,6 +24,8 @@ export class Estimator {
   readonly priceList = new PriceList();
   /** As of the latest `progress`. */
   position: bigint;
+  /** Likewise: the segment that is being replayed came through restore_command. */
+  isRestoring = false;
   readonly #observer: Observer;
   readonly #options: ForecasterOptions;
   #forecaster: Forecaster;
@@ -73,10 +75,11 @@ export class Estimator {
 
   progress(isFollowed = false): RecoveryProgress {
     const { phase, isRecovering, seen, culpritPid } = this.#observer;
-    this.position = seen.position;
+    [this.position, this.isRestoring] = [seen.position, false];
     if (phase === "open") return { ...UNKNOWN_PROGRESS, phase, percent: 100, etaSeconds: 0 };
     if (!isRecovering) return { ...UNKNOWN_PROGRESS, phase };
     const situation = this.#situation();
+    this.isRestoring = situation.restored !== undefined;
     this.#learn(situation.restored);
     const { end, cause, position } = situation;
     const eta = etaOf(situation, this.priceList);

@@ -17,7 +17,7 @@ const schema = { ...walSchema, output: text };
 export async function capture(wal: WalInput, options: CaptureOptions): Promise<CaptureResult> {
   const checked = checkOptions(options, schema);
   const output = required(checked.output, "output");
-  return new Input(wal, checked).use(async (request) =>
+  return Input.of(wal, checked).use(async (request) =>
     assuming(await runJob(() => addon().capture({ ...request, output }), request), request),
   );
 }

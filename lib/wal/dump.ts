@@ -15,6 +15,6 @@ export function dump(
   wal: WalInput,
   options?: DumpOptions,
 ): AsyncGenerator<Buffer, WalRange, undefined> {
-  const input = new Input(wal, checkOptions(options, schema));
+  const input = Input.of(wal, checkOptions(options, schema));
   return portions(input, addon().nextText);
 }

@@ -48,15 +48,15 @@ function takeStart(cluster: Cluster, request: SourceRequest): Taken {
 }
 
 function takeAim({ control, settings }: Cluster, request: SourceRequest): Taken {
-  const { timeline, recoveryTarget, target } = aimOf(settings, control);
+  const { timeline, target } = aimOf(settings, control);
   const taken: Required<Pick<Taken, "took" | "assumed">> & Taken = { took: [], assumed: [] };
   if (request.timeline === undefined) {
     Object.assign(taken, { timeline, timelineIsClusters: true });
     taken.took.push(timeline === undefined ? "the latest timeline" : `timeline ${timeline}`);
   }
   if (!target || request.start !== undefined || request.end !== undefined) return taken;
-  taken.recoveryTarget = recoveryTarget;
-  if (recoveryTarget) taken.took.push(target.text);
+  taken.recoveryTarget = target.inWal;
+  if (target.inWal) taken.took.push(target.text);
   else
     taken.assumed.push(
       `${target.text} is in a form that only the server can read, so the WAL is read to its end; --end stops sooner.`,

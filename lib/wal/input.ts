@@ -65,7 +65,7 @@ async function spool(content: Content, path: string, signal?: AbortSignal): Prom
 
 type Request<O> = O & Pick<SourceRequest, "paths" | "text">;
 
-/** Checks the input at once. `open` gives the request for the addon, and `close` cleans up. */
+/** `open` gives the request for the addon, and `close` cleans up. */
 export class Input<O extends Options> {
   readonly options: Request<O>;
   /** How long `open` took to parse text. */
@@ -73,9 +73,16 @@ export class Input<O extends Options> {
   readonly #content: Content | undefined;
   #folder: { path: string; handle: Handle } | undefined;
 
-  constructor(wal: unknown, options: O) {
-    this.#content = isContent(wal) ? wal : undefined;
-    this.options = sourceRequest(this.#content ? "input" : wal, options);
+  /** `options` have been through `sourceRequest`. `content` takes the place of their paths. */
+  constructor(options: Request<O>, content?: Content) {
+    this.options = options;
+    this.#content = content;
+  }
+
+  /** Checks the input at once. */
+  static of<O extends Options>(wal: unknown, options: O): Input<O> {
+    const content = isContent(wal) ? wal : undefined;
+    return new Input(sourceRequest(content ? "input" : wal, options), content);
   }
 
   #privatePath(name: string): string {

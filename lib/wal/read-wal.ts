@@ -28,7 +28,7 @@ export function readWalBatches(
   wal: WalInput,
   options?: ReadWalOptions,
 ): AsyncGenerator<WalBatch, WalRange, undefined> {
-  const input = new Input(wal, checkOptions(options, readSchema));
+  const input = Input.of(wal, checkOptions(options, readSchema));
   return portions(input, addon().nextBatch);
 }
 

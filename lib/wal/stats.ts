@@ -16,7 +16,7 @@ const schema = { ...walSchema, top: integer(0, 100_000) };
 
 /** Totals by resource manager and by relation, and the hottest blocks. Checks every CRC. */
 export async function stats(wal: WalInput, options?: StatsOptions): Promise<WalStats> {
-  const input = new Input(wal, checkOptions(options, schema));
+  const input = Input.of(wal, checkOptions(options, schema));
   return input.use(async (request) => {
     const top = request.top ?? DEFAULT_TOP;
     const result = await runJob(() => addon().stats({ ...request, top }), request);
