@@ -59,39 +59,29 @@ struct Reader {
   const std::shared_ptr<Task> task = std::make_shared<Task>();
   SourceOptions options;
   RecordFilter filter;
-  uint64_t limit = UINT64_MAX;
+  std::optional<uint64_t> limit;
   DumpFormat format = DumpFormat::kText;
 
-  std::optional<RecordStream> stream;
-  std::optional<DumpWriter> writer;
-  bool closed_text = false;
+  // Opening may take long, so the first job does it.
+  std::optional<Dump> dump;
   ByteBuffer text;
+  std::optional<RecordStream> stream;
   Columns columns;
 
-  // Opening may take long, so the first job does it.
-  RecordStream& Open() { return stream ? *stream : stream.emplace(options, filter, limit, *task); }
+  const RecordStream& records() const { return dump ? dump->records() : *stream; }
 
   bool NextText() {
-    RecordStream& records = Open();
-    text.Resize(0);
-    if (!writer) {
-      writer.emplace(format, records.version());
-      text.Append(std::as_bytes(std::span(writer->Opening())));
-    }
-    const bool any = records.Read([this](const Record& record, const RecordBatch& batch) {
-      writer->Append(record, batch, text);
-      return text.size() < kTextBytes;
-    });
-    if (!any && !std::exchange(closed_text, true)) {
-      text.Append(std::as_bytes(std::span(writer->Closing())));
-    }
-    return text.size() > 0;
+    if (!dump) dump.emplace(options, filter, limit, format, *task);
+    return dump->Next(text, kTextBytes);
   }
 
   bool NextColumns() {
+    if (!stream) stream.emplace(options, filter, limit, *task);
     columns.Clear();
-    return Open().Read([this](const Record& record, const RecordBatch& batch) {
-      columns.Add(record, batch);
+    return stream->Read([this](const RecordBatch& batch, std::span<const Record> records) {
+      for (const Record& record : records) {
+        if (filter.Matches(record, batch)) columns.Add(record, batch);
+      }
       return std::max(columns.lsn.size(), columns.block.size()) < kBatchItems;
     });
   }
@@ -159,7 +149,7 @@ Napi::Value NextPortion(const Napi::CallbackInfo& info) {
   const auto convert = [](Napi::Env env, Filled& filled) {
     // Taken out, so that the handle is free again by the time the promise resolves.
     const std::shared_ptr<Reader> reader = std::move(filled.first);
-    const RecordStream& stream = *reader->stream;
+    const RecordStream& stream = reader->records();
     JsObject result = JsObject(env).Set("done", !filled.second);
     if (filled.second) return result.Set("value", kConvert(env, *reader));
     return result.Set("value", RangeToJs(env, stream.version(), stream.start(), stream.end()));

@@ -1,35 +1,28 @@
-// Records as lines of text. lib/wal/text reads all of these back.
+// The matching records of some WAL as text, a portion at a time.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
+#include <optional>
 
-#include "wal/record.h"
+#include "inspect/dump_writer.h"
+#include "inspect/record_stream.h"
 
 namespace walahead {
 
-// kJson is one array, with a record on each line.
-enum class DumpFormat { kText, kJsonLines, kCsv, kJson };
-
-class DumpWriter {
+class Dump {
  public:
-  DumpWriter(DumpFormat format, int version);
+  Dump(const SourceOptions& options, const RecordFilter& filter, std::optional<uint64_t> limit,
+       DumpFormat format, Task& task);
 
-  // What comes before the first record, and after the last.
-  std::string_view Opening() const;
-  std::string_view Closing() const;
+  // Replaces `text` with whole lines, of at least `bytes` unless they come slowly. False at the end.
+  bool Next(ByteBuffer& text, size_t bytes);
 
-  void Append(const Record& record, const RecordBatch& batch, ByteBuffer& out);
+  const RecordStream& records() const { return records_; }
 
  private:
-  const std::string& KindOf(const Record& record);
-
-  const DumpFormat format_;
-  const int version_;
-  bool first_ = true;
-  // What a line says of each resource manager and info byte, made on first use.
-  std::vector<std::vector<std::string>> kinds_;
+  RecordStream records_;
+  DumpWriter writer_;
+  bool opened_ = false;
+  bool closed_ = false;
 };
 
 }  // namespace walahead

@@ -7,30 +7,91 @@
 namespace walahead {
 namespace {
 
-class Tally {
+// One batch's share of the totals. Most references name a block that was named just before, and
+// adding those up here keeps them away from HotBlocks, which does not fit the processor's cache.
+class BatchTotals final : public Digest {
  public:
-  explicit Tally(WalStats& stats) : stats_(stats) {}
+  struct OfRmgr : RecordTotals {
+    uint8_t rmgr;
+  };
 
-  void Add(const RecordBatch& batch) {
+  // A block may have several of these.
+  struct OfBlock {
+    Relation relation;
+    BlockNumber block;
+    Fork fork;
+    uint32_t refs = 0;
+    uint32_t images = 0;
+    uint32_t image_bytes = 0;
+  };
+
+  void Make(const RecordBatch& batch) override {
+    rmgrs_.clear();
+    blocks_.clear();
     for (const Record& record : batch.records) {
-      RecordTotals& totals = stats_.by_rmgr[record.rmgr];
+      RecordTotals& totals = TotalsOf(record.rmgr);
       ++totals.records;
       totals.bytes += record.length;
       totals.refs += record.ref_count;
       for (const BlockRef& ref : batch.RefsOf(record)) {
-        const uint64_t index = IndexOf(ref.relation);
-        if (ref.has(BlockRef::kHasImage)) {
-          const RefTotals image{0, 1, ref.image_length};
-          totals += image;
-          stats_.by_relation[index] += image;
-        }
-        AddBlock((index << 34) | (uint64_t{static_cast<uint8_t>(ref.fork)} << 32) | ref.block);
+        OfBlock& block = TotalsOf(ref);
+        ++block.refs;
+        if (!ref.has(BlockRef::kHasImage)) continue;
+        ++block.images;
+        block.image_bytes += ref.image_length;
+        ++totals.images;
+        totals.image_bytes += ref.image_length;
       }
     }
   }
 
+  std::span<const OfRmgr> rmgrs() const { return rmgrs_; }
+  std::span<const OfBlock> blocks() const { return blocks_; }
+
+ private:
+  static constexpr int kRecentBits = 8;
+
+  RecordTotals& TotalsOf(uint8_t rmgr) {
+    uint8_t& place = rmgr_places_[rmgr];
+    if (place < rmgrs_.size() && rmgrs_[place].rmgr == rmgr) return rmgrs_[place];
+    place = static_cast<uint8_t>(rmgrs_.size());
+    return rmgrs_.emplace_back(OfRmgr{{}, rmgr});
+  }
+
+  OfBlock& TotalsOf(const BlockRef& ref) {
+    const uint64_t hash = Hash((uint64_t{ref.relation.number} << 32) | ref.block);
+    uint32_t& place = recent_places_[hash >> (64 - kRecentBits)];
+    if (place < blocks_.size()) {
+      OfBlock& block = blocks_[place];
+      if (block.block == ref.block && block.relation == ref.relation && block.fork == ref.fork)
+        return block;
+    }
+    place = static_cast<uint32_t>(blocks_.size());
+    return blocks_.emplace_back(OfBlock{ref.relation, ref.block, ref.fork});
+  }
+
+  std::vector<OfRmgr> rmgrs_;
+  std::vector<OfBlock> blocks_;
+  // Only hints, which are checked, so they need no clearing between batches.
+  std::array<uint8_t, 256> rmgr_places_{};
+  std::array<uint32_t, size_t{1} << kRecentBits> recent_places_{};
+};
+
+class Tally {
+ public:
+  explicit Tally(WalStats& stats) : stats_(stats) {}
+
+  void Add(const BatchTotals& batch) {
+    for (const BatchTotals::OfRmgr& totals : batch.rmgrs()) stats_.by_rmgr[totals.rmgr] += totals;
+    for (const BatchTotals::OfBlock& block : batch.blocks()) {
+      const uint64_t index = IndexOf(block.relation);
+      stats_.by_relation[index] += {block.refs, block.images, block.image_bytes};
+      blocks_.Add((index << 34) | (uint64_t{static_cast<uint8_t>(block.fork)} << 32) | block.block,
+                  block.refs);
+    }
+  }
+
   void Finish(size_t hot_blocks) {
-    for (const HotBlocks::Entry& recent : recent_) Flush(recent);
     for (const auto [key, refs] : blocks_.Top(hot_blocks)) {
       const RelationFork file{stats_.by_relation[key >> 34].relation, kForks[(key >> 32) & 3]};
       stats_.hot_blocks.push_back({file, static_cast<BlockNumber>(key), refs});
@@ -39,16 +100,10 @@ class Tally {
     std::ranges::sort(stats_.by_relation, [](const auto& a, const auto& b) {
       return a.refs != b.refs ? a.refs > b.refs : a.relation < b.relation;
     });
-    for (const RecordTotals& totals : stats_.by_rmgr) {
-      stats_.total += totals;
-      stats_.total.records += totals.records;
-      stats_.total.bytes += totals.bytes;
-    }
+    for (const RecordTotals& totals : stats_.by_rmgr) stats_.total += totals;
   }
 
  private:
-  static constexpr int kRecentBits = 8;
-
   uint32_t IndexOf(const Relation& relation) {
     std::vector<RelationTotals>& relations = stats_.by_relation;
     if (last_ < relations.size() && relations[last_].relation == relation) return last_;
@@ -60,25 +115,10 @@ class Tally {
     return last_ = number - 1;
   }
 
-  // Most references name a block that was named just before. Counting those in a small table keeps
-  // them away from the large one, which does not fit the processor's cache.
-  void AddBlock(uint64_t key) {
-    HotBlocks::Entry& recent = recent_[Hash(key) >> (64 - kRecentBits)];
-    if (recent.key != key) Flush(std::exchange(recent, {key, 0}));
-    ++recent.count;
-  }
-
-  void Flush(const HotBlocks::Entry& entry) {
-    if (entry.count == 0) return;
-    blocks_.Add(entry.key, entry.count);
-    stats_.by_relation[entry.key >> 34].refs += entry.count;
-  }
-
   WalStats& stats_;
   // Places in by_relation, counted from 1.
   FlatMap<RelationFork, uint32_t> numbers_{256};
   uint32_t last_ = 0;
-  std::array<HotBlocks::Entry, size_t{1} << kRecentBits> recent_{};
   HotBlocks blocks_;
 };
 
@@ -88,13 +128,17 @@ WalStats GatherStats(SourceOptions options, size_t hot_blocks, Task& task) {
   const double began = MonotonicSeconds();
   options.detail = Detail::kReferences;
   options.threads = DefaultDecodeThreads();
+  options.make_digest = [](int) { return std::make_unique<BatchTotals>(); };
   const std::unique_ptr<RecordSource> source = OpenSource(options, task);
   WalStats stats{source->info().version, source->info().segment_size};
   Tally tally(stats);
+  BatchTotals own;
   bool first = true;
   ForEachBatch(*source, task, "reading WAL", [&](const BatchPtr& batch) {
     if (std::exchange(first, false)) stats.start = batch->records.front().lsn;
-    tally.Add(*batch);
+    const auto* ahead = batch->DigestAs<BatchTotals>();
+    if (ahead == nullptr) own.Make(*batch);
+    tally.Add(ahead != nullptr ? *ahead : own);
   });
   tally.Finish(hot_blocks);
   stats.end = source->end();

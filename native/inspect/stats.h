@@ -25,6 +25,13 @@ struct RefTotals {
 struct RecordTotals : RefTotals {
   uint64_t records = 0;
   uint64_t bytes = 0;
+
+  RecordTotals& operator+=(const RecordTotals& other) {
+    RefTotals::operator+=(other);
+    records += other.records;
+    bytes += other.bytes;
+    return *this;
+  }
 };
 
 struct RelationTotals : RefTotals {

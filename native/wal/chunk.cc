@@ -154,11 +154,11 @@ void Chunk::Decode(Lsn from, Lsn previous, Detail detail) {
     previous = lsn;
     offset = AlignUp(end, 8);
   }
-  if (detail == Detail::kImages) ExpandImages(batch);
 }
 
-void Chunk::DecodeAhead(Detail detail) {
+RecordBatch& Chunk::DecodeAhead(Detail detail) {
   if (const auto first = FirstRecord()) Decode(*first, 0, detail);
+  return *batch_;
 }
 
 std::shared_ptr<RecordBatch> Chunk::TakeRecords(Lsn from, Lsn previous, Detail detail) {

@@ -25,6 +25,9 @@ namespace walahead {
 inline constexpr uint32_t kChunkPages = 32;
 inline constexpr uint32_t kChunkSize = kChunkPages * kWalPageSize;
 
+// Of the chunk that holds `lsn`.
+constexpr Lsn ChunkEnd(Lsn lsn) { return AlignDown(lsn, kChunkSize) + kChunkSize; }
+
 // Why the WAL cannot be read further.
 struct Fault {
   EndReason reason;
@@ -57,7 +60,7 @@ class Chunk {
   std::optional<Lsn> FirstRecord() const;
 
   // Decodes from FirstRecord, without knowing the chunk before. This is what runs in parallel.
-  void DecodeAhead(Detail detail);
+  RecordBatch& DecodeAhead(Detail detail);
 
   // The records that lie wholly in this chunk, from `from` up to a switch or anything unusual.
   // Uses what DecodeAhead did if that fits. Null if there are none, and on every later call.

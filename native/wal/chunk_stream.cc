@@ -1,79 +1,144 @@
 #include "wal/chunk_stream.h"
 
+#include <sched.h>
+
 #include <algorithm>
 
+#include "base/clock.h"
+#include "base/cores.h"
+#include "wal/record_decoder.h"
+
 namespace walahead {
-namespace {
 
-// How many chunks a thread may be ahead: enough to ride out uneven work, and no more, since they
-// should still be in the cache when they are used.
-constexpr size_t kDepth = 8;
-// Threads that take whole segments work at the same time only if each can finish its turn.
-constexpr size_t kMaxSegmentDepth = 64;
+using Role = ChunkSchedule::Role;
 
-}  // namespace
+ChunkStream::ChunkStream(SegmentStore& store, const SourceOptions& options)
+    : store_(store), options_(options) {}
 
-std::unique_ptr<Chunk> ChunkLoader::Load(Lsn start, Lsn limit) {
-  const Lsn segment_start = AlignDown(start, store_.format().segment_size);
-  if (segment_start_ != segment_start) {
-    segment_ = store_.Open(segment_start);
-    segment_start_ = segment_start;
-  }
-  const Lsn end = std::min(AlignDown(start, kChunkSize) + kChunkSize, limit);
-  return std::make_unique<Chunk>(store_, segment_, start, end, pool_.Take());
-}
-
-ChunkStream::ChunkStream(SegmentStore& store, unsigned threads, Detail detail)
-    : store_(store), threads_(store.concurrent() ? threads : 0), detail_(detail) {}
-
-void ChunkStream::StartLanes(Lsn from, bool compressed) {
-  const bool by_segment = compressed && threads_ > 1;
-  turn_ = by_segment ? store_.format().segment_size : kChunkSize;
-  const size_t depth =
-      by_segment ? std::clamp<size_t>(turn_ / kChunkSize, kDepth, kMaxSegmentDepth) : kDepth;
-  const Placement placement = threads_ == 1 ? Placement::kApart : Placement::kAnywhere;
-  for (unsigned lane = 0; lane < threads_; ++lane) {
-    // Shared only because std::function must be able to copy what it holds.
-    const auto loader = std::make_shared<ChunkLoader>(store_, pool_);
-    auto make = [this, lane, loader, next = from]() mutable {
-      while (next / turn_ % threads_ != lane) next = AlignDown(next, turn_) + turn_;
-      std::unique_ptr<Chunk> chunk = loader->Load(next);
-      chunk->DecodeAhead(detail_);
-      next = chunk->end();
-      return std::optional(std::move(chunk));
-    };
-    lanes_.push_back(std::make_unique<Lane>(depth, std::move(make), placement));
-  }
-}
-
-Chunk& ChunkStream::At(Lsn lsn) {
-  while (!current_ || lsn >= current_->end()) {
-    if (!lanes_.empty()) {
-      current_ = *lanes_[current_->end() / turn_ % threads_]->Next();
-      continue;
+template <typename Then>
+void ChunkStream::Make(const Claim& claim, BatchPool& pool, Lock& lock, Then then) {
+  lock.unlock();
+  Made made;
+  try {
+    if (!claim.segment->opened) {
+      OpenSegment segment = store_.Open(AlignDown(claim.start, store_.format().segment_size));
+      const std::lock_guard relock(mutex_);
+      claim.segment->Open(std::move(segment));
     }
-    if (!loader_) loader_.emplace(store_, pool_);
-    // Release the old batch first, so that the new one is the same memory, still in the cache.
-    current_.reset();
-    current_ = loader_->Load(AlignDown(lsn, kWalPageSize));
-    // Threads are not worth starting for WAL that ends in its first chunk.
-    if (current_->valid_end() == current_->end())
-      StartLanes(current_->end(), loader_->compressed());
+    made.chunk = std::make_unique<Chunk>(store_, *claim.segment->opened, claim.start, claim.end,
+                                         pool.Take());
+    then(*made.chunk);
+  } catch (...) {
+    made.failure = std::current_exception();
+  }
+  lock.lock();
+  claim.segment->held = false;
+  made_.emplace(claim.end, std::move(made));
+}
+
+Chunk& ChunkStream::Advance(Lsn lsn) {
+  // Released first, so that the new batch is the same memory, still in the cache.
+  current_.reset();
+  Made made = Await(lsn);
+  if (made.failure) {
+    Reset();
+    std::rethrow_exception(made.failure);
+  }
+  current_ = std::move(made.chunk);
+  // Threads are not worth starting for WAL that ends in its first chunk.
+  if (current_->valid_end() == current_->end() && store_.concurrent()) {
+    // Each has its own pool, so that its buffers stay in its core's cache.
+    while (helpers_.size() < options_.threads)
+      helpers_.emplace_back([this, pool = BatchPool()]() mutable { Help(pool); });
   }
   return *current_;
 }
 
+ChunkStream::Made ChunkStream::Await(Lsn lsn) {
+  const Lsn end = ChunkEnd(lsn);
+  Lock lock(mutex_);
+  if (!schedule_) schedule_.emplace(store_.format().segment_size, options_.threads);
+  schedule_->MoveTo(lsn);
+  made_.erase(made_.begin(), made_.lower_bound(end));
+  reader_core_ = sched_getcpu();
+  if (lsn >= wake_helpers_at_) {
+    wake_helpers_at_ = kMaxLsn;
+    lock.unlock();
+    room_.notify_all();
+    lock.lock();
+  }
+  while (!made_.contains(end)) {
+    std::optional<Claim> claim = schedule_->ClaimNext(Role::kReader);
+    // With all else within reach done, the helper must have lost its core.
+    if (!claim) claim = schedule_->ClaimAgain();
+    if (claim) {
+      Make(*claim, pool_, lock, [&](Chunk& chunk) {
+        if (chunk.end() != end) chunk.DecodeAhead(options_.detail);
+      });
+    } else {
+      const double began = MonotonicSeconds();
+      progress_.wait(lock);
+      times_.consumer_wait_seconds += MonotonicSeconds() - began;
+    }
+  }
+  return std::move(made_.extract(end).mapped());
+}
+
+// All that a helper can take off the reader's hands.
+void ChunkStream::Prepare(Chunk& chunk, bool compressed) const {
+  RecordBatch& batch = chunk.DecodeAhead(options_.detail);
+  // Compressed WAL is work enough, and waits in too many batches to give each more room.
+  if (options_.detail == Detail::kImages && !compressed) ExpandImages(batch);
+  if (!options_.make_digest) return;
+  if (!batch.digest) batch.digest = options_.make_digest(store_.format().version);
+  batch.digest->Make(batch);
+  batch.digested_records = batch.records.size();
+}
+
+void ChunkStream::Help(BatchPool& pool) {
+  const double began = MonotonicSeconds();
+  double waited = 0;
+  Lock lock(mutex_);
+  while (!stopping_) {
+    // Linux often wakes a thread on its waker's core, above all in a virtual machine, and the two
+    // then take turns there while another core idles.
+    if (const int core = reader_core_; core == sched_getcpu()) {
+      lock.unlock();
+      LeaveCore(core);
+      lock.lock();
+    }
+    if (const std::optional<Claim> claim = schedule_->ClaimNext(Role::kHelper)) {
+      Make(*claim, pool, lock, [&](Chunk& chunk) { Prepare(chunk, claim->segment->compressed()); });
+      progress_.notify_one();
+    } else if (!stopping_) {
+      wake_helpers_at_ = std::min(wake_helpers_at_, schedule_->RoomAt());
+      const double fell_asleep = MonotonicSeconds();
+      room_.wait(lock);
+      waited += MonotonicSeconds() - fell_asleep;
+    }
+  }
+  times_ += {.producer_busy_seconds = MonotonicSeconds() - began - waited,
+             .producer_wait_seconds = waited};
+}
+
 void ChunkStream::Reset() {
-  finished_times_ = times();
-  lanes_.clear();
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  room_.notify_all();
+  for (std::thread& helper : helpers_) helper.join();
+  helpers_.clear();
   current_.reset();
-  loader_.reset();
+  made_.clear();
+  schedule_.reset();
+  wake_helpers_at_ = kMaxLsn;
+  stopping_ = false;
 }
 
 PipelineTimes ChunkStream::times() const {
-  PipelineTimes total = finished_times_;
-  for (const auto& lane : lanes_) total += lane->times();
-  return total;
+  const std::lock_guard lock(mutex_);
+  return times_;
 }
 
 }  // namespace walahead

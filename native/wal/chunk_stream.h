@@ -1,63 +1,75 @@
-// Chunks in order, read and decoded ahead on any number of threads, including none.
+// Chunks in order, made by the thread that reads them and by any number of helpers.
 //
-// The threads take turns, and each has a ring of its own, so every ring has a single producer. A
-// turn is one chunk of plain WAL, or one whole segment of compressed WAL, which cannot be entered
-// in the middle.
+// The reader does not sleep while there is work. If its chunk is not ready it makes that one, or a
+// later one while a helper has it in hand. So the work divides itself, whichever side has more of
+// it, and a helper that gets no core is merely no help.
 #pragma once
 
+#include <condition_variable>
+#include <exception>
+#include <map>
 #include <memory>
-#include <optional>
+#include <mutex>
+#include <thread>
 #include <vector>
 
-#include "base/producer.h"
 #include "wal/chunk.h"
+#include "wal/chunk_schedule.h"
 
 namespace walahead {
 
-// Reads chunks on the calling thread, keeping one segment open.
-class ChunkLoader {
- public:
-  ChunkLoader(SegmentStore& store, BatchPool& pool) : store_(store), pool_(pool) {}
-
-  // From a page boundary to the next chunk boundary, or to `limit` if that comes first.
-  std::unique_ptr<Chunk> Load(Lsn start, Lsn limit = kMaxLsn);
-
-  bool compressed() const { return segment_.file && segment_.file->codec() != Codec::kNone; }
-
- private:
-  SegmentStore& store_;
-  BatchPool& pool_;
-  std::optional<Lsn> segment_start_;
-  OpenSegment segment_;
-};
-
 class ChunkStream {
  public:
-  ChunkStream(SegmentStore& store, unsigned threads, Detail detail);
+  // `options` must outlive it.
+  ChunkStream(SegmentStore& store, const SourceOptions& options);
+  ChunkStream(const ChunkStream&) = delete;
+  ChunkStream& operator=(const ChunkStream&) = delete;
+  ~ChunkStream() { Reset(); }
 
   // The chunk that holds `lsn`, valid until the next call. Only Reset allows going back.
-  Chunk& At(Lsn lsn);
+  Chunk& At(Lsn lsn) { return current_ && lsn < current_->end() ? *current_ : Advance(lsn); }
 
-  // Stops the threads, closes the files, and forgets what was read.
+  // Stops the helpers, closes the files, and forgets what was read.
   void Reset();
 
+  // A helper's times count once it has stopped.
   PipelineTimes times() const;
 
  private:
-  using Lane = Producer<std::unique_ptr<Chunk>>;
+  using Claim = ChunkSchedule::Claim;
+  using Lock = std::unique_lock<std::mutex>;
 
-  void StartLanes(Lsn from, bool compressed);
+  // A failure is thrown only if the reader comes to it.
+  struct Made {
+    std::unique_ptr<Chunk> chunk;
+    std::exception_ptr failure;
+  };
+
+  Chunk& Advance(Lsn lsn);
+  Made Await(Lsn lsn);
+  void Help(BatchPool& pool);
+  void Prepare(Chunk& chunk, bool compressed) const;
+  // Reads the chunk and calls `then` on it, with the lock let go meanwhile.
+  template <typename Then>
+  void Make(const Claim& claim, BatchPool& pool, Lock& lock, Then then);
 
   SegmentStore& store_;
-  const unsigned threads_;
-  const Detail detail_;
+  const SourceOptions& options_;
   BatchPool pool_;
-  std::optional<ChunkLoader> loader_;
   std::unique_ptr<Chunk> current_;
-  // The bytes in one turn.
-  uint32_t turn_ = kChunkSize;
-  PipelineTimes finished_times_;
-  std::vector<std::unique_ptr<Lane>> lanes_;
+  std::vector<std::thread> helpers_;
+
+  // Guards all that follows.
+  mutable std::mutex mutex_;
+  std::condition_variable progress_;
+  std::condition_variable room_;
+  std::optional<ChunkSchedule> schedule_;
+  // By their ends.
+  std::map<Lsn, Made> made_;
+  Lsn wake_helpers_at_ = kMaxLsn;
+  int reader_core_ = -1;
+  bool stopping_ = false;
+  PipelineTimes times_;
 };
 
 }  // namespace walahead

@@ -104,6 +104,21 @@ struct Record {
   bool reshapes = false;
 };
 
+struct RecordBatch;
+
+// What a consumer makes of one batch by itself, such as its totals or its text. A decoding thread
+// can then make it, while the batch is in that thread's cache.
+class Digest {
+ public:
+  Digest() = default;
+  Digest(const Digest&) = delete;
+  Digest& operator=(const Digest&) = delete;
+  virtual ~Digest() = default;
+
+  // Replaces what it held.
+  virtual void Make(const RecordBatch& batch) = 0;
+};
+
 // Consecutive records. Nothing changes a batch once its source has handed it out.
 struct RecordBatch {
   std::vector<Record> records;
@@ -113,6 +128,14 @@ struct RecordBatch {
   // The WAL itself, less page headers; BlockRef::image_offset points into it.
   ByteBuffer bytes;
   ByteBuffer expanded_images;
+  std::unique_ptr<Digest> digest;
+  size_t digested_records = 0;
+
+  // Null unless one was made of just these records; the consumer then makes its own.
+  template <typename Kind>
+  const Kind* DigestAs() const {
+    return digested_records == records.size() ? static_cast<const Kind*>(digest.get()) : nullptr;
+  }
 
   std::span<const BlockRef> RefsOf(const Record& record) const {
     return {refs.data() + record.first_ref, record.ref_count};
@@ -134,6 +157,7 @@ struct RecordBatch {
     refs.clear();
     effects.clear();
     expanded_images.Resize(0);
+    digested_records = 0;
   }
 };
 

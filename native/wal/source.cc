@@ -1,7 +1,5 @@
 #include "wal/source.h"
 
-#include <sched.h>
-
 #include <algorithm>
 
 namespace walahead {
@@ -12,16 +10,10 @@ std::string_view EndReasonName(EndReason reason) {
   return kNames[static_cast<int>(reason)];
 }
 
-unsigned AvailableCores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
 unsigned DefaultDecodeThreads() {
   // More than this would outrun any consumer.
   constexpr unsigned kMaxThreads = 4;
-  const unsigned cores = AvailableCores();
-  return cores < 2 ? 0 : std::min(cores, kMaxThreads);
+  return std::min(AvailableCores() - 1, kMaxThreads);
 }
 
 void ForEachBatch(RecordSource& source, Task& task, std::string phase,

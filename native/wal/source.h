@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/cores.h"
 #include "base/producer.h"
 #include "base/task.h"
 #include "cluster/wal_layout.h"
@@ -22,7 +23,7 @@ class FetchedArchive;
 enum class Detail {
   kReferences,
   kEffects,
-  // Compressed images are expanded ahead of time, as far as a batch has room.
+  // Decoding threads also expand compressed images, as far as a batch has room.
   kImages,
 };
 
@@ -60,8 +61,10 @@ struct SourceOptions {
   uint32_t segment_size = uint32_t{16} << 20;
 
   Detail detail = Detail::kEffects;
-  // Threads that read and decode ahead of the caller. With 0, Next does it all.
+  // Threads that share the reading and decoding with the caller. With 0, Next does it all.
   unsigned threads = 0;
+  // Those threads call this to give the batches that they decode a digest.
+  std::function<std::unique_ptr<Digest>(int version)> make_digest;
   // Takes a bad or missing stretch as WAL that has not arrived yet, instead of as an error.
   bool tail = false;
   // Stands in for `restore_command`, for sources that follow each other and share what is fetched.
@@ -156,9 +159,6 @@ std::unique_ptr<RecordSource> OpenSource(const SourceOptions& options, Task& tas
 
 // As many decoding threads as are worth having for a consumer that does little itself.
 unsigned DefaultDecodeThreads();
-
-// The processors that this process may run on.
-unsigned AvailableCores();
 
 // Passes every batch to `consume`, reporting progress as `phase` and stopping if cancelled.
 void ForEachBatch(RecordSource& source, Task& task, std::string phase,

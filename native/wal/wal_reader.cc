@@ -27,7 +27,7 @@ WalReader::WalReader(const SourceOptions& options, const DataDirectory* cluster,
     : options_(options),
       task_(task),
       store_(ForStore(options, task), cluster, task),
-      chunks_(store_, options.threads, options.detail) {
+      chunks_(store_, options_) {
   const WalFormat& format = store_.format();
   const std::vector<Lsn> segments = store_.LocalSegments(0);
   info_ = {format.version, format.segment_size, format.system_id};
@@ -250,15 +250,16 @@ std::optional<WalReader::LaterWal> WalReader::FindLaterWal(Lsn after,
   chunks_.Reset();
 
   // pg_wal may hold thousands of recycled segments, and the first page of each shows that.
-  ChunkLoader loader(store_, assembly_pool_);
   for (const Lsn later : store_.SegmentsAfter(segment)) {
-    for (Lsn at = later, limit = later + kWalPageSize; at < later + segment_size; limit = kMaxLsn) {
-      const std::unique_ptr<Chunk> chunk = loader.Load(at, limit);
-      if (const auto found = search(*chunk)) return found;
-      if (!unreadable) unreadable = chunk->unreadable();
-      if (!unreadable) unreadable = chunk->fault().unreadable;
-      if (!chunk->FindPage(at)) break;
-      at = chunk->end();
+    OpenSegment opened = store_.Open(later);
+    for (Lsn at = later; at < later + segment_size;) {
+      const Lsn end = at == later ? at + kWalPageSize : ChunkEnd(at);
+      const Chunk chunk(store_, opened, at, end, assembly_pool_.Take());
+      if (const auto found = search(chunk)) return found;
+      if (!unreadable) unreadable = chunk.unreadable();
+      if (!unreadable) unreadable = chunk.fault().unreadable;
+      if (!chunk.FindPage(at)) break;
+      at = end;
     }
   }
   return std::nullopt;
