@@ -73,7 +73,7 @@ export {
 export type { RestoreStatus } from "./supply/spool-status.js";
 export { type CaptureOptions, capture } from "./wal/capture.js";
 export type { WalInput } from "./wal/input.js";
-export type { ReadWalOptions } from "./wal/portions.js";
 export { readWal, readWalBatches, rmgrName, type WalRecord } from "./wal/read-wal.js";
+export type { ReadWalOptions } from "./wal/selection.js";
 export type { Wal, WalOptions } from "./wal/source.js";
 export { type StatsOptions, stats } from "./wal/stats.js";

@@ -1,27 +1,9 @@
-import { once } from "node:events";
 import { type Command, Option } from "commander";
-import type { WalRange } from "../core/bindings/wal.js";
 import { describeEnd } from "../wal/describe-range.js";
 import { type DumpOptions, dump } from "../wal/dump.js";
-import type { WalInput } from "../wal/input.js";
 import { walOrStdin } from "./default-input.js";
 import { addExample, addWalInput, type Flags } from "./flags.js";
 import { withTerminal } from "./terminal.js";
-
-async function print(wal: WalInput, options: DumpOptions): Promise<WalRange> {
-  const lines: AsyncGenerator<Buffer, WalRange | undefined> = dump(wal, options);
-  try {
-    for (;;) {
-      const { done, value } = await lines.next();
-      if (done) return value as WalRange;
-      if (!process.stdout.write(value)) {
-        await once(process.stdout, "drain", { signal: options.signal });
-      }
-    }
-  } finally {
-    await lines.return(undefined);
-  }
-}
 
 export function define(command: Command): void {
   command.description("Print each record with the blocks that it names. The output reads back.");
@@ -47,8 +29,9 @@ export function define(command: Command): void {
     const format = flags.json ? "json" : flags.format;
     // A progress bar would garble the lines, also those in a pager.
     const range = await withTerminal(flags, (options) =>
-      print(wal, { ...options, format, onProgress: undefined }),
+      dump(wal, process.stdout.fd, { ...options, format, onProgress: undefined }),
     );
+    if (!range) return;
     const isAsked = flags.end !== undefined || flags.limit !== undefined;
     const isExpected =
       range.endReason === "end-of-input" || (range.endReason === "range-end" && isAsked);

@@ -1,20 +1,29 @@
 import { addon } from "../core/addon.js";
-import type { WalRange } from "../core/bindings/wal.js";
+import type { DumpFormat, WalRange } from "../core/bindings/wal.js";
+import { runJob } from "../core/job.js";
 import { checkOptions, oneOf } from "../core/options.js";
+import { assuming } from "./from-cluster.js";
 import { Input, type WalInput } from "./input.js";
-import { portions, type ReadWalOptions, readSchema } from "./portions.js";
+import { openSelection, type ReadWalOptions, readSchema } from "./selection.js";
 
 export interface DumpOptions extends ReadWalOptions {
-  format?: "text" | "jsonl" | "csv" | "json";
+  format?: DumpFormat;
 }
 
 const schema = { ...readSchema, format: oneOf("text", "jsonl", "csv", "json") };
 
-/** The records as lines, formatted natively, about a megabyte at a time. */
-export function dump(
+/** The core writes the lines to `fd` itself. Null if whoever reads them leaves before the end. */
+export async function dump(
   wal: WalInput,
+  fd: number,
   options?: DumpOptions,
-): AsyncGenerator<Buffer, WalRange, undefined> {
+): Promise<WalRange | null> {
   const input = Input.of(wal, checkOptions(options, schema));
-  return portions(input, addon().nextText);
+  try {
+    const request = { ...(await openSelection(input)), format: input.options.format, fd };
+    const range = await runJob(() => addon().dump(request), request);
+    return range && assuming(range, request);
+  } finally {
+    input.close();
+  }
 }

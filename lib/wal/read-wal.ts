@@ -1,11 +1,19 @@
 import { addon } from "../core/addon.js";
+import type { Handle, NativeJob } from "../core/bindings/runtime.js";
 import type { BlockReference, WalBatch, WalRange } from "../core/bindings/wal.js";
 import { FORKS, type Fork } from "../core/forks.js";
-import { throwIfAborted } from "../core/job.js";
+import { closeHandle } from "../core/handle.js";
+import { runJob, throwIfAborted } from "../core/job.js";
 import { checkOptions, integer } from "../core/options.js";
+import { assuming } from "./from-cluster.js";
 import { Input, type WalInput } from "./input.js";
-import { portions, type ReadWalOptions, readSchema } from "./portions.js";
 import { rmgrNames } from "./rmgr-names.js";
+import {
+  openSelection,
+  type ReadWalOptions,
+  readSchema,
+  type SelectingInput,
+} from "./selection.js";
 
 export interface WalRecord {
   lsn: bigint;
@@ -23,13 +31,46 @@ export function rmgrName(id: number): string | undefined {
   return rmgrNames()[integer(0, 255)(id, "id")] ?? undefined;
 }
 
+type Step = IteratorResult<WalBatch, WalRange>;
+
+/** Stays one batch ahead of its consumer, so that decoding and consuming overlap. */
+async function* batches(input: SelectingInput): AsyncGenerator<WalBatch, WalRange, undefined> {
+  let handle: Handle | undefined;
+  let job: NativeJob<Step> | undefined;
+  try {
+    const request = await openSelection(input);
+    const opened = addon().openRecords(request);
+    handle = opened;
+    const start = (): Promise<Step> => {
+      const pending = runJob(() => {
+        job = addon().nextBatch(opened);
+        return job;
+      }, request);
+      // It may fail while the consumer is busy, and is awaited in its turn.
+      pending.catch(() => {});
+      return pending;
+    };
+    for (let pending = start(); ; ) {
+      const result = await pending;
+      if (result.done) return assuming(result.value, request);
+      pending = start();
+      yield result.value;
+      throwIfAborted(request.signal);
+    }
+  } finally {
+    job?.cancel();
+    await job?.result.catch(() => {});
+    if (handle) closeHandle(handle);
+    input.close();
+  }
+}
+
 /** As `readWal`, but many times as fast: thousands of records at a time, in typed arrays. */
 export function readWalBatches(
   wal: WalInput,
   options?: ReadWalOptions,
 ): AsyncGenerator<WalBatch, WalRange, undefined> {
-  const input = Input.of(wal, checkOptions(options, readSchema));
-  return portions(input, addon().nextBatch);
+  return batches(Input.of(wal, checkOptions(options, readSchema)));
 }
 
 function recordAt(batch: WalBatch, index: number): WalRecord {

@@ -1,9 +1,11 @@
-// dump and readWal: JavaScript asks for one portion at a time, so a slow reader holds up decoding.
+// dump and readWal. For the latter JavaScript asks for one portion at a time, so a slow reader holds
+// up decoding.
 #include "inspect/record_stream.h"
 
 #include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "addon/source_options.h"
+#include "base/stream_output.h"
 #include "inspect/dump.h"
 #include "wal/rmgr.h"
 
@@ -11,7 +13,6 @@ namespace walahead::addon {
 namespace {
 
 // Large enough that the thread which each portion takes costs little.
-constexpr size_t kTextBytes = size_t{1} << 20;
 constexpr size_t kBatchItems = 32768;
 
 struct Columns {
@@ -60,22 +61,12 @@ struct Reader {
   SourceOptions options;
   RecordFilter filter;
   std::optional<uint64_t> limit;
-  DumpFormat format = DumpFormat::kText;
 
-  // Opening may take long, so the first job does it.
-  std::optional<Dump> dump;
-  ByteBuffer text;
   std::optional<RecordStream> stream;
   Columns columns;
 
-  const RecordStream& records() const { return dump ? dump->records() : *stream; }
-
-  bool NextText() {
-    if (!dump) dump.emplace(options, filter, limit, format, *task);
-    return dump->Next(text, kTextBytes);
-  }
-
   bool NextColumns() {
+    // Opening may take long, so the first job does it.
     if (!stream) stream.emplace(options, filter, limit, *task);
     columns.Clear();
     return stream->Read([this](const RecordBatch& batch, std::span<const Record> records) {
@@ -109,15 +100,23 @@ Napi::Value OpenRecords(const Napi::CallbackInfo& info) {
   reader->options = ToSourceOptions(fields);
   reader->filter = ToFilter(fields);
   fields.Read("limit", reader->limit);
-  const auto format = fields.Get<std::optional<std::string>>("format");
-  if (format == "jsonl") reader->format = DumpFormat::kJsonLines;
-  if (format == "csv") reader->format = DumpFormat::kCsv;
-  if (format == "json") reader->format = DumpFormat::kJson;
   return MakeHandle(info.Env(), reader);
 }
 
-Napi::Value TextToJs(Napi::Env env, const Reader& reader) {
-  return Napi::Buffer<std::byte>::Copy(env, reader.text.data(), reader.text.size());
+Napi::Value StartDump(const Napi::CallbackInfo& info) {
+  const Fields fields(info[0]);
+  DumpOptions options{ToSourceOptions(fields), ToFilter(fields)};
+  fields.Read("limit", options.limit);
+  const auto format = fields.Get<std::optional<std::string>>("format");
+  if (format == "jsonl") options.format = DumpFormat::kJsonLines;
+  if (format == "csv") options.format = DumpFormat::kCsv;
+  if (format == "json") options.format = DumpFormat::kJson;
+  const auto work = [options, fd = static_cast<int>(fields.Get<uint32_t>("fd"))](Task& task) {
+    return Dump(options, [&](Bytes text) { return WriteToStream(fd, text, task); }, task);
+  };
+  return StartJob(info.Env(), work, [](Napi::Env env, const std::optional<DumpResult>& result) {
+    return result ? Napi::Value(RangeToJs(env, result->version, result->start, result->end)) : env.Null();
+  });
 }
 
 Napi::Value ColumnsToJs(Napi::Env env, const Reader& reader) {
@@ -141,17 +140,16 @@ Napi::Value ColumnsToJs(Napi::Env env, const Reader& reader) {
 }
 
 // Resolves with an iterator result: a portion, or at the end the range that was read.
-template <bool (Reader::*kFill)(), Napi::Value (*kConvert)(Napi::Env, const Reader&)>
-Napi::Value NextPortion(const Napi::CallbackInfo& info) {
+Napi::Value NextBatch(const Napi::CallbackInfo& info) {
   using Filled = std::pair<std::shared_ptr<Reader>, bool>;
   const auto reader = FromHandle<Reader>(info[0]);
-  const auto work = [reader](Task&) { return Filled(reader, (*reader.*kFill)()); };
+  const auto work = [reader](Task&) { return Filled(reader, reader->NextColumns()); };
   const auto convert = [](Napi::Env env, Filled& filled) {
     // Taken out, so that the handle is free again by the time the promise resolves.
     const std::shared_ptr<Reader> reader = std::move(filled.first);
-    const RecordStream& stream = reader->records();
+    const RecordStream& stream = *reader->stream;
     JsObject result = JsObject(env).Set("done", !filled.second);
-    if (filled.second) return result.Set("value", kConvert(env, *reader));
+    if (filled.second) return result.Set("value", ColumnsToJs(env, *reader));
     return result.Set("value", RangeToJs(env, stream.version(), stream.start(), stream.end()));
   };
   return StartJob(info.Env(), work, convert, reader->task);
@@ -170,8 +168,8 @@ Napi::Value RmgrNames(const Napi::CallbackInfo& info) {
 
 void ExportRecordStream(Napi::Object exports) {
   Export(exports, "openRecords", OpenRecords);
-  Export(exports, "nextText", NextPortion<&Reader::NextText, TextToJs>);
-  Export(exports, "nextBatch", NextPortion<&Reader::NextColumns, ColumnsToJs>);
+  Export(exports, "nextBatch", NextBatch);
+  Export(exports, "dump", StartDump);
   Export(exports, "rmgrNames", RmgrNames);
 }
 

@@ -2,8 +2,13 @@
 
 #include <utility>
 
+#include "inspect/record_stream.h"
+
 namespace walahead {
 namespace {
+
+// Enough that the system calls cost little, and little enough to stay in the cache.
+constexpr size_t kWriteBytes = size_t{64} << 10;
 
 class BatchText final : public Digest {
  public:
@@ -21,45 +26,38 @@ class BatchText final : public Digest {
   ByteBuffer text_;
 };
 
-SourceOptions WithText(SourceOptions options, const RecordFilter& filter, DumpFormat format) {
-  options.make_digest = [filter, format](int version) {
-    return std::make_unique<BatchText>(DumpWriter(format, version, filter));
-  };
-  return options;
-}
-
 Bytes AsBytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
 }  // namespace
 
-Dump::Dump(const SourceOptions& options, const RecordFilter& filter, std::optional<uint64_t> limit,
-           DumpFormat format, Task& task)
-    : records_(WithText(options, filter, format), filter, limit, task),
-      writer_(format, records_.version(), filter) {}
-
-bool Dump::Next(ByteBuffer& text, size_t bytes) {
-  text.Resize(0);
-  const bool first = !std::exchange(opened_, true);
-  if (first) text.Append(AsBytes(writer_.Opening()));
-  const size_t opening = text.size();
-  const bool any = records_.Read([&](const RecordBatch& batch, std::span<const Record> records) {
+std::optional<DumpResult> Dump(DumpOptions options, const std::function<bool(Bytes)>& write,
+                               Task& task) {
+  options.wal.make_digest = [&options](int version) {
+    return std::make_unique<BatchText>(DumpWriter(options.format, version, options.filter));
+  };
+  RecordStream stream(options.wal, options.filter, options.limit, task);
+  DumpWriter writer(options.format, stream.version(), options.filter);
+  ByteBuffer text;
+  const auto append = [&](const RecordBatch& batch, std::span<const Record> records) {
     const auto* ahead = batch.DigestAs<BatchText>();
     if (ahead != nullptr && records.size() == batch.records.size()) {
       text.Append(ahead->text());
     } else {
-      writer_.Append(batch, records, text);
+      writer.Append(batch, records, text);
     }
-    return text.size() < bytes;
-  });
-  if (first && any) {
-    // No batch knows that it is the first, so its first record has a separator like any other.
-    const size_t separator = writer_.Separator().size();
-    std::shift_left(text.data() + opening, text.data() + text.size(),
-                    static_cast<ptrdiff_t>(separator));
-    text.Resize(text.size() - separator);
+    return text.size() < kWriteBytes;
+  };
+
+  bool more = stream.Read(append);
+  if (!write(AsBytes(writer.Opening()))) return std::nullopt;
+  // No batch knows that it is the first, so the first record has a separator like any other.
+  for (size_t skip = writer.Separator().size(); more; skip = 0) {
+    if (!write(Bytes(text.data(), text.size()).subspan(skip))) return std::nullopt;
+    text.Resize(0);
+    more = stream.Read(append);
   }
-  if (!any && !std::exchange(closed_, true)) text.Append(AsBytes(writer_.Closing()));
-  return text.size() > 0;
+  if (!write(AsBytes(writer.Closing()))) return std::nullopt;
+  return DumpResult{stream.version(), stream.start(), stream.end()};
 }
 
 }  // namespace walahead

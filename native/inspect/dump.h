@@ -1,28 +1,30 @@
-// The matching records of some WAL as text, a portion at a time.
+// The matching records of some WAL, written out as text.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "inspect/dump_writer.h"
-#include "inspect/record_stream.h"
+#include "wal/source.h"
 
 namespace walahead {
 
-class Dump {
- public:
-  Dump(const SourceOptions& options, const RecordFilter& filter, std::optional<uint64_t> limit,
-       DumpFormat format, Task& task);
-
-  // Replaces `text` with whole lines, of at least `bytes` unless they come slowly. False at the end.
-  bool Next(ByteBuffer& text, size_t bytes);
-
-  const RecordStream& records() const { return records_; }
-
- private:
-  RecordStream records_;
-  DumpWriter writer_;
-  bool opened_ = false;
-  bool closed_ = false;
+struct DumpOptions {
+  SourceOptions wal;
+  RecordFilter filter;
+  std::optional<uint64_t> limit;
+  DumpFormat format = DumpFormat::kText;
 };
+
+struct DumpResult {
+  int version;
+  Lsn start;
+  EndOfWal end;
+};
+
+// Calls `write` on this thread. If that returns false, it stops and gives nothing. The records
+// before any damage are written before that is thrown.
+std::optional<DumpResult> Dump(DumpOptions options, const std::function<bool(Bytes)>& write,
+                               Task& task);
 
 }  // namespace walahead

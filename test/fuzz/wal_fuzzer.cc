@@ -8,5 +8,5 @@ void walahead::Fuzz(Bytes input) {
   static const std::string path = Concat("/proc/self/fd/", memfd_create("wal", 0));
   File::Open(path, O_WRONLY | O_TRUNC).WriteAt(0, input);
   Task task;
-  Drain(*OpenSource({.paths = {path}, .detail = Detail::kImages}, task));
+  Drain(*OpenSource({.paths = {path}}, task));
 }

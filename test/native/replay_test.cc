@@ -68,12 +68,11 @@ TEST_F(DigestTest, ChangesWhenALostWriteIsReadBackAndWrittenOver) {
 }
 
 // The server cut the hole out between pd_lower and pd_upper, so the restored header must say so.
-std::set<Codec> CheckImages(int version, Detail detail) {
+std::set<Codec> CheckImages(int version, bool expand_ahead) {
   Task task;
-  SourceOptions options = Fixture(version);
-  options.detail = detail;
   std::set<Codec> codecs;
-  ForEachBatch(*OpenSource(options, task), task, "", [&](const BatchPtr& batch) {
+  ForEachBatch(*OpenSource(Fixture(version), task), task, "", [&](const BatchPtr& batch) {
+    if (expand_ahead) ExpandImages(*std::const_pointer_cast<RecordBatch>(batch));
     for (const BlockRef& ref : batch->refs) {
       if (!ref.has(BlockRef::kHasImage)) continue;
       std::vector<std::byte> page(kBlockSize, std::byte{0xFF});
@@ -95,8 +94,8 @@ TEST(Images, OfEveryVersionAndCodecRestoreToRealPages) {
   for (int version = kOldestVersion; version <= kNewestVersion; ++version) {
     std::set<Codec> expected = {Codec::kNone, Codec::kPglz};
     if (version >= 17) expected.insert({Codec::kLz4, Codec::kZstd});
-    EXPECT_EQ(CheckImages(version, Detail::kEffects), expected) << version;
-    EXPECT_EQ(CheckImages(version, Detail::kImages), expected) << version;
+    EXPECT_EQ(CheckImages(version, false), expected) << version;
+    EXPECT_EQ(CheckImages(version, true), expected) << version;
   }
 }
 

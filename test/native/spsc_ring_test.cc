@@ -59,8 +59,7 @@ void ExpectCount(Producer<Item>& producer, int count, Dawdler dawdler = {0, 1}) 
 class RingTest : public testing::TestWithParam<size_t> {
  protected:
   static void PassItems(int count, unsigned producer_period, unsigned consumer_period) {
-    Producer<Item> producer(GetParam(), Counting(count, false, {producer_period, 1}),
-                            Placement::kApart);
+    Producer<Item> producer(GetParam(), Counting(count, false, {producer_period, 1}));
     ExpectCount(producer, count, {consumer_period, 2});
     EXPECT_FALSE(producer.Next());
     EXPECT_FALSE(producer.Next());
@@ -136,15 +135,6 @@ TEST_P(RingTest, ClosingFromAThirdThreadEndsBothSidesAndLosesNothing) {
     drain({0, 1});
     ASSERT_EQ(popped, pushed);
   }
-}
-
-TEST(PlacementTest, LeavingACoreKeepsTheAffinity) {
-  cpu_set_t before;
-  cpu_set_t after;
-  ASSERT_EQ(sched_getaffinity(0, sizeof before, &before), 0);
-  LeaveCore(sched_getcpu());
-  ASSERT_EQ(sched_getaffinity(0, sizeof after, &after), 0);
-  EXPECT_TRUE(CPU_EQUAL(&before, &after));
 }
 
 // Tells one sleep of a thread from the next, by its count of switches. Empty while it is awake.

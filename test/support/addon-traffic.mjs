@@ -1,6 +1,6 @@
 // `node addon-traffic.mjs JSON` uses every part of the library, and prints what crossed the addon's
 // boundary: for each function, the options that it read and the values that it gave back.
-import { closeSync, readFileSync } from "node:fs";
+import { closeSync, openSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import * as walahead from "walahead";
 import { addon } from "../../dist/core/addon.js";
@@ -68,7 +68,7 @@ await walahead.stats(readFileSync(`${pgdata}/pg_wal/000000010000000000000010`));
 await walahead.stats(Buffer.from("rmgr: Heap len (rec/tot): 54/54, tx: 7, lsn: 0/28, desc: LOCK"));
 await walahead.capture(pgdata, { output: `${folder}/trace` });
 for await (const _ of walahead.readWalBatches(pgdata, { rmgr: "Heap" }));
-for await (const _ of dump(pgdata));
+await dump(pgdata, openSync(`${folder}/dump`, "w"));
 await walahead.replay(pgdata, { engine: "pread" });
 await walahead.analyze(pgdata, { html: `${folder}/report.html` });
 for await (const _ of walahead.prefetchDecisions(pgdata));

@@ -1,4 +1,5 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
@@ -9,9 +10,10 @@ import { tempFolder } from "../support/temp.js";
 import { attempt, linesOf, readAll, visible } from "../support/wal.js";
 
 async function dumped(wal: string | Buffer, options: DumpOptions): Promise<Buffer> {
-  const parts: Buffer[] = [];
-  for await (const part of dump(wal, options)) parts.push(part);
-  return Buffer.concat(parts);
+  const path = join(tempFolder(), "dump");
+  const file = await open(path, "w");
+  await dump(wal, file.fd, options).finally(() => file.close());
+  return readFileSync(path);
 }
 
 describe("what dump writes", () => {

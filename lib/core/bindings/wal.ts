@@ -137,15 +137,16 @@ export interface CaptureResult extends WalRange {
   hasSizes: boolean;
 }
 
-export type NextPortion<T> = (handle: Handle) => NativeJob<IteratorResult<T, WalRange>>;
+export type DumpFormat = "text" | "jsonl" | "csv" | "json";
 
 export interface WalBindings {
   stats(request: SourceRequest & { top: number }): NativeJob<WalStats>;
   capture(request: SourceRequest & { output: string }): NativeJob<CaptureResult>;
   makeSpoolFolder(parent: string): { path: string; handle: Handle };
   openRecords(request: RecordsRequest): Handle;
-  nextText: NextPortion<Buffer>;
-  nextBatch: NextPortion<WalBatch>;
+  nextBatch(handle: Handle): NativeJob<IteratorResult<WalBatch, WalRange>>;
+  /** Null if whoever reads `fd` left before the end. */
+  dump(request: RecordsRequest & { format?: DumpFormat; fd: number }): NativeJob<WalRange | null>;
   /** By id, with null for one that is not in use. */
   rmgrNames(): (string | null)[];
 }

@@ -1,19 +1,13 @@
-// What dump and readWal share: filters, and records that arrive in portions.
+// What dump and readWal share: the options that select records.
 
-import { addon } from "../core/addon.js";
-import type { Handle } from "../core/bindings/runtime.js";
-import type { NextPortion, WalRange } from "../core/bindings/wal.js";
 import type { Fork } from "../core/forks.js";
 import { FORKS } from "../core/forks.js";
-import { closeHandle } from "../core/handle.js";
-import { runJob, throwIfAborted } from "../core/job.js";
 import { integer, listOf, oneOf, type Parsed, type Parser, reject } from "../core/options.js";
 import {
   parseRelationPath,
   type RelationPath,
   requireSameFork,
 } from "../postgres/relation-path.js";
-import { assuming } from "./from-cluster.js";
 import type { Input } from "./input.js";
 import { rmgrNames } from "./rmgr-names.js";
 import { type WalOptions, walSchema } from "./source.js";
@@ -70,45 +64,12 @@ function recordsNeeded(options: Parsed<typeof readSchema>): number | undefined {
   return (start ?? relation ?? fork ?? block ?? rmgr ?? xid) === undefined ? limit : undefined;
 }
 
-/** Stays one portion ahead of its consumer, so that decoding and consuming overlap. */
-export async function* portions<T>(
-  input: Input<Parsed<typeof readSchema>>,
-  next: NextPortion<T>,
-): AsyncGenerator<T, WalRange, undefined> {
-  let handle: Handle | undefined;
-  let job: ReturnType<NextPortion<T>> | undefined;
-  try {
-    const request = await input.open(recordsNeeded(input.options));
-    const { tablespace, database, relation, fork = request.fork } = request.relation ?? {};
-    requireSameFork({ fork }, request.fork && [request.fork]);
-    const opened = addon().openRecords({
-      ...request,
-      tablespace,
-      database,
-      relation,
-      fork: fork && FORKS.indexOf(fork),
-    });
-    handle = opened;
-    const start = (): Promise<IteratorResult<T, WalRange>> => {
-      const pending = runJob(() => {
-        job = next(opened);
-        return job;
-      }, request);
-      // It may fail while the consumer is busy, and is awaited in its turn.
-      pending.catch(() => {});
-      return pending;
-    };
-    for (let pending = start(); ; ) {
-      const result = await pending;
-      if (result.done) return assuming(result.value, request);
-      pending = start();
-      yield result.value;
-      throwIfAborted(request.signal);
-    }
-  } finally {
-    job?.cancel();
-    await job?.result.catch(() => {});
-    if (handle) closeHandle(handle);
-    input.close();
-  }
+export type SelectingInput = Input<Parsed<typeof readSchema>>;
+
+/** Opens the input, and gives the addon's request for the records that its options select. */
+export async function openSelection(input: SelectingInput) {
+  const request = await input.open(recordsNeeded(input.options));
+  const { tablespace, database, relation, fork = request.fork } = request.relation ?? {};
+  requireSameFork({ fork }, request.fork && [request.fork]);
+  return { ...request, tablespace, database, relation, fork: fork && FORKS.indexOf(fork) };
 }
