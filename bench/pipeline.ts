@@ -1,7 +1,9 @@
 // How much a decoding thread buys: one thread, a naive queue and the pipeline, with a warm cache.
 
+import { spawn } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { availableCores } from "../lib/linux/cores.js";
 import { benchDir } from "../test/harness/disks/bench-dir.js";
 import { preload } from "../test/harness/disks/device.js";
 import { requireInstallation, run, temporaryFolder } from "../test/harness/postgres/index.js";
@@ -28,6 +30,7 @@ import {
 import { workload as loadWorkload, type Workload } from "./support/workloads.js";
 
 const INPUTS = ["plain", "zstd"];
+const OTHER_CORES = ["free", "busy"];
 const CONTENDERS = ["one-thread", "naive", "pipeline"];
 /** 1GB. */
 const SHARED_BUFFERS = 131072;
@@ -50,6 +53,7 @@ interface Run {
 interface Row extends Run {
   case: CaseName;
   input: string;
+  otherCores: string;
   samples: number[];
   /** The median, over the rounds, of one thread's time over this contender's. */
   speedup: number;
@@ -60,6 +64,7 @@ const busyAndWaiting = (...seconds: number[]) => seconds.map(formatSeconds).join
 const COLUMNS: Column<Row>[] = [
   { title: "case", cell: (row) => row.case, align: "left" },
   { title: "WAL", cell: (row) => row.input, align: "left" },
+  { title: "other cores", cell: (row) => row.otherCores, align: "left" },
   { title: "contender", cell: (row) => row.contender, align: "left" },
   { title: "wall s", cell: (row) => row.seconds.toFixed(3) },
   { title: "spread", cell: (row) => formatPercent(summarize(row.samples).spread) },
@@ -82,10 +87,18 @@ const COLUMNS: Column<Row>[] = [
 const options = benchmarkCommand("bench:pipeline", "Compare the replay pipeline with one thread.")
   .addOption(casesOption(["insert", "update-indexed", "update-indexed-x10"]))
   .addOption(listOption("--inputs <list>", INPUTS, INPUTS))
+  .addOption(listOption("--other-cores <list>", OTHER_CORES, OTHER_CORES))
   .option("--policy <name>", "the policy to replay with", "hash")
   .addOption(repeatOption(5))
   .parse()
-  .opts<{ cases: CaseName[]; inputs: string[]; policy: string; repeat: number; json?: boolean }>();
+  .opts<{
+    cases: CaseName[];
+    inputs: string[];
+    otherCores: string[];
+    policy: string;
+    repeat: number;
+    json?: boolean;
+  }>();
 
 /** Compresses each segment into `folder`, as an archive_command would. */
 async function archive(walDir: string, folder: string): Promise<string> {
@@ -99,7 +112,7 @@ async function archive(walDir: string, folder: string): Promise<string> {
   return folder;
 }
 
-function toRows(runs: Run[], facts: Pick<Row, "case" | "input">): Row[] {
+function toRows(runs: Run[], facts: Pick<Row, "case" | "input" | "otherCores">): Row[] {
   if (new Set(runs.map(({ digest, counters }) => `${digest} ${counters}`)).size > 1) {
     throw new Error(`the runs of case ${facts.case} differ in their digests or counters`);
   }
@@ -113,6 +126,20 @@ function toRows(runs: Run[], facts: Pick<Row, "case" | "input">): Row[] {
   });
 }
 
+/** Runs `work` beside a spinning process for each core but one. */
+async function besideRivals<T>(work: () => Promise<T>): Promise<T> {
+  // Each ends by itself if this process is killed.
+  const spin = "while kill -0 $PPID; do :; done";
+  const rivals = Array.from({ length: availableCores() - 1 }, () =>
+    spawn("sh", ["-c", spin], { stdio: "ignore" }),
+  );
+  try {
+    return await work();
+  } finally {
+    for (const rival of rivals) rival.kill();
+  }
+}
+
 async function measure(harness: Harness<Run>, workload: Workload, input: string): Promise<Row[]> {
   progress(`case ${workload.name}, ${input}`);
   const scratch = temporaryFolder("pipeline", benchDir());
@@ -120,8 +147,13 @@ async function measure(harness: Harness<Run>, workload: Workload, input: string)
     const wal = input === "plain" ? workload.walDir : await archive(workload.walDir, scratch.path);
     await preload(wal);
     const settings = [options.repeat, options.policy, SHARED_BUFFERS, scratch.path];
-    const runs = await harness([...settings, workload.baseDir, workload.startLsn, wal]);
-    return toRows(runs, { case: workload.name, input });
+    const replay = () => harness([...settings, workload.baseDir, workload.startLsn, wal]);
+    const rows: Row[] = [];
+    for (const otherCores of options.otherCores) {
+      const runs = await (otherCores === "busy" ? besideRivals(replay) : replay());
+      rows.push(...toRows(runs, { case: workload.name, input, otherCores }));
+    }
+    return rows;
   } finally {
     scratch.remove();
   }

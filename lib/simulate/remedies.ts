@@ -1,10 +1,10 @@
 // The things that a DBA can change: what each means to the model, and what to paste.
 
-import { availableParallelism } from "node:os";
 import type { Prediction, Scenario } from "../core/bindings/simulate.js";
 import type { DiskPreset } from "../core/disk.js";
 import { formatCount, shellWord } from "../core/format.js";
 import { MB, sizeText } from "../core/units.js";
+import { availableCores } from "../linux/cores.js";
 import { releaseOf } from "../postgres/releases.js";
 import { RESTORE_JOBS, throughWalaheadRestore } from "../supply/restore-setting.js";
 
@@ -67,7 +67,7 @@ const UNKNOWN_COMMAND = "YOUR_RESTORE_COMMAND %f %p";
  */
 export function fetchInterval(fetchSeconds: number, segmentSize: number): number {
   const unpacking = Math.min(fetchSeconds, segmentSize / UNPACKED_BYTES_PER_SECOND);
-  return Math.max(fetchSeconds / RESTORE_JOBS, unpacking / Math.max(availableParallelism() - 1, 1));
+  return Math.max(fetchSeconds / RESTORE_JOBS, unpacking / Math.max(availableCores() - 1, 1));
 }
 
 const remedy = (

@@ -3,6 +3,7 @@
 #include "addon/replay_options.h"
 #include "addon/runtime.h"
 #include "addon/source_options.h"
+#include "base/cores.h"
 #include "base/free_memory.h"
 #include "planner/helm.h"
 
@@ -96,6 +97,10 @@ Napi::Value GetFreeMemory(const Napi::CallbackInfo& info) {
                                      pid ? std::to_string(*pid) : "self"));
 }
 
+Napi::Value GetAvailableCores(const Napi::CallbackInfo& info) {
+  return ToJs(info.Env(), AvailableCores(FromJs<std::string>(info[0], "root")));
+}
+
 Napi::Value GetDefaultMaxCache(const Napi::CallbackInfo& info) {
   return ToJs(info.Env(), DefaultMaxCache());
 }
@@ -104,6 +109,7 @@ Napi::Value GetDefaultMaxCache(const Napi::CallbackInfo& info) {
 
 void ExportReadAhead(Napi::Object exports) {
   Export(exports, "freeMemory", GetFreeMemory);
+  Export(exports, "availableCores", GetAvailableCores);
   Export(exports, "defaultMaxCache", GetDefaultMaxCache);
   Export(exports, "openReadAhead", Open);
   Export(exports, "runReadAhead", Run);

@@ -1,5 +1,5 @@
-// dump and readWal. For the latter JavaScript asks for one portion at a time, so a slow reader holds
-// up decoding.
+// dump and readWal. For the latter JavaScript asks for one portion at a time, so a slow reader
+// holds up decoding.
 #include "inspect/record_stream.h"
 
 #include "addon/bindings.h"
@@ -115,7 +115,8 @@ Napi::Value StartDump(const Napi::CallbackInfo& info) {
     return Dump(options, [&](Bytes text) { return WriteToStream(fd, text, task); }, task);
   };
   return StartJob(info.Env(), work, [](Napi::Env env, const std::optional<DumpResult>& result) {
-    return result ? Napi::Value(RangeToJs(env, result->version, result->start, result->end)) : env.Null();
+    return result ? Napi::Value(RangeToJs(env, result->version, result->start, result->end))
+                  : env.Null();
   });
 }
 

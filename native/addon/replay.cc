@@ -82,8 +82,9 @@ Napi::Value StartReplay(const Napi::CallbackInfo& info) {
         runs[i].push_back(replay.Run(names[i], NamedPolicy(names[i])));
     }
     const Survey& survey = replay.survey();
-    return Report{survey.info().version, survey.start(),         survey.end(),     survey.records(),
-                  survey.sizes_known(),  replay.scratch_bytes(), options.pipeline, std::move(runs)};
+    return Report{survey.info().version, survey.start(),       survey.end(),
+                  survey.records(),      survey.sizes_known(), replay.scratch_bytes(),
+                  replay.pipelined(),    std::move(runs)};
   };
   return StartJob(info.Env(), work, ReportToJs);
 }

@@ -34,7 +34,7 @@ __attribute__((noinline)) Phrase DumpWriter::DescribeKind(const Record& record) 
     return Phrase::Of(Concat(R"(","rmgr":")", rmgr, R"(","info":)", record.info, R"(,"length":)"));
   const std::string operation = OperationName(version_, record.rmgr, record.info);
   return Phrase::Of(Concat(" ", rmgr, operation.empty() ? "" : "/", operation, " info 0x",
-                       Hex(record.info, 2), " length "));
+                           Hex(record.info, 2), " length "));
 }
 
 // All of a reference that stands before its block number.
@@ -45,8 +45,8 @@ __attribute__((noinline)) Phrase DumpWriter::DescribeFile(const RelationFork& fi
     return Phrase::Of(", ", tablespace, "/", database, "/", number, " ", fork, " ");
   if (format_ == DumpFormat::kCsv)
     return Phrase::Of(tablespace, ",", database, ",", number, ",", fork, ",");
-  return Phrase::Of(R"({"tablespace":)", tablespace, R"(,"database":)", database,
-                    R"(,"relation":)", number, R"(,"fork":")", fork, R"(","block":)");
+  return Phrase::Of(R"({"tablespace":)", tablespace, R"(,"database":)", database, R"(,"relation":)",
+                    number, R"(,"fork":")", fork, R"(","block":)");
 }
 
 const Phrase& DumpWriter::KindOf(const Record& record) {

@@ -10,8 +10,19 @@ namespace {
 
 double CpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
+ReplayOptions OnAvailableCores(ReplayOptions options, Task& task) {
+  if (options.pipeline && AvailableCores() < 2) {
+    task.Warn(
+        "this process has one core, by its affinity or its cgroup's quota, so the pipeline is "
+        "off.");
+    options.pipeline = false;
+  }
+  return options;
+}
+
 SourceOptions WithThreads(SourceOptions options, bool pipeline) {
   options.threads = pipeline ? 1 : 0;
+  options.spare_cores_only = true;
   return options;
 }
 
@@ -55,7 +66,7 @@ class IoMeter {
 }  // namespace
 
 Replay::Replay(ReplayOptions options, Task& task)
-    : options_(std::move(options)),
+    : options_(OnAvailableCores(std::move(options), task)),
       task_(task),
       survey_(WithThreads(options_.wal, options_.pipeline), task),
       scratch_(options_.scratch, survey_, survey_.Sizes(options_.size_guess), task) {}
@@ -94,9 +105,7 @@ RunResult Replay::Run(const std::string& name, const PolicyFactory& make_policy,
     const std::unique_ptr<Policy> policy =
         make_policy({redo, options_.server.ForPrefetcher(survey_.info().version), Planner(),
                      [this] { return OpenWal(Detail::kEffects); }});
-    // On one thread, an image is best expanded straight into its buffer.
-    std::unique_ptr<RecordSource> source =
-        OpenWal(options_.pipeline ? Detail::kImages : Detail::kEffects);
+    std::unique_ptr<RecordSource> source = OpenWal(Detail::kImages);
     if (wrap) source = wrap(std::move(source));
 
     const IoMeter meter(scratch_.device());

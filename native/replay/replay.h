@@ -21,7 +21,7 @@ struct ReplayOptions {
   ScratchOptions scratch;
   EngineKind engine = EngineKind::kFadvise;
   bool direct = false;
-  // A second thread reads, checks, decodes and decompresses while this one applies.
+  // A second thread shares the reading, checking and decoding, while it has a core to itself.
   bool pipeline = AvailableCores() >= 2;
   PlannerOptions planner;
   // Its waits are added to the result, not slept.
@@ -56,6 +56,7 @@ class Replay {
   Replay(ReplayOptions options, Task& task);
 
   const Survey& survey() const { return survey_; }
+  bool pipelined() const { return options_.pipeline; }
   uint64_t scratch_bytes() const { return scratch_.bytes(); }
 
   // Starts from the same files every time. `name` is for progress reports.

@@ -1,8 +1,8 @@
 // Which chunk each thread makes next. It only keeps the books: the caller locks, and does the work.
 //
-// The chunks of a plain segment go to whoever asks, in order. A compressed segment cannot be entered
-// in the middle, so one thread at a time holds it. The one that is being read is left to the reader,
-// who uses each chunk while it is in the cache, and the helpers take those after it:
+// The chunks of a plain segment go to whoever asks, in order. A compressed segment cannot be
+// entered in the middle, so one thread at a time holds it. The one that is being read is left to
+// the reader, who uses each chunk while it is in the cache, and the helpers take those after it:
 //
 //   plain        | used | reader | helper | helper | reader |      |      |
 //   compressed   | used | reader |        |        || helper | helper |      |      ||

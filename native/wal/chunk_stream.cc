@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "base/core_contest.h"
 #include "base/cores.h"
 #include "wal/record_decoder.h"
 
@@ -98,8 +99,20 @@ void ChunkStream::Prepare(Chunk& chunk, bool compressed) const {
 void ChunkStream::Help(BatchPool& pool) {
   const double began = MonotonicSeconds();
   double waited = 0;
+  const auto wait = [&](auto how) {
+    const double fell_asleep = MonotonicSeconds();
+    how();
+    waited += MonotonicSeconds() - fell_asleep;
+  };
+  CoreContest contest(ThreadUsage::Now());
+  double rest = 0;
   Lock lock(mutex_);
   while (!stopping_) {
+    if (rest > 0) {
+      const std::chrono::duration<double> span(std::exchange(rest, 0));
+      wait([&] { room_.wait_for(lock, span, [this] { return stopping_; }); });
+      continue;
+    }
     // Linux often wakes a thread on its waker's core, above all in a virtual machine, and the two
     // then take turns there while another core idles.
     if (const int core = reader_core_; core == sched_getcpu()) {
@@ -108,13 +121,14 @@ void ChunkStream::Help(BatchPool& pool) {
       lock.lock();
     }
     if (const std::optional<Claim> claim = schedule_->ClaimNext(Role::kHelper)) {
-      Make(*claim, pool, lock, [&](Chunk& chunk) { Prepare(chunk, claim->segment->compressed()); });
+      Make(*claim, pool, lock, [&](Chunk& chunk) {
+        Prepare(chunk, claim->segment->compressed());
+        if (options_.spare_cores_only) rest = contest.RestSeconds(ThreadUsage::Now());
+      });
       progress_.notify_one();
     } else if (!stopping_) {
       wake_helpers_at_ = std::min(wake_helpers_at_, schedule_->RoomAt());
-      const double fell_asleep = MonotonicSeconds();
-      room_.wait(lock);
-      waited += MonotonicSeconds() - fell_asleep;
+      wait([&] { room_.wait(lock); });
     }
   }
   times_ += {.producer_busy_seconds = MonotonicSeconds() - began - waited,

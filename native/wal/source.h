@@ -63,6 +63,9 @@ struct SourceOptions {
   Detail detail = Detail::kEffects;
   // Threads that share the reading and decoding with the caller. With 0, Next does it all.
   unsigned threads = 0;
+  // They stand aside while others want their cores. Linux would otherwise make the caller share its
+  // own, and one with much work of its own then loses more than they give.
+  bool spare_cores_only = false;
   // Those threads call this to give the batches that they decode a digest.
   std::function<std::unique_ptr<Digest>(int version)> make_digest;
   // Takes a bad or missing stretch as WAL that has not arrived yet, instead of as an error.

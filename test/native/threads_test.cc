@@ -2,6 +2,9 @@
 // ThreadSanitizer; the results must also equal those of one thread.
 #include <gtest/gtest.h>
 
+#include <atomic>
+#include <set>
+
 #include "fixtures.h"
 #include "replay/analysis.h"
 #include "replay/replay.h"
@@ -9,22 +12,85 @@
 namespace walahead {
 namespace {
 
-std::vector<Lsn> RecordsWith(unsigned threads) {
+// A copy of a fixture's WAL in which every `period`th segment is not compressed.
+class PartlyUnpacked {
+ public:
+  explicit PartlyUnpacked(size_t period) {
+    const std::filesystem::directory_iterator listing(FixtureFolder(18) + "/wal");
+    size_t count = 0;
+    for (const auto& path : std::set<std::filesystem::path>(begin(listing), end(listing))) {
+      if (count++ % period == 0) {
+        Unpack(path, std::filesystem::path(folder_.path()) / path.stem());
+      } else {
+        std::filesystem::copy(path, folder_.path());
+      }
+    }
+  }
+
+  SourceOptions options() const { return {.paths = {folder_.path()}, .detail = Detail::kImages}; }
+
+ private:
+  TemporaryFolder folder_{std::filesystem::temp_directory_path(), "walahead-test-"};
+};
+
+struct Positions final : Digest {
+  void Make(const RecordBatch& batch) override {
+    lsns.clear();
+    for (const Record& record : batch.records) lsns.push_back(record.lsn);
+  }
+
+  std::vector<Lsn> lsns;
+};
+
+// From the digests, where there are any. `each` gets the last position so far.
+std::vector<Lsn> RecordsWith(
+    SourceOptions options, unsigned threads, const std::function<void(Lsn)>& each = [](Lsn) {}) {
   Task task;
-  SourceOptions options = Fixture(18);
   options.threads = threads;
-  options.detail = Detail::kImages;
-  std::vector<Lsn> positions;
+  if (!options.make_digest) options.make_digest = [](int) { return std::make_unique<Positions>(); };
+  std::vector<Lsn> all;
   ForEachBatch(*OpenSource(options, task), task, "", [&](const BatchPtr& batch) {
-    for (const Record& record : batch->records) positions.push_back(record.lsn);
+    Positions own;
+    own.Make(*batch);
+    const auto* ahead = batch->DigestAs<Positions>();
+    std::ranges::copy((ahead != nullptr ? ahead : &own)->lsns, std::back_inserter(all));
+    each(all.back());
   });
-  return positions;
+  return all;
 }
 
 TEST(ThreadsTest, DecodingThreadsGiveTheRecordsOfOne) {
-  const std::vector<Lsn> expected = RecordsWith(0);
+  const std::vector<Lsn> expected = RecordsWith(Fixture(18), 0);
   ASSERT_GT(expected.size(), 1000U);
-  for (const unsigned threads : {1, 2, 4}) EXPECT_EQ(RecordsWith(threads), expected);
+  const PartlyUnpacked plain(1);
+  const PartlyUnpacked mixed(2);
+  for (SourceOptions options : {Fixture(18), plain.options(), mixed.options()}) {
+    for (const unsigned threads : {1, 2, 4}) EXPECT_EQ(RecordsWith(options, threads), expected);
+    const std::vector<Lsn> middle(expected.begin() + 500, expected.end() - 500);
+    options.start = middle.front();
+    options.end = *(expected.end() - 500);
+    EXPECT_EQ(RecordsWith(options, 2), middle);
+  }
+}
+
+TEST(ThreadsTest, TheReaderGoesOnWithoutAHelperThatIsStuck) {
+  const PartlyUnpacked plain(1);
+  const std::vector<Lsn> expected = RecordsWith(plain.options(), 0);
+  std::atomic<bool> stuck = false;
+  std::atomic<bool> done = false;
+  SourceOptions options = plain.options();
+  options.make_digest = [&](int) {
+    stuck = true;
+    stuck.notify_one();
+    done.wait(false);
+    return std::make_unique<Positions>();
+  };
+  const auto each = [&](Lsn last) {
+    stuck.wait(false);
+    done = last == expected.back();
+    done.notify_one();
+  };
+  EXPECT_EQ(RecordsWith(options, 1, each), expected);
 }
 
 TEST(ThreadsTest, ThePipelineAndThePreadPoolLeaveThePagesOfOneThread) {

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { type ReplayOptions, type ReplayResult, readWal, replay, stats } from "../../lib/index.js";
-import { runCli } from "../support/cli.js";
+import { runCli, runOnOneCore } from "../support/cli.js";
 import { fixture } from "../support/fixtures.js";
 import { tempFolder } from "../support/temp.js";
 
@@ -112,4 +112,20 @@ test("--pipeline shows each side's busy and waiting time", async () => {
   const args = ["replay", fixture(18).compressedWalDir, "--policy", "hash", "--warm-cache"];
   const { stdout } = await runCli([...args, "--pipeline"]);
   expect(stdout).toMatch(/decoder busy +waiting +applier busy +waiting\nhash( +[\d.]+ s){4}/);
+});
+
+test("on one core the pipeline stays off, and says so if it was asked for", () => {
+  const args = [
+    "replay",
+    fixture(18).compressedWalDir,
+    "--policy",
+    "hash",
+    "--warm-cache",
+    "--json",
+  ];
+  for (const flags of [[], ["--pipeline"]]) {
+    const { stdout, stderr } = runOnOneCore([...args, ...flags]);
+    expect(JSON.parse(stdout).pipeline).toBe(false);
+    expect(/has one core/.test(stderr)).toBe(flags.length > 0);
+  }
 });

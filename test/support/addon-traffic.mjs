@@ -78,6 +78,7 @@ const readAhead = new ReadAhead(course);
 readAhead.steer(course);
 readAhead.stop();
 addon().freeMemory("");
+addon().availableCores("");
 addon().releases();
 addon().deviceSizes(pgdata);
 addon().deviceTotals(pgdata);

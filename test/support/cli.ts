@@ -1,3 +1,5 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { onTestFinished } from "vitest";
 import type { Child, LaunchOptions, Outcome } from "../harness/postgres/processes.js";
 import { spawnWalahead } from "../harness/walahead-command.js";
@@ -29,4 +31,11 @@ export function startCli(args: readonly string[], options: LaunchOptions = {}): 
   const child = spawnWalahead(args, options);
   onTestFinished(child.stopSync);
   return child;
+}
+
+/** Where there is no second core, no thread decodes ahead. */
+export function runOnOneCore(args: string[]): { stdout: string; stderr: string } {
+  const [, core] = /^Cpus_allowed_list:\s*(\d+)/m.exec(readFileSync("/proc/self/status", "utf8"));
+  const command = ["--cpu-list", core, process.execPath, WALAHEAD_BIN, ...args];
+  return spawnSync("taskset", command, { encoding: "utf8", maxBuffer: 2 ** 28 });
 }

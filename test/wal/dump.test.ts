@@ -1,4 +1,5 @@
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { createReadStream, readdirSync, readFileSync } from "node:fs";
 import { Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
@@ -6,7 +7,7 @@ import { afterEach, describe, expect, it, vi } from "vitest";
 import { formatLsn } from "../../lib/core/lsn.js";
 import { readWal, readWalBatches, rmgrName, stats, type WalRecord } from "../../lib/index.js";
 import { WALAHEAD_BIN } from "../harness/walahead-command.js";
-import { runCli } from "../support/cli.js";
+import { runCli, runOnOneCore } from "../support/cli.js";
 import { FIXTURE_MAJORS, fixture } from "../support/fixtures.js";
 import { tempFolder } from "../support/temp.js";
 import {
@@ -77,6 +78,33 @@ describe("dump", () => {
     const { status, stdout, stderr } = shell('walahead dump "$1" --format csv | head -1', WAL);
     expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
     expect(stdout).toMatch(/^lsn,rmgr,.*,willInit\n$/);
+  });
+
+  it("says so when the output is full", () => {
+    const { status, stderr } = shell('walahead dump "$1" > /dev/full', WAL);
+    expect(status).toBe(1);
+    expect(stderr).toMatch(/^walahead: could not write the output: No space left.*\n$/);
+  });
+
+  it("stops on a signal while its reader takes nothing", async () => {
+    const child = spawn(process.execPath, [WALAHEAD_BIN, "dump", WAL, "--format", "jsonl"]);
+    await once(child.stdout, "readable");
+    child.kill("SIGINT");
+    expect(await once(child, "exit")).toEqual([130, null]);
+  });
+
+  it.each([
+    [["dump"]],
+    [["dump", "--json", "--rmgr", "Btree"]],
+    [["dump", "--format", "csv", "--limit", "5000"]],
+    [["stats", "--json", "--top", "1000"]],
+  ])("%j prints the same on one core as on all", async (args) => {
+    const timeless = (text: string) => text.replace(/"seconds": .*/, "");
+    for (const wal of [WAL, fixture(18).unpackWal()]) {
+      const { stdout } = await runCli([...args, wal]);
+      expect(stdout.length).toBeGreaterThan(10_000);
+      expect(timeless(runOnOneCore([...args, wal]).stdout) === timeless(stdout)).toBe(true);
+    }
   });
 
   it("reads standard input for -", () => {

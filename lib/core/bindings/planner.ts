@@ -123,6 +123,7 @@ export interface PlannerBindings {
   advancePrefetcher(handle: Handle, position: number | bigint): void;
   prefetcherStats(handle: Handle): PrefetcherStats;
   freeMemory(root: string, pid?: number): number;
+  availableCores(root: string): number;
   defaultMaxCache(): number;
   openReadAhead(course: Course): Handle;
   runReadAhead(handle: Handle, request: ReadAheadRequest): NativeJob<void>;

@@ -57,7 +57,7 @@ export interface PolicyRun {
   samples: number[];
   /** A hash of every page that was touched. It is the same for all policies and engines. */
   digest: string;
-  /** The producer decodes, and the consumer applies. Without the pipeline the consumer does both. */
+  /** The producer decodes. The consumer applies, and decodes whatever the producer has not. */
   threads: {
     producerBusySeconds: number;
     producerWaitSeconds: number;
