@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { availableCores } from "../../lib/linux/cores.js";
 import { folderWith } from "../support/temp.js";
 
-const allowed = availableCores(folderWith({}));
+const allowed = availableCores("/nonexistent");
 
 const v2 = (pod: string, box: string) => ({
   "proc/self/cgroup": "0::/pod/box",

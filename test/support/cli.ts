@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { onTestFinished } from "vitest";
 import type { Child, LaunchOptions, Outcome } from "../harness/postgres/processes.js";
-import { spawnWalahead } from "../harness/walahead-command.js";
+import { spawnWalahead, WALAHEAD_BIN } from "../harness/walahead-command.js";
 
 export interface CliResult extends Outcome {
   /** Standard output as one JSON document. Throws, showing standard error, if it is not one. */
