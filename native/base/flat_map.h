@@ -33,6 +33,9 @@ class FlatMap {
     return slot.used ? &slot.value : nullptr;
   }
 
+  // Starts to bring a key's slot into the cache, for a look-up that will follow.
+  void Prefetch(const Key& key) const { __builtin_prefetch(&slots_[Home(key)]); }
+
   // Inserts a default value if the key is absent.
   Value& operator[](const Key& key) {
     size_t index = Probe(key);

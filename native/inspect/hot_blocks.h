@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "base/flat_map.h"
@@ -24,12 +25,16 @@ class HotBlocks {
   // 1 GB of pages.
   explicit HotBlocks(size_t capacity = kBlocksPerFile) : capacity_(capacity) {}
 
-  void Add(uint64_t key, uint64_t count) {
-    Tally& tally = tallies_[key];
-    tally.count += count;
-    tally.weight += count;
-    if (tallies_.size() == capacity_) [[unlikely]] {
-      ForgetHalf();
+  // The table does not fit the processor's cache, and together the entries wait for memory once.
+  void Add(std::span<const Entry> entries) {
+    for (const Entry& entry : entries) tallies_.Prefetch(entry.key);
+    for (const auto [key, count] : entries) {
+      Tally& tally = tallies_[key];
+      tally.count += count;
+      tally.weight += count;
+      if (tallies_.size() == capacity_) [[unlikely]] {
+        ForgetHalf();
+      }
     }
   }
 

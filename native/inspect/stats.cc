@@ -86,9 +86,11 @@ class Tally {
     for (const BatchTotals::OfBlock& block : batch.blocks()) {
       const uint64_t index = IndexOf(block.relation);
       stats_.by_relation[index] += {block.refs, block.images, block.image_bytes};
-      blocks_.Add((index << 34) | (uint64_t{static_cast<uint8_t>(block.fork)} << 32) | block.block,
-                  block.refs);
+      const uint64_t file = (index << 2) | static_cast<uint8_t>(block.fork);
+      entries_.push_back({(file << 32) | block.block, block.refs});
     }
+    blocks_.Add(entries_);
+    entries_.clear();
   }
 
   void Finish(size_t hot_blocks) {
@@ -119,6 +121,7 @@ class Tally {
   // Places in by_relation, counted from 1.
   FlatMap<RelationFork, uint32_t> numbers_{256};
   uint32_t last_ = 0;
+  std::vector<HotBlocks::Entry> entries_;
   HotBlocks blocks_;
 };
 
