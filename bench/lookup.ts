@@ -68,12 +68,14 @@ const CALL_COLUMNS: Column<CallCost>[] = [
 
 const command = benchmarkCommand("bench:lookup", "Compare ways to remember recent blocks.")
   .argument("[wal...]", "WAL to use instead of the cases; needs no PostgreSQL")
+  .option("--start <lsn>", "where to start in that WAL")
   .addOption(casesOption(["update", "update-indexed", "tpcb"]))
   .addOption(listOption("--capacities <list>", CAPACITIES, DEFAULT_CAPACITIES))
   .addOption(repeatOption(7))
   .option("--chart <file>", "where to write the SVG chart", "build-bench/lookup.svg")
   .parse();
 const options = command.opts<{
+  start?: string;
   cases: CaseName[];
   capacities: string[];
   repeat: number;
@@ -130,7 +132,8 @@ async function measureReplays({ name, wal, start, pgdata }: Input): Promise<Repl
 await runBenchmark(async () => {
   // npm runs a script in the package's folder, not in the caller's.
   const wal = command.args.map((path) => resolve(process.env.INIT_CWD ?? ".", path));
-  const given = wal.length > 0 ? { name: command.args.join(" "), wal } : undefined;
+  const given =
+    wal.length > 0 ? { name: command.args.join(" "), wal, start: options.start } : undefined;
   const inputs: Input[] = given ? [given] : [];
   for (const name of given ? [] : options.cases) inputs.push(await caseInput(name));
   const first = inputs[0] as Input;

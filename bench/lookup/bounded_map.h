@@ -48,16 +48,6 @@ class BoundedMap {
     return false;
   }
 
-  // Oldest first.
-  std::vector<BlockKey> Keys() const {
-    std::vector<BlockKey> keys;
-    for (size_t i = 0; i < order_.size(); ++i) {
-      const BlockKey& key = order_[(oldest_ + i) % order_.size()];
-      if (key.block != kInvalidBlock) keys.push_back(key);
-    }
-    return keys;
-  }
-
  private:
   Map map_;
   std::vector<BlockKey> order_;

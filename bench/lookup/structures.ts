@@ -1,8 +1,7 @@
 // The results of the native harness, as tables and as a chart.
 
-import * as Plot from "@observablehq/plot";
-import { parseHTML } from "linkedom";
 import { formatBytes } from "../../lib/core/format.js";
+import { capacityPlot } from "../../lib/simulate/report/capacity-plot.js";
 import { formatCount, formatPercent, renderTable } from "../support/report.js";
 
 export interface Row {
@@ -66,46 +65,20 @@ export function renderStructures(rows: readonly Row[]): string[] {
   return [...traces, pivot(rows, { structures, title: "memory", cell: memory })];
 }
 
-/** A standalone SVG with a panel for each trace. The windows leave through the top. */
+/** A panel for each trace. */
 export function renderChart(rows: readonly Row[]): string {
-  const traces = distinct(rows, "trace");
-  const structures = distinct(rows, "structure");
-  const curve = { x: "capacity", y: "nsPerLookup", fx: "trace", clip: true };
-  const legend = structures.map((structure, i) =>
-    Plot.text([{ trace: traces[0] }], {
-      fx: "trace",
-      frameAnchor: "top-left",
-      text: () => `● ${structure}`,
-      fill: COLOURS.get(structure),
-      fontWeight: "bold",
-      dx: [0, 75, 145, 205, 340][i],
-      dy: -50,
-    }),
-  );
-  const svg = Plot.plot({
-    document: parseHTML("<html></html>").document,
-    width: 60 + 200 * traces.length,
-    height: 380,
-    marginTop: 65,
-    marginBottom: 40,
-    style: { background: "white", color: "black", fontSize: "12px" },
-    x: { type: "log", base: 2, ticks: [4, 64, 1024, 16384], tickFormat: ",", label: "entries" },
-    y: { type: "log", domain: [1, 200], ticks: [1, 2, 5, 10, 20, 50, 100], grid: true },
-    fx: { domain: traces, label: null },
-    color: { domain: [...COLOURS.keys()], range: [...COLOURS.values()] },
-    marks: [
-      Plot.frame({ stroke: "#ccc" }),
-      Plot.axisY({
-        ticks: [1, 2, 5, 10, 20, 50, 100],
-        label: "ns a look-up",
-        labelAnchor: "center",
-      }),
-      Plot.line(rows, { ...curve, stroke: "structure", strokeWidth: 2 }),
-      ...legend,
-    ],
-  });
-  svg.setAttribute("xmlns", "http://www.w3.org/2000/svg");
-  // Plot's style sheet only fits a chart into a page.
-  const title = "<title>Time for each look-up against capacity</title>";
-  return `${svg.outerHTML.replace(/<style>.*?<\/style>/s, title)}\n`;
+  const panels = distinct(rows, "trace").map((trace) => ({
+    title: `${trace}: ns a look-up`,
+    log: true,
+    points: rows
+      .filter((row) => row.trace === trace)
+      .map(({ structure, capacity, nsPerLookup }) => ({
+        series: structure,
+        capacity,
+        value: nsPerLookup,
+      })),
+  }));
+  const measured = distinct(rows, "structure");
+  const colours = new Map([...COLOURS].filter(([structure]) => measured.includes(structure)));
+  return capacityPlot("Time for each look-up against capacity", panels, colours);
 }

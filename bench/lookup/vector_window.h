@@ -15,7 +15,7 @@
 #include <bit>
 #include <vector>
 
-#include "prefetch/recent_cache.h"
+#include "prefetch/lookup_timing.h"
 
 namespace walahead::bench {
 
@@ -88,5 +88,13 @@ class VectorWindow {
   std::vector<BlockKey> keys_;
   size_t oldest_ = 0;
 };
+
+// In place of the template, into which code for other instructions could not be inlined.
+WALAHEAD_VECTOR __attribute__((noinline, flatten)) inline size_t CountFound(VectorWindow& cache,
+                                                                            BlockKeys keys) {
+  size_t found = 0;
+  for (const BlockKey& key : keys) found += cache.Remember(key, 0) ? 1 : 0;
+  return found;
+}
 
 }  // namespace walahead::bench

@@ -1,10 +1,11 @@
-// Adds a prefetch policy, and replays WAL under it and under the built-in ones.
+// Adds a prefetch policy, replays WAL under it and the built-in ones, and predicts a sweep of it.
 //
 //   cmake -S examples/custom-policy -B build-example && cmake --build build-example
 //   build-example/custom-policy demo
 #include <array>
 #include <cstdio>
 
+#include "replay/analysis.h"
 #include "replay/replay.h"
 
 using namespace walahead;
@@ -23,22 +24,32 @@ class LastBlockOfRelation {
   std::array<BlockKey, 64> last_;
 };
 
-std::unique_ptr<Policy> MakeOurs(const PolicyContext& context) {
-  return std::make_unique<LookAheadPolicy<LastBlockOfRelation>>(context, LastBlockOfRelation(),
-                                                                /*remember_overwrites=*/true);
-}
-
 int main(int argc, char** argv) try {
-  Task task;
-  Replay replay({.wal = {.paths = {argv + 1, argv + argc}}}, task);
+  const SourceOptions wal{.paths = {argv + 1, argv + argc}};
+  const PolicyFactory ours = LookAheadWith(LastBlockOfRelation(), /*remember_overwrites=*/true);
   const std::pair<const char*, PolicyFactory> policies[] = {
-      {"window", NamedPolicy("window")}, {"hash", NamedPolicy("hash")}, {"per-relation", MakeOurs}};
+      {"window", NamedPolicy("window")}, {"hash", NamedPolicy("hash")}, {"per-relation", ours}};
 
-  std::printf("%-12s %9s %8s %8s  %s\n", "policy", "prefetch", "reads", "seconds", "digest");
+  Task task;
+  Replay replay({.wal = wal}, task);
+  std::printf("%-12s %9s %8s %8s  %s\n", "measured", "prefetch", "reads", "seconds", "digest");
   for (const auto& [name, policy] : policies) {
     const RunResult run = replay.Run(name, policy);
     std::printf("%-12s %9lu %8lu %8.3f  %016lX\n", name, run.counters[Outcome::kPrefetch],
                 run.reads.value_or(0), run.seconds, run.digest);
+  }
+
+  // A sweep is a list of scenarios.
+  std::vector<Scenario> sweep;
+  for (const uint32_t depth : {1, 4, 16, 64})
+    sweep.push_back({.server = {.io_concurrency = depth}, .own_policy = ours});
+  const std::vector<Prediction> predictions = Analysis(wal, task).Predict(sweep);
+  std::printf("\n%-12s %9s %8s %8s\n", "concurrency", "prefetch", "wasted", "seconds");
+  for (size_t i = 0; i < sweep.size(); ++i) {
+    const Prediction& predicted = predictions[i];
+    std::printf("%-12u %9lu %8lu %8.3f\n", sweep[i].server.io_concurrency.value_or(0),
+                predicted.counters[Outcome::kPrefetch], predicted.account.wasted_prefetches,
+                predicted.seconds);
   }
 } catch (const Error& error) {
   std::fprintf(stderr, "custom-policy: %s\n", error.what());

@@ -12,10 +12,12 @@ import {
   addDiskFlags,
   addExample,
   addJsonFlag,
+  addModelFlags,
   addServerFlags,
   addWalInput,
   type Flags,
 } from "./flags.js";
+import { withPolicyModules } from "./policy-modules.js";
 import { printResult, toJson, withTerminal } from "./terminal.js";
 
 const WRITE_CHARACTERS = 1 << 16;
@@ -40,7 +42,7 @@ async function printDecisions(decisions: AsyncIterable<Decision>, json: boolean)
 }
 
 async function run(paths: string[], given: Flags<AnalyzeOptions & { decisions?: boolean }>) {
-  const [wal, flags] = walOrCluster(paths, given);
+  const [wal, flags] = walOrCluster(paths, await withPolicyModules(given));
   const { decisions, ...rest } = flags;
   const { json = false, sweep } = flags;
   if (decisions) {
@@ -62,7 +64,10 @@ export function define(command: Command): void {
       `volume for 3 s; the presets are ${Object.keys(diskPresets).join(", ")} (default: gp3).`,
   );
   addWalInput(command)
-    .option("--policy <list>", "off, window, window-fpw, hash, merged; or window:16 (default: all)")
+    .option(
+      "--policy <list>",
+      "off, window, window-fpw, hash, merged (default: all); window:16; or a module: lru.mjs",
+    )
     .option("--dsn <dsn>", "take names, settings and, by default, the WAL from this server")
     .option("--sample <size>", "how much WAL to read where --dsn picks the range (default: 512MB)")
     .option("--html <file>", "also write a self-contained report")
@@ -72,19 +77,10 @@ export function define(command: Command): void {
       (value, earlier: string[] = []) => [...earlier, value],
     )
     .option("--decisions", "print each block reference's outcome instead (default policy: window)");
-  addDiskFlags(addServerFlags(command))
-    .option(
-      "--queue-depth <n>",
-      "queued reads at which a prefetch waits (default: 256 for a preset)",
-    )
-    .option("--first-touch <time>", "on a volume from a snapshot, the wait for each new 512kB")
-    .option("--separate-wal", "pg_wal lies on another disk (default: as in the cluster)")
-    .option("--large-folios", "the kernel reads ahead in large folios (default: as on this host)")
-    .option("--no-large-folios", "it does not")
-    .option("--page-cache <size>", "memory that the kernel can cache data files in (default: 4GB)")
-    .option("--warm-cache", "take the data files to be cached already")
-    .option("--max-cache <size>", "how much the policy merged may read ahead (default: up to 1GB)")
-    .option("--cpu-scale <factor>", "multiply redo's assumed processor time (default: 1)");
+  addModelFlags(addDiskFlags(addServerFlags(command))).option(
+    "--max-cache <size>",
+    "how much the policy merged may read ahead (default: up to 1GB)",
+  );
   addJsonFlag(command).action(run);
   addExample(
     command,

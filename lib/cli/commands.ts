@@ -29,6 +29,11 @@ export const commands: CommandEntry[] = [
     load: () => import("./replay.js"),
   },
   {
+    name: "lookup",
+    summary: "compare a window and a hash of recent blocks: waste, look-up cost and time",
+    load: () => import("./lookup.js"),
+  },
+  {
     name: "warm",
     summary: "read ahead, once, for a stopped or crashed cluster",
     load: () => import("./warm.js"),

@@ -10,11 +10,12 @@ import {
   addWalInput,
   type Flags,
 } from "./flags.js";
+import { withPolicyModules } from "./policy-modules.js";
 import { renderReplay, renderThreads } from "./render/replay.js";
 import { printResult, withTerminal } from "./terminal.js";
 
 async function runReplay(paths: string[], given: Flags<ReplayOptions>): Promise<void> {
-  const [wal, flags] = walOrCluster(paths, given);
+  const [wal, flags] = walOrCluster(paths, await withPolicyModules(given));
   const result = await withTerminal(flags, (options) => replay(wal, options));
   await printResult(result, flags.json, () => {
     const report = renderReplay(result, flags);
@@ -31,7 +32,7 @@ export function define(command: Command): void {
   addScratchFlag(addWalInput(command))
     .option(
       "--policy <list>",
-      "off, window, window-fpw, hash, merged; or with a capacity: window:16 (default: all)",
+      "off, window, window-fpw, hash, merged (default: all); window:16; or a module: lru.mjs",
     )
     .option("--max-scratch <size>", "refuse to use more scratch space than this (default: 16GB)")
     .option("--engine <name>", "prefetch with 'fadvise' (default) or 'pread' threads")

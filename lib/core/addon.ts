@@ -8,6 +8,7 @@ import type { ForecastBindings } from "./bindings/forecast.js";
 import type { IndexScanBindings } from "./bindings/index-scan.js";
 import type { OutputBindings } from "./bindings/output.js";
 import type { PlannerBindings } from "./bindings/planner.js";
+import type { PolicyDeskBindings } from "./bindings/policy-desk.js";
 import type { RecentBindings } from "./bindings/recent.js";
 import type { RuntimeBindings } from "./bindings/runtime.js";
 import type { SimulateBindings } from "./bindings/simulate.js";
@@ -23,6 +24,7 @@ export interface Addon
     WalBindings,
     TextBindings,
     PlannerBindings,
+    PolicyDeskBindings,
     RecentBindings,
     SimulateBindings,
     ForecastBindings,

@@ -18,6 +18,8 @@ export type ErrorCode =
   | "NO_SPACE"
   /** A path does not exist, or holds nothing to work on. */
   | "NOT_FOUND"
+  /** A policy of the caller's own threw, gave no valid answer, or could not be loaded. */
+  | "POLICY_FAILED"
   /** The operation would be unsafe or meaningless in this state; nothing was changed. */
   | "REFUSED"
   /** The restore command could not be run, or was killed. */

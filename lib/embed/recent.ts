@@ -20,8 +20,16 @@ export interface BlockKey {
 
 /** @internal */
 export const MAX_CAPACITY = 2 ** 22;
-const KEY_WORDS = 4;
+/** @internal */
+export const KEY_WORDS = 4;
 const parseCapacity = integer(1, MAX_CAPACITY);
+
+/**
+ * What a `RecentHash` of that capacity really holds.
+ * @internal
+ */
+export const hashCapacity = (asked: number): number =>
+  2 ** Math.ceil(Math.log2(Math.max(asked, 4)));
 
 /** The addon checks the four numbers, so that they are not checked twice on every call. */
 function callWithKey(call: KeyCall, handle: Handle, key: BlockKey): boolean {

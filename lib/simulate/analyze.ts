@@ -1,12 +1,13 @@
 import type { Conditions, Prediction, Scenario } from "../core/bindings/simulate.js";
 import { type Policy, policyKinds } from "../core/bindings/simulate.js";
-import { checkOptions, pathList } from "../core/options.js";
+import { checkOptions } from "../core/options.js";
 import { releaseOf } from "../postgres/releases.js";
 import type { Wal } from "../wal/source.js";
 import { advise, type Choices } from "./advice.js";
 import { type AnalyzeOptions, analyzeSchema, type Checked } from "./analyze-options.js";
 import type { AnalyzeResult } from "./analyze-result.js";
 import { listAssumptions } from "./assumptions.js";
+import { nameOf } from "./own-policy.js";
 import type { Standing } from "./remedies.js";
 import { checkReportPath, writeReport } from "./report/file.js";
 import { lookAhead } from "./steps.js";
@@ -36,7 +37,10 @@ function standingOf({ surveyed, conditions, cluster }: Subject, { disk }: Checke
 
 async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeResult> {
   const { model, surveyed, conditions, cluster, range } = subject;
-  const asked = (options.policy ?? policyKinds).map((policy) => ({ ...conditions, policy }));
+  const asked = (options.policy?.map(nameOf) ?? policyKinds).map((policy) => ({
+    ...conditions,
+    policy,
+  }));
   const choices = planChoices(conditions);
   const sizesOpen = surveyed.sizesInferred && options.assumeSizes === undefined;
   const afterCrash = sizesOpen ? planChoices({ ...conditions, assumeSizes: "grown" }) : undefined;
@@ -83,12 +87,7 @@ async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeRe
  */
 export async function analyze(wal: Wal, options?: AnalyzeOptions): Promise<AnalyzeResult> {
   const checked = checkOptions(options, analyzeSchema);
-  if (checked.html) {
-    await checkReportPath(checked.html, [
-      ...pathList(wal, "wal"),
-      ...pathList(checked.pgdata ?? [], "pgdata"),
-    ]);
-  }
+  if (checked.html) await checkReportPath(checked.html, "--html", wal, checked);
   const subject = await openSubject(wal, checked);
   const result = await predictAll(subject, checked).finally(subject.close);
   if (checked.html) await writeReport(checked.html, result, checked);

@@ -1,22 +1,32 @@
 // The native model: WAL that has been read once, and can be recovered under any scenario.
 
 import { addon } from "../core/addon.js";
-import type { Decision, Prediction, Scenario, Surveyed } from "../core/bindings/simulate.js";
+import type {
+  Decision,
+  LookUpTiming,
+  Prediction,
+  Scenario,
+  Surveyed,
+} from "../core/bindings/simulate.js";
 import type { SourceRequest } from "../core/bindings/wal.js";
 import { NativeObject } from "../core/handle.js";
 import { type JobOptions, runJob } from "../core/job.js";
 import { Input } from "../wal/input.js";
+import type { CheckedPolicy } from "./own-policy.js";
+import { attended, PolicyDesk } from "./policy-desk.js";
 
 /** @internal */
 export class Model extends NativeObject {
   readonly #job: JobOptions;
+  readonly #desk: PolicyDesk | undefined;
   readonly #predicted = new Map<string, Omit<Prediction, "policy"> | undefined>();
   /** Open for as long as the model is, which may read the WAL again. */
   #input: { close(): void } | undefined;
 
-  constructor(job: JobOptions) {
+  constructor(job: JobOptions, own: CheckedPolicy[]) {
     super(addon().createModel());
     this.#job = job;
+    this.#desk = PolicyDesk.open(own);
   }
 
   /** Reads the WAL, in place of any that was read before. `systemId` is "0" if it has none. */
@@ -31,6 +41,7 @@ export class Model extends NativeObject {
 
   override close(): void {
     super.close();
+    this.#desk?.close();
     this.#input?.close();
   }
 
@@ -40,7 +51,7 @@ export class Model extends NativeObject {
     const fresh = new Map(scenarios.map((scenario) => [keyOf(scenario), scenario]));
     for (const key of this.#predicted.keys()) fresh.delete(key);
     const results = await runJob(
-      () => addon().predict(this.handle, [...fresh.values()]),
+      attended(this.#desk, (desk) => addon().predict(this.handle, [...fresh.values()], desk)),
       this.#job,
     );
     for (const [index, key] of [...fresh.keys()].entries())
@@ -49,9 +60,13 @@ export class Model extends NativeObject {
       ({ policy: scenario.policy, ...this.#predicted.get(keyOf(scenario)) }) as Prediction;
   }
 
+  timeLookUps(structures: string[], repeat: number): Promise<LookUpTiming[]> {
+    return runJob(() => addon().timeLookUps(this.handle, structures, repeat), this.#job);
+  }
+
   async *decisions(scenario: Scenario): AsyncGenerator<Decision[]> {
     for (let first: Scenario | undefined = scenario; ; first = undefined) {
-      const start = () => addon().nextDecisions(this.handle, first);
+      const start = attended(this.#desk, (desk) => addon().nextDecisions(this.handle, first, desk));
       const batch = await runJob(start, this.#job);
       if (batch.length === 0) return;
       yield batch.map((decision) => ({ policy: scenario.policy, ...decision }));

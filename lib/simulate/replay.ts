@@ -23,6 +23,8 @@ import { type Assuming, assuming, clusterIn } from "../wal/from-cluster.js";
 import { Input } from "../wal/input.js";
 import { sourceRequest, type Wal, type WalOptions, walSchema } from "../wal/source.js";
 import { describeServer } from "./assumptions.js";
+import { distinctOwn, nameOf } from "./own-policy.js";
+import { attended, PolicyDesk } from "./policy-desk.js";
 import { type ServerOptions, serverSchema } from "./server.js";
 
 /** The disk options guide policy `merged`, which otherwise learns the disk as it goes. */
@@ -94,18 +96,24 @@ export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayR
   }
   warnOfReadahead(checked);
   const given = sourceRequest(wal, {
-    policy: [...policyKinds],
     repeat: 1,
     // /tmp is often in memory.
     scratch: process.env.TMPDIR ? tmpdir() : "/var/tmp",
     ...checked,
+    policy: checked.policy?.map(nameOf) ?? [...policyKinds],
     ...diskFigures(checked),
     fetchSeconds: (checked.fetchTime ?? 0) / 1000,
   });
   const request = withServerSettings(given);
-  const { runs, ...result } = await new Input(request).use((opened) =>
-    runJob(() => addon().replay(opened), checked),
-  );
+  const desk = PolicyDesk.open(distinctOwn(checked.policy));
+  const { runs, ...result } = await new Input(request)
+    .use((opened) =>
+      runJob(
+        attended(desk, (own) => addon().replay(opened, own)),
+        checked,
+      ),
+    )
+    .finally(() => desk?.close());
   const policies = request.policy.map((policy, i) => medianRun(policy, runs[i] ?? []));
   return assuming({ ...result, policies }, request);
 }

@@ -15,10 +15,11 @@ import {
 } from "../core/options.js";
 import { GB, KB } from "../core/units.js";
 import { MAX_CAPACITY } from "../embed/recent.js";
+import { type CheckedPolicy, checkOwnPolicy, type OwnPolicy } from "./own-policy.js";
 
 export interface ServerOptions {
-  /** A list, or names separated by commas. Default: all five. */
-  policy?: readonly Policy[] | string;
+  /** A list, which may have policies of your own, or names separated by commas. Default: all five. */
+  policy?: readonly (Policy | OwnPolicy)[] | OwnPolicy | string;
   /** A cluster as it is before recovery, which gives the sizes and settings. It is only read. */
   pgdata?: string;
   /**
@@ -36,7 +37,8 @@ export interface ServerOptions {
   fetchTime?: Duration;
 }
 
-const policy: Parser<Policy> = (value, name) => {
+const policy: Parser<Policy | CheckedPolicy> = (value, name) => {
+  if (typeof value === "object" && value !== null) return checkOwnPolicy(value as OwnPolicy, name);
   const spelled = typeof value === "string" ? value.toLowerCase() : "";
   const [, kind, capacity] = /^([a-z-]+)(?::(.*))?$/.exec(spelled) ?? [];
   if (!policyKinds.some((each) => each === kind)) {

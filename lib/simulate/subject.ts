@@ -16,6 +16,7 @@ import { type Checked, conditionsOf } from "./analyze-options.js";
 import { type ClusterFacts, clusterFacts } from "./cluster-facts.js";
 import { askServer, type ServerFacts } from "./live-server.js";
 import { Model } from "./model.js";
+import { distinctOwn } from "./own-policy.js";
 import { fetchInterval } from "./remedies.js";
 
 export interface Subject {
@@ -97,7 +98,7 @@ export async function openSubject(wal: Wal, options: Checked): Promise<Subject> 
   if (options.sample !== undefined && dsn === undefined) {
     throw optionError("sample", "needs a server to sample; otherwise give a start and an end");
   }
-  const model = new Model(options);
+  const model = new Model(options, distinctOwn(options.policy));
   let connection: Connection | undefined;
   const close = async () => {
     model.close();

@@ -1,8 +1,10 @@
 // What lib/core/bindings/simulate.ts declares.
 #include "addon/bindings.h"
+#include "addon/policy_desk.h"
 #include "addon/replay_options.h"
 #include "addon/runtime.h"
 #include "addon/source_options.h"
+#include "prefetch/lookup_timing.h"
 #include "replay/analysis.h"
 
 namespace walahead::addon {
@@ -48,6 +50,7 @@ Napi::Value PredictionToJs(Napi::Env env, const Prediction& prediction) {
       .Set("waitSeconds", prediction.wait_seconds)
       .Set("backlogSeconds", prediction.backlog_seconds)
       .Set("wasted", WasteToJs(env, prediction.account)
+                         .Set("prefetches", prediction.account.wasted_prefetches)
                          .Set("byRelation", ToJsArray(env, prediction.relations, relation_to_js)))
       .Set("readsAlongWal", ToJsArray(env, prediction.reads_along_wal));
 }
@@ -67,6 +70,12 @@ Napi::Value SurveyToJs(Napi::Env env, const std::shared_ptr<Model>& model) {
       .Set("touchedBytes", survey.touched_pages() * kBlockSize)
       .Set("sizesInferred", !survey.sizes_known())
       .Set("systemId", std::to_string(survey.info().system_id));
+}
+
+Scenario ToOwnScenario(Napi::Value fields, Napi::Value desk) {
+  Scenario scenario = ToScenario(Fields(fields));
+  scenario.own_policy = OwnPolicy(ToPolicyDesk(desk), scenario.policy);
+  return scenario;
 }
 
 Napi::Value CreateModel(const Napi::CallbackInfo& info) {
@@ -89,7 +98,8 @@ Napi::Value Predict(const Napi::CallbackInfo& info) {
   const auto list = info[1].As<Napi::Array>();
   std::vector<Scenario> scenarios;
   scenarios.reserve(list.Length());
-  for (uint32_t i = 0; i < list.Length(); ++i) scenarios.push_back(ToScenario(Fields(list.Get(i))));
+  for (uint32_t i = 0; i < list.Length(); ++i)
+    scenarios.push_back(ToOwnScenario(list.Get(i), info[2]));
   return StartJob(
       info.Env(), [model, scenarios](Task&) { return model->loaded().Predict(scenarios); },
       [](Napi::Env env, const auto& all) { return ToJsArray(env, all, PredictionToJs); },
@@ -100,7 +110,7 @@ Napi::Value Predict(const Napi::CallbackInfo& info) {
 Napi::Value NextDecisions(const Napi::CallbackInfo& info) {
   const auto model = FromHandle<Model>(info[0]);
   std::optional<Scenario> scenario;
-  if (!info[1].IsUndefined()) scenario = ToScenario(Fields(info[1]));
+  if (!info[1].IsUndefined()) scenario = ToOwnScenario(info[1], info[2]);
   const auto work = [model, scenario](Task&) {
     if (scenario) model->decisions.emplace(model->loaded(), *scenario);
     return model->decisions ? model->decisions->Next() : std::vector<Decision>();
@@ -111,6 +121,33 @@ Napi::Value NextDecisions(const Napi::CallbackInfo& info) {
       model->task);
 }
 
+Napi::Value TimingToJs(Napi::Env env, const LookUpTiming& timing) {
+  return JsObject(env)
+      .Set("timedLookups", timing.lookups)
+      .Set("memoryBytes", timing.memory_bytes)
+      .Set("samples", ToJsArray(env, timing.samples));
+}
+
+Napi::Value TimeLookUps(const Napi::CallbackInfo& info) {
+  const auto model = FromHandle<Model>(info[0]);
+  const auto work = [model, names = FromJs<std::vector<std::string>>(info[1], "structures"),
+                     repeat = FromJs<uint16_t>(info[2], "repeat")](Task& task) {
+    const KeyTrace trace = ReadKeyTrace(*model->loaded().OpenWal(), task);
+    std::vector<LookUpTiming> timings;
+    for (const std::string& name : names) {
+      task.ThrowIfCancelled();
+      const auto [kind, capacity] = SplitPolicyName(name);
+      const size_t entries = std::max(capacity.value_or(0), 1U);
+      timings.push_back(kind == "hash" ? HashTiming(entries, trace) : WindowTiming(entries, trace));
+    }
+    TakeTurns(timings, repeat, task);
+    return timings;
+  };
+  return StartJob(
+      info.Env(), work,
+      [](Napi::Env env, const auto& all) { return ToJsArray(env, all, TimingToJs); }, model->task);
+}
+
 }  // namespace
 
 void ExportAnalyze(Napi::Object exports) {
@@ -118,6 +155,7 @@ void ExportAnalyze(Napi::Object exports) {
   Export(exports, "loadModel", LoadModel);
   Export(exports, "predict", Predict);
   Export(exports, "nextDecisions", NextDecisions);
+  Export(exports, "timeLookUps", TimeLookUps);
 }
 
 }  // namespace walahead::addon

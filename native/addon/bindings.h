@@ -16,6 +16,7 @@ void ExportDevice(Napi::Object exports);
 void ExportForecast(Napi::Object exports);
 void ExportInspect(Napi::Object exports);
 void ExportRecordStream(Napi::Object exports);
+void ExportPolicyDesk(Napi::Object exports);
 void ExportPrefetcher(Napi::Object exports);
 void ExportReadAhead(Napi::Object exports);
 void ExportRecent(Napi::Object exports);

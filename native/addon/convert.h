@@ -70,7 +70,7 @@ T FromJs(Napi::Value value, std::string_view name) {
 // A typed array's elements, valid until JavaScript next runs. A detached array has none.
 template <typename T>
 std::span<T> ElementsOf(Napi::Value value, std::string_view name) {
-  const auto type = Napi::TypedArrayOf<T>::New(value.Env(), 0).TypedArrayType();
+  static const auto type = Napi::TypedArrayOf<T>::New(value.Env(), 0).TypedArrayType();
   Require(value.IsTypedArray() && value.As<Napi::TypedArray>().TypedArrayType() == type,
           value.Env(), name, "a typed array of the documented kind");
   auto array = value.As<Napi::TypedArrayOf<T>>();

@@ -15,6 +15,7 @@ Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
   ExportForecast(exports);
   ExportInspect(exports);
   ExportRecordStream(exports);
+  ExportPolicyDesk(exports);
   ExportPrefetcher(exports);
   ExportReadAhead(exports);
   ExportRecent(exports);

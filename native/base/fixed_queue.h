@@ -18,6 +18,7 @@ class FixedQueue {
   size_t size() const { return pushed_ - popped_; }
   T& front() { return items_[popped_ & mask_]; }
   T& back() { return items_[(pushed_ - 1) & mask_]; }
+  const T& back() const { return items_[(pushed_ - 1) & mask_]; }
 
   void Push(const T& item) {
     assert(size() <= mask_);

@@ -42,6 +42,8 @@ struct ReadCount {
 struct ReadAccount {
   ReadCount total;
   std::array<ReadCount, kWasteCauseNames.size()> wasted_by{};
+  // The wasted reads that a policy asked for, as against the kernel.
+  uint64_t wasted_prefetches = 0;
 
   ReadCount wasted() const {
     ReadCount sum;
@@ -51,6 +53,7 @@ struct ReadAccount {
 
   ReadAccount& operator+=(const ReadAccount& other) {
     total += other.total;
+    wasted_prefetches += other.wasted_prefetches;
     for (size_t i = 0; i < wasted_by.size(); ++i) wasted_by[i] += other.wasted_by[i];
     return *this;
   }
@@ -84,6 +87,8 @@ class ReadLedger {
     const OpenRead& read = open_[entry];
     const bool wholly = read.unsettled == 1 && !read.used;
     accounts_[read.file].wasted_by[static_cast<size_t>(cause)] += {wholly ? 1U : 0U, 1};
+    if (wholly && read.if_abandoned == WasteCause::kUnneeded)
+      ++accounts_[read.file].wasted_prefetches;
     Settle(entry);
   }
 

@@ -74,6 +74,33 @@ class Prefetcher {
 
   const Counters& counters() const { return counters_; }
 
+  // For BatchedRecent: calls visit(key, lsn, overwritten, pivotal) for the look-up that is being
+  // made and for those that are sure to follow, until it returns false. A look-up is pivotal if not
+  // finding its block could add a filter, and so change the later ones.
+  template <typename Visit>
+  void Foresee(Visit visit) const {
+    const bool sizes_stand = reshaped_ < replaying_;
+    const auto foresee = [&](const Record& record, std::span<const BlockRef> refs) {
+      size_t index = record.ref_count - refs.size();
+      for (const BlockRef& ref : refs) {
+        // A record's own reads may fill the queue, and then the rest of it is never examined.
+        if (index++ >= settings_.io_concurrency && &ref != &unexamined_.front()) return false;
+        const bool overwritten = IsOverwritten(ref);
+        if (ref.fork != Fork::kMain || (overwritten && !settings_.remember_overwrites)) continue;
+        // The filter may have expired by then, or not.
+        if (!overwritten && filters_.Covers(ref)) return false;
+        const bool pivotal = !overwritten && !(sizes_stand && host_.IsKnownToExist(ref));
+        if (!visit(BlockKey{ref.relation, ref.block}, record.lsn, overwritten, pivotal))
+          return false;
+      }
+      return true;
+    };
+    if (!foresee(*decoded_.back().record, unexamined_)) return;
+    for (const Record& record : unread_) {
+      if (record.reshapes || !foresee(record, batches_.back()->RefsOf(record))) return;
+    }
+  }
+
  private:
   static constexpr uint32_t kSlotsPerIo = 4;
   // Bounds our memory under a huge decode buffer. Only records with no references get this far.
@@ -131,6 +158,7 @@ class Prefetcher {
     unread_ = unread_.subspan(1);
     unexamined_ = batch.RefsOf(record);
     if (record.reshapes) [[unlikely]] {
+      reshaped_ = record.lsn;
       for (const Effect& effect : batch.EffectsOf(record)) Anticipate(effect, record.lsn);
     }
     return true;
@@ -171,17 +199,22 @@ class Prefetcher {
   Outcome Decide(const BlockRef& ref, Lsn lsn) {
     if (ref.fork != Fork::kMain) return Outcome::kOtherFork;
     const BlockKey key{ref.relation, ref.block};
-    if (ref.has(BlockRef::kHasImage) || ref.has(BlockRef::kWillInit)) {
-      if (settings_.remember_overwrites) recent_.Remember(key, lsn);
+    if (IsOverwritten(ref)) {
+      if (settings_.remember_overwrites) Remember(key, lsn);
       return ref.has(BlockRef::kHasImage) ? Outcome::kSkipFpw : Outcome::kSkipInit;
     }
     if (filters_.Covers(ref)) return Outcome::kSkipNew;
-    if (recent_.Remember(key, lsn)) return Outcome::kSkipRep;
+    if (Remember(key, lsn)) return Outcome::kSkipRep;
     const FetchResult result = host_.Prefetch(ref);
     if (result == FetchResult::kInBuffers) return Outcome::kHit;
     if (result == FetchResult::kStarted) return Outcome::kPrefetch;
     filters_.Add(ref.relation, result == FetchResult::kNoFile ? 0 : ref.block, lsn);
     return Outcome::kSkipNew;
+  }
+
+  bool Remember(const BlockKey& key, Lsn lsn) {
+    if constexpr (requires { recent_.Prepare(*this); }) recent_.Prepare(*this);
+    return recent_.Remember(key, lsn);
   }
 
   // The oldest record has been replayed.
@@ -221,6 +254,8 @@ class Prefetcher {
   // The record most recently given to redo. Nothing is read ahead until that is past `hold_`.
   Lsn replaying_ = 0;
   Lsn hold_ = 0;
+  // The newest decoded record that may change the size of a file other than by extending it.
+  Lsn reshaped_ = 0;
 };
 
 }  // namespace walahead

@@ -4,7 +4,7 @@
 #include <concepts>
 #include <cstring>
 
-#include "base/types.h"
+#include "wal/record.h"
 
 namespace walahead {
 
@@ -19,6 +19,11 @@ struct BlockKey {
   }
 };
 static_assert(sizeof(BlockKey) == 16);
+
+// Redo replaces the page without reading it.
+inline bool IsOverwritten(const BlockRef& ref) {
+  return ref.has(BlockRef::kHasImage) || ref.has(BlockRef::kWillInit);
+}
 
 // Remember says whether the key is there, and adds it, stamped with `lsn`, if it is not. It may
 // forget a key, but must never claim one falsely: that would skip a needed read.

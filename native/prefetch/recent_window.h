@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "prefetch/recent_cache.h"
@@ -15,6 +16,12 @@ class RecentWindow {
   static constexpr size_t kServerCapacity = 4;
 
   explicit RecentWindow(size_t capacity = kServerCapacity) : keys_(std::max<size_t>(capacity, 1)) {}
+
+  // As if it had remembered these distinct keys, which must fit, but without a search for each.
+  RecentWindow(size_t capacity, std::span<const BlockKey> held) : RecentWindow(capacity) {
+    std::ranges::copy(held, keys_.begin());
+    oldest_ = held.size() % keys_.size();
+  }
 
   size_t capacity() const { return keys_.size(); }
   size_t memory_bytes() const { return keys_.size() * sizeof(BlockKey); }

@@ -22,7 +22,7 @@ DiskModel DiskOf(const Scenario& scenario) {
   disk.costs = {kSystemCosts.page * scenario.cpu_scale,
                 scenario.request_seconds.value_or(kSystemCosts.request * scenario.cpu_scale),
                 kSystemCosts.advice * scenario.cpu_scale};
-  disk.outside_prefetcher = scenario.policy.starts_with("merged");
+  disk.outside_prefetcher = scenario.is_merged();
   return disk;
 }
 
@@ -48,8 +48,9 @@ ModelledServer::ModelledServer(const Scenario& scenario, Surroundings surroundin
       redo_(pool_, task) {
   PrefetcherSettings prefetcher = scenario.server.ForPrefetcher(version_);
   prefetcher.decisions = surroundings.decisions;
-  policy_ = NamedPolicy(scenario.policy)(
-      {redo_, prefetcher, scenario.planner, surroundings.open_wal, scenario.disk.cache_bytes});
+  policy_ = (scenario.own_policy ? scenario.own_policy : NamedPolicy(scenario.policy))(
+      {redo_, prefetcher, scenario.planner, surroundings.open_wal, scenario.disk.cache_bytes,
+       /*modelled=*/true});
 }
 
 double ModelledServer::scan_seconds() const {

@@ -15,7 +15,7 @@
 namespace walahead {
 
 struct Scenario {
-  // As NamedPolicy takes it.
+  // As NamedPolicy takes it, unless there is an `own_policy`.
   std::string policy = "window";
   ServerSettings server;
   SizeGuess size_guess = SizeGuess::kStart;
@@ -27,6 +27,9 @@ struct Scenario {
   // A measured cost of a request, in place of the round figure.
   std::optional<double> request_seconds;
   WalSupply supply;
+  PolicyFactory own_policy;
+
+  bool is_merged() const { return !own_policy && policy.starts_with("merged"); }
 };
 
 class ModelledServer {

@@ -1,6 +1,9 @@
 #include "replay/policy.h"
 
+#include <tuple>
+
 #include "planner/scout.h"
+#include "prefetch/indexed_window.h"
 #include "prefetch/recent_hash.h"
 #include "prefetch/recent_window.h"
 
@@ -59,32 +62,42 @@ class MergedPolicy final : public Policy {
   uint64_t misses_ = 0;
 };
 
-template <RecentCache Recent>
-PolicyFactory LookAhead(size_t capacity, bool remember_overwrites) {
-  return [=](const PolicyContext& context) -> std::unique_ptr<Policy> {
-    // As on the server, a concurrency of 0 turns the prefetcher off.
-    if (context.prefetcher.io_concurrency == 0) return std::make_unique<OffPolicy>(context.redo);
-    return std::make_unique<LookAheadPolicy<Recent>>(context, Recent(capacity),
-                                                     remember_overwrites);
+PolicyFactory Window(size_t capacity, bool remember_overwrites) {
+  // Up to here, searching is as fast as an index.
+  constexpr size_t kShortWindow = 32;
+  return [=](const PolicyContext& context) {
+    return context.modelled && capacity > kShortWindow
+               ? LookAheadWith(IndexedWindow(capacity), remember_overwrites)(context)
+               : LookAheadWith(RecentWindow(capacity), remember_overwrites)(context);
   };
 }
 
 }  // namespace
 
-PolicyFactory NamedPolicy(const std::string& name) {
+PolicyFactory WhilePrefetching(PolicyFactory make_policy) {
+  return [make = std::move(make_policy)](const PolicyContext& context) -> std::unique_ptr<Policy> {
+    if (context.prefetcher.io_concurrency == 0) return std::make_unique<OffPolicy>(context.redo);
+    return make(context);
+  };
+}
+
+std::pair<std::string, std::optional<uint32_t>> SplitPolicyName(const std::string& name) {
   const size_t colon = name.find(':');
-  const std::string kind = name.substr(0, colon);
+  if (colon == std::string::npos) return {name, std::nullopt};
+  return {name.substr(0, colon), ParseInteger<uint32_t>(name.substr(colon + 1)).value_or(0)};
+}
+
+PolicyFactory NamedPolicy(const std::string& name) {
+  std::string kind;
   std::optional<uint32_t> capacity;
-  if (colon != std::string::npos)
-    capacity = ParseInteger<uint32_t>(name.substr(colon + 1)).value_or(0);
+  std::tie(kind, capacity) = SplitPolicyName(name);
 
   if (capacity != 0U) {
     if (kind == "window" || kind == "window-fpw") {
-      return LookAhead<RecentWindow>(capacity.value_or(RecentWindow::kServerCapacity),
-                                     kind == "window-fpw");
+      return Window(capacity.value_or(RecentWindow::kServerCapacity), kind == "window-fpw");
     }
     if (kind == "hash")
-      return LookAhead<RecentHash>(capacity.value_or(RecentHash::kDefaultCapacity), true);
+      return LookAheadWith(RecentHash(capacity.value_or(RecentHash::kDefaultCapacity)), true);
     if (name == "off") {
       return [](const PolicyContext& context) { return std::make_unique<OffPolicy>(context.redo); };
     }

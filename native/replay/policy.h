@@ -39,6 +39,8 @@ struct PolicyContext {
   std::function<std::unique_ptr<RecordSource>()> open_wal;
   // All that the page cache holds, if that is known.
   std::optional<uint64_t> page_cache_bytes;
+  // The policy's own processor time counts for nothing, so it may take a short cut to its answers.
+  bool modelled = false;
 };
 
 // It is handed the WAL a batch at a time, so several policies can share one decoding.
@@ -56,6 +58,7 @@ class Policy {
   virtual Counters counters() const { return {}; }
 };
 
+// An analysis calls it from several threads at once.
 using PolicyFactory = std::function<std::unique_ptr<Policy>(const PolicyContext&)>;
 
 // The server's prefetcher with any recent-block cache.
@@ -74,6 +77,21 @@ class LookAheadPolicy final : public Policy {
  private:
   Prefetcher<Recent, Redo> prefetcher_;
 };
+
+// As on the server, a concurrency of 0 turns the prefetcher off: the policy is then "off".
+PolicyFactory WhilePrefetching(PolicyFactory make_policy);
+
+// The server's prefetcher with a copy of `empty` for each run. With `remember_overwrites`, blocks
+// that have an image or will be initialised are remembered too.
+template <RecentCache Recent>
+PolicyFactory LookAheadWith(Recent empty, bool remember_overwrites) {
+  return WhilePrefetching([=, empty = std::move(empty)](const PolicyContext& context) {
+    return std::make_unique<LookAheadPolicy<Recent>>(context, empty, remember_overwrites);
+  });
+}
+
+// "window:16" is "window" and 16. A capacity that is no number is 0.
+std::pair<std::string, std::optional<uint32_t>> SplitPolicyName(const std::string& name);
 
 // "off", "window", "window-fpw", "hash" or "merged". A capacity may follow a colon: entries of the
 // window or the table, or for "merged" the blocks that may be warmed ahead.

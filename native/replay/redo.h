@@ -33,7 +33,14 @@ class Redo {
   Redo(BufferPool& pool, Task& task) : pool_(pool), storage_(pool.storage()), task_(task) {}
 
   Storage& storage() { return storage_; }
+  Task& task() { return task_; }
   const RedoProgress& progress() const { return progress_; }
+
+  // Whether the page's file has been seen to reach that far. It asks storage nothing.
+  bool IsKnownToExist(const BlockRef& ref) const {
+    const std::optional<FileId> file = storage_.files().Find({ref.relation, ref.fork});
+    return file && *file < sizes_.size() && ref.block < sizes_[*file];
+  }
 
   // These two make it a PrefetchHost.
   FetchResult Prefetch(const BlockRef& ref);

@@ -11,6 +11,7 @@ const CASES = {
   demo: () => [[], "scratch files of"],
   analyze: (pgdata) => [[pgdata], `relation sizes come from ${pgdata}`],
   replay: (pgdata) => [[pgdata, "--policy", "off"], "replaying with off"],
+  lookup: (pgdata) => [[pgdata, "--capacities", "4"], "timing look-ups"],
   warm: (pgdata) => [["--pgdata", pgdata, "--dry-run"], "no more WAL can be seen"],
   follow: (pgdata) => [["--pgdata", pgdata, "--check"], "no server is seen"],
   status: (pgdata) => [["--pgdata", pgdata], "no server is seen"],

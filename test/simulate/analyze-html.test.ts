@@ -3,7 +3,7 @@ import { delimiter, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { type Browser, chromium } from "playwright-core";
 import { afterAll, expect, it, type TestContext } from "vitest";
-import { analyze } from "../../lib/index.js";
+import { analyze, lookup, RecentWindow } from "../../lib/index.js";
 import { renderHtml } from "../../lib/simulate/report/html.js";
 import { tempFolder } from "../support/temp.js";
 
@@ -89,6 +89,35 @@ it("keeps names from the database as text", async (context) => {
     expect(await page.locator(place).allTextContents()).toEqual(expect.arrayContaining(names));
   }
 });
+
+const HOSTILE = { name: "</svg><img src=x>&amp;\"'", create: () => new RecentWindow() };
+
+it("keeps the name of a policy as text", async (context) => {
+  const html = join(tempFolder(), "report.html");
+  await analyze(demo, { html, policy: HOSTILE, sweep: "window=4" });
+  const page = await open(html, context);
+  for (const place of ["td", "svg text"]) {
+    expect(await page.locator(place).allTextContents()).toContain(HOSTILE.name);
+  }
+});
+
+it.for(["7", "1,2,3,5,6,7,1000,1001,4194304"])(
+  "plots look-ups at capacities %s with no text cut off or overlapping",
+  async (capacities, context) => {
+    const plot = join(tempFolder(), "lookup.svg");
+    await lookup(demo, { plot, capacities, policy: ["window", "hash", HOSTILE], repeat: 1 });
+    const page = await open(plot, context);
+    expect(await page.locator("text").allTextContents()).toContain(`● ${HOSTILE.name}`);
+    const [frame, ...texts] = await page
+      .locator(":root, text")
+      .evaluateAll((all) => all.map((each) => each.getBoundingClientRect().toJSON()));
+    const meet = (a, b) =>
+      a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+    expect(texts.length).toBeGreaterThan(20);
+    expect(texts.filter((a) => texts.some((b) => a !== b && meet(a, b)))).toEqual([]);
+    expect(texts.filter(({ left, right }) => left < 0 || right > frame.right)).toEqual([]);
+  },
+);
 
 it("draws a run with no reads at all", async (context) => {
   const html = join(tempFolder(), "report.html");

@@ -72,6 +72,8 @@ await dump(pgdata, openSync(`${folder}/dump`, "w"));
 await walahead.replay(pgdata, { engine: "pread" });
 await walahead.analyze(pgdata, { html: `${folder}/report.html` });
 for await (const _ of walahead.prefetchDecisions(pgdata));
+const own = { name: "own", create: (capacity) => new walahead.RecentWindow(capacity) };
+await walahead.lookup(pgdata, { policy: ["hash", own], capacities: [4] });
 await walahead.warm({ pgdata });
 const course = { position: 0n };
 const readAhead = new ReadAhead(course);

@@ -25,6 +25,7 @@ const {
   follow,
   pageCache,
   Prefetcher,
+  RecentWindow,
   readWalBatches,
   replay,
   scanIndex,
@@ -48,6 +49,7 @@ function keepBusy({ pgdata, index, heap }) {
     stats([], hungArchive),
     follow({ pgdata }),
     forever(() => analyze(pgdata)),
+    forever(() => analyze(pgdata, { policy: { name: "own", create: () => new RecentWindow() } })),
     forever(() => scanIndex({ index, heap })),
     forever(async () => {
       for await (const _ of readWalBatches("demo")) await sleep(1);

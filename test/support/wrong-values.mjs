@@ -58,6 +58,7 @@ export async function wrongValues({ pgdata, index, heap }) {
       walahead.capture(pgdata, { output: join(folder, "trace"), signal, ...options }),
     replay: (options) => walahead.replay(pgdata, { signal, ...options }),
     analyze: (options) => walahead.analyze(pgdata, options),
+    lookup: (options) => walahead.lookup(pgdata, { signal, ...options }),
     warm: (options) => walahead.warm({ pgdata, dryRun: true, ...options }),
     follow: (options) => walahead.follow({ pgdata, signal, ...options }),
     status: (options) => walahead.status({ pgdata, signal, ...options }),

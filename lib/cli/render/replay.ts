@@ -17,16 +17,18 @@ function compareTimes(runs: PolicyRun[]): string {
     : `On this disk "${fastest.policy}" was the fastest: ${ratio.toFixed(1)} times as fast as "${slowest.policy}".`;
 }
 
-const POLICY_WORDS: Record<string, string> = {
-  off: "PostgreSQL with recovery_prefetch off",
-  window: "PostgreSQL's own prefetcher",
-  "window-fpw": "PostgreSQL's prefetcher with a proposed fix",
-  hash: "PostgreSQL's prefetcher with a hash table",
-  merged: "walahead's read-ahead",
-};
+const POLICY_WORDS = new Map(
+  Object.entries({
+    off: "PostgreSQL with recovery_prefetch off",
+    window: "PostgreSQL's own prefetcher",
+    "window-fpw": "PostgreSQL's prefetcher with a proposed fix",
+    hash: "PostgreSQL's prefetcher with a hash table",
+    merged: "walahead's read-ahead",
+  }),
+);
 
 const describePolicy = (policy: string): string =>
-  `${POLICY_WORDS[policy.replace(/:.*/, "")]} ("${policy}")`;
+  `${POLICY_WORDS.get(policy.replace(/:.*/, "")) ?? "your own policy"} ("${policy}")`;
 
 /** A few words on what the table shows. */
 export function conclude(runs: PolicyRun[]): string {

@@ -8,8 +8,11 @@ export const policyKinds = ["off", "window", "window-fpw", "hash", "merged"] as 
 
 type PolicyKind = (typeof policyKinds)[number];
 
-/** A capacity may follow a colon: entries, or for `merged` the blocks that may be warmed ahead. */
-export type Policy = PolicyKind | `${Exclude<PolicyKind, "off">}:${number}`;
+/**
+ * A capacity may follow a colon: entries, or for `merged` the blocks that may be warmed ahead. Any
+ * other text is the name of an `OwnPolicy`.
+ */
+export type Policy = PolicyKind | `${Exclude<PolicyKind, "off">}:${number}` | (string & {});
 
 /** As in `pg_stat_recovery_prefetch`. */
 export interface Counters {
@@ -152,7 +155,11 @@ export interface Prediction extends Reads {
   /** How long after that the disk is still busy with prefetches. */
   backlogSeconds: number;
   /** `byRelation` has the 100 that waste the most, in that order. */
-  wasted: Waste & { byRelation: (RelationId & Waste)[] };
+  wasted: Waste & {
+    byRelation: (RelationId & Waste)[];
+    /** Those of its `reads` that the policy asked for, and not the kernel. */
+    prefetches: number;
+  };
   /** The reads started in each of 50 equal stretches of the WAL. */
   readsAlongWal: number[];
 }
@@ -176,20 +183,34 @@ export interface Surveyed extends WalRange {
   sizesInferred: boolean;
 }
 
+export interface LookUpTiming {
+  /** In each pass. */
+  timedLookups: number;
+  memoryBytes: number;
+  /** Nanoseconds a look-up, in each pass. */
+  samples: number[];
+}
+
+/** `desk` has the policies that are not built in; see policy-desk.ts. */
 export interface SimulateBindings {
   /** `runs` is by policy, and then by repeat. */
   replay(
     request: ReplayRequest,
+    desk?: Handle,
   ): NativeJob<Omit<ReplayResult, "policies"> & { runs: NativeRun[][] }>;
   createModel(): Handle;
   loadModel(model: Handle, request: SourceRequest): NativeJob<Surveyed & { systemId: string }>;
   predict(
     model: Handle,
     scenarios: (Scenario & PlannerRequest)[],
+    desk?: Handle,
   ): NativeJob<Omit<Prediction, "policy">[]>;
   /** With a scenario it starts afresh; without one it goes on. */
   nextDecisions(
     model: Handle,
     scenario?: Scenario & PlannerRequest,
+    desk?: Handle,
   ): NativeJob<Omit<Decision, "policy">[]>;
+  /** Each structure is "window:N" or "hash:N". */
+  timeLookUps(model: Handle, structures: string[], repeat: number): NativeJob<LookUpTiming[]>;
 }

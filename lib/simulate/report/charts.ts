@@ -12,12 +12,14 @@ import { relationLabel, worstWaste } from "./tables.js";
 /** From Okabe and Ito's palette, which colour-blind readers can tell apart. */
 export const USEFUL = "#0072b2";
 export const WASTED = "#d55e00";
-const POLICY_COLORS: Record<string, string> = {
-  window: WASTED,
-  "window-fpw": "#e69f00",
-  hash: "#009e73",
-  merged: "#cc79a7",
-};
+const POLICY_COLORS = new Map([
+  ["off", USEFUL],
+  ["window", WASTED],
+  ["window-fpw", "#e69f00"],
+  ["hash", "#009e73"],
+  ["merged", "#cc79a7"],
+]);
+const OWN_COLORS = ["#000000", "#56b4e9", "#808080", "#882255"];
 
 const HALF_WIDTH = 450;
 const FULL_WIDTH = 930;
@@ -27,18 +29,25 @@ const ROW_HEIGHT = 28;
 const CHARACTER_WIDTH = 7;
 const MAX_LABEL_CHARACTERS = 30;
 
-export const colorOf = (policy: string): string =>
-  POLICY_COLORS[policy.replace(/:.*/, "")] ?? USEFUL;
+const builtInColor = (policy: string) => POLICY_COLORS.get(policy.replace(/:.*/, ""));
 
-function draw(description: string, options: Plot.PlotOptions): string {
-  const { document } = parseHTML("<html></html>");
+/** The user's own policies take their colours in the order that they have among `all`. */
+export function colorOf(policy: string, all: string[]): string {
+  const own = [...new Set(all)].filter((each) => !builtInColor(each));
+  return builtInColor(policy) ?? (OWN_COLORS[own.indexOf(policy) % OWN_COLORS.length] as string);
+}
+
+export const newDocument = () => parseHTML("<html></html>").document;
+
+export function draw(description: string, options: Plot.PlotOptions): string {
+  const document = newDocument();
   const style = { fontSize: "12px", background: "none" };
   const svg = Plot.plot({ document, style, ariaLabel: description, ...options });
   svg.setAttribute("role", "img");
   return svg.outerHTML;
 }
 
-const widthOf = (texts: string[]): number =>
+export const widthOf = (texts: string[]): number =>
   Math.max(...texts.map((text) => text.length)) * CHARACTER_WIDTH + 14;
 
 interface Bar {
@@ -155,13 +164,14 @@ function countAxis(counts: number[]): Plot.ScaleOptions {
 
 export function alongWalChart({ policies, startLsn, endLsn }: AnalyzeResult): string {
   const megabytes = Number(endLsn - startLsn) / MB;
+  const names = policies.map(({ policy }) => policy);
   const lines = policies.map(({ policy, readsAlongWal }) => {
     let reads = 0;
     const points = [0, ...readsAlongWal].map((more, stretch) => {
       reads += more;
       return [(megabytes * stretch) / readsAlongWal.length, reads];
     });
-    return Plot.line(points, { stroke: colorOf(policy), strokeWidth: 2 });
+    return Plot.line(points, { stroke: colorOf(policy, names), strokeWidth: 2 });
   });
   return draw("Reads along the WAL", {
     ...LINE_CHART,
@@ -172,21 +182,41 @@ export function alongWalChart({ policies, startLsn, endLsn }: AnalyzeResult): st
   });
 }
 
+/** A logarithmic axis, with a tick at each capacity whose label has room in `width` pixels. */
+export function capacityAxis(capacities: number[], width: number): Plot.ScaleOptions {
+  const sorted = [...new Set(capacities)].sort((a, b) => a - b);
+  const [low = 1, high = low] = [sorted[0], sorted.at(-1)];
+  const domain = low === high ? [low / 2, high * 2] : [low, high];
+  const apart = (a: number, b: number) =>
+    (width * Math.log(b / a)) / Math.log(high / low) >=
+    (widthOf([formatCount(a)]) + widthOf([formatCount(b)])) / 2 - CHARACTER_WIDTH;
+  const ticks = [low];
+  for (const capacity of sorted.slice(1)) {
+    if (apart(ticks.at(-1) as number, capacity) && (capacity === high || apart(capacity, high)))
+      ticks.push(capacity);
+  }
+  const label = { label: "Blocks remembered", labelAnchor: "center", labelArrow: "none" } as const;
+  return { type: "log", domain, ticks, tickFormat: formatCount, ...label };
+}
+
 export function windowChart({ points }: Sweep): string {
   const sorted = points.toSorted((a, b) => a.value - b.value);
-  const lines = [...new Set(points.map(({ policy }) => policy))].map((policy) =>
+  const names = [...new Set(points.map(({ policy }) => policy))];
+  const lines = names.map((policy) =>
     Plot.line(
       sorted
         .filter((each) => each.policy === policy)
         .map((each) => [each.value, each.counters.prefetch]),
-      { stroke: colorOf(policy), strokeWidth: 2, marker: "dot" },
+      { stroke: colorOf(policy, names), strokeWidth: 2, marker: "dot" },
     ),
   );
-  const sizes = [...new Set(sorted.map(({ value }) => value))];
+  const sizes = points.map(({ value }) => value);
+  const marginRight = 30;
   return draw("Prefetches against window size", {
     ...LINE_CHART,
     width: HALF_WIDTH,
-    x: { type: "log", base: 2, label: "Blocks remembered", ticks: sizes, tickFormat: formatCount },
+    marginRight,
+    x: capacityAxis(sizes, HALF_WIDTH - LINE_CHART.marginLeft - marginRight),
     y: countAxis(points.map(({ counters }) => counters.prefetch)),
     marks: lines,
   });

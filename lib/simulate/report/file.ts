@@ -1,17 +1,25 @@
-// Where the HTML report goes.
+// Where the HTML report and the plot go.
 
 import { access, constants, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { addon } from "../../core/addon.js";
 import { type JobOptions, runJob } from "../../core/job.js";
+import { pathList } from "../../core/options.js";
 import { asSystemError } from "../../core/system-error.js";
+import type { Wal } from "../../wal/source.js";
 import type { AnalyzeResult } from "../analyze-result.js";
 
 const statIfPresent = (path: string) => stat(path).catch(() => undefined);
 
 /** Fails before the work is done, rather than after. */
-export async function checkReportPath(path: string, inputs: string[]): Promise<void> {
-  addon().requireOutsideClusters(path, inputs, "--html");
+export async function checkReportPath(
+  path: string,
+  flag: string,
+  wal: Wal,
+  { pgdata }: { pgdata?: string },
+): Promise<void> {
+  const inputs = [...pathList(wal, "wal"), ...pathList(pgdata ?? [], "pgdata")];
+  addon().requireOutsideClusters(path, inputs, flag);
   await access((await statIfPresent(path)) ? path : dirname(path), constants.W_OK).catch(
     (error) => {
       throw asSystemError(Object.assign(error, { syscall: "write", path }));
@@ -22,14 +30,17 @@ export async function checkReportPath(path: string, inputs: string[]): Promise<v
 export async function writeReport(path: string, result: AnalyzeResult, job: JobOptions) {
   // The chart library takes longer to load than most analyses take to run.
   const { renderHtml } = await import("./html.js");
-  const html = renderHtml(result);
+  await writeRendered(path, renderHtml(result), job);
+}
+
+export async function writeRendered(path: string, text: string, job: JobOptions) {
   const earlier = await statIfPresent(path);
   if (!earlier || earlier.isFile()) {
-    await runJob(() => addon().writeOutput(path, html), { signal: job.signal });
+    await runJob(() => addon().writeOutput(path, text), { signal: job.signal });
     return;
   }
   // A pipe or a device holds no earlier report, and must not be replaced.
-  await writeFile(path, html).catch((error) => {
+  await writeFile(path, text).catch((error) => {
     throw asSystemError(error, path);
   });
 }

@@ -73,7 +73,7 @@ function legend(...entries: [color: string, meaning: string][]): Content {
 
 function policyKey(series: { policy: string }[]): Content {
   const policies = [...new Set(series.map(({ policy }) => policy))];
-  return legend(...policies.map((policy): [string, string] => [colorOf(policy), policy]));
+  return legend(...policies.map((policy): [string, string] => [colorOf(policy, policies), policy]));
 }
 
 function chart(title: string, note: Content, svg: string | undefined): Markup {
@@ -141,7 +141,7 @@ function today(result: AnalyzeResult): Content {
 function proposed(result: AnalyzeResult): Content {
   const window = result.sweeps.find(({ parameter }) => parameter === "window");
   const note =
-    "window-fpw, hash and windows of other sizes are proposed changes to the prefetcher. No setting gives them.";
+    "window-fpw, hash, windows of other sizes and policies of your own are changes to the prefetcher. No setting gives them.";
   const policies = result.policies.filter(({ policy }) => !AVAILABLE_TODAY.test(policy));
   const sweep = window
     ? chart("Prefetches against window size", policyKey(window.points), windowChart(window))
@@ -155,10 +155,7 @@ function details(result: AnalyzeResult): Markup {
   const wasteNote = waste
     ? `Read and never used, under ${worstWaste(policies).policy}.`
     : "No policy wastes a read.";
-  const tables = [
-    wasteByRelation(policies),
-    ...sweeps.filter(({ parameter }) => parameter !== "window").map(sweepTable),
-  ];
+  const tables = [wasteByRelation(policies), ...sweeps.map(sweepTable)];
   return html`<h2 class="part">Where the reads are</h2>
 ${chart("Reads along the WAL, cumulative", policyKey(policies), alongWalChart(result))}
 ${chart("Waste by relation", wasteNote, waste)}

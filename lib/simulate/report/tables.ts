@@ -65,7 +65,7 @@ export function sweepTable({ parameter, points }: Sweep): TextTable {
   const show = parameter === "shared-buffers" ? sizeText : formatCount;
   return {
     title: `Sweep of ${parameter}`,
-    head: ["policy", parameter, "prefetch", "reads", "read", "time"],
+    head: ["policy", parameter, "prefetch", "wasted", "reads", "read", "time"],
     rows: [...new Set(points.map((point) => point.policy))].flatMap((policy) =>
       points
         .filter((point) => point.policy === policy)
@@ -73,6 +73,7 @@ export function sweepTable({ parameter, points }: Sweep): TextTable {
           policy,
           show(point.value),
           formatCount(point.counters.prefetch),
+          formatCount(point.wastedPrefetches),
           ...cellsOf(point),
           formatSeconds(point.seconds),
         ]),

@@ -1,0 +1,48 @@
+// --policy may name module files. Only the command line loads them: the library runs no code that
+// a string names.
+
+import { existsSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import type { Policy } from "../core/bindings/simulate.js";
+import { messageOf, WalaheadError } from "../core/errors.js";
+import type { OwnPolicy } from "../simulate/own-policy.js";
+import type { ServerOptions } from "../simulate/server.js";
+
+const MODULE_FILE = /^(.+\.[cm]?[jt]s)(?::(\d*))?$/;
+
+async function importPolicy(path: string): Promise<OwnPolicy> {
+  if (!existsSync(path)) {
+    throw new WalaheadError("NOT_FOUND", `the policy file ${path} does not exist.`);
+  }
+  const module = await import(pathToFileURL(path).href).catch((cause) => {
+    const remedy =
+      cause?.code === "ERR_UNKNOWN_FILE_EXTENSION"
+        ? ". This Node does not run TypeScript: compile the file, or use Node 22.18 or newer."
+        : "";
+    const message = `could not load the policy ${path}: ${messageOf(cause)}${remedy}`;
+    throw new WalaheadError("POLICY_FAILED", message, { cause });
+  });
+  // TypeScript compiled to CommonJS has its default export one level down.
+  const policy = module.default?.default ?? module.default;
+  if (typeof policy === "object" && policy !== null) return policy;
+  throw new WalaheadError(
+    "POLICY_FAILED",
+    `${path} exports no policy. It needs: export default { name, create }`,
+  );
+}
+
+async function load(item: string): Promise<Policy | OwnPolicy> {
+  const [, path, capacity] = MODULE_FILE.exec(item) ?? [];
+  if (path === undefined) return item;
+  const policy = await importPolicy(path);
+  return capacity === undefined ? policy : Object.create(policy, { capacity: { value: capacity } });
+}
+
+/** The flags, with each file in --policy replaced by the policy that it exports. */
+export async function withPolicyModules<Given extends Pick<ServerOptions, "policy">>(
+  flags: Given,
+): Promise<Given> {
+  if (typeof flags.policy !== "string") return flags;
+  const items = flags.policy.split(",").map((item) => item.trim());
+  return { ...flags, policy: await Promise.all(items.map(load)) };
+}

@@ -1,0 +1,26 @@
+// native/addon/policy_desk.cc: the look-ups that native threads need JavaScript to answer.
+
+import type { Handle, NativeJob } from "./runtime.js";
+
+export interface PolicyDeskBindings {
+  openPolicyDesk(policies: { name: string; rememberOverwrites: boolean }[]): {
+    handle: Handle;
+    maxLookUps: number;
+  };
+  /** Resolves when there are look-ups to take. */
+  awaitLookUps(desk: Handle): NativeJob<void>;
+  /**
+   * Fills the arrays, or gives false after a millisecond. `head` gets the run, the policy's index,
+   * its capacity or 0, and the number of look-ups, which is 0 when that run is over.
+   */
+  takeLookUps(
+    desk: Handle,
+    head: Uint32Array,
+    keys: Uint32Array,
+    lsns: BigUint64Array,
+    overwritten: Uint8Array,
+    pivotal: Uint8Array,
+  ): boolean;
+  /** `found` ends with the first pivotal look-up that is not found, if there is one. */
+  answerLookUps(desk: Handle, found: Uint8Array): void;
+}

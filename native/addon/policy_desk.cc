@@ -1,0 +1,247 @@
+// What lib/core/bindings/policy-desk.ts declares.
+#include "addon/policy_desk.h"
+
+#include <sched.h>
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+
+#include "addon/bindings.h"
+#include "addon/runtime.h"
+#include "prefetch/batched_recent.h"
+
+namespace walahead::addon {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// Most answers, and most next questions, come sooner than a sleeping thread could be woken.
+constexpr auto kSpin = 50us;
+// How long JavaScript waits for the next question before it goes back to its event loop.
+constexpr auto kLinger = 1ms;
+constexpr auto kCancelCheck = 20ms;
+
+// One recovery under one policy, which has a memory of its own. A capacity of 0 is the default.
+struct Asker {
+  uint32_t run;
+  uint32_t policy;
+  uint32_t capacity;
+};
+
+struct Definition {
+  std::string name;
+  bool remember_overwrites;
+};
+
+}  // namespace
+
+class PolicyDesk {
+ public:
+  explicit PolicyDesk(std::vector<Definition> policies) : policies_(std::move(policies)) {}
+
+  const std::vector<Definition>& policies() const { return policies_; }
+  uint32_t NextRun() { return runs_++; }
+
+  // For native threads. An empty batch tells that the run is over.
+  void Ask(const Asker& asker, const LookUps& batch, std::vector<uint8_t>& found, Task& task) {
+    const std::lock_guard turn(turn_);
+    Change([&] {
+      asker_ = asker;
+      batch_ = batch;
+      asker_cpu_ = sched_getcpu();
+      state_ = State::kAsked;
+    });
+    Spin(State::kAnswered, answerer_cpu_);
+    Await(State::kAnswered, task);
+    const std::lock_guard lock(mutex_);
+    found = found_;
+  }
+
+  void AwaitQuestion(Task& task) { Await(State::kAsked, task); }
+
+  // For the JavaScript thread. Calls copy(asker, batch), unless no question comes soon.
+  template <typename Copy>
+  bool Take(Copy copy) {
+    Spin(State::kAsked, asker_cpu_);
+    if (!Sleep(State::kAsked, kLinger)) return false;
+    const std::lock_guard lock(mutex_);
+    copy(asker_, batch_);
+    state_ = State::kTaken;
+    return true;
+  }
+
+  void Answer(std::span<const uint8_t> found) {
+    Change([&] {
+      if (state_ != State::kTaken || found.size() > batch_.keys.size())
+        throw Error(ErrorCode::kRefused, "this answer fits no question.");
+      found_.assign(found.begin(), found.end());
+      answerer_cpu_ = sched_getcpu();
+      state_ = State::kAnswered;
+    });
+  }
+
+  void Close() {
+    Change([&] { closed_ = true; });
+  }
+
+ private:
+  enum class State { kAsked, kTaken, kAnswered };
+
+  template <typename Edit>
+  void Change(Edit edit) {
+    {
+      const std::lock_guard lock(mutex_);
+      edit();
+    }
+    changed_.notify_all();
+  }
+
+  // On the other side's core, spinning would only keep it from running.
+  void Spin(State wanted, const std::atomic<int>& other_cpu) const {
+    if (other_cpu == sched_getcpu()) return;
+    for (const auto until = Clock::now() + kSpin; state_ != wanted && Clock::now() < until;) {
+    }
+  }
+
+  bool Sleep(State wanted, Clock::duration limit) {
+    if (state_ == wanted) return true;
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, limit, [&] { return state_ == wanted || closed_; });
+    if (closed_) throw Error(ErrorCode::kClosed, "the policies have been closed");
+    return state_ == wanted;
+  }
+
+  void Await(State wanted, Task& task) {
+    while (!Sleep(wanted, kCancelCheck)) task.ThrowIfCancelled();
+  }
+
+  const std::vector<Definition> policies_;
+  std::atomic<uint32_t> runs_ = 0;
+  // Held from a question to its answer.
+  std::mutex turn_;
+
+  // Guards the rest. The atomics are also read without it.
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<State> state_ = State::kAnswered;
+  std::atomic<int> asker_cpu_ = -1;
+  std::atomic<int> answerer_cpu_ = -1;
+  bool closed_ = false;
+  Asker asker_{};
+  LookUps batch_;
+  std::vector<uint8_t> found_;
+};
+
+namespace {
+
+// Jobs share the desk itself, so the handle is never busy, and its end lets them go.
+struct DeskHandle {
+  explicit DeskHandle(std::vector<Definition> policies)
+      : desk(std::make_shared<PolicyDesk>(std::move(policies))) {}
+  DeskHandle(const DeskHandle&) = delete;
+  DeskHandle& operator=(const DeskHandle&) = delete;
+  ~DeskHandle() { desk->Close(); }
+
+  const std::shared_ptr<PolicyDesk> desk;
+};
+
+class DeskPolicy final : public Policy {
+ public:
+  DeskPolicy(const PolicyContext& context, RememberAll ask, bool remember_overwrites)
+      : ask_(std::move(ask)), inner_(context, BatchedRecent(ask_), remember_overwrites) {}
+
+  void Feed(const BatchPtr& batch) override { inner_.Feed(batch); }
+  Counters counters() const override { return inner_.counters(); }
+
+  void Finish() override {
+    inner_.Finish();
+    std::vector<uint8_t> none;
+    ask_({}, none);
+  }
+
+ private:
+  const RememberAll ask_;
+  LookAheadPolicy<BatchedRecent> inner_;
+};
+
+Napi::Value OpenPolicyDesk(const Napi::CallbackInfo& info) {
+  Require(info[0].IsArray(), info.Env(), "policies", "an array");
+  const auto list = info[0].As<Napi::Array>();
+  std::vector<Definition> policies;
+  for (uint32_t i = 0; i < list.Length(); ++i) {
+    const Fields fields(list.Get(i));
+    policies.push_back({fields.Get<std::string>("name"), fields.Get<bool>("rememberOverwrites")});
+  }
+  return JsObject(info.Env())
+      .Set("handle", MakeHandle(info.Env(), std::make_shared<DeskHandle>(std::move(policies))))
+      .Set("maxLookUps", LookUps::kMaxCount);
+}
+
+Napi::Value AwaitLookUps(const Napi::CallbackInfo& info) {
+  const auto work = [desk = FromHandle<DeskHandle>(info[0])->desk](Task& task) {
+    desk->AwaitQuestion(task);
+    return true;
+  };
+  return StartJob(info.Env(), work, [](Napi::Env env, bool) { return env.Undefined(); });
+}
+
+template <typename T, typename Items>
+void CopyInto(Napi::Value array, std::string_view name, const Items& items) {
+  const auto to = std::as_writable_bytes(ElementsOf<T>(array, name));
+  const auto from = std::as_bytes(std::span(items));
+  Require(from.size() <= to.size(), array.Env(), name, "long enough for a batch");
+  std::ranges::copy(from, to.begin());
+}
+
+Napi::Value TakeLookUps(const Napi::CallbackInfo& info) {
+  const auto copy = [&](const Asker& asker, const LookUps& batch) {
+    const auto count = static_cast<uint32_t>(batch.keys.size());
+    CopyInto<uint32_t>(info[1], "head", std::array{asker.run, asker.policy, asker.capacity, count});
+    CopyInto<uint32_t>(info[2], "keys", batch.keys);
+    CopyInto<uint64_t>(info[3], "lsns", batch.lsns);
+    CopyInto<uint8_t>(info[4], "overwritten", batch.overwritten);
+    CopyInto<uint8_t>(info[5], "pivotal", batch.pivotal);
+  };
+  return ToJs(info.Env(), FromHandle<DeskHandle>(info[0])->desk->Take(copy));
+}
+
+Napi::Value AnswerLookUps(const Napi::CallbackInfo& info) {
+  FromHandle<DeskHandle>(info[0])->desk->Answer(ElementsOf<uint8_t>(info[1], "found"));
+  return info.Env().Undefined();
+}
+
+}  // namespace
+
+std::shared_ptr<PolicyDesk> ToPolicyDesk(Napi::Value value) {
+  return value.IsUndefined() ? nullptr : FromHandle<DeskHandle>(value)->desk;
+}
+
+PolicyFactory OwnPolicy(const std::shared_ptr<PolicyDesk>& desk, const std::string& name) {
+  if (!desk) return {};
+  const auto [kind, capacity] = SplitPolicyName(name);
+  const auto own = std::ranges::find(desk->policies(), kind, &Definition::name);
+  if (own == desk->policies().end()) return {};
+  return WhilePrefetching(
+      [desk, own, entries = capacity.value_or(0)](const PolicyContext& context) {
+        const Asker asker{desk->NextRun(), static_cast<uint32_t>(own - desk->policies().begin()),
+                          entries};
+        const auto ask = [desk, asker, &task = context.redo.task()](const LookUps& batch,
+                                                                    std::vector<uint8_t>& found) {
+          desk->Ask(asker, batch, found, task);
+        };
+        return std::make_unique<DeskPolicy>(context, ask, own->remember_overwrites);
+      });
+}
+
+void ExportPolicyDesk(Napi::Object exports) {
+  Export(exports, "openPolicyDesk", OpenPolicyDesk);
+  Export(exports, "awaitLookUps", AwaitLookUps);
+  Export(exports, "takeLookUps", TakeLookUps);
+  Export(exports, "answerLookUps", AnswerLookUps);
+}
+
+}  // namespace walahead::addon
