@@ -66,7 +66,11 @@ export class Model extends NativeObject {
 
   async *decisions(scenario: Scenario): AsyncGenerator<Decision[]> {
     for (let first: Scenario | undefined = scenario; ; first = undefined) {
-      const start = attended(this.#desk, (desk) => addon().nextDecisions(this.handle, first, desk));
+      const start = attended(
+        this.#desk,
+        (desk) => addon().nextDecisions(this.handle, first, desk),
+        { brief: true },
+      );
       const batch = await runJob(start, this.#job);
       if (batch.length === 0) return;
       yield batch.map((decision) => ({ policy: scenario.policy, ...decision }));

@@ -13,6 +13,11 @@ import type { BlockMemory, CheckedPolicy } from "./own-policy.js";
 
 /** How long the event loop waits while look-ups keep coming. */
 const TURN_MS = 20;
+/**
+ * How long a turn waits for the next look-ups. A wait that ends before the kernel's next tick has it
+ * set a timer, which in a virtual machine costs as much as all the rest of a question.
+ */
+const LINGER_MS = 10;
 
 function describe(value: unknown): string {
   if (!(value instanceof Promise)) {
@@ -59,6 +64,7 @@ export class PolicyDesk extends NativeObject {
   readonly #context = createContext({ turn: () => this.#answerForATurn() });
   /** The first look-up of the call that is being made. */
   #first = 0;
+  #lingerMs = LINGER_MS;
 
   /** Undefined if there are no policies. */
   static open(policies: CheckedPolicy[]): PolicyDesk | undefined {
@@ -77,7 +83,8 @@ export class PolicyDesk extends NativeObject {
   }
 
   /** Starts a job, and answers it until it ends. If a policy fails, so does the job. */
-  attend<Result>(start: (desk?: Handle) => NativeJob<Result>): NativeJob<Result> {
+  attend<Result>(start: (desk?: Handle) => NativeJob<Result>, brief: boolean): NativeJob<Result> {
+    this.#lingerMs = brief ? 1 : LINGER_MS;
     const job = start(this.handle);
     return { ...job, result: this.#serve(job) };
   }
@@ -110,7 +117,7 @@ export class PolicyDesk extends NativeObject {
   #takeTurn(): void {
     const limits = this.#policies.map(({ timeout }) => timeout);
     const limit = Math.max(...limits);
-    const timeout = limits.includes(0) ? undefined : Math.ceil(limit) + TURN_MS;
+    const timeout = limits.includes(0) ? undefined : Math.ceil(limit) + TURN_MS + LINGER_MS;
     try {
       this.#turn.runInContext(this.#context, { timeout, displayErrors: false });
     } catch (error) {
@@ -125,7 +132,15 @@ export class PolicyDesk extends NativeObject {
     for (const until = performance.now() + TURN_MS; performance.now() < until; ) {
       const { handle } = this;
       if (
-        !takeLookUps(handle, this.#head, this.#keys, this.#lsns, this.#overwritten, this.#pivotal)
+        !takeLookUps(
+          handle,
+          this.#lingerMs,
+          this.#head,
+          this.#keys,
+          this.#lsns,
+          this.#overwritten,
+          this.#pivotal,
+        )
       )
         return;
       let count: number;
@@ -169,10 +184,11 @@ export class PolicyDesk extends NativeObject {
   }
 }
 
-/** Starts the job, attended if there is a desk. */
+/** Starts the job, attended if there is a desk. Lingering would delay the end of a `brief` one. */
 export function attended<Result>(
   desk: PolicyDesk | undefined,
   start: (desk?: Handle) => NativeJob<Result>,
+  { brief = false } = {},
 ): () => NativeJob<Result> {
-  return () => (desk ? desk.attend(start) : start());
+  return () => (desk ? desk.attend(start, brief) : start());
 }

@@ -21,8 +21,6 @@ using Clock = std::chrono::steady_clock;
 
 // Most answers, and most next questions, come sooner than a sleeping thread could be woken.
 constexpr auto kSpin = 50us;
-// How long JavaScript waits for the next question before it goes back to its event loop.
-constexpr auto kLinger = 1ms;
 constexpr auto kCancelCheck = 20ms;
 
 // One recovery under one policy, which has a memory of its own. A capacity of 0 is the default.
@@ -63,11 +61,11 @@ class PolicyDesk {
 
   void AwaitQuestion(Task& task) { Await(State::kAsked, task); }
 
-  // For the JavaScript thread. Calls copy(asker, batch), unless no question comes soon.
+  // For the JavaScript thread. Calls copy(asker, batch), unless no question comes in time.
   template <typename Copy>
-  bool Take(Copy copy) {
+  bool Take(Clock::duration linger, Copy copy) {
     Spin(State::kAsked, asker_cpu_);
-    if (!Sleep(State::kAsked, kLinger)) return false;
+    if (!Sleep(State::kAsked, linger)) return false;
     const std::lock_guard lock(mutex_);
     copy(asker_, batch_);
     state_ = State::kTaken;
@@ -200,13 +198,14 @@ void CopyInto(Napi::Value array, std::string_view name, const Items& items) {
 Napi::Value TakeLookUps(const Napi::CallbackInfo& info) {
   const auto copy = [&](const Asker& asker, const LookUps& batch) {
     const auto count = static_cast<uint32_t>(batch.keys.size());
-    CopyInto<uint32_t>(info[1], "head", std::array{asker.run, asker.policy, asker.capacity, count});
-    CopyInto<uint32_t>(info[2], "keys", batch.keys);
-    CopyInto<uint64_t>(info[3], "lsns", batch.lsns);
-    CopyInto<uint8_t>(info[4], "overwritten", batch.overwritten);
-    CopyInto<uint8_t>(info[5], "pivotal", batch.pivotal);
+    CopyInto<uint32_t>(info[2], "head", std::array{asker.run, asker.policy, asker.capacity, count});
+    CopyInto<uint32_t>(info[3], "keys", batch.keys);
+    CopyInto<uint64_t>(info[4], "lsns", batch.lsns);
+    CopyInto<uint8_t>(info[5], "overwritten", batch.overwritten);
+    CopyInto<uint8_t>(info[6], "pivotal", batch.pivotal);
   };
-  return ToJs(info.Env(), FromHandle<DeskHandle>(info[0])->desk->Take(copy));
+  const std::chrono::milliseconds linger(FromJs<uint8_t>(info[1], "lingerMs"));
+  return ToJs(info.Env(), FromHandle<DeskHandle>(info[0])->desk->Take(linger, copy));
 }
 
 Napi::Value AnswerLookUps(const Napi::CallbackInfo& info) {

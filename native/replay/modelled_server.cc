@@ -48,7 +48,7 @@ ModelledServer::ModelledServer(const Scenario& scenario, Surroundings surroundin
       redo_(pool_, task) {
   PrefetcherSettings prefetcher = scenario.server.ForPrefetcher(version_);
   prefetcher.decisions = surroundings.decisions;
-  policy_ = (scenario.own_policy ? scenario.own_policy : NamedPolicy(scenario.policy))(
+  policy_ = (scenario.own_policy ? Checked(scenario.own_policy) : NamedPolicy(scenario.policy))(
       {redo_, prefetcher, scenario.planner, surroundings.open_wal, scenario.disk.cache_bytes,
        /*modelled=*/true});
 }

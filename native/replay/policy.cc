@@ -62,6 +62,33 @@ class MergedPolicy final : public Policy {
   uint64_t misses_ = 0;
 };
 
+class CheckedPolicy final : public Policy {
+ public:
+  CheckedPolicy(std::unique_ptr<Policy> inner, const Redo& redo)
+      : inner_(std::move(inner)), redo_(redo) {
+    if (!inner_) throw Error(ErrorCode::kRefused, "the policy's factory made no policy.");
+  }
+
+  void Feed(const BatchPtr& batch) override {
+    fed_ += batch->records.size();
+    inner_->Feed(batch);
+  }
+
+  void Finish() override {
+    inner_->Finish();
+    if (redo_.progress().records == fed_) return;
+    throw Error(ErrorCode::kRefused, "the policy was fed ", fed_, " records, but applied ",
+                redo_.progress().records, ". It must pass each to Redo::Apply once.");
+  }
+
+  Counters counters() const override { return inner_->counters(); }
+
+ private:
+  const std::unique_ptr<Policy> inner_;
+  const Redo& redo_;
+  uint64_t fed_ = 0;
+};
+
 PolicyFactory Window(size_t capacity, bool remember_overwrites) {
   // Up to here, searching is as fast as an index.
   constexpr size_t kShortWindow = 32;
@@ -73,6 +100,12 @@ PolicyFactory Window(size_t capacity, bool remember_overwrites) {
 }
 
 }  // namespace
+
+PolicyFactory Checked(PolicyFactory make_policy) {
+  return [make = std::move(make_policy)](const PolicyContext& context) {
+    return std::make_unique<CheckedPolicy>(make(context), context.redo);
+  };
+}
 
 PolicyFactory WhilePrefetching(PolicyFactory make_policy) {
   return [make = std::move(make_policy)](const PolicyContext& context) -> std::unique_ptr<Policy> {

@@ -78,6 +78,9 @@ class LookAheadPolicy final : public Policy {
   Prefetcher<Recent, Redo> prefetcher_;
 };
 
+// `make_policy`'s policy, which fails at its finish if it has not given redo each record once.
+PolicyFactory Checked(PolicyFactory make_policy);
+
 // As on the server, a concurrency of 0 turns the prefetcher off: the policy is then "off".
 PolicyFactory WhilePrefetching(PolicyFactory make_policy);
 

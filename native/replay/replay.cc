@@ -103,8 +103,8 @@ RunResult Replay::Run(const std::string& name, const PolicyFactory& make_policy,
     pool.Reserve(survey_.touched_pages());
     Redo redo(pool, task_);
     const std::unique_ptr<Policy> policy =
-        make_policy({redo, options_.server.ForPrefetcher(survey_.info().version), Planner(),
-                     [this] { return OpenWal(Detail::kEffects); }});
+        Checked(make_policy)({redo, options_.server.ForPrefetcher(survey_.info().version),
+                              Planner(), [this] { return OpenWal(Detail::kEffects); }});
     std::unique_ptr<RecordSource> source = OpenWal(Detail::kImages);
     if (wrap) source = wrap(std::move(source));
 

@@ -53,6 +53,21 @@ TEST(OwnPolicy, IsPredictedLikeABuiltInOne) {
   }
 }
 
+TEST(OwnPolicy, ThatKeepsRecordsFromRedoIsToldSo) {
+  struct Forgetful final : Policy {
+    void Feed(const BatchPtr& /*batch*/) override {}
+  };
+  Task task;
+  const Scenario scenario{
+      .own_policy = [](const PolicyContext&) { return std::make_unique<Forgetful>(); }};
+  try {
+    Analysis(Fixture(18), task).Predict({&scenario, 1});
+    FAIL();
+  } catch (const Error& error) {
+    EXPECT_NE(std::string(error.what()).find("records, but applied 0."), std::string::npos);
+  }
+}
+
 TEST(OwnPolicy, InBatchesMeetsTheSameLookUpsAsOneAtATime) {
   Task task;
   for (const int version : {kOldestVersion, kNewestVersion}) {

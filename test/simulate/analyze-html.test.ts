@@ -101,12 +101,15 @@ it("keeps the name of a policy as text", async (context) => {
   }
 });
 
-it.for(["7", "1,2,3,5,6,7,1000,1001,4194304"])(
+it.for(["7", "1,2,3,5,6,7,1000,1001,100000"])(
   "plots look-ups at capacities %s with no text cut off or overlapping",
   async (capacities, context) => {
     const plot = join(tempFolder(), "lookup.svg");
     await lookup(demo, { plot, capacities, policy: ["window", "hash", HOSTILE], repeat: 1 });
     const page = await open(plot, context);
+    const ends = capacities.startsWith("1,") ? ["1", "131,072"] : ["7", "8"];
+    const ticks = await page.locator('[aria-label="x-axis tick label"] text').allTextContents();
+    expect([ticks[0], ticks.at(-1), ticks.includes("")]).toEqual([...ends, false]);
     expect(await page.locator("text").allTextContents()).toContain(`● ${HOSTILE.name}`);
     const [frame, ...texts] = await page
       .locator(":root, text")

@@ -17,14 +17,13 @@ import { suiteFolder } from "../support/temp.js";
 
 const pgdata = fixture(18).unpackDataDir(suiteFolder());
 
-it("has replay's counters and analyze's waste and time, and adds the look-ups", async () => {
+it("has analyze's counters, waste and time, and adds the look-ups", async () => {
   const { points } = await lookup("demo", { capacities: [300, 4], repeat: 1 });
   const policy = points.map((point) => `${point.policy}:${point.capacity}`);
   expect(policy.join()).toBe("window:4,window:300,window-fpw:4,window-fpw:300,hash:4,hash:512");
   const predicted = (await analyze("demo", { policy })).policies;
-  const replayed = (await replay("demo", { policy, warmCache: true })).policies;
   for (const [i, { counters, wastedPrefetches, seconds, cost, lookups }] of points.entries()) {
-    expect(counters).toEqual(replayed[i].counters);
+    expect(counters).toEqual(predicted[i].counters);
     expect(wastedPrefetches).toBe(predicted[i].wasted.prefetches);
     expect(cost.nsPerLookup).toBeGreaterThan(0);
     expect(seconds).toBeCloseTo(predicted[i].seconds + (lookups * cost.nsPerLookup) / 1e9, 9);
@@ -32,6 +31,12 @@ it("has replay's counters and analyze's waste and time, and adds the look-ups", 
   expect(points[0].wastedPrefetches).toBeGreaterThan(100);
   expect(points[5].wastedPrefetches).toBe(0);
   expect(points.map(({ cost }) => cost.memoryBytes)).toEqual([64, 4800, 64, 4800, 128, 16_384]);
+});
+
+it("models a large window with the counters of one that is really searched", async () => {
+  const options = { policy: "window:300", sharedBuffers: "128kB" };
+  const [modelled, real] = [await analyze(pgdata, options), await replay(pgdata, options)];
+  expect(modelled.policies[0].counters).toEqual(real.policies[0].counters);
 });
 
 it("counts the kernel's readahead as no prefetch", async () => {

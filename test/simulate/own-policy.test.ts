@@ -55,7 +55,7 @@ describe("a copy of window", () => {
 
   it("has the built-in counters and pages in a replay", async () => {
     const policy = ["window", windowCopy, { name: "class", create: () => new RecentWindow() }];
-    const [builtIn, ...copies] = (await replay(pgdata, { policy, repeat: 2 })).policies;
+    const [builtIn, ...copies] = (await replay(pgdata, { policy, warmCache: true })).policies;
     expect(builtIn.counters.skipNew).toBeGreaterThan(0);
     const { counters, digest } = builtIn;
     expect(copies).toMatchObject([

@@ -16,7 +16,7 @@ function costCells(cost: LookupPoint["cost"]): string[] {
     formatBytes(memoryBytes),
     nsPerLookup < 1000 ? nsPerLookup.toFixed(1) : formatCount(nsPerLookup),
     `${formatCount(spread * 100)}%`,
-    formatSeconds(seconds),
+    seconds < 1 ? `${(seconds * 1000).toFixed(1)} ms` : formatSeconds(seconds),
   ];
 }
 

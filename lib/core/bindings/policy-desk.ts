@@ -10,11 +10,12 @@ export interface PolicyDeskBindings {
   /** Resolves when there are look-ups to take. */
   awaitLookUps(desk: Handle): NativeJob<void>;
   /**
-   * Fills the arrays, or gives false after a millisecond. `head` gets the run, the policy's index,
+   * Fills the arrays, or gives false after `lingerMs`. `head` gets the run, the policy's index,
    * its capacity or 0, and the number of look-ups, which is 0 when that run is over.
    */
   takeLookUps(
     desk: Handle,
+    lingerMs: number,
     head: Uint32Array,
     keys: Uint32Array,
     lsns: BigUint64Array,

@@ -11,7 +11,7 @@ export interface Panel {
   log?: boolean;
 }
 
-const PANEL = { width: 360, height: 290, marginTop: 34, marginBottom: 42, marginRight: 26 };
+const PANEL = { width: 360, height: 290, marginTop: 34, marginBottom: 42, marginRight: 36 };
 const PANELS_IN_A_ROW = 3;
 const LINE_HEIGHT = 22;
 const PADDING = 10;
@@ -19,18 +19,17 @@ const PADDING = 10;
 const formatValue = (value: number): string =>
   value >= 1000 ? formatCount(value) : String(Number(value.toPrecision(3)));
 
-function logAxis(values: number[]): { domain: number[]; ticks: number[] } {
+/** From one power of ten to another, with a tick at each. */
+function logScale(values: number[]): Plot.ScaleOptions {
   const low = Math.floor(Math.log10(Math.min(...values)));
   const high = Math.max(Math.ceil(Math.log10(Math.max(...values))), low + 1);
-  const steps = high - low > 2 ? [1] : [1, 2, 5];
-  const decades = Array.from({ length: high - low }, (_, i) => 10 ** (low + i));
-  const ticks = [...decades.flatMap((decade) => steps.map((step) => step * decade)), 10 ** high];
-  return { domain: [10 ** low, 10 ** high], ticks };
+  const ticks = Array.from({ length: high - low + 1 }, (_, i) => 10 ** (low + i));
+  return { type: "log", domain: [10 ** low, 10 ** high], ticks };
 }
 
 function drawPanel({ title, points, log }: Panel, colors: Map<string, string>): string {
   const values = points.map(({ value }) => value);
-  const isLog = log && values.length > 0 && Math.min(...values) > 0;
+  const isLog = log && Math.min(...values) > 0;
   const top = Math.max(0, ...values) || 1;
   const marginLeft = widthOf([formatValue(top * 10), "0.001"]);
   // Each line is thinner than the one before, so that one which lies under another still shows.
@@ -44,17 +43,22 @@ function drawPanel({ title, points, log }: Panel, colors: Map<string, string>): 
     ];
   });
   const capacities = points.map(({ capacity }) => capacity);
+  const { x, axis } = capacityAxis(capacities, PANEL.width - marginLeft - PANEL.marginRight);
   return draw(title, {
     ...PANEL,
     marginLeft,
-    x: capacityAxis(capacities, PANEL.width - marginLeft - PANEL.marginRight),
+    x,
     y: {
-      ...(isLog ? { type: "log", ...logAxis(values) } : { domain: [0, top], nice: true, ticks: 5 }),
+      ...(isLog ? logScale(values) : { domain: [0, top], nice: true, ticks: 5 }),
       label: null,
       grid: true,
       tickFormat: formatValue,
     },
-    marks: [marks, Plot.text([title], { frameAnchor: "top-left", dy: -26, fontWeight: "bold" })],
+    marks: [
+      axis,
+      marks,
+      Plot.text([title], { frameAnchor: "top-left", dy: -26, fontWeight: "bold" }),
+    ],
   });
 }
 
@@ -76,7 +80,11 @@ export function capacityPlot(
   add("title", {}, title);
   add("rect", { width: "100%", height: "100%", fill: "white" });
 
-  const width = Math.min(panels.length, PANELS_IN_A_ROW) * PANEL.width + PADDING;
+  const width =
+    Math.max(
+      Math.min(panels.length, PANELS_IN_A_ROW) * PANEL.width,
+      ...notes.map((note) => widthOf([note])),
+    ) + PADDING;
   let [x, y] = [PADDING, LINE_HEIGHT];
   for (const [series, fill] of colors) {
     const entry = `● ${series}`;

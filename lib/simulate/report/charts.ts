@@ -182,8 +182,8 @@ export function alongWalChart({ policies, startLsn, endLsn }: AnalyzeResult): st
   });
 }
 
-/** A logarithmic axis, with a tick at each capacity whose label has room in `width` pixels. */
-export function capacityAxis(capacities: number[], width: number): Plot.ScaleOptions {
+/** A logarithmic scale and its axis, with a tick at each capacity whose label has room in `width`. */
+export function capacityAxis(capacities: number[], width: number) {
   const sorted = [...new Set(capacities)].sort((a, b) => a - b);
   const [low = 1, high = low] = [sorted[0], sorted.at(-1)];
   const domain = low === high ? [low / 2, high * 2] : [low, high];
@@ -196,7 +196,9 @@ export function capacityAxis(capacities: number[], width: number): Plot.ScaleOpt
       ticks.push(capacity);
   }
   const label = { label: "Blocks remembered", labelAnchor: "center", labelArrow: "none" } as const;
-  return { type: "log", domain, ticks, tickFormat: formatCount, ...label };
+  // With tickFormat in place of text, a logarithmic scale would blank all but round numbers.
+  const axis = Plot.axisX(ticks, { text: formatCount, ...label });
+  return { x: { type: "log", domain } satisfies Plot.ScaleOptions, axis };
 }
 
 export function windowChart({ points }: Sweep): string {
@@ -211,13 +213,14 @@ export function windowChart({ points }: Sweep): string {
     ),
   );
   const sizes = points.map(({ value }) => value);
-  const marginRight = 30;
+  const marginRight = 36;
+  const { x, axis } = capacityAxis(sizes, HALF_WIDTH - LINE_CHART.marginLeft - marginRight);
   return draw("Prefetches against window size", {
     ...LINE_CHART,
     width: HALF_WIDTH,
     marginRight,
-    x: capacityAxis(sizes, HALF_WIDTH - LINE_CHART.marginLeft - marginRight),
+    x,
     y: countAxis(points.map(({ counters }) => counters.prefetch)),
-    marks: lines,
+    marks: [axis, lines],
   });
 }

@@ -27,7 +27,7 @@ export function lookupPlot(result: LookupResult): string {
     { title: "Wasted prefetches", points: pointsOf((point) => point.wastedPrefetches) },
     { title: "A look-up, in ns", points: pointsOf(({ cost }) => cost?.nsPerLookup), log: true },
     { title: "Predicted time of redo, in s", points: pointsOf((point) => point.seconds) },
-  ];
+  ].filter(({ points }) => points.length > 0);
   const policies = result.points.map(({ policy }) => policy);
   const colors = new Map(policies.map((policy) => [policy, colorOf(policy, policies)]));
   return capacityPlot("Wasted prefetches, look-up cost and time against capacity", panels, colors, [
