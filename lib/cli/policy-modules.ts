@@ -8,7 +8,7 @@ import { messageOf, WalaheadError } from "../core/errors.js";
 import type { OwnPolicy } from "../simulate/own-policy.js";
 import type { ServerOptions } from "../simulate/server.js";
 
-const MODULE_FILE = /^(.+\.[cm]?[jt]s)(?::(\d*))?$/;
+const MODULE_FILE = /^(.+\.[cm]?[jt]s)(?::([^:/]*))?$/;
 
 async function importPolicy(path: string): Promise<OwnPolicy> {
   if (!existsSync(path)) {

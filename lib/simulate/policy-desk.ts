@@ -28,10 +28,19 @@ function describe(value: unknown): string {
   return "a promise";
 }
 
+class BadAnswer extends TypeError {}
+
+/** The command line shows no stack, so what the policy threw is given with its place. */
+function explain(thrown: unknown): string {
+  if (!(thrown instanceof Error)) return `it threw ${describe(thrown)}`;
+  const place = /^\s+at .*?([^/\s]+:\d+):\d+\)?$/m.exec(String(thrown.stack))?.[1];
+  return place && !(thrown instanceof BadAnswer) ? `${thrown.message} (${place})` : thrown.message;
+}
+
 /** Throws unless there is a plain yes or no for each block. */
 function copyAnswers(answers: ArrayLike<unknown>, count: number, to: Uint8Array, at: number): void {
   if (typeof answers !== "object" || answers?.length !== count) {
-    throw new TypeError(
+    throw new BadAnswer(
       `rememberAll must return an array of ${plural(count, "answer")}, not ${describe(answers)}`,
     );
   }
@@ -39,14 +48,14 @@ function copyAnswers(answers: ArrayLike<unknown>, count: number, to: Uint8Array,
     const answer = answers[i];
     if (answer === 1 || answer === true) to[at + i] = 1;
     else if (answer === 0 || answer === false) to[at + i] = 0;
-    else throw new TypeError(`an answer must be true, false, 1 or 0, not ${describe(answer)}`);
+    else throw new BadAnswer(`an answer must be true, false, 1 or 0, not ${describe(answer)}`);
   }
 }
 
 function createMemory({ create, given }: CheckedPolicy, capacity: number): BlockMemory {
   const memory = create.call(given, capacity || undefined);
   if (typeof memory?.rememberAll === "function") return memory;
-  throw new TypeError(`create must return an object with rememberAll, not ${describe(memory)}`);
+  throw new BadAnswer(`create must return an object with rememberAll, not ${describe(memory)}`);
 }
 
 export class PolicyDesk extends NativeObject {
@@ -147,7 +156,7 @@ export class PolicyDesk extends NativeObject {
       try {
         count = this.#answer();
       } catch (cause) {
-        throw this.#failure(cause instanceof Error ? cause.message : describe(cause), { cause });
+        throw this.#failure(explain(cause), { cause });
       }
       answerLookUps(handle, this.#found.subarray(0, count));
     }

@@ -188,7 +188,11 @@ describe("the command line", () => {
     ["export default {", 1, "could not load the policy"],
     ["export const other = 1", 1, "exports no policy"],
     ["export default { name: 'a' }", 2, "--policy has a policy of your own whose create"],
-    ["export default { name: 'a', create() { throw new Error('boom') } }", 1, ": boom"],
+    [
+      "export default { name: 'a', create() { throw new Error('boom') } }",
+      1,
+      ": boom (policy.mjs:1)",
+    ],
     ["export default { name: 'a', create() { process.exit(9) } }", 9, ""],
   ])("ends cleanly with the module `%s`", async (source, status, message) => {
     const scratch = tempFolder();
