@@ -110,7 +110,7 @@ export class PolicyDesk extends NativeObject {
         const wait = addon().awaitLookUps(this.handle);
         const asked = await new Promise<boolean>((resolve, reject) => {
           wake = resolve;
-          wait.result.then(() => resolve(true), reject);
+          wait.result.then(resolve, reject);
         });
         if (asked) this.#takeTurn();
         else wait.cancel();

@@ -54,12 +54,12 @@ class PolicyDesk {
       state_ = State::kAsked;
     });
     Spin(State::kAnswered, answerer_cpu_);
-    Await(State::kAnswered, task);
+    if (!Await(State::kAnswered, task)) throw Error(ErrorCode::kAborted, "cancelled");
     const std::lock_guard lock(mutex_);
     found = found_;
   }
 
-  void AwaitQuestion(Task& task) { Await(State::kAsked, task); }
+  bool AwaitQuestion(const Task& task) { return Await(State::kAsked, task); }
 
   // For the JavaScript thread. Calls copy(asker, batch), unless no question comes in time.
   template <typename Copy>
@@ -109,12 +109,15 @@ class PolicyDesk {
     if (state_ == wanted) return true;
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, limit, [&] { return state_ == wanted || closed_; });
-    if (closed_) throw Error(ErrorCode::kClosed, "the policies have been closed");
     return state_ == wanted;
   }
 
-  void Await(State wanted, Task& task) {
-    while (!Sleep(wanted, kCancelCheck)) task.ThrowIfCancelled();
+  // False if the task is cancelled or the desk closed.
+  bool Await(State wanted, const Task& task) {
+    while (!Sleep(wanted, kCancelCheck)) {
+      if (task.cancelled() || closed_) return false;
+    }
+    return true;
   }
 
   const std::vector<Definition> policies_;
@@ -128,7 +131,7 @@ class PolicyDesk {
   std::atomic<State> state_ = State::kAnswered;
   std::atomic<int> asker_cpu_ = -1;
   std::atomic<int> answerer_cpu_ = -1;
-  bool closed_ = false;
+  std::atomic<bool> closed_ = false;
   Asker asker_{};
   LookUps batch_;
   std::vector<uint8_t> found_;
@@ -181,10 +184,9 @@ Napi::Value OpenPolicyDesk(const Napi::CallbackInfo& info) {
 
 Napi::Value AwaitLookUps(const Napi::CallbackInfo& info) {
   const auto work = [desk = FromHandle<DeskHandle>(info[0])->desk](Task& task) {
-    desk->AwaitQuestion(task);
-    return true;
+    return desk->AwaitQuestion(task);
   };
-  return StartJob(info.Env(), work, [](Napi::Env env, bool) { return env.Undefined(); });
+  return StartJob(info.Env(), work, [](Napi::Env, bool asked) { return asked; });
 }
 
 template <typename T, typename Items>

@@ -7,8 +7,8 @@ export interface PolicyDeskBindings {
     handle: Handle;
     maxLookUps: number;
   };
-  /** Resolves when there are look-ups to take. */
-  awaitLookUps(desk: Handle): NativeJob<void>;
+  /** Resolves with true when there are look-ups to take, or with false if it is cancelled. */
+  awaitLookUps(desk: Handle): NativeJob<boolean>;
   /**
    * Fills the arrays, or gives false after `lingerMs`. `head` gets the run, the policy's index,
    * its capacity or 0, and the number of look-ups, which is 0 when that run is over.

@@ -98,6 +98,8 @@ export function capacityPlot(
     const transform = `translate(${PADDING + column * PANEL.width} ${y + row * PANEL.height})`;
     add("g", { transform }).innerHTML = drawPanel(panel, colors);
   }
+  // Plot's style sheets only fit a chart into a page.
+  for (const style of svg.querySelectorAll("style")) style.remove();
   y += Math.ceil(panels.length / PANELS_IN_A_ROW) * PANEL.height;
   for (const note of notes) {
     y += LINE_HEIGHT;
