@@ -7,7 +7,6 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <ctime>
 
 #include "base/clock.h"
 
@@ -20,13 +19,9 @@ struct ThreadUsage {
   long sleeps;
 
   static ThreadUsage Now() {
-    timespec cpu{};
     rusage usage{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
     getrusage(RUSAGE_THREAD, &usage);
-    return {MonotonicSeconds(),
-            static_cast<double>(cpu.tv_sec) + static_cast<double>(cpu.tv_nsec) / 1e9,
-            usage.ru_nvcsw};
+    return {MonotonicSeconds(), ThreadSeconds(), usage.ru_nvcsw};
   }
 };
 
