@@ -37,14 +37,18 @@ export class Prefetcher extends NativeObject {
     super(addon().openPrefetcher({ ...checked, ...diskFigures(checked) }));
   }
 
-  /** Returns the file's number. It is only ever read, and need not exist yet. */
+  /**
+   * Returns the file's number. It is only ever read, and need not exist yet. Anything there that is
+   * no regular file is refused with `BAD_INPUT`: at once, or by every call after it is met.
+   */
   addFile(path: string): number {
     return addon().addPrefetcherFile(this.handle, resolve(text(path, "path")));
   }
 
   /**
    * The log uses a block at `position`, which is in any unit but must not go down from call to
-   * call. A block that is first used to be overwritten whole is not read.
+   * call. A block that is first used to be overwritten whole is not read. A later use reads
+   * it again if it has left the cache.
    */
   push(position: number | bigint, file: number, block: number, overwrites: boolean = false): void {
     addon().pushUse(this.handle, position, file, block, overwrites);

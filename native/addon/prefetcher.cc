@@ -55,6 +55,7 @@ Napi::Value Stats(const Napi::CallbackInfo& info) {
       .Set("blocks", stats.counters[Outcome::kPrefetch])
       .Set("cachedBlocks", stats.counters[Outcome::kHit])
       .Set("evictedBlocks", stats.evicted_blocks)
+      .Set("missingBlocks", stats.missing_blocks)
       .Set("reads", stats.reads)
       .Set("readBytes", stats.read_bytes)
       .Set("idle", stats.idle);

@@ -41,6 +41,11 @@ uint64_t DeviceQueue::StartNext(bool keep_gaps) {
   const auto pages = std::span(wanted_).subspan(read.first, read.count);
   const uint64_t first_turn = parts_.horizon.first_turn();
   if (std::ranges::max(pages, {}, &WantedPage::turn).turn < first_turn) return 0;
+  if (parts_.options.rechecks_sizes &&
+      parts_.storage.Size(read.extent.file).value_or(0) < read.extent.end()) {
+    parts_.window.Withdrawn(read.count);
+    return 0;
+  }
 
   const uint32_t gaps = read.extent.count - read.count;
   const uint64_t bytes = read.extent.count * kBlockSize;

@@ -1,16 +1,45 @@
 #include "planner/file_prefetcher.h"
 
+#include <filesystem>
 #include <stdexcept>
 
 #include "base/error.h"
 
 namespace walahead {
+namespace {
+
+// A look costs some 64 system calls, and the caller may advance for every block.
+constexpr double kLossCheckSeconds = 0.01;
+
+// The caller reads through the page cache, and has no buffers that we know of.
+PlannerOptions ForPlainFiles(PlannerOptions options) {
+  options.shared_buffers = 0;
+  options.rechecks_sizes = true;
+  return options;
+}
+
+// The kernel takes advice about a directory or a pipe, and does nothing.
+std::string RegularOrAbsent(std::string path) {
+  std::error_code left_to_open;
+  const std::filesystem::file_status status = std::filesystem::status(path, left_to_open);
+  if (exists(status) && !is_regular_file(status)) {
+    throw Error(ErrorCode::kBadInput, "cannot read ahead in ", path, ": it is ",
+                is_directory(status) ? "a directory" : "not a regular file",
+                ". Add the file that holds the blocks.");
+  }
+  return path;
+}
+
+}  // namespace
 
 // Each file is a relation to the planner, named by its number.
 FilePrefetcher::FilePrefetcher(const PlannerOptions& options)
-    : storage_([this](const RelationFork& fork) { return PathOf(fork.relation.number); },
-               {.random_access = true, .split_files = false}),
-      planner_(storage_, options),
+    : storage_(
+          [this](const RelationFork& fork) {
+            return RegularOrAbsent(PathOf(fork.relation.number));
+          },
+          {.random_access = true, .split_files = false}),
+      planner_(storage_, ForPlainFiles(options)),
       thread_([this] { Run(); }) {}
 
 FilePrefetcher::~FilePrefetcher() {
@@ -34,6 +63,7 @@ std::string FilePrefetcher::PathOf(uint32_t file) {
 }
 
 uint32_t FilePrefetcher::AddFile(std::string path) {
+  path = RegularOrAbsent(std::move(path));
   const auto lock = LockHealthy();
   paths_.push_back(std::move(path));
   return static_cast<uint32_t>(paths_.size() - 1);
@@ -78,17 +108,31 @@ bool FilePrefetcher::Exchange(std::vector<Use>& uses, uint64_t& position) {
   if (planner_.idle()) storage_.CloseFiles();
   std::unique_lock lock(mutex_);
   const auto has_news = [&] { return stopping_ || !inbox_.empty() || position_ != position; };
-  stats_ = {planner_.counters(), planner_.reads(), planner_.read_bytes(),
-            planner_.window().evicted_blocks(), planner_.idle() && !has_news()};
-  if (planner_.idle()) {
+  const bool idle = planner_.idle() && !losses_unchecked_;
+  stats_ = {planner_.counters(),
+            planner_.reads(),
+            planner_.read_bytes(),
+            planner_.window().evicted_blocks(),
+            planner_.window().absent_blocks(),
+            idle && !has_news()};
+  if (idle) {
     news_.wait(lock, has_news);
   } else if (!planner_.reading()) {
     news_.wait_for(lock, ReadPlanner::kPacingPause, has_news);
   }
+  losses_unchecked_ |= has_news();
   uses.clear();
   uses.swap(inbox_);
   position = position_;
   return !stopping_;
+}
+
+// An idle planner is not pumped, so without this it could sleep through the loss of what is next.
+void FilePrefetcher::CheckLossesIfDue() {
+  if (!losses_unchecked_ || storage_.Now() < next_loss_check_) return;
+  losses_unchecked_ = false;
+  next_loss_check_ = storage_.Now() + kLossCheckSeconds;
+  planner_.SuspectLosses();
 }
 
 void FilePrefetcher::Run() {
@@ -100,6 +144,7 @@ void FilePrefetcher::Run() {
                       use.overwrites ? EffectKind::kInit : EffectKind::kRead, use.position);
       }
       planner_.Advance(position);
+      CheckLossesIfDue();
       planner_.Pump();
       planner_.AwaitOldest();
     }

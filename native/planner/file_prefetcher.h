@@ -32,6 +32,8 @@ class FilePrefetcher {
     uint64_t reads = 0;
     uint64_t read_bytes = 0;
     uint64_t evicted_blocks = 0;
+    // Needed blocks that had no file, or lay past its end.
+    uint64_t missing_blocks = 0;
     // Everything that was pushed has been read, or must wait for the caller to advance.
     bool idle = true;
   };
@@ -39,7 +41,8 @@ class FilePrefetcher {
   explicit FilePrefetcher(const PlannerOptions& options);
   ~FilePrefetcher();
 
-  // Returns the file's number. It is opened read-only, and only when it is needed.
+  // Returns the file's number. It is opened read-only, and only when it is needed. It need
+  // not exist, but anything there that is no regular file is an error, now or then.
   uint32_t AddFile(std::string path);
   void Push(std::span<const Use> uses);
   // The caller is done with all before `position`.
@@ -50,11 +53,15 @@ class FilePrefetcher {
   std::unique_lock<std::mutex> LockHealthy();
   std::string PathOf(uint32_t file);
   bool Exchange(std::vector<Use>& uses, uint64_t& position);
+  void CheckLossesIfDue();
   void Run();
 
   // Only the thread uses these.
   FileStorage storage_;
   ReadPlanner planner_;
+  // The caller has moved since we last looked for pages that have left the cache.
+  bool losses_unchecked_ = false;
+  double next_loss_check_ = 0;
 
   std::mutex mutex_;
   std::condition_variable news_;

@@ -6,8 +6,7 @@
 namespace walahead {
 
 Horizon::Horizon(uint32_t shared_buffers)
-    : shared_buffers_(std::clamp<uint32_t>(shared_buffers, 1, kMaxMisses)),
-      buffers_(shared_buffers_) {}
+    : shared_buffers_(std::min(shared_buffers, kMaxMisses)), buffers_(shared_buffers_) {}
 
 bool Horizon::Remember(PageId page) {
   if (recent_.size() >= kMaxMisses / 4) older_ = std::exchange(recent_, {});
@@ -26,6 +25,17 @@ void Horizon::AddWrite(PageId victim) {
   writes.last = turn;
 }
 
+// Returns the page that is pushed out.
+std::optional<PageId> Horizon::TakeBuffer(PageId page) {
+  if (shared_buffers_ == 0) return page;
+  const BufferId buffer = buffers_.ChooseVictim();
+  const BufferDirectory::Entry before = buffers_[buffer];
+  buffers_.Assign(buffer, page);
+  filled_.resize(buffers_.used());
+  filled_[buffer] = {static_cast<uint32_t>(end_turn()), uses_};
+  return before.valid ? std::optional(before.page) : std::nullopt;
+}
+
 void Horizon::AddMiss(PageId page, bool reads, Lsn lsn) {
   const auto turn = static_cast<uint32_t>(end_turn());
   Miss miss{.page = page, .lsn = lsn, .use = uses_, .reads = reads, .repeats = Remember(page)};
@@ -33,15 +43,11 @@ void Horizon::AddMiss(PageId page, bool reads, Lsn lsn) {
     miss.since_written = turn - writes->last;
     (*this)[end_turn() - miss.since_written].victim_returns = miss.since_written;
   }
-  const BufferId buffer = buffers_.ChooseVictim();
-  if (buffers_[buffer].valid) {
+  if (const std::optional<PageId> victim = TakeBuffer(page)) {
     miss.has_victim = true;
-    miss.victim = buffers_[buffer].page;
+    miss.victim = *victim;
     AddWrite(miss.victim);
   }
-  buffers_.Assign(buffer, page);
-  filled_.resize(buffers_.used());
-  filled_[buffer] = {turn, uses_};
   misses_.push_back(miss);
 }
 

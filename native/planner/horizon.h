@@ -3,6 +3,9 @@
 // The uses of pages go through a model of the server's buffers. A hit there asks nothing. A miss
 // reads its page, unless the WAL supplies it, and pushes out a victim, which redo has changed and
 // so is written. Misses are numbered in WAL order, and that number is their turn.
+//
+// With no buffers, each use is a miss and its own victim: it leaves the page in the page cache,
+// where the next use may or may not find it.
 #pragma once
 
 #include <cstdint>
@@ -118,6 +121,7 @@ class Horizon {
   };
 
   void AddWrite(PageId victim);
+  std::optional<PageId> TakeBuffer(PageId page);
   void AddMiss(PageId page, bool reads, Lsn lsn);
   void Lure(BufferId buffer);
   bool Remember(PageId page);

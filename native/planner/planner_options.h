@@ -19,8 +19,10 @@ struct PlannerOptions {
   bool dry_run = false;
   // On each device.
   uint32_t max_in_flight = 512;
-  // The server's, in blocks.
+  // The server's, in blocks. With 0, every use of a page goes to the kernel.
   uint32_t shared_buffers = 16384;
+  // Asks for the file's size before each read, so that none is counted of blocks that have gone.
+  bool rechecks_sizes = false;
 };
 
 // What can change about the server while it runs.

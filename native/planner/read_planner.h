@@ -49,6 +49,9 @@ class ReadPlanner {
   // Collects the reads that have completed, and starts as many more as may be in flight.
   void Pump();
 
+  // Has the next Pump look for pages that have left the cache, however lately it has done so.
+  void SuspectLosses() { next_loss_check_ = std::numeric_limits<double>::lowest(); }
+
   // Waits until Pump can do more. Returns at once if nothing is in flight.
   void AwaitOldest();
 

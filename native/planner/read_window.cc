@@ -109,6 +109,7 @@ std::vector<WantedPage> ReadWindow::Wanted() {
     Miss& miss = horizon_[page.turn];
     if (miss.state == State::kWanted) {
       Count(miss, presence);
+      absent_blocks_ += presence == Presence::kAbsent ? 1 : 0;
       if (presence != Presence::kOnDisk)
         return SetState(miss, presence == Presence::kCached ? State::kCached : State::kIdle);
     }

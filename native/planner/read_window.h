@@ -35,6 +35,9 @@ class ReadWindow {
   // One read has been started for these pages, and `kept_gaps` more blocks will stay cached.
   void Requested(std::span<const WantedPage> pages, uint32_t kept_gaps);
 
+  // No read was started for this many wanted pages, which must be looked at again.
+  void Withdrawn(uint64_t pages) { fresh_ += pages; }
+
   // Looks at a sample of what should be cached, and at all if any of that is not. Makes the lost
   // pages wanted again, and returns what share of those that we read ourselves was lost.
   double FindLosses();
@@ -50,6 +53,8 @@ class ReadWindow {
   uint64_t evicted_blocks() const { return evicted_blocks_; }
   // Pages that redo has had before, and that are not in the page cache when it needs them again.
   uint64_t reread_blocks() const { return reread_blocks_; }
+  // Wanted pages that had no file, or lay past its end.
+  uint64_t absent_blocks() const { return absent_blocks_; }
   // Pages on disk that only the server's prefetcher will read.
   uint64_t lured_blocks() const { return lured_blocks_; }
 
@@ -71,6 +76,7 @@ class ReadWindow {
   uint64_t fresh_ = 0;
   uint64_t evicted_blocks_ = 0;
   uint64_t reread_blocks_ = 0;
+  uint64_t absent_blocks_ = 0;
   uint64_t lured_blocks_ = 0;
 };
 

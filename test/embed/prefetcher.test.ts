@@ -1,8 +1,18 @@
 import { randomBytes } from "node:crypto";
-import { closeSync, openSync, rmSync, writeFileSync, writeSync } from "node:fs";
+import {
+  closeSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  truncateSync,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { Prefetcher, pageCache } from "../../lib/index.js";
+import { run, waitFor } from "../harness/postgres/processes.js";
 import { loadedBytes } from "../support/page-cache.js";
 import { diskFolder } from "../support/temp.js";
 
@@ -68,7 +78,85 @@ describe("Prefetcher", () => {
     prefetcher.push(4, file, 20);
     prefetcher.push(5, file, 64);
     prefetcher.push(6, prefetcher.addFile(`${path}.absent`), 0);
-    expect(await prefetcher.settled()).toMatchObject({ blocks: 1, reads: 1 });
+    expect(await prefetcher.settled()).toMatchObject({ blocks: 1, reads: 1, missingBlocks: 2 });
+  });
+
+  it.each([
+    ["read", false],
+    ["overwritten", true],
+  ])("reads a block again that was %s, passed and evicted", async (_, overwrites) => {
+    const path = await coldFile(64);
+    const prefetcher = open(SCARCE_BANDWIDTH);
+    const file = prefetcher.addFile(path);
+    prefetcher.push(1, file, 7, overwrites);
+    const { reads } = await prefetcher.settled();
+    prefetcher.advance(2);
+    await pageCache("evict", [path]);
+    prefetcher.push(3, file, 7);
+    expect((await prefetcher.settled()).reads).toBe(reads + 1);
+    expect(await cachedBlocks(path)).toBe(1);
+  });
+
+  it("reads evicted blocks again for uses that were pushed long before, and only then", async () => {
+    const path = await coldFile(1024);
+    const prefetcher = open(SCARCE_BANDWIDTH);
+    const round = everyFourth(256);
+    prefetcher.pushBatch(uses(prefetcher.addFile(path), [...round, ...round, ...round]));
+    expect((await prefetcher.settled()).blocks).toBe(256);
+    prefetcher.advance(256);
+    expect((await prefetcher.settled()).blocks).toBe(256);
+    await pageCache("evict", [path]);
+    prefetcher.advance(512);
+    expect((await prefetcher.settled()).blocks).toBe(512);
+    expect(await cachedBlocks(path)).toBe(256);
+  });
+
+  it("reads a block again that is evicted before its first use", async () => {
+    const path = await coldFile(64);
+    const prefetcher = open(SCARCE_BANDWIDTH);
+    prefetcher.push(10, prefetcher.addFile(path), 7);
+    await prefetcher.settled();
+    await pageCache("evict", [path]);
+    prefetcher.advance(1);
+    expect(await prefetcher.settled()).toMatchObject({ reads: 2, evictedBlocks: 1 });
+  });
+
+  it("reads from a file that was missing at an earlier use", async () => {
+    const path = await coldFile(8);
+    const prefetcher = open();
+    const file = prefetcher.addFile(`${path}.later`);
+    prefetcher.push(1, file, 3);
+    expect(await prefetcher.settled()).toMatchObject({ blocks: 0, missingBlocks: 1 });
+    renameSync(path, `${path}.later`);
+    prefetcher.advance(2);
+    prefetcher.push(2, file, 3);
+    expect(await prefetcher.settled()).toMatchObject({ blocks: 1, missingBlocks: 1 });
+  });
+
+  it("counts no read of blocks that are cut off after they were planned", async () => {
+    const path = await coldFile(1024);
+    const prefetcher = open({ ...SCARCE_BANDWIDTH, maxIops: 20, requestSize: "8kB" });
+    prefetcher.pushBatch(uses(prefetcher.addFile(path), everyFourth(256)));
+    await waitFor("the first read", () => prefetcher.stats.reads > 0, { intervalMs: 2 });
+    truncateSync(path, 0);
+    const { blocks, missingBlocks } = await prefetcher.settled();
+    expect(missingBlocks).toBeGreaterThan(0);
+    expect(blocks + missingBlocks).toBe(256);
+  });
+
+  it("refuses what is no regular file, when it is added or when it appears", async () => {
+    const folder = diskFolder();
+    await run("mkfifo", [join(folder, "pipe")]);
+    const prefetcher = open();
+    const refusal = (why: string) =>
+      expect.objectContaining({ code: "BAD_INPUT", message: expect.stringContaining(why) });
+    expect(() => prefetcher.addFile(folder)).toThrow(refusal(`${folder}: it is a directory`));
+    expect(() => prefetcher.addFile(join(folder, "pipe"))).toThrow(refusal("not a regular file"));
+
+    const file = prefetcher.addFile(join(folder, "later"));
+    mkdirSync(join(folder, "later"));
+    prefetcher.push(0, file, 0);
+    await expect(prefetcher.settled()).rejects.toEqual(refusal("later: it is a directory"));
   });
 
   it("skips what is cached", async () => {

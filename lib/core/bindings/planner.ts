@@ -96,6 +96,8 @@ export interface PrefetcherStats {
   cachedBlocks: number;
   /** Blocks that left the cache before their use. */
   evictedBlocks: number;
+  /** Needed blocks that could not be read: their file was not there, or ended before them. */
+  missingBlocks: number;
   reads: number;
   /** Includes the gaps that were bridged. */
   readBytes: number;
