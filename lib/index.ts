@@ -13,6 +13,7 @@ export type { Progress } from "./core/bindings/runtime.js";
 export type {
   Counters,
   Decision,
+  LeastReads,
   Policy,
   PolicyRun,
   Prediction,
@@ -54,6 +55,15 @@ export { analyze } from "./simulate/analyze.js";
 export type { AnalyzeOptions } from "./simulate/analyze-options.js";
 export type { AnalyzeResult } from "./simulate/analyze-result.js";
 export { type DecisionOptions, prefetchDecisions } from "./simulate/decisions.js";
+export {
+  type ExportOptions,
+  type ExportResult,
+  exportWal,
+  type FioExport,
+  type FioExportOptions,
+  type OracleExport,
+  type OracleExportOptions,
+} from "./simulate/export.js";
 export type { RemedyAction } from "./simulate/remedies.js";
 export { type ReplayOptions, replay } from "./simulate/replay.js";
 export type { ServerOptions } from "./simulate/server.js";

@@ -8,14 +8,7 @@ import type { AnalyzeOptions } from "../simulate/analyze-options.js";
 import { prefetchDecisions } from "../simulate/decisions.js";
 import { relationLabel } from "../simulate/report/tables.js";
 import { walOrCluster } from "./default-input.js";
-import {
-  addDiskFlags,
-  addExample,
-  addJsonFlag,
-  addServerFlags,
-  addWalInput,
-  type Flags,
-} from "./flags.js";
+import { addExample, addJsonFlag, addModelFlags, addWalInput, type Flags } from "./flags.js";
 import { printResult, toJson, withTerminal } from "./terminal.js";
 
 const WRITE_CHARACTERS = 1 << 16;
@@ -72,20 +65,7 @@ export function define(command: Command): void {
       (value, earlier: string[] = []) => [...earlier, value],
     )
     .option("--decisions", "print each block reference's outcome instead (default policy: window)");
-  addDiskFlags(addServerFlags(command))
-    .option(
-      "--queue-depth <n>",
-      "queued reads at which a prefetch waits (default: 256 for a preset)",
-    )
-    .option("--first-touch <time>", "on a volume from a snapshot, the wait for each new 512kB")
-    .option("--separate-wal", "pg_wal lies on another disk (default: as in the cluster)")
-    .option("--large-folios", "the kernel reads ahead in large folios (default: as on this host)")
-    .option("--no-large-folios", "it does not")
-    .option("--page-cache <size>", "memory that the kernel can cache data files in (default: 4GB)")
-    .option("--warm-cache", "take the data files to be cached already")
-    .option("--max-cache <size>", "how much the policy merged may read ahead (default: up to 1GB)")
-    .option("--cpu-scale <factor>", "multiply redo's assumed processor time (default: 1)");
-  addJsonFlag(command).action(run);
+  addJsonFlag(addModelFlags(command)).action(run);
   addExample(
     command,
     "analyze /srv/restored /mnt/archive --disk measure --fetch-time 300ms",

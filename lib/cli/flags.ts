@@ -69,8 +69,25 @@ export function addDiskFlags(command: Command): Command {
     .option("--iops <n>", "the disk's requests a second")
     .option("--throughput <MiB/s>", "the disk's bandwidth")
     .option("--latency <time>", "the time of one small read, such as 1.9ms")
-    .option("--readahead <size>", "the kernel's readahead; only analyze uses it")
+    .option("--readahead <size>", "the kernel's readahead; only predictions use it")
     .option("--request-size <size>", "the largest read that counts as one request");
+}
+
+/** The server, the disk and the kernel that are modelled. */
+export function addModelFlags(command: Command): Command {
+  return addDiskFlags(addServerFlags(command))
+    .option(
+      "--queue-depth <n>",
+      "queued reads at which a prefetch waits (default: 256 for a preset)",
+    )
+    .option("--first-touch <time>", "on a volume from a snapshot, the wait for each new 512kB")
+    .option("--separate-wal", "pg_wal lies on another disk (default: as in the cluster)")
+    .option("--large-folios", "the kernel reads ahead in large folios (default: as on this host)")
+    .option("--no-large-folios", "it does not")
+    .option("--page-cache <size>", "memory that the kernel can cache data files in (default: 4GB)")
+    .option("--warm-cache", "take the data files to be cached already")
+    .option("--max-cache <size>", "how much the policy merged may read ahead (default: up to 1GB)")
+    .option("--cpu-scale <factor>", "multiply redo's assumed processor time (default: 1)");
 }
 
 export function addScratchFlag(command: Command): Command {

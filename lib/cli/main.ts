@@ -4,12 +4,16 @@ import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { messageOf } from "../core/errors.js";
 import { isOptionError } from "../core/options.js";
-import { commands } from "./commands.js";
+import { commandGroups } from "./commands.js";
 import { addVerboseFlag } from "./flags.js";
 import { Interrupted } from "./terminal.js";
 
 const FAILURE = 1;
 const USAGE = 2;
+
+const RESTORE_HINT = `
+For a slow restore, wrap its command in walahead-restore, with each % doubled:
+  restore_command = 'walahead-restore %f %p "cp /archive/%%f %%p"'`;
 
 async function buildProgram(args: string[]): Promise<Command> {
   const { version, description } = createRequire(import.meta.url)("../../package.json");
@@ -19,13 +23,19 @@ async function buildProgram(args: string[]): Promise<Command> {
     .exitOverride()
     .showHelpAfterError("Add --help for the usage and an example.");
   const chosen = args[0] === "help" ? args[1] : args[0];
-  for (const { name, summary, load } of commands) {
-    const command = program.command(name).summary(summary);
-    if (name !== chosen) continue;
-    (await load()).define(command);
-    addVerboseFlag(command);
+  for (const [heading, commands] of Object.entries(commandGroups)) {
+    program.commandsGroup(`${heading}:`);
+    for (const { name, summary, load } of commands) {
+      const command = program.command(name).summary(summary);
+      if (name !== chosen) continue;
+      (await load()).define(command);
+      addVerboseFlag(command);
+    }
   }
-  return program;
+  return program
+    .commandsGroup("Learn more:")
+    .helpCommand("help [command]", "show a command's flags and an example")
+    .addHelpText("after", RESTORE_HINT);
 }
 
 /** The library names an option in camel case; the user typed a flag. */

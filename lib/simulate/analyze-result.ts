@@ -1,8 +1,8 @@
-import type { Conditions, Prediction, Surveyed } from "../core/bindings/simulate.js";
+import type { Conditions, LeastReads, Prediction, Surveyed } from "../core/bindings/simulate.js";
 import type { Advice } from "./advice.js";
 import type { Sweep } from "./sweeps.js";
 export interface AnalyzeResult extends Surveyed {
-  policies: Prediction[];
+  policies: (Prediction & { least: LeastReads })[];
   /** It always weighs `off`, `window` and `merged`, whichever policies were asked for. */
   advice: Advice;
   conditions: Conditions;

@@ -8,7 +8,7 @@ import { type AnalyzeOptions, analyzeSchema, type Checked } from "./analyze-opti
 import type { AnalyzeResult } from "./analyze-result.js";
 import { listAssumptions } from "./assumptions.js";
 import type { Standing } from "./remedies.js";
-import { checkReportPath, writeReport } from "./report/file.js";
+import { checkOutputPath, writeReport } from "./report/file.js";
 import { lookAhead } from "./steps.js";
 import { openSubject, type Subject } from "./subject.js";
 import { planSweep, WINDOW_SWEEP } from "./sweeps.js";
@@ -51,7 +51,8 @@ async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeRe
     `modelling ${planned.length + asked.length} recoveries under ${JSON.stringify(conditions)}`,
   );
   const predictionOf = await model.predict([...planned, ...asked]);
-  const policies = asked.map(predictionOf);
+  const { least } = await model.leastIo(conditions);
+  const policies = asked.map((scenario) => ({ ...predictionOf(scenario), least }));
   await subject.addNames(policies.flatMap(({ wasted }) => wasted.byRelation));
 
   const situation = {
@@ -84,10 +85,11 @@ async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeRe
 export async function analyze(wal: Wal, options?: AnalyzeOptions): Promise<AnalyzeResult> {
   const checked = checkOptions(options, analyzeSchema);
   if (checked.html) {
-    await checkReportPath(checked.html, [
-      ...pathList(wal, "wal"),
-      ...pathList(checked.pgdata ?? [], "pgdata"),
-    ]);
+    await checkOutputPath(
+      checked.html,
+      [...pathList(wal, "wal"), ...pathList(checked.pgdata ?? [], "pgdata")],
+      "--html",
+    );
   }
   const subject = await openSubject(wal, checked);
   const result = await predictAll(subject, checked).finally(subject.close);

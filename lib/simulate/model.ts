@@ -1,7 +1,15 @@
 // The native model: WAL that has been read once, and can be recovered under any scenario.
 
 import { addon } from "../core/addon.js";
-import type { Decision, Prediction, Scenario, Surveyed } from "../core/bindings/simulate.js";
+import type {
+  Conditions,
+  Decision,
+  FioLog,
+  LeastIo,
+  Prediction,
+  Scenario,
+  Surveyed,
+} from "../core/bindings/simulate.js";
 import type { SourceRequest } from "../core/bindings/wal.js";
 import { NativeObject } from "../core/handle.js";
 import { type JobOptions, runJob } from "../core/job.js";
@@ -47,6 +55,15 @@ export class Model extends NativeObject {
       this.#predicted.set(key, results[index]);
     return (scenario) =>
       ({ policy: scenario.policy, ...this.#predicted.get(keyOf(scenario)) }) as Prediction;
+  }
+
+  leastIo(conditions: Conditions, maxGap = 0): Promise<LeastIo> {
+    const start = () => addon().leastIo(this.handle, { ...conditions, policy: "off" }, maxGap);
+    return runJob(start, this.#job);
+  }
+
+  writeFioLog(scenario: Scenario, output: string): Promise<FioLog> {
+    return runJob(() => addon().writeFioLog(this.handle, scenario, output), this.#job);
   }
 
   async *decisions(scenario: Scenario): AsyncGenerator<Decision[]> {

@@ -1,6 +1,6 @@
 import { tmpdir } from "node:os";
 import { addon } from "../core/addon.js";
-import type { NativeRun, PolicyRun, ReplayResult } from "../core/bindings/simulate.js";
+import type { LeastReads, NativeRun, PolicyRun, ReplayResult } from "../core/bindings/simulate.js";
 import { type Policy, policyKinds } from "../core/bindings/simulate.js";
 import type { SourceRequest } from "../core/bindings/wal.js";
 import { type DiskOptions, diskFigures, diskSchema, warnOfReadahead } from "../core/disk.js";
@@ -76,11 +76,11 @@ function withServerSettings<Request extends SourceRequest & Assuming & Parsed<ty
   return { ...request, ...settings, assumptions: [...assumptions, server] };
 }
 
-function medianRun(policy: Policy, runs: NativeRun[]): PolicyRun {
+function medianRun(policy: Policy, runs: NativeRun[], least: LeastReads): PolicyRun {
   const median = runs.toSorted((a, b) => a.seconds - b.seconds)[
     (runs.length - 1) >> 1
   ] as NativeRun;
-  return { policy, ...median, samples: runs.map((run) => run.seconds) };
+  return { policy, ...median, least, samples: runs.map((run) => run.seconds) };
 }
 
 /**
@@ -103,9 +103,9 @@ export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayR
     fetchSeconds: (checked.fetchTime ?? 0) / 1000,
   });
   const request = withServerSettings(given);
-  const { runs, ...result } = await new Input(request).use((opened) =>
+  const { runs, least, ...result } = await new Input(request).use((opened) =>
     runJob(() => addon().replay(opened), checked),
   );
-  const policies = request.policy.map((policy, i) => medianRun(policy, runs[i] ?? []));
+  const policies = request.policy.map((policy, i) => medianRun(policy, runs[i] ?? [], least));
   return assuming({ ...result, policies }, request);
 }

@@ -4,6 +4,7 @@
 #include "addon/runtime.h"
 #include "addon/source_options.h"
 #include "replay/analysis.h"
+#include "replay/fio_log.h"
 
 namespace walahead::addon {
 namespace {
@@ -19,10 +20,6 @@ struct Model {
     return *analysis;
   }
 };
-
-JsObject CountToJs(Napi::Env env, const ReadCount& count) {
-  return JsObject(env).Set("reads", count.reads).Set("readBytes", count.blocks * kBlockSize);
-}
 
 JsObject WasteToJs(Napi::Env env, const ReadAccount& account) {
   JsObject causes(env);
@@ -111,6 +108,50 @@ Napi::Value NextDecisions(const Napi::CallbackInfo& info) {
       model->task);
 }
 
+// Each gap up to `maxGap` gives a way to trade the first reads' requests for bytes.
+Napi::Value LeastIo(const Napi::CallbackInfo& info) {
+  struct Least {
+    Yardstick yardstick;
+    std::vector<ReadCount> reads_by_gap;
+    ReadCount writes;
+  };
+  const auto model = FromHandle<Model>(info[0]);
+  const auto work = [model, scenario = ToScenario(Fields(info[1])),
+                     max_gap = FromJs<uint8_t>(info[2], "maxGap")](Task& task) {
+    const Survey& survey = model->loaded().survey();
+    const ReadLimits limits = LimitsOf(scenario);
+    Least least{
+        FindLeastReads(*model->loaded().OpenWal(), survey, scenario.size_guess, limits, task)};
+    for (uint32_t gap = 0; gap <= max_gap; ++gap)
+      least.reads_by_gap.push_back(Cover(least.yardstick.first_reads, limits.request_blocks, gap));
+    least.writes = Cover(survey.touched(), limits.request_blocks, 0);
+    return least;
+  };
+  const auto to_js = [](Napi::Env env, const Least& least) {
+    return JsObject(env)
+        .Set("least", YardstickToJs(env, least.yardstick))
+        .Set("readsByGap", ToJsArray(env, least.reads_by_gap, CountToJs))
+        .Set("writes", least.writes.reads)
+        .Set("writeBytes", least.writes.blocks * kBlockSize);
+  };
+  return StartJob(info.Env(), work, to_js, model->task);
+}
+
+Napi::Value StartFioLog(const Napi::CallbackInfo& info) {
+  const auto model = FromHandle<Model>(info[0]);
+  const auto work = [model, scenario = ToScenario(Fields(info[1])),
+                     output = FromJs<std::string>(info[2], "output")](Task& task) {
+    return WriteFioLog(model->loaded(), scenario, output, task);
+  };
+  const auto to_js = [](Napi::Env env, const FioLogResult& log) {
+    return CountToJs(env, log.reads)
+        .Set("bytes", log.bytes)
+        .Set("dataFile", log.data_file)
+        .Set("dataBytes", log.data_bytes);
+  };
+  return StartJob(info.Env(), work, to_js, model->task);
+}
+
 }  // namespace
 
 void ExportAnalyze(Napi::Object exports) {
@@ -118,6 +159,8 @@ void ExportAnalyze(Napi::Object exports) {
   Export(exports, "loadModel", LoadModel);
   Export(exports, "predict", Predict);
   Export(exports, "nextDecisions", NextDecisions);
+  Export(exports, "leastIo", LeastIo);
+  Export(exports, "writeFioLog", StartFioLog);
 }
 
 }  // namespace walahead::addon

@@ -1,8 +1,9 @@
-// stats and capture.
+// stats, capture, and the trace for libCacheSim.
 #include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "addon/source_options.h"
 #include "base/file.h"
+#include "inspect/cache_trace.h"
 #include "inspect/capture.h"
 #include "inspect/stats.h"
 #include "wal/rmgr.h"
@@ -66,6 +67,23 @@ Napi::Value StartCapture(const Napi::CallbackInfo& info) {
   });
 }
 
+Napi::Value StartCacheTrace(const Napi::CallbackInfo& info) {
+  const Fields fields(info[0]);
+  const auto work = [options = ToSourceOptions(fields), output = fields.Get<std::string>("output")](
+                        Task& task) { return WriteCacheTrace(options, output, task); };
+  return StartJob(info.Env(), work, [](Napi::Env env, const CacheTraceResult& result) {
+    const auto fork_to_js = [](Napi::Env env, const RelationFork& fork) {
+      return WithRelation(JsObject(env), fork.relation).Set("fork", ForkName(fork.fork));
+    };
+    return RangeToJs(env, result.version, result.start, result.end)
+        .Set("records", result.records)
+        .Set("bytes", result.bytes)
+        .Set("requests", result.requests)
+        .Set("objects", result.objects)
+        .Set("forks", ToJsArray(env, result.forks, fork_to_js));
+  });
+}
+
 // As a handle, the folder also goes when the process exits or its worker is terminated.
 Napi::Value MakeSpoolFolder(const Napi::CallbackInfo& info) {
   const auto folder =
@@ -80,6 +98,7 @@ Napi::Value MakeSpoolFolder(const Napi::CallbackInfo& info) {
 void ExportInspect(Napi::Object exports) {
   Export(exports, "stats", StartStats);
   Export(exports, "capture", StartCapture);
+  Export(exports, "writeCacheTrace", StartCacheTrace);
   Export(exports, "makeSpoolFolder", MakeSpoolFolder);
 }
 

@@ -19,6 +19,7 @@ struct Report {
   bool pipelined;
   // By policy, then by repeat.
   std::vector<std::vector<RunResult>> runs;
+  Yardstick yardstick;
 };
 
 ReplayOptions ToReplayOptions(const Fields& fields) {
@@ -66,6 +67,7 @@ Napi::Value ReportToJs(Napi::Env env, const Report& report) {
       .Set("sizesInferred", !report.sizes_known)
       .Set("scratchBytes", report.scratch_bytes)
       .Set("pipeline", report.pipelined)
+      .Set("least", YardstickToJs(env, report.yardstick))
       .Set("runs", ToJsArray(env, report.runs, runs_to_js));
 }
 
@@ -82,8 +84,9 @@ Napi::Value StartReplay(const Napi::CallbackInfo& info) {
         runs[i].push_back(replay.Run(names[i], NamedPolicy(names[i])));
     }
     const Survey& survey = replay.survey();
-    return Report{survey.info().version, survey.start(),         survey.end(),     survey.records(),
-                  survey.sizes_known(),  replay.scratch_bytes(), options.pipeline, std::move(runs)};
+    return Report{survey.info().version, survey.start(),       survey.end(),
+                  survey.records(),      survey.sizes_known(), replay.scratch_bytes(),
+                  options.pipeline,      std::move(runs),      replay.LeastReads()};
   };
   return StartJob(info.Env(), work, ReportToJs);
 }

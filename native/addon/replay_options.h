@@ -4,6 +4,7 @@
 #include "addon/convert.h"
 #include "prefetch/counters.h"
 #include "replay/modelled_server.h"
+#include "replay/yardstick.h"
 
 namespace walahead::addon {
 
@@ -74,6 +75,16 @@ inline Napi::Value CountersToJs(Napi::Env env, const Counters& counters) {
       .Set("skipNew", counters[Outcome::kSkipNew])
       .Set("skipFpw", counters[Outcome::kSkipFpw])
       .Set("skipRep", counters[Outcome::kSkipRep]);
+}
+
+inline JsObject CountToJs(Napi::Env env, const ReadCount& count) {
+  return JsObject(env).Set("reads", count.reads).Set("readBytes", count.blocks * kBlockSize);
+}
+
+inline Napi::Value YardstickToJs(Napi::Env env, const Yardstick& yardstick) {
+  return CountToJs(env, yardstick.least)
+      .Set("memoryBytes", yardstick.limits.memory_blocks * kBlockSize)
+      .Set("requestBytes", yardstick.limits.request_blocks * kBlockSize);
 }
 
 }  // namespace walahead::addon

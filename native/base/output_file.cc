@@ -11,7 +11,7 @@ namespace walahead {
 
 OutputFile::OutputFile(const std::filesystem::path& target)
     : folder_(target.parent_path(), ".walahead-output-"),
-      file_(File::Open(draft_path(), O_WRONLY | O_CREAT | O_EXCL, 0666).KnownAs(target)) {}
+      file_(File::Open(draft_path(), O_RDWR | O_CREAT | O_EXCL, 0666).KnownAs(target)) {}
 
 void OutputFile::Commit() const {
   const std::string& target = file_.path();

@@ -3,41 +3,13 @@
 #include <filesystem>
 
 #include "base/output_file.h"
-#include "cluster/write_guard.h"
-#include "wal/trace/reader.h"
+#include "inspect/output_target.h"
 #include "wal/trace/writer.h"
 
 namespace walahead {
-namespace {
-
-namespace fs = std::filesystem;
-
-// The file that would really be replaced, with every link followed.
-fs::path CheckedTarget(const std::string& output, const SourceOptions& options) {
-  const auto refuse = [&](const auto&... why) {
-    return Error(ErrorCode::kRefused, "will not write ", output, ": ", why...,
-                 ". Choose another --output.");
-  };
-  std::error_code error;
-  fs::path target = OutsideClusters(output, options.inputs(), "--output");
-  const bool exists = fs::exists(target, error);
-  if ((exists && !fs::is_regular_file(target, error)) || !target.has_filename()) {
-    throw refuse("it is not a regular file");
-  }
-  for (const std::string& path : options.paths) {
-    if (!exists || !IsWithin(target, path)) continue;
-    // An earlier trace that lies among the segments is not input.
-    if (!fs::is_directory(path, error) || !IsTrace(FileInput(target))) {
-      throw refuse("it is part of the input");
-    }
-  }
-  return target;
-}
-
-}  // namespace
 
 CaptureResult Capture(SourceOptions options, const std::string& output, Task& task) {
-  const fs::path target = CheckedTarget(output, options);
+  const std::filesystem::path target = CheckedTarget(output, options);
   options.detail = Detail::kEffects;
   options.threads = DefaultDecodeThreads();
   const std::unique_ptr<RecordSource> source = OpenSource(options, task);

@@ -15,6 +15,9 @@ uint32_t ToBlocks(uint64_t bytes, uint32_t least, uint32_t most = 1U << 31) {
 
 }  // namespace
 
+uint32_t DiskModel::cache_blocks() const { return ToBlocks(cache_bytes, kMinCacheBlocks); }
+uint32_t DiskModel::request_blocks() const { return ToBlocks(request_bytes, 1); }
+
 ModelledDisk::ModelledDisk(const DiskModel& model, FileTable files,
                            std::vector<std::optional<BlockNumber>> sizes, Hooks hooks)
     : Storage(std::move(files)),
@@ -22,14 +25,14 @@ ModelledDisk::ModelledDisk(const DiskModel& model, FileTable files,
       hooks_(std::move(hooks)),
       sizes_(std::move(sizes)),
       cache_(
-          ToBlocks(model.cache_bytes, kMinCacheBlocks), ledger_,
+          model.cache_blocks(), ledger_,
           !hooks_.really_cached
               ? CacheModel::Inheritance()
               : [this](
                     PageId
                         page) { return hooks_.really_cached(this->files()[page.file], page.block); }),
       queue_(model.device),
-      request_blocks_(ToBlocks(model.request_bytes, 1)),
+      request_blocks_(model.request_blocks()),
       // So that a window cannot push out the page that it is read for.
       readahead_rules_{ToBlocks(model.readahead_bytes, 1, cache_.capacity() / 4),
                        model.large_folios},
@@ -170,7 +173,7 @@ double ModelledDisk::Submit(Extent extent, Origin origin) {
   const DiskQueue::Ticket ticket = queue_.Submit(now, extent);
   if (by_reader) AwaitRead(ticket.accepted);
   read_so_far_ += {1, extent.count};
-  hooks_.on_read();
+  hooks_.on_read(extent);
   return ticket.completed;
 }
 

@@ -38,6 +38,9 @@ struct DiskModel {
   SystemCosts costs;
   // Another process makes the prefetches, so they hold up the reader only by keeping the disk busy.
   bool outside_prefetcher = false;
+
+  uint32_t cache_blocks() const;
+  uint32_t request_blocks() const;
 };
 
 class ModelledDisk final : public Storage {
@@ -45,7 +48,8 @@ class ModelledDisk final : public Storage {
   struct Hooks {
     // The processor time that the caller has used so far.
     std::function<double()> busy_seconds = [] { return 0.0; };
-    std::function<void()> on_read = [] {};
+    // Is told of each request to the device. Those of pg_xact are in `kNoRelation`.
+    std::function<void(Extent)> on_read = [](Extent) {};
     // For a recovery that is under way: what its files and the page cache hold.
     std::function<std::optional<BlockNumber>(const RelationFork&)> real_size;
     std::function<bool(const RelationFork&, BlockNumber)> really_cached;

@@ -23,6 +23,8 @@ class Analysis {
   Analysis(SourceOptions wal, Task& task, uint64_t max_kept_bytes = kDefaultKeptBytes);
 
   const Survey& survey() const { return survey_; }
+  // The surveyed records again, without their contents.
+  std::unique_ptr<RecordSource> OpenWal() const;
 
   // One prediction for each scenario. Uses several threads where there are cores for them.
   std::vector<Prediction> Predict(std::span<const Scenario> scenarios) const;
@@ -38,7 +40,6 @@ class Analysis {
     void Add(const RecordBatch& batch);
   };
 
-  std::unique_ptr<RecordSource> OpenWal() const;
   std::unique_ptr<Simulation> Simulate(const Scenario& scenario,
                                        std::vector<Decision>* decisions = nullptr) const;
   void RunTogether(std::span<const Scenario> scenarios, std::span<Prediction> predictions,

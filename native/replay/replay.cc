@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "base/clock.h"
+#include "base/free_memory.h"
 
 namespace walahead {
 namespace {
@@ -127,6 +128,15 @@ RunResult Replay::Run(const std::string& name, const PolicyFactory& make_policy,
   }
   result.digest = scratch_.Digest();
   return result;
+}
+
+// The kernel's readahead may make larger requests than the planner does.
+Yardstick Replay::LeastReads() const {
+  const uint64_t cache_blocks = options_.direct ? kStagingBlocks : FreeMemory() / kBlockSize;
+  const ReadLimits limits{options_.server.shared_buffers + cache_blocks,
+                          static_cast<uint32_t>(scratch_.device().advice_bytes() / kBlockSize),
+                          scratch_.warm()};
+  return FindLeastReads(*OpenWal(Detail::kEffects), survey_, options_.size_guess, limits, task_);
 }
 
 }  // namespace walahead

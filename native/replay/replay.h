@@ -10,6 +10,7 @@
 #include "replay/policy.h"
 #include "replay/scratch.h"
 #include "replay/survey.h"
+#include "replay/yardstick.h"
 #include "storage/file_storage.h"
 
 namespace walahead {
@@ -61,6 +62,9 @@ class Replay {
   // Starts from the same files every time. `name` is for progress reports.
   RunResult Run(const std::string& name, const PolicyFactory& make_policy,
                 const SourceWrapper& wrap = {});
+
+  // What no policy could have beaten in the runs so far. It reads the WAL once more.
+  Yardstick LeastReads() const;
 
  private:
   std::unique_ptr<RecordSource> OpenWal(Detail detail) const;

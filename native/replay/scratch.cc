@@ -167,6 +167,7 @@ void Scratch::Settle(FileStorage& storage) {
   const Extent largest = std::ranges::max(written_, {}, &Extent::count);
   std::vector<uint8_t> cached(largest.count);
   if (storage.Resident(largest, cached) && std::ranges::count(cached, 1) > largest.count / 2) {
+    unevictable_ = true;
     task_.Warn(Concat("evicting the scratch files in ", options_.parent,
                       " had no effect, so replay reads them from memory and the times say nothing "
                       "about the disk."));

@@ -31,6 +31,8 @@ class Scratch {
   // About the most that it takes on disk.
   uint64_t bytes() const { return bytes_; }
   FileStorage::PathOf paths() const;
+  // The files were in memory after a Reset, by request or because they cannot be evicted.
+  bool warm() const { return options_.warm_cache || unevictable_; }
 
   // Puts every file back as it was before recovery.
   void Reset();
@@ -52,6 +54,7 @@ class Scratch {
   std::vector<Extent> written_;
   uint64_t written_blocks_ = 0;
   uint64_t bytes_ = 0;
+  bool unevictable_ = false;
   const TemporaryFolder folder_;
 };
 

@@ -31,7 +31,7 @@ Simulation::Simulation(const Scenario& scenario, const Survey& survey, FileSizes
               {survey.info(),
                survey.files(),
                std::move(sizes),
-               {.on_read = [this] { CountRead(); }},
+               {.on_read = [this](Extent) { CountRead(); }},
                std::move(open_wal),
                decisions},
               task) {
@@ -47,12 +47,7 @@ void Simulation::CountRead() {
 
 Prediction Simulation::Finish() {
   server_.FinishRedo();
-  if (server_.progress().records != survey_.records()) {
-    throw Error(ErrorCode::kWalMissing, "the WAL after ",
-                FormatLsn(std::max(server_.progress().lsn, survey_.start())),
-                " has gone since it was first read. A running server recycles its segments, so "
-                "analyze a shorter range, a copy or a trace.");
-  }
+  survey_.RequireAllRead(server_.progress().records, server_.progress().lsn);
   ModelledDisk& disk = server_.disk();
   Prediction prediction{.counters = server_.counters(),
                         .account = {.total = {disk.xact_reads(), disk.xact_reads()}},

@@ -84,6 +84,13 @@ Survey::Survey(SourceOptions options, Task& task,
   touched_pages_ = collector.pages().size();
 }
 
+void Survey::RequireAllRead(uint64_t records, Lsn last) const {
+  if (records == records_) return;
+  throw Error(ErrorCode::kWalMissing, "the WAL after ", FormatLsn(std::max(last, start())),
+              " has gone since it was first read. A running server recycles its segments, so "
+              "use a shorter range, a copy or a trace.");
+}
+
 // A map is made when it is first needed, so it was there only if its relation had pages.
 BlockNumber Survey::SizeAtStart(FileId file) const {
   const auto main = files_.Find({files_[file].relation, Fork::kMain});

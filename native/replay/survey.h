@@ -51,6 +51,9 @@ class Survey {
   // that the WAL copies are among those, and count as there from the start.
   FileSizes Sizes(SizeGuess guess) const;
 
+  // Throws unless a later pass, whose last record was at `last`, has found as many as this one.
+  void RequireAllRead(uint64_t records, Lsn last) const;
+
  private:
   struct Evidence {
     // One past the last page that must have been there before, and the last that is touched.

@@ -13,6 +13,8 @@ const demo = fileURLToPath(new URL("../../demo", import.meta.url));
 const WRITERS = [
   ["analyze", demo, "--policy", "off", "--html"],
   ["capture", demo, "--output"],
+  ["export", demo, "--format", "fio", "--output"],
+  ["export", demo, "--format", "oracleGeneral", "--output"],
 ];
 
 it.for(WRITERS)("%s keeps the earlier file on a full disk", async (args, context) => {

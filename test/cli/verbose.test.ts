@@ -17,6 +17,10 @@ const CASES = {
   stats: (pgdata) => [[pgdata], `opened ${pgdata}/pg_wal/000000010000000000000011`],
   dump: (pgdata) => [[pgdata, "--limit", "1"], ", the redo point"],
   capture: (pgdata) => [[pgdata, "-o", join(tempFolder(), "trace")], "PostgreSQL 18 on timeline 1"],
+  export: (pgdata) => [
+    [pgdata, "--format", "fio", "-o", join(tempFolder(), "log")],
+    "writing the log",
+  ],
   cache: (pgdata) => [["status", `${pgdata}/PG_VERSION`], `selected ${pgdata}/PG_VERSION`],
   prealloc: (pgdata) => [["--pgdata", pgdata, "--status"], "the WAL ends in"],
   scan: () => {

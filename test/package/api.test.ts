@@ -60,6 +60,7 @@ describe("the library", () => {
       ...[
         "analyze",
         "capture",
+        "exportWal",
         "follow",
         "formatLsn",
         "pageCache",
@@ -89,6 +90,15 @@ describe("the command line", () => {
       );
     }
     await expect(lines.sort().join("")).toMatchFileSnapshot("../snapshots/flags.txt");
+  });
+
+  it("lists every command once, under what it is for", async () => {
+    const { stdout } = await runCli(["--help"]);
+    const listed = Array.from(stdout.matchAll(/^ {2}([a-z]+) /gm), ([, name]) => name);
+    expect(listed).toEqual([...commands.map(({ name }) => name), "help"]);
+    expect(stdout).toMatch(/^Get a server open sooner:\n {2}status /m);
+    expect(stdout).not.toContain("Commands:");
+    expect(stdout).toContain("walahead-restore");
   });
 
   it.each([[[]], [["frobnicate"]], [["cache"]]])("exits with 2 for %j", async (args) => {

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { replay } from "../../lib/index.js";
+import { formatSeconds } from "../../lib/core/format.js";
+import { analyze, replay } from "../../lib/index.js";
 import { runCli } from "../support/cli.js";
 import { FIXTURE_MAJORS, fixture } from "../support/fixtures.js";
 import { diskFolder } from "../support/temp.js";
@@ -84,7 +85,7 @@ describe("the digest", () => {
 });
 
 describe("walahead replay", () => {
-  it("prints one table and a sentence for the shipped capture", async () => {
+  it("prints what is measured, what is predicted and what to type next, for the shipped capture", async () => {
     const { status, stdout } = await runCli(["demo"]);
     expect(status).toBe(0);
     expect(stdout).toMatch(
@@ -95,7 +96,13 @@ describe("walahead replay", () => {
     }
     expect(stdout).toContain("End of WAL");
     expect(stdout).toContain("inferred from the WAL");
-    expect(stdout.trimEnd()).toMatch(/On this disk .*\.$/);
+    expect(stdout).toMatch(/^On this disk .*\.$/m);
+    expect(stdout).toMatch(/policy +this disk, measured +gp3, predicted/);
+    const [cloud] = (await analyze(DEMO, { disk: "gp3", policy: "window" })).policies;
+    expect(stdout).toMatch(
+      new RegExp(`^window +\\S+ s +${formatSeconds(cloud.secondsUntilOpen)}`, "m"),
+    );
+    expect(stdout).toMatch(/\n {2}walahead analyze .*\n$/);
   });
 
   it("prints only JSON with --json, and reports the median of --repeat", async () => {

@@ -71,6 +71,8 @@ for await (const _ of walahead.readWalBatches(pgdata, { rmgr: "Heap" }));
 for await (const _ of dump(pgdata));
 await walahead.replay(pgdata, { engine: "pread" });
 await walahead.analyze(pgdata, { html: `${folder}/report.html` });
+for (const format of ["fio", "oracleGeneral"])
+  await walahead.exportWal(pgdata, { format, output: `${folder}/export` });
 for await (const _ of walahead.prefetchDecisions(pgdata));
 await walahead.warm({ pgdata });
 const course = { position: 0n };

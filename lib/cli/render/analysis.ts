@@ -5,7 +5,7 @@ import type { Step } from "../../simulate/steps.js";
 import { describeRange } from "../../wal/describe-range.js";
 import { renderPolicies } from "./policies.js";
 import { renderTable } from "./table.js";
-import { wrap } from "./wrap.js";
+import { renderAssumptions, wrap } from "./wrap.js";
 
 /** What is to be pasted is never wrapped. */
 function renderStep(step: Step, index: number): string {
@@ -32,7 +32,7 @@ export function renderAnalysis(result: AnalyzeResult, { showSweeps = true } = {}
         ({ title, head, rows, textColumns }) =>
           `${title}:\n${renderTable(head, rows, textColumns)}`,
       ),
-    ["Assumed:", ...assumptions.map((each) => `- ${wrap(each, "  ")}`)].join("\n"),
+    renderAssumptions(assumptions),
     "Redo alone:",
     ...[advice.headline, ...advice.details].map((paragraph) => wrap(paragraph)),
     "The whole recovery, with each step by itself:",

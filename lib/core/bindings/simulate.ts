@@ -44,6 +44,7 @@ export interface PolicyRun {
   reads: number | null;
   /** Null if the kernel keeps no count. */
   readBytes: number | null;
+  least: LeastReads;
   /** Requests as the device saw them, with the last checkpoint's; null if there is no such device. */
   writes: number | null;
   writeBytes: number | null;
@@ -75,7 +76,7 @@ export interface ReplayResult extends WalRange {
   policies: PolicyRun[];
 }
 
-export type NativeRun = Omit<PolicyRun, "policy" | "samples">;
+export type NativeRun = Omit<PolicyRun, "policy" | "samples" | "least">;
 
 /** What is taken to be true of the server and its disk. Sizes are in bytes. */
 export interface Conditions extends Required<DiskFigures> {
@@ -109,6 +110,34 @@ export interface Reads {
   /** Requests to the device, before the block layer merges them. */
   reads: number;
   readBytes: number;
+}
+
+/**
+ * What no policy can beat. Each figure is a floor by itself, since the fewest requests usually take
+ * more than the fewest bytes.
+ */
+export interface LeastReads extends Reads {
+  /** Shared buffers and the page cache together. */
+  memoryBytes: number;
+  /** The largest read that counts as one. */
+  requestBytes: number;
+}
+
+export interface LeastIo {
+  least: LeastReads;
+  /** What covers the pages whose first use is a read, if a request may span gaps of 0, 1, ... blocks. */
+  readsByGap: Reads[];
+  /** What covers the pages that are used, with no gaps. */
+  writes: number;
+  writeBytes: number;
+}
+
+export interface FioLog extends Reads {
+  /** The size of the log. */
+  bytes: number;
+  /** The one file that the log names, relative to where fio runs, and the size that it must have. */
+  dataFile: string;
+  dataBytes: number;
 }
 
 /**
@@ -180,13 +209,19 @@ export interface SimulateBindings {
   /** `runs` is by policy, and then by repeat. */
   replay(
     request: ReplayRequest,
-  ): NativeJob<Omit<ReplayResult, "policies"> & { runs: NativeRun[][] }>;
+  ): NativeJob<Omit<ReplayResult, "policies"> & { runs: NativeRun[][]; least: LeastReads }>;
   createModel(): Handle;
   loadModel(model: Handle, request: SourceRequest): NativeJob<Surveyed & { systemId: string }>;
   predict(
     model: Handle,
     scenarios: (Scenario & PlannerRequest)[],
   ): NativeJob<Omit<Prediction, "policy">[]>;
+  leastIo(model: Handle, scenario: Scenario & PlannerRequest, maxGap: number): NativeJob<LeastIo>;
+  writeFioLog(
+    model: Handle,
+    scenario: Scenario & PlannerRequest,
+    output: string,
+  ): NativeJob<FioLog>;
   /** With a scenario it starts afresh; without one it goes on. */
   nextDecisions(
     model: Handle,

@@ -139,9 +139,21 @@ export interface CaptureResult extends WalRange {
 
 export type NextPortion<T> = (handle: Handle) => NativeJob<IteratorResult<T, WalRange>>;
 
+export interface CacheTrace extends WalRange {
+  records: number;
+  /** The size of the trace. */
+  bytes: number;
+  /** Block references, and the distinct blocks among them. */
+  requests: number;
+  objects: number;
+  /** An object's id is its block, plus 2^32 times its fork's number in this list, counted from 1. */
+  forks: Pick<BlockReference, "tablespace" | "database" | "relation" | "fork">[];
+}
+
 export interface WalBindings {
   stats(request: SourceRequest & { top: number }): NativeJob<WalStats>;
   capture(request: SourceRequest & { output: string }): NativeJob<CaptureResult>;
+  writeCacheTrace(request: SourceRequest & { output: string }): NativeJob<CacheTrace>;
   makeSpoolFolder(parent: string): { path: string; handle: Handle };
   openRecords(request: RecordsRequest): Handle;
   nextText: NextPortion<Buffer>;

@@ -10,8 +10,8 @@ import type { AnalyzeResult } from "../analyze-result.js";
 const statIfPresent = (path: string) => stat(path).catch(() => undefined);
 
 /** Fails before the work is done, rather than after. */
-export async function checkReportPath(path: string, inputs: string[]): Promise<void> {
-  addon().requireOutsideClusters(path, inputs, "--html");
+export async function checkOutputPath(path: string, inputs: string[], flag: string): Promise<void> {
+  addon().requireOutsideClusters(path, inputs, flag);
   await access((await statIfPresent(path)) ? path : dirname(path), constants.W_OK).catch(
     (error) => {
       throw asSystemError(Object.assign(error, { syscall: "write", path }));

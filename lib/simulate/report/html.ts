@@ -24,6 +24,7 @@ import {
   wasteByRelation,
   worstWaste,
 } from "./tables.js";
+import { explainLeast } from "./yardstick.js";
 
 const AVAILABLE_TODAY = /^(off|window(:4)?|merged(:\d+)?)$/;
 
@@ -114,12 +115,13 @@ ${advice.steps.length > 0 ? steps : ""}`;
 function policyPart(title: string, note: string, result: AnalyzeResult, more: Content): Content {
   const { policies } = result;
   const heading = html`<h2 class="part">${title}</h2><p class="note">${note}</p>\n`;
-  if (policies.length === 0) return [heading, more];
+  if (!policies[0]) return [heading, more];
   return html`${heading}${more}<div class="pair">
 ${chart("Replay time", legend([USEFUL, "computing"], [WASTED, "waiting for the disk"]), timeChart(policies))}
 ${chart("Device reads", legend([USEFUL, "used"], [WASTED, "wasted"]), readsChart(policies))}
 </div>
 ${table({ title: "Counters", ...policyCells(policies), textColumns: 1 })}
+<p class="note">${explainLeast(policies[0].least)}</p>
 ${table(wasteByCause(policies))}`;
 }
 

@@ -2,6 +2,7 @@
 
 import type {
   Counters,
+  LeastReads,
   Prediction,
   Reads,
   RelationId,
@@ -11,6 +12,7 @@ import { formatBytes, formatCount, formatSeconds, printable } from "../../core/f
 import { sizeText } from "../../core/units.js";
 import { CAUSE_WORDS } from "../advice.js";
 import type { Sweep } from "../sweeps.js";
+import { timesLeast } from "./yardstick.js";
 
 export interface TextTable {
   title: string;
@@ -89,22 +91,28 @@ export interface PolicyRow {
   writes: number | null;
   seconds: number;
   secondsUntilOpen: number;
+  least: LeastReads;
 }
 
+/** Under the policies comes the least that any could read, which is the same for all. */
 export function policyCells(policies: PolicyRow[]): { head: string[]; rows: string[][] } {
   const counters = ["prefetch", "hit", "skip_init", "skip_new", "skip_fpw", "skip_rep"];
+  const rows = policies.map(
+    ({ policy, counters: c, reads, readBytes, seconds, writes, secondsUntilOpen, least }) => [
+      policy,
+      ...[c.prefetch, c.hit, c.skipInit, c.skipNew, c.skipFpw, c.skipRep].map(formatCount),
+      reads === null ? "n/a" : formatCount(reads),
+      readBytes === null ? "n/a" : formatBytes(readBytes),
+      formatSeconds(seconds),
+      writes === null ? "n/a" : formatCount(writes),
+      formatSeconds(secondsUntilOpen),
+      timesLeast(readBytes, least),
+    ],
+  );
+  const least = policies[0]?.least;
+  if (least) rows.push(["least", ...counters.map(() => ""), ...cellsOf(least), "", "", "", ""]);
   return {
-    head: ["policy", ...counters, "reads", "read", "time", "writes", "until open"],
-    rows: policies.map(
-      ({ policy, counters: c, reads, readBytes, seconds, writes, secondsUntilOpen }) => [
-        policy,
-        ...[c.prefetch, c.hit, c.skipInit, c.skipNew, c.skipFpw, c.skipRep].map(formatCount),
-        reads === null ? "n/a" : formatCount(reads),
-        readBytes === null ? "n/a" : formatBytes(readBytes),
-        formatSeconds(seconds),
-        writes === null ? "n/a" : formatCount(writes),
-        formatSeconds(secondsUntilOpen),
-      ],
-    ),
+    head: ["policy", ...counters, "reads", "read", "time", "writes", "until open", "read/least"],
+    rows,
   };
 }
