@@ -49,7 +49,7 @@ export interface DiskOptions {
   throughput?: number;
   /** The time of one small read. */
   latency?: Duration;
-  /** The kernel's readahead. Only `analyze` models it; on a real disk it is ignored. */
+  /** The kernel's readahead. Only predictions model it; on a real disk it is ignored. */
   readahead?: Size;
   /** The largest read that counts as one request. */
   requestSize?: Size;

@@ -26,7 +26,7 @@ function renderCloud({ policies: measured, predicted }: DemoResult): string {
         "predicted and not measured:",
     ),
     renderTable(
-      ["policy", "this disk, measured", `${disk}, predicted`, "speed-up over window"],
+      ["policy", "this disk, measured", `${disk}, predicted`, "speed vs window"],
       policies.map(({ policy, secondsUntilOpen }, i) => [
         policy,
         formatSeconds(measured[i]?.secondsUntilOpen ?? 0),
