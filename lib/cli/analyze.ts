@@ -9,11 +9,10 @@ import { prefetchDecisions } from "../simulate/decisions.js";
 import { relationLabel } from "../simulate/report/tables.js";
 import { walOrCluster } from "./default-input.js";
 import {
-  addDiskFlags,
   addExample,
   addJsonFlag,
+  addMaxCacheFlag,
   addModelFlags,
-  addServerFlags,
   addWalInput,
   type Flags,
 } from "./flags.js";
@@ -77,11 +76,7 @@ export function define(command: Command): void {
       (value, earlier: string[] = []) => [...earlier, value],
     )
     .option("--decisions", "print each block reference's outcome instead (default policy: window)");
-  addModelFlags(addDiskFlags(addServerFlags(command))).option(
-    "--max-cache <size>",
-    "how much the policy merged may read ahead (default: up to 1GB)",
-  );
-  addJsonFlag(command).action(run);
+  addJsonFlag(addMaxCacheFlag(addModelFlags(command))).action(run);
   addExample(
     command,
     "analyze /srv/restored /mnt/archive --disk measure --fetch-time 300ms",

@@ -69,13 +69,13 @@ export function addDiskFlags(command: Command): Command {
     .option("--iops <n>", "the disk's requests a second")
     .option("--throughput <MiB/s>", "the disk's bandwidth")
     .option("--latency <time>", "the time of one small read, such as 1.9ms")
-    .option("--readahead <size>", "the kernel's readahead; only analyze uses it")
+    .option("--readahead <size>", "the kernel's readahead; only predictions use it")
     .option("--request-size <size>", "the largest read that counts as one request");
 }
 
-/** The rest of the machine that is modelled. */
+/** The server, the disk and the kernel that are modelled. */
 export function addModelFlags(command: Command): Command {
-  return command
+  return addDiskFlags(addServerFlags(command))
     .option(
       "--queue-depth <n>",
       "queued reads at which a prefetch waits (default: 256 for a preset)",
@@ -87,6 +87,13 @@ export function addModelFlags(command: Command): Command {
     .option("--page-cache <size>", "memory that the kernel can cache data files in (default: 4GB)")
     .option("--warm-cache", "take the data files to be cached already")
     .option("--cpu-scale <factor>", "multiply redo's assumed processor time (default: 1)");
+}
+
+export function addMaxCacheFlag(command: Command): Command {
+  return command.option(
+    "--max-cache <size>",
+    "how much the policy merged may read ahead (default: up to 1GB)",
+  );
 }
 
 export function addScratchFlag(command: Command): Command {

@@ -1,15 +1,7 @@
 import type { Command } from "commander";
 import { type LookupOptions, lookup } from "../simulate/lookup.js";
 import { walOrCluster } from "./default-input.js";
-import {
-  addDiskFlags,
-  addExample,
-  addJsonFlag,
-  addModelFlags,
-  addServerFlags,
-  addWalInput,
-  type Flags,
-} from "./flags.js";
+import { addExample, addJsonFlag, addModelFlags, addWalInput, type Flags } from "./flags.js";
 import { withPolicyModules } from "./policy-modules.js";
 import { printResult, withTerminal } from "./terminal.js";
 
@@ -35,7 +27,7 @@ export function define(command: Command): void {
     .option("--repeat <n>", "timed rounds to take the median of (default: 5)")
     .option("--dsn <dsn>", "take settings and, by default, the WAL from this server")
     .option("--sample <size>", "how much WAL to read where --dsn picks the range (default: 512MB)");
-  addJsonFlag(addModelFlags(addDiskFlags(addServerFlags(command)))).action(run);
+  addJsonFlag(addModelFlags(command)).action(run);
   addExample(
     command,
     "lookup /backup/wal --plot lookup.svg",

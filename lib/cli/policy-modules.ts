@@ -6,7 +6,6 @@ import { pathToFileURL } from "node:url";
 import type { Policy } from "../core/bindings/simulate.js";
 import { messageOf, WalaheadError } from "../core/errors.js";
 import type { OwnPolicy } from "../simulate/own-policy.js";
-import type { ServerOptions } from "../simulate/server.js";
 
 const MODULE_FILE = /^(.+\.[cm]?[jt]s)(?::([^:/]*))?$/;
 
@@ -39,10 +38,8 @@ async function load(item: string): Promise<Policy | OwnPolicy> {
 }
 
 /** The flags, with each file in --policy replaced by the policy that it exports. */
-export async function withPolicyModules<Given extends Pick<ServerOptions, "policy">>(
-  flags: Given,
-): Promise<Given> {
-  if (typeof flags.policy !== "string") return flags;
+export async function withPolicyModules<Given extends object>(flags: Given): Promise<Given> {
+  if (!("policy" in flags) || typeof flags.policy !== "string") return flags;
   const items = flags.policy.split(",").map((item) => item.trim());
   return { ...flags, policy: await Promise.all(items.map(load)) };
 }

@@ -9,7 +9,7 @@ import type { AnalyzeResult } from "./analyze-result.js";
 import { listAssumptions } from "./assumptions.js";
 import { nameOf } from "./own-policy.js";
 import type { Standing } from "./remedies.js";
-import { checkReportPath, writeReport } from "./report/file.js";
+import { checkOutputPath, writeReport } from "./report/file.js";
 import { lookAhead } from "./steps.js";
 import { openSubject, type Subject } from "./subject.js";
 import { planSweep, WINDOW_SWEEP } from "./sweeps.js";
@@ -55,7 +55,8 @@ async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeRe
     `modelling ${planned.length + asked.length} recoveries under ${JSON.stringify(conditions)}`,
   );
   const predictionOf = await model.predict([...planned, ...asked]);
-  const policies = asked.map(predictionOf);
+  const { least } = await model.leastIo(conditions);
+  const policies = asked.map((scenario) => ({ ...predictionOf(scenario), least }));
   await subject.addNames(policies.flatMap(({ wasted }) => wasted.byRelation));
 
   const situation = {
@@ -87,7 +88,7 @@ async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeRe
  */
 export async function analyze(wal: Wal, options?: AnalyzeOptions): Promise<AnalyzeResult> {
   const checked = checkOptions(options, analyzeSchema);
-  if (checked.html) await checkReportPath(checked.html, "--html", wal, checked);
+  if (checked.html) await checkOutputPath(checked.html, "--html", wal, checked);
   const subject = await openSubject(wal, checked);
   const result = await predictAll(subject, checked).finally(subject.close);
   if (checked.html) await writeReport(checked.html, result, checked);

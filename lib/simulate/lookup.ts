@@ -10,7 +10,7 @@ import { type AnalyzeOptions, analyzeSchema } from "./analyze-options.js";
 import { listAssumptions } from "./assumptions.js";
 import type { LookupPoint, LookupResult } from "./lookup-result.js";
 import { type CheckedPolicy, nameOf } from "./own-policy.js";
-import { checkReportPath, writeRendered } from "./report/file.js";
+import { checkOutputPath, writeRendered } from "./report/file.js";
 import { openSubject, type Subject } from "./subject.js";
 import { capacitiesOf, REMEMBERING } from "./sweeps.js";
 
@@ -133,7 +133,7 @@ export async function lookup(wal: Wal, options?: LookupOptions): Promise<LookupR
   const runs = planRuns(checked);
   const { plot } = checked;
   if (plot && !/\.svg$|^\/dev\//i.test(plot)) throw optionError("plot", "must name an .svg file");
-  if (plot) await checkReportPath(plot, "--plot", wal, checked);
+  if (plot) await checkOutputPath(plot, "--plot", wal, checked);
   const subject = await openSubject(wal, checked);
   const result = await compare(subject, runs, checked).finally(subject.close);
   if (plot) {

@@ -2,7 +2,10 @@
 
 import { addon } from "../core/addon.js";
 import type {
+  Conditions,
   Decision,
+  FioLog,
+  LeastIo,
   LookUpTiming,
   Prediction,
   Scenario,
@@ -62,6 +65,18 @@ export class Model extends NativeObject {
 
   timeLookUps(structures: string[], repeat: number): Promise<LookUpTiming[]> {
     return runJob(() => addon().timeLookUps(this.handle, structures, repeat), this.#job);
+  }
+
+  leastIo(conditions: Conditions, maxGap = 0): Promise<LeastIo> {
+    const start = () => addon().leastIo(this.handle, { ...conditions, policy: "off" }, maxGap);
+    return runJob(start, this.#job);
+  }
+
+  writeFioLog(scenario: Scenario, output: string): Promise<FioLog> {
+    return runJob(
+      attended(this.#desk, (desk) => addon().writeFioLog(this.handle, scenario, output, desk)),
+      this.#job,
+    );
   }
 
   async *decisions(scenario: Scenario): AsyncGenerator<Decision[]> {

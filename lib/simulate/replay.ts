@@ -1,6 +1,6 @@
 import { tmpdir } from "node:os";
 import { addon } from "../core/addon.js";
-import type { NativeRun, PolicyRun, ReplayResult } from "../core/bindings/simulate.js";
+import type { LeastReads, NativeRun, PolicyRun, ReplayResult } from "../core/bindings/simulate.js";
 import { type Policy, policyKinds } from "../core/bindings/simulate.js";
 import type { SourceRequest } from "../core/bindings/wal.js";
 import { type DiskOptions, diskFigures, diskSchema, warnOfReadahead } from "../core/disk.js";
@@ -78,11 +78,11 @@ function withServerSettings<Request extends SourceRequest & Assuming & Parsed<ty
   return { ...request, ...settings, assumptions: [...assumptions, server] };
 }
 
-function medianRun(policy: Policy, runs: NativeRun[]): PolicyRun {
+function medianRun(policy: Policy, runs: NativeRun[], least: LeastReads): PolicyRun {
   const median = runs.toSorted((a, b) => a.seconds - b.seconds)[
     (runs.length - 1) >> 1
   ] as NativeRun;
-  return { policy, ...median, samples: runs.map((run) => run.seconds) };
+  return { policy, ...median, least, samples: runs.map((run) => run.seconds) };
 }
 
 /**
@@ -106,7 +106,7 @@ export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayR
   });
   const request = withServerSettings(given);
   const desk = PolicyDesk.open(distinctOwn(checked.policy));
-  const { runs, ...result } = await new Input(request)
+  const { runs, least, ...result } = await new Input(request)
     .use((opened) =>
       runJob(
         attended(desk, (own) => addon().replay(opened, own)),
@@ -114,6 +114,6 @@ export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayR
       ),
     )
     .finally(() => desk?.close());
-  const policies = request.policy.map((policy, i) => medianRun(policy, runs[i] ?? []));
+  const policies = request.policy.map((policy, i) => medianRun(policy, runs[i] ?? [], least));
   return assuming({ ...result, policies }, request);
 }

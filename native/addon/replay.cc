@@ -20,6 +20,7 @@ struct Report {
   bool pipelined;
   // By policy, then by repeat.
   std::vector<std::vector<RunResult>> runs;
+  Yardstick yardstick;
 };
 
 ReplayOptions ToReplayOptions(const Fields& fields) {
@@ -67,29 +68,29 @@ Napi::Value ReportToJs(Napi::Env env, const Report& report) {
       .Set("sizesInferred", !report.sizes_known)
       .Set("scratchBytes", report.scratch_bytes)
       .Set("pipeline", report.pipelined)
+      .Set("least", YardstickToJs(env, report.yardstick))
       .Set("runs", ToJsArray(env, report.runs, runs_to_js));
 }
 
 Napi::Value StartReplay(const Napi::CallbackInfo& info) {
   const Fields fields(info[0]);
-  const auto work = [options = ToReplayOptions(fields),
-                     names = fields.Get<std::vector<std::string>>("policy"),
-                     repeat = fields.Get<uint32_t>("repeat"),
-                     desk = ToPolicyDesk(info[1])](Task& task) {
-    Replay replay(options, task);
-    std::vector<std::vector<RunResult>> runs(names.size());
-    // Repeats are interleaved, so that a drifting machine treats all policies alike.
-    for (uint32_t round = 0; round < repeat; ++round) {
-      for (size_t i = 0; i < names.size(); ++i) {
-        const PolicyFactory own = OwnPolicy(desk, names[i]);
-        runs[i].push_back(replay.Run(names[i], own ? own : NamedPolicy(names[i])));
-      }
-    }
-    const Survey& survey = replay.survey();
-    return Report{survey.info().version, survey.start(),       survey.end(),
-                  survey.records(),      survey.sizes_known(), replay.scratch_bytes(),
-                  replay.pipelined(),    std::move(runs)};
-  };
+  const auto work =
+      [options = ToReplayOptions(fields), names = fields.Get<std::vector<std::string>>("policy"),
+       repeat = fields.Get<uint32_t>("repeat"), desk = ToPolicyDesk(info[1])](Task& task) {
+        Replay replay(options, task);
+        std::vector<std::vector<RunResult>> runs(names.size());
+        // Repeats are interleaved, so that a drifting machine treats all policies alike.
+        for (uint32_t round = 0; round < repeat; ++round) {
+          for (size_t i = 0; i < names.size(); ++i) {
+            const PolicyFactory own = OwnPolicy(desk, names[i]);
+            runs[i].push_back(replay.Run(names[i], own ? own : NamedPolicy(names[i])));
+          }
+        }
+        const Survey& survey = replay.survey();
+        return Report{survey.info().version, survey.start(),       survey.end(),
+                      survey.records(),      survey.sizes_known(), replay.scratch_bytes(),
+                      replay.pipelined(),    std::move(runs),      replay.LeastReads()};
+      };
   return StartJob(info.Env(), work, ReportToJs);
 }
 

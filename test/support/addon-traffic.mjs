@@ -71,6 +71,8 @@ for await (const _ of walahead.readWalBatches(pgdata, { rmgr: "Heap" }));
 await dump(pgdata, openSync(`${folder}/dump`, "w"));
 await walahead.replay(pgdata, { engine: "pread" });
 await walahead.analyze(pgdata, { html: `${folder}/report.html` });
+for (const format of ["fio", "oracleGeneral"])
+  await walahead.exportWal(pgdata, { format, output: `${folder}/export` });
 for await (const _ of walahead.prefetchDecisions(pgdata));
 const own = { name: "own", create: (capacity) => new walahead.RecentWindow(capacity) };
 await walahead.lookup(pgdata, { policy: ["hash", own], capacities: [4] });

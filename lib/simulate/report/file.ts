@@ -12,7 +12,7 @@ import type { AnalyzeResult } from "../analyze-result.js";
 const statIfPresent = (path: string) => stat(path).catch(() => undefined);
 
 /** Fails before the work is done, rather than after. */
-export async function checkReportPath(
+export async function checkOutputPath(
   path: string,
   flag: string,
   wal: Wal,
