@@ -10,8 +10,8 @@ import type { Connection } from "./connection.js";
 /** Debian and Ubuntu keep each cluster's settings in <version>/<name> under this. */
 const DEBIAN_SETTINGS = "/etc/postgresql";
 
-/** For data directories that the user has named by their settings, which nothing in them leads back to. */
-const namedConfigFiles = new Map<string, string>();
+/** Those by which the user has named a cluster, latest first: nothing in a data directory leads back to them. */
+let namedConfigFiles: string[] = [];
 
 export const isDataDirectory = (path: string): boolean =>
   existsSync(join(path, "global", "pg_control"));
@@ -26,10 +26,11 @@ function namedIn(configFile: string): string | undefined {
 /** Takes a postgresql.conf, or its folder, for the cluster that it names. Any other path stays. */
 export function resolveCluster(path: string): string {
   const file = basename(path) === "postgresql.conf" ? path : join(path, "postgresql.conf");
-  if (isDataDirectory(path) || !existsSync(file)) return path;
+  // Not only a whole data directory: half a clone has its source's settings, and no pg_control yet.
+  if (existsSync(join(path, "global")) || !existsSync(file)) return path;
   const named = attempt(() => namedIn(file)) ?? dirname(file);
-  if (!isDataDirectory(named)) return named === dirname(file) ? path : named;
-  namedConfigFiles.set(realpathSync(named), resolve(file));
+  if (named === dirname(file) && !isDataDirectory(named)) return path;
+  namedConfigFiles = [...new Set([resolve(file), ...namedConfigFiles])];
   return named;
 }
 
@@ -96,8 +97,7 @@ function debianConfigFile(pgdata: string, root: string): string | undefined {
   const usual = under(root)
     .flatMap(under)
     .map((folder) => join(folder, "postgresql.conf"));
-  const named = attempt(() => namedConfigFiles.get(realpathSync(pgdata)));
-  return [named ?? [], usual].flat().find((file) => attempt(() => namesPgdata(file)));
+  return [...namedConfigFiles, ...usual].find((file) => attempt(() => namesPgdata(file)));
 }
 
 /**

@@ -5,7 +5,7 @@ import { formatBytes, formatCount } from "../core/format.js";
 import { formatLsn } from "../core/lsn.js";
 import { BLOCK_BYTES, GB, MB } from "../core/units.js";
 import { freeMemory } from "../linux/free-memory.js";
-import { configuresDirectIo, DIRECT_IO_WARNING } from "../postgres/direct-io.js";
+import { DIRECT_IO_WARNING } from "../postgres/direct-io.js";
 import type { Observation, ServerWatch } from "../postgres/watch.js";
 import type { WarningKind } from "./follow-status.js";
 
@@ -29,55 +29,63 @@ export const PREFETCH_REMINDER =
   `If you turned it off for walahead, turn it back on: ${RESTORE_PREFETCH}`;
 
 export interface Circumstances {
+  seen: Observation;
+  watch: ServerWatch;
   /** walahead-restore supplies the server. */
   hasSpool: boolean;
   /** The server's own prefetcher is at work. */
   prefetches: boolean;
+  /** It reads past the page cache, or is set to. */
+  directIo: boolean;
 }
 
 export class Advisor {
   /** The conditions that hold now. */
   readonly active = new Set<WarningKind>();
-  readonly #watch: ServerWatch;
   readonly #warn: (message: string, kind: WarningKind) => void;
   readonly #saidAt = new Map<WarningKind, number>();
-  readonly #directIoConfigured: boolean;
   #positionKnownAt = performance.now();
   #evictions = { blocks: 0, at: Number.NEGATIVE_INFINITY };
   #segment = 0n;
   #sawBeyondSegment = true;
   #blindSegments = 0;
 
-  constructor(pgdata: string, watch: ServerWatch, warn: (text: string, kind: WarningKind) => void) {
-    this.#watch = watch;
+  constructor(warn: (text: string, kind: WarningKind) => void) {
     this.#warn = warn;
-    this.#directIoConfigured = configuresDirectIo(pgdata);
   }
 
-  /** Says that a condition holds, or with no message that it does not. */
-  set(kind: WarningKind, message: string | false | undefined): void {
-    if (!message) return void this.active.delete(kind);
-    if (this.active.has(kind)) return;
+  /** What held for one data directory says nothing of the next. */
+  forgetCluster(): void {
+    this.active.clear();
+    this.#positionKnownAt = performance.now();
+    this.#evictions.at = Number.NEGATIVE_INFINITY;
+    this.#sawBeyondSegment = true;
+    this.#blindSegments = 0;
+  }
+
+  /** Says that a condition holds, or with no message that it does not. True if it has warned. */
+  set(kind: WarningKind, message: string | false | undefined): boolean {
+    if (!message) this.active.delete(kind);
+    if (!message || this.active.has(kind)) return false;
     this.active.add(kind);
     const now = performance.now();
-    if (now - (this.#saidAt.get(kind) ?? -REPEAT_MS) < REPEAT_MS) return;
+    if (now - (this.#saidAt.get(kind) ?? -REPEAT_MS) < REPEAT_MS) return false;
     this.#saidAt.set(kind, now);
     this.#warn(message, kind);
+    return true;
   }
 
   /** `plan` is undefined while no planner is at work. */
   review(
-    seen: Observation,
+    { seen, watch, hasSpool, prefetches, directIo }: Circumstances,
     plan: ReadAheadStatus | undefined,
-    { hasSpool, prefetches }: Circumstances,
   ): void {
-    const { refusal } = this.#watch.session;
-    const directIo = seen.state !== "primary" && (seen.directIo ?? this.#directIoConfigured);
+    const { refusal } = watch.session;
     this.set("direct-io", directIo && DIRECT_IO_WARNING);
     this.set("no-connection", refusal && `${refusal} Going on without SQL meanwhile.`);
     this.set("unknown-position", this.#unknownPosition(seen));
     this.set("small-horizon", plan && smallHorizon(plan));
-    this.set("no-wal-ahead", plan && !hasSpool && this.#noWalAhead(seen, plan));
+    this.set("no-wal-ahead", plan && !hasSpool && this.#noWalAhead(seen, watch, plan));
     this.set("restore-failing", plan && this.#restoreFailing(seen, plan));
     this.set("prefetch-waste", plan && prefetches && prefetchWaste(seen, plan));
     this.set("evictions", plan && this.#lostPages(plan));
@@ -105,13 +113,17 @@ export class Advisor {
   }
 
   /** A server that fetches its segments one by one leaves none in pg_wal to read ahead in. */
-  #noWalAhead({ position, control }: Observation, plan: ReadAheadStatus): string | undefined {
+  #noWalAhead(
+    { position, control }: Observation,
+    watch: ServerWatch,
+    plan: ReadAheadStatus,
+  ): string | undefined {
     const size = BigInt(control.segmentSize);
     const segment = position / size;
     if (segment !== this.#segment) {
       this.#blindSegments = this.#sawBeyondSegment ? 0 : this.#blindSegments + 1;
       // A streaming standby that has caught up has nothing ahead either, and that is well.
-      if (this.#blindSegments >= BLIND_SEGMENTS && this.#watch.stream().streams !== false) {
+      if (this.#blindSegments >= BLIND_SEGMENTS && watch.stream().streams !== false) {
         this.#blindSegments = 0;
       }
       this.#segment = segment;

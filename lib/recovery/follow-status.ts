@@ -26,7 +26,7 @@ export interface FollowTotals {
 
 export interface FollowStatus extends FollowTotals, RecoveryProgress {
   state: ServerState;
-  /** For a stopped server or a primary, the redo point. */
+  /** For a stopped server or a primary, the redo point. With no data directory, this and `timeline` are 0. */
   replayLsn: bigint;
   /** Where `replayLsn` comes from. */
   source: PositionSource;
@@ -51,7 +51,7 @@ export interface FollowStatus extends FollowTotals, RecoveryProgress {
 
 export interface FollowEvent {
   /** Later versions may add kinds. */
-  kind: "state" | "source" | "timeline" | "settings" | "metrics" | "reminder";
+  kind: "directory" | "state" | "source" | "timeline" | "settings" | "metrics" | "reminder";
   /** In words for a person. */
   message: string;
 }

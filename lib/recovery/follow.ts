@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { warnOfReadahead } from "../core/disk.js";
 import { jobSchema, throwIfAborted } from "../core/job.js";
 import { callback, checkOptions, integer, optionError, text } from "../core/options.js";
@@ -40,7 +41,8 @@ export const followSchema = {
 
 /**
  * Reads ahead of a recovering server until `signal` is aborted, and resolves with the last status.
- * It rejects only if it cannot begin, or if a callback throws; other failures are warnings.
+ * It waits for a data directory that is missing, empty or half copied. It rejects only if it cannot
+ * begin, or if a callback throws; other failures are warnings.
  */
 export async function follow(options: FollowOptions): Promise<FollowStatus> {
   const checked = checkOptions(options, followSchema);
@@ -70,7 +72,8 @@ export async function follow(options: FollowOptions): Promise<FollowStatus> {
 
   const onEvent = guarded(checked.onEvent);
   const follower: Follower = new Follower({
-    request: readAheadRequest(checked),
+    // Our own working directory may be the one that is replaced.
+    request: readAheadRequest({ ...checked, pgdata: checked.pgdata && resolve(checked.pgdata) }),
     dsn: checked.dsn,
     maxCache: checked.maxCache,
     signal: ending.signal,

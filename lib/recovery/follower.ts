@@ -1,28 +1,24 @@
 // Watches a server, and steers the read planner from what it sees. The planner has its own thread,
-// so a slow query never leaves the disk idle.
+// so a slow query never leaves the disk idle. The data directory may come and go, as when a standby
+// is cloned anew.
 
-import type { ReadAheadRequest } from "../core/bindings/planner.js";
 import { messageOf } from "../core/errors.js";
 import { Bell, Renewed } from "../core/timing.js";
 import { defaultMaxCache } from "../linux/free-memory.js";
 import { explainCluster, explainPosition } from "../postgres/explain-watch.js";
-import { aimOf } from "../postgres/recovery-target.js";
-import { type RedoSettings, readRedoSettings } from "../postgres/redo-settings.js";
-import { type Observation, ServerWatch } from "../postgres/watch.js";
+import { whyUnfinished } from "../postgres/unfinished-directory.js";
 import { SQL_PATIENCE_MS } from "../status/evidence.js";
-import type { RestoreStatus } from "../supply/spool-status.js";
-import { configuresRestore, readRestoreStatus } from "../supply/spool-status.js";
+import { UNKNOWN_PROGRESS } from "../status/progress.js";
 import { Advisor, PREFETCH_REMINDER } from "./advisor.js";
-import { BorrowedCommand } from "./borrowed-command.js";
-import { explainMaxCache, explainPlan, explainTaken, Narrator, OUTGROWN } from "./explain.js";
+import { explainMaxCache, explainPlan, Narrator, OUTGROWN } from "./explain.js";
 import {
   changesBetween,
   type FollowEvent,
   type FollowStatus,
   type WarningKind,
 } from "./follow-status.js";
-import { type Orders, PlannerKeeper } from "./planner-keeper.js";
-import { ProgressKeeper } from "./progress-keeper.js";
+import { type ClusterOptions, FollowedCluster } from "./followed-cluster.js";
+import { PlannerKeeper } from "./planner-keeper.js";
 
 /** A busy planner learns the position this often. */
 const STEP_MS = 50;
@@ -32,13 +28,12 @@ const CAUGHT_UP_POLL_MS = 200;
 const IDLE_POLL_MS = 500;
 /** Replay that has not moved for this long is at rest. */
 const AT_REST_MS = 2000;
-/** The server's settings files are read again this often. */
-const RENEWAL_MS = 2000;
+const MEMORY_RENEWAL_MS = 10_000;
 
-export interface FollowerOptions {
-  request: ReadAheadRequest;
-  dsn?: string;
-  maxCache?: number;
+/** 0 is no server's LSN, and no server's timeline. */
+const NOWHERE = { state: "stopped", position: 0n, source: "control", timeline: 0 } as const;
+
+export interface FollowerOptions extends ClusterOptions {
   signal: AbortSignal;
   /** These must not throw. */
   onEvent(event: FollowEvent): void;
@@ -49,45 +44,31 @@ export interface FollowerOptions {
 
 export class Follower {
   readonly #options: FollowerOptions;
-  readonly #watch: ServerWatch;
   readonly #advisor: Advisor;
   readonly #narrator: Narrator;
   readonly #planner: PlannerKeeper;
-  readonly #progress: ProgressKeeper;
-  readonly #borrowed: BorrowedCommand;
   readonly #bell = new Bell();
-  /** What was last said to be taken from the cluster. */
-  #taken: string | undefined;
-  #seen: Observation;
+  readonly #defaultMaxCache = new Renewed(defaultMaxCache, MEMORY_RENEWAL_MS);
+  /** Undefined while the data directory cannot be read. */
+  #cluster: FollowedCluster | undefined;
+  /** What was last said of why. */
+  #absence: string | undefined;
   #movedAt = performance.now();
-  #restore: RestoreStatus | null;
-  /** Only at our start. A server that stops later may be making way for an unmount. */
-  #warmsStoppedServer: boolean;
-  /** Why the data directory cannot be read. */
-  #trouble: string | undefined;
-  readonly #defaultMaxCache = new Renewed(defaultMaxCache, 5 * RENEWAL_MS);
-  readonly #settings: Renewed<RedoSettings> = new Renewed(
-    () => readRedoSettings(this.#options.request.pgdata, this.#seen.control.version),
-    RENEWAL_MS,
-  );
-  readonly #expectsSpool = new Renewed(
-    () => configuresRestore(this.#options.request.pgdata),
-    RENEWAL_MS,
-  );
 
-  /** Throws if there is no data directory to follow. */
+  /** Throws if there is no data directory to follow, and no sign that one is on its way. */
   constructor(options: FollowerOptions) {
-    const { request, dsn, onWarning, onVerbose } = options;
+    const { request, onWarning, onVerbose } = options;
     this.#options = options;
-    this.#watch = new ServerWatch(request.pgdata, { dsn, assumeVersion: request.assumeVersion });
-    this.#seen = this.#watch.observe();
-    this.#warmsStoppedServer = this.#seen.state === "stopped";
-    this.#restore = readRestoreStatus(request.pgdata, null);
-    this.#advisor = new Advisor(request.pgdata, this.#watch, onWarning);
-    this.#progress = new ProgressKeeper(request, this.#watch, this.#seen, options.signal);
-    this.#borrowed = new BorrowedCommand(request.pgdata);
+    this.#advisor = new Advisor(onWarning);
     this.#narrator = new Narrator(onVerbose);
     this.#planner = new PlannerKeeper({ onWarning, onVerbose });
+    // Asked before and after, since the directory may be finished, or removed, in between.
+    const wasUnfinished = whyUnfinished(request.pgdata);
+    try {
+      this.#cluster = new FollowedCluster(options, this.#narrator);
+    } catch (error) {
+      if (!wasUnfinished && !whyUnfinished(request.pgdata)) throw error;
+    }
   }
 
   /** Returns once the signal has been aborted, and everything is closed. */
@@ -95,40 +76,40 @@ export class Follower {
     const { signal, onEvent } = this.#options;
     signal.addEventListener("abort", () => this.#bell.ring(), { once: true });
     try {
-      this.#explain();
-      await this.#planner.direct(this.#orders());
-      changesBetween(undefined, this.#seen).forEach((event) => void onEvent(event));
+      if (this.#cluster) await this.#begin(this.#cluster);
+      else await this.#look();
       await this.#keepWatching();
-      if (this.#seen.sample?.recoveryPrefetch === "off") {
+      if (this.#cluster?.seen.sample?.recoveryPrefetch === "off") {
         onEvent({ kind: "reminder", message: PREFETCH_REMINDER });
       }
     } finally {
       await this.#planner.direct(undefined);
-      await this.#progress.close();
-      this.#watch.close();
+      await this.#cluster?.close();
     }
   }
 
   status(): FollowStatus {
-    const { state, position, source, timeline, sample } = this.#seen;
+    const cluster = this.#cluster;
+    const { state, position, source, timeline } = cluster?.seen ?? NOWHERE;
     const { plan, totals, failures } = this.#planner;
     const beyondReplay = (lsn: bigint): number => Math.max(0, Number(lsn - position));
-    const received = sample?.receiveLsn === undefined ? null : beyondReplay(sample.receiveLsn);
+    const receiveLsn = cluster?.seen.sample?.receiveLsn;
+    const received = receiveLsn === undefined ? null : beyondReplay(receiveLsn);
     return {
-      ...this.#progress.progress,
+      ...(cluster?.progress ?? { ...UNKNOWN_PROGRESS, phase: "stopped" }),
       state,
       replayLsn: position,
       source,
       timeline,
       // With no WAL arriving, a lag of 0 would say that all is well.
-      lagBytes: received === 0 && !this.#watch.stream().streams ? null : received,
+      lagBytes: received === 0 && !cluster?.watch.stream().streams ? null : received,
       aheadBytes: plan ? beyondReplay(plan.warmedLsn) : 0,
       ...totals,
       pendingBlocks: plan?.pendingBlocks ?? 0,
       horizonBytes: plan?.horizonBytes ?? this.#currentMaxCache(),
-      idle: plan?.idle ?? !this.#hasWork(),
+      idle: plan?.idle ?? !cluster?.hasWork,
       failures,
-      restore: this.#restore,
+      restore: cluster?.restore ?? null,
       warnings: [...this.#advisor.active],
     };
   }
@@ -138,74 +119,97 @@ export class Follower {
     while (!signal.aborted) {
       // Sleeping first lets the planner begin before pg is loaded.
       await this.#bell.wait(this.#pollInterval());
-      if (!signal.aborted) await this.#askServer();
+      if (!signal.aborted && this.#cluster) await this.#askServer(this.#cluster);
       if (signal.aborted) return;
-      this.#look();
-      await this.#planner.direct(this.#orders());
-      await this.#progress.look(this.#seen, this.#planner.plan);
+      await this.#look();
       onLook();
     }
   }
 
-  async #askServer(): Promise<void> {
+  async #askServer({ watch }: FollowedCluster): Promise<void> {
     let isWaiting = true;
     const patience = this.#bell.wait(SQL_PATIENCE_MS);
-    void this.#watch.refresh().then(() => isWaiting && this.#bell.ring());
+    void watch.refresh().then(() => isWaiting && this.#bell.ring());
     await patience;
     isWaiting = false;
   }
 
-  #look(): void {
-    const before = this.#seen;
+  /** Any file may vanish between two reads, so no error here ends `follow`. */
+  async #look(): Promise<void> {
+    const { request, onEvent } = this.#options;
     try {
-      this.#seen = this.#watch.observe();
-      this.#trouble = undefined;
+      if (this.#cluster && (await this.#lookAgain(this.#cluster))) return;
+      await this.#letGo();
+      this.#cluster = new FollowedCluster(this.#options, this.#narrator);
+      this.#absence = undefined;
+      this.#advisor.forgetCluster();
+      const { version, systemId } = this.#cluster.seen.control;
+      const found = `PostgreSQL ${version}, system identifier ${systemId}`;
+      onEvent({ kind: "directory", message: `${request.pgdata} now holds ${found}` });
+      await this.#begin(this.#cluster);
     } catch (error) {
-      // The data directory may be gone for a while, as when a standby is being cloned anew.
-      const { position, timeline, control } = before;
-      this.#seen = { state: "stopped", source: "control", position, timeline, control };
-      this.#watch.close();
-      this.#trouble = `${messageOf(error)} Waiting for it.`;
+      await this.#letGo();
+      this.#reportAbsence(error);
     }
-    const now = this.#seen;
+  }
+
+  /** Warnings are rationed, but each new reason belongs in the log. */
+  #reportAbsence(error: unknown): void {
+    const { request, onEvent } = this.#options;
+    const unfinished = whyUnfinished(request.pgdata);
+    const message = unfinished
+      ? `${request.pgdata} ${unfinished}. Waiting for a cluster there; unless one is being cloned or restored, check --pgdata.`
+      : `${messageOf(error)} Waiting for it.`;
+    const hasWarned = this.#advisor.set("failure", message);
+    if (!hasWarned && message !== this.#absence) onEvent({ kind: "directory", message });
+    this.#absence = message;
+  }
+
+  async #begin(cluster: FollowedCluster): Promise<void> {
+    this.#explain(cluster);
+    await this.#planner.direct(cluster.orders());
+    changesBetween(undefined, cluster.seen).forEach((event) => void this.#options.onEvent(event));
+  }
+
+  /** False if the data directory has been replaced. */
+  async #lookAgain(cluster: FollowedCluster): Promise<boolean> {
+    const { onEvent } = this.#options;
+    const before = cluster.seen;
+    this.#planner.poll();
+    if (!cluster.look(this.#planner.plan)) return false;
+    const now = cluster.seen;
     if (now.position !== before.position || now.state !== before.state) {
       this.#movedAt = performance.now();
     }
-    // A server that has started may have been given settings on its command line.
-    if (now.startup !== before.startup || now.source !== before.source) this.#settings.forget();
-    this.#planner.poll();
-    if (now.state !== "stopped" || this.#planner.plan?.idle) this.#warmsStoppedServer = false;
-    for (const event of changesBetween(before, now)) this.#options.onEvent(event);
-    this.#restore = readRestoreStatus(this.#options.request.pgdata, this.#restore);
-    this.#takeFromCluster();
-    this.#advisor.set("failure", this.#trouble ?? this.#planner.failure);
-    this.#advisor.review(now, this.#planner.plan, {
-      hasSpool: this.#restore !== null,
-      prefetches: this.#hasWork() && this.#prefetches(),
-    });
-    this.#explain();
+    // What failed before the server started may have been a copy that was not whole yet.
+    if (now.state !== before.state) this.#planner.retryAtOnce();
+    for (const event of changesBetween(before, now)) onEvent(event);
+    const taken = cluster.takeSettings();
+    if (taken) onEvent({ kind: "settings", message: taken });
+    this.#advisor.set("failure", this.#planner.failure);
+    this.#advisor.review(cluster.circumstances(), this.#planner.plan);
+    this.#explain(cluster);
+    await this.#planner.direct(cluster.orders());
+    await cluster.renewProgress(this.#planner.plan);
+    return true;
   }
 
-  #takeFromCluster(): void {
-    if (!this.#hasWork()) return;
-    const { request, onEvent } = this.#options;
-    const settings = this.#settings.get();
-    const isBlind = request.paths.length === 1 && request.restoreCommand === undefined;
-    const restores = isBlind && !this.#expectsSpool.get() && this.#progress.isRestoring;
-    this.#borrowed.review(
-      this.#seen,
-      restores ? settings.restoreCommand : undefined,
-      this.#progress.progress.cause,
-    );
-    const message = explainTaken(settings, this.#seen.control, request.timeline, this.#borrowed);
-    if (message !== this.#taken) onEvent({ kind: "settings", message });
-    this.#taken = message;
+  /** Files that stayed open would keep the space of a removed directory from its successor. */
+  async #letGo(): Promise<void> {
+    const cluster = this.#cluster;
+    if (!cluster) return;
+    await this.#planner.direct(undefined);
+    await cluster.close();
+    this.#cluster = undefined;
+    this.#advisor.forgetCluster();
+    const stop = changesBetween(cluster.seen, { ...cluster.seen, state: "stopped" });
+    for (const event of stop) this.#options.onEvent(event);
   }
 
-  #explain(): void {
+  #explain({ seen, watch }: FollowedCluster): void {
     const { request, maxCache } = this.#options;
-    this.#narrator.tell("cluster", explainCluster(request.pgdata, this.#seen));
-    this.#narrator.tell("position", explainPosition(this.#seen, this.#watch.session.refusal));
+    this.#narrator.tell("cluster", explainCluster(request.pgdata, seen));
+    this.#narrator.tell("position", explainPosition(seen, watch.session.refusal));
     this.#narrator.tell("memory", explainMaxCache(this.#currentMaxCache(), maxCache !== undefined));
     const { plan } = this.#planner;
     if (plan) this.#narrator.tell("plan", explainPlan(plan));
@@ -213,72 +217,14 @@ export class Follower {
   }
 
   #pollInterval(): number {
-    if (!this.#hasWork()) return IDLE_POLL_MS;
+    if (!this.#cluster?.hasWork) return IDLE_POLL_MS;
     const { plan, isBackingOff } = this.#planner;
     if (!plan) return isBackingOff ? IDLE_POLL_MS : STEP_MS;
     if (!plan.idle) return STEP_MS;
     if (performance.now() - this.#movedAt > AT_REST_MS) return IDLE_POLL_MS;
-    const isBehind = plan.scannedLsn - this.#seen.position > this.#seen.control.segmentSize;
+    const { position, control } = this.#cluster.seen;
+    const isBehind = plan.scannedLsn - position > control.segmentSize;
     return plan.horizonFull || isBehind ? STEP_MS : CAUGHT_UP_POLL_MS;
-  }
-
-  #hasWork(): boolean {
-    const { state, directIo } = this.#seen;
-    // With direct I/O our reads would only take the disk's time from the server.
-    return state === "stopped" ? this.#warmsStoppedServer : state === "recovering" && !directIo;
-  }
-
-  #orders(): Orders | undefined {
-    if (!this.#hasWork()) return undefined;
-    const { request, maxCache } = this.#options;
-    const { position, source, timeline, control } = this.#seen;
-    const settings = this.#settings.get();
-    const { sharedBuffers, lookahead, syncs, isStandby } = settings;
-    const aim = aimOf(settings, control);
-    const restoreCommand = this.#restoreCommand();
-    const wanted = {
-      timeline: request.timeline ?? aim.timeline,
-      timelineIsClusters: request.timeline === undefined,
-      recoveryTarget: aim.target?.inWal,
-    };
-    return {
-      request: { ...request, ...wanted, restoreCommand, maxCache, sharedBuffers },
-      course: {
-        position,
-        vaguePosition: source !== "sql",
-        lookahead: this.#prefetches() ? lookahead : 0,
-        syncsAtEnd: syncs && !isStandby,
-      },
-      // Past a timeline switch, a planner may have read abandoned WAL.
-      identity: [
-        control.systemId,
-        timeline,
-        sharedBuffers,
-        restoreCommand,
-        wanted.timeline,
-        aim.target?.text,
-      ].join(),
-    };
-  }
-
-  /** Until replay is seen, the files may not yet hold the server's command line. */
-  #prefetches(): boolean {
-    const { source, sample } = this.#seen;
-    if (sample) return (sample.recoveryPrefetch ?? "off") !== "off";
-    return source !== "control" && this.#settings.get().prefetches;
-  }
-
-  /** The spool of walahead-restore lies in pg_wal, where the planner finds it like any other WAL. */
-  #restoreCommand(): string | undefined {
-    const given = this.#options.request.restoreCommand;
-    if (this.#restore) return undefined;
-    if (given === undefined) return this.#borrowed.command;
-    if (!this.#expectsSpool.get()) return given;
-    this.#narrator.tell(
-      "fetching",
-      "the server uses walahead-restore, so --restore-command is not run",
-    );
-    return undefined;
   }
 
   #currentMaxCache(): number {

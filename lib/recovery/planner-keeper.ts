@@ -51,6 +51,10 @@ export class PlannerKeeper {
     return !this.#retry.isOver;
   }
 
+  retryAtOnce(): void {
+    this.#retry.reset();
+  }
+
   poll(): void {
     this.plan = this.#running?.readAhead.status();
     // A failure may lie far ahead in the WAL, so the first good steps prove little.

@@ -2,11 +2,11 @@
 
 import { describe, expect, it } from "vitest";
 import { runCli } from "../support/cli.js";
-import { tempFolder } from "../support/temp.js";
+import { folderWith } from "../support/temp.js";
 
 describe.each(["warm", "follow"])("%s with bad input", (command) => {
   it("names a folder that is no data directory, or no archive", async () => {
-    const folder = tempFolder();
+    const folder = folderWith({ "main/PG_VERSION": 18 });
     const noCluster = await runCli([command, "--pgdata", folder]);
     expect(noCluster).toMatchObject({ status: 1, stdout: "" });
     expect(noCluster.stderr).toContain(`${folder} is not a data directory`);

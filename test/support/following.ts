@@ -70,15 +70,16 @@ export const OWN_PID_NAMESPACE = ["--pid", "--kill-child", "--mount-proc"];
 export const canHideProcesses = spawnSync("unshare", [...OWN_PID_NAMESPACE, "true"]).status === 0;
 
 export type LoggedStatus = Omit<FollowStatus, "replayLsn"> & { replayLsn: string };
+type Followed = Pick<Cluster, "dataDir" | "log">;
 type Line = { event: string; message: string; kind?: string };
 
 /** `walahead follow --json` beside a cluster, as the role `watcher`, until the test ends. */
 export class Following {
   readonly child: Child;
-  readonly #cluster: Cluster;
+  readonly #cluster: Followed;
 
   constructor(
-    cluster: Cluster,
+    cluster: Followed,
     flags: string[] = [],
     options: LaunchOptions & { hideProcesses?: boolean } = {},
   ) {

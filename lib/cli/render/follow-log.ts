@@ -31,7 +31,7 @@ function describe(status: FollowStatus): string {
   const lag = lagBytes === null ? "" : `, lag ${formatBytes(lagBytes)}`;
   const progress = status.etaSeconds ? ` (${progressText(status)})` : "";
   const server = {
-    stopped: "no server",
+    stopped: status.timeline === 0 ? "no data directory" : "no server",
     primary: "not in recovery",
     recovering: `replay at ${formatLsn(replayLsn)}${progress}${lag}, ${formatBytes(aheadBytes)} of WAL prepared`,
   };
