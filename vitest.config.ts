@@ -2,12 +2,15 @@ import { defineConfig } from "vitest/config";
 
 const MINUTE = 60_000;
 
-// The install checks compile the addon several times, so they run only when asked for.
+// The install checks compile the addon several times, and the recipes need tools of their own, so
+// they run only when asked for.
+const ON_REQUEST = ["install", "recipes"];
+
 export default defineConfig(({ mode }) => ({
   test: {
-    include: [mode === "install" ? "test/install/*.test.ts" : "test/!(install)/*.test.ts"],
-    testTimeout: (mode === "install" ? 15 : 2) * MINUTE,
-    hookTimeout: 2 * MINUTE,
+    include: [`test/${ON_REQUEST.includes(mode) ? mode : `!(${ON_REQUEST.join("|")})`}/*.test.ts`],
+    testTimeout: (ON_REQUEST.includes(mode) ? 15 : 2) * MINUTE,
+    hookTimeout: (mode === "recipes" ? 5 : 2) * MINUTE,
     maxWorkers: 2,
     // A command that is given no cluster must not find one that matters.
     env: { PGDATA: "/nonexistent/pgdata" },

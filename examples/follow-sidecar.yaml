@@ -3,7 +3,7 @@
 #   kubectl patch statefulset postgres --patch-file follow-sidecar.yaml
 #
 # That restarts the pods. Change the names, paths and user id to match yours.
-# This file has not been run on Kubernetes.
+# docs/recipes.md says what has been tested.
 spec:
   template:
     spec:

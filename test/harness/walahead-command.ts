@@ -11,7 +11,7 @@ import { Child, type LaunchOptions } from "./postgres/processes.js";
 export const WALAHEAD_BIN = fileURLToPath(new URL("../../bin/walahead.js", import.meta.url));
 
 /** Another user may be unable to reach this checkout. The copy is removed at exit. */
-function readableCopy(): string {
+export function readableWalahead(): string {
   const { path } = temporaryFolder("runtime");
   copyRuntime(path);
   execFileSync("chmod", ["-R", "a+rX", path]);
@@ -33,6 +33,6 @@ export function walaheadRestore(): string {
 }
 
 export function spawnWalahead(args: readonly string[], options: LaunchOptions = {}): Child {
-  const bin = options.account ? readableCopy() : WALAHEAD_BIN;
+  const bin = options.account ? readableWalahead() : WALAHEAD_BIN;
   return new Child(process.execPath, [bin, ...args], options);
 }

@@ -21,24 +21,27 @@ import { loadedBytes } from "./page-cache.js";
 export const PAGES = 2000;
 export const TABLE_BYTES = PAGES * 8192;
 
+export const TABLES = [
+  "create table touched (id int, n int, filler char(900)) with (fillfactor = 10)",
+  `insert into touched select id, 0, '' from generate_series(1, ${PAGES}) id`,
+  "create table untouched with (fillfactor = 10) as table touched",
+];
+/** Changes every page of `touched`, in about 2 MB of WAL. */
+export const TOUCH_EVERY_PAGE =
+  "update touched set n = n + 1, filler = repeat(md5(random()::text), 28)";
+
 /** A stopped cluster with both tables and the role `watcher`. Its WAL has no page images. */
 export async function makeTemplate(installation: Installation): Promise<Cluster> {
   const settings = { full_page_writes: false, autovacuum: false, wal_keep_size: "1GB" };
   const cluster = await Cluster.create(installation, { segmentMb: 1, settings });
   await cluster.start();
-  await cluster.execute(
-    "create role watcher login",
-    "create table touched (id int, n int, filler char(900)) with (fillfactor = 10)",
-    `insert into touched select id, 0, '' from generate_series(1, ${PAGES}) id`,
-    "create table untouched with (fillfactor = 10) as table touched",
-  );
+  await cluster.execute("create role watcher login", ...TABLES);
   await cluster.stop();
   return cluster;
 }
 
-/** Changes every page of `touched`, in about 2 MB of WAL. */
 export async function touchEveryPage(primary: Cluster): Promise<void> {
-  await primary.sql("update touched set n = n + 1, filler = repeat(md5(random()::text), 28)");
+  await primary.sql(TOUCH_EVERY_PAGE);
 }
 
 /** A commit, at which a standby with an apply delay stops. */
@@ -80,12 +83,14 @@ export class Following {
 
   constructor(
     cluster: Followed,
-    flags: string[] = [],
+    /** Or a `follow --json` that has been started in another way. */
+    flags: string[] | Child = [],
     options: LaunchOptions & { hideProcesses?: boolean } = {},
   ) {
     const args = ["follow", "--pgdata", cluster.dataDir, "--json", "--status-interval", "0"];
     const env = { PATH: process.env.PATH, PGUSER: "watcher", ...options.env };
-    if (options.hideProcesses) {
+    if (flags instanceof Child) this.child = flags;
+    else if (options.hideProcesses) {
       const command = [...OWN_PID_NAMESPACE, process.execPath, WALAHEAD_BIN, ...args, ...flags];
       this.child = new Child("unshare", command, { env, stopSignal: "SIGKILL" });
       onTestFinished(this.child.stopSync);

@@ -30,6 +30,8 @@ export interface StartOptions {
   wait?: boolean;
   /** More arguments for `postgres`. They override the socket's folder, the port and the addresses. */
   args?: string[];
+  /** More variables, for the commands that it runs. */
+  env?: NodeJS.ProcessEnv;
 }
 
 const SUPERUSER = "postgres";
@@ -141,11 +143,11 @@ export class Cluster {
     await waitFor("the settings to be read", async () => (await loadTime()) !== before);
   }
 
-  async start({ cgroup, wait = true, args: more = [] }: StartOptions = {}): Promise<this> {
+  async start({ cgroup, wait = true, args: more = [], env }: StartOptions = {}): Promise<this> {
     if (this.running) throw new Error(`the server of ${this.dataDir} is already running`);
     const args = ["-D", this.dataDir, "-k", this.folder, "-p", String(PORT), "-h", "", ...more];
     const output = openSync(this.logFile, "a");
-    this.#server = this.spawnTool("postgres", args, { cgroup, output, stopSignal: "SIGQUIT" });
+    this.#server = this.spawnTool("postgres", args, { cgroup, env, output, stopSignal: "SIGQUIT" });
     closeSync(output);
     if (wait) await this.waitUntilReady();
     return this;
