@@ -9,7 +9,6 @@ import { checkOptions, flag, type Lsn, lsn, optionError } from "../core/options.
 import { defaultMaxCache } from "../linux/free-memory.js";
 import { configuresDirectIo, DIRECT_IO_WARNING } from "../postgres/direct-io.js";
 import { explainCluster } from "../postgres/explain-watch.js";
-import { readRedoSettings } from "../postgres/redo-settings.js";
 import { type Observation, ServerWatch } from "../postgres/watch.js";
 import { fromCluster } from "../wal/from-cluster.js";
 import { explainMaxCache, explainPlan, Narrator } from "./explain.js";
@@ -158,7 +157,7 @@ export async function warm(options: WarmOptions): Promise<WarmResult> {
   checked.onVerbose?.(explainCluster(request.pgdata, seen));
   checked.onVerbose?.(explainMaxCache(maxCache, checked.maxCache !== undefined));
 
-  const { sharedBuffers } = readRedoSettings(request.pgdata, seen.control.version);
+  const sharedBuffers = request.clusterSettings?.sharedBuffers;
   const startedAt = performance.now();
   const status = await passToEnd(
     { ...request, maxCache, sharedBuffers, reach: maxCache, walIsFinal: seen.state === "stopped" },

@@ -19,6 +19,11 @@ export interface Assuming {
   assumptions?: string[];
 }
 
+export interface WithCluster extends Assuming {
+  /** Given a cluster that can be read: its settings, so that nobody reads them again. */
+  clusterSettings?: RedoSettings;
+}
+
 interface Cluster {
   pgdata: string;
   control: Control;
@@ -94,7 +99,9 @@ const isWalByName = ({ paths }: SourceRequest): boolean =>
   paths.every((path) => isFolder(path) || /^[\dA-F]{24}|\.tar\b/i.test(basename(path)));
 
 /** What the user gave stands. A cluster that cannot be read is left for the reader to report. */
-export function fromCluster<Request extends SourceRequest>(request: Request): Request & Assuming {
+export function fromCluster<Request extends SourceRequest>(
+  request: Request,
+): Request & WithCluster {
   const pgdata = clusterIn(request);
   const control = pgdata && attempt(() => readControl(pgdata, request.assumeVersion));
   if (!pgdata || !control) return request;
@@ -108,7 +115,10 @@ export function fromCluster<Request extends SourceRequest>(request: Request): Re
     ...parts.flatMap((part) => part.assumed ?? []),
   ];
   const fields = parts.map(({ took: _, assumed: __, ...rest }) => rest);
-  return Object.assign({ ...request }, ...fields, { assumptions });
+  return Object.assign({ ...request }, ...fields, {
+    assumptions,
+    clusterSettings: cluster.settings,
+  });
 }
 
 /** A result, with what its request rests on. */
