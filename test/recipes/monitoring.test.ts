@@ -6,7 +6,13 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { signalRecovery, waitUntilOpen } from "../harness/postgres/archives.js";
 import { Cluster, copyForServer, run } from "../harness/postgres/index.js";
-import { contentsOf, evictFile, fileOf, touchEveryPage } from "../support/following.js";
+import {
+  commitSomething,
+  contentsOf,
+  evictFile,
+  fileOf,
+  touchEveryPage,
+} from "../support/following.js";
 import { makeSource, type Source } from "../support/restoring.js";
 import { disposeAfterTest } from "../support/servers.js";
 import { freePort, Host, installation } from "./host.js";
@@ -92,7 +98,7 @@ it("sees a standby pause, catch up, and lose its primary", async () => {
   // Once its primary is gone, it goes back and forth between this and its stream.
   const settings = { restore_command: `sleep 1; cp ${source.archive}/%f %p`, archive_mode: false };
   const standby = await disposeAfterTest(await primary.standby({ settings })).start();
-  await touchEveryPage(primary);
+  await commitSomething(primary);
   await standby.waitForReceipt(await primary.currentLsn());
   const file = await fileOf(primary, "touched");
   await standby.sql("select pg_wal_replay_pause()");

@@ -26,6 +26,7 @@ function configure({ dataDir, folder: socketFolder, port }: Cluster, more?: stri
 function target(more?: string): Cluster {
   const cluster = disposeAfterTest(Cluster.attach(installation, dataDir));
   configure(cluster, more);
+  host.env.PGBACKREST_DELTA = "y";
   return cluster;
 }
 
@@ -56,14 +57,14 @@ it.each(["", "[global]\narchive-async=y\nprocess-max=2"])(
 
 it("restores every transaction with the option in pgbackrest.conf", async () => {
   const restored = target(manual.config);
-  await host.run("pgbackrest --stanza=main --delta restore");
+  await host.run("pgbackrest --stanza=main restore");
   expect(await recover(host, restored)).toBe(contents);
   await expectFetchedAhead(restored);
 });
 
 it("restores every transaction with the line of docs/restore.md", async () => {
   const restored = target();
-  await host.run("pgbackrest --stanza=main --delta restore");
+  await host.run("pgbackrest --stanza=main restore");
   appendFileSync(join(dataDir, "postgresql.auto.conf"), restoreSetting("pgBackRest"));
   expect(await recover(host, restored)).toBe(contents);
   await expectFetchedAhead(restored);
