@@ -57,6 +57,7 @@ export class Advisor {
   /** What held for one data directory says nothing of the next. */
   forgetCluster(): void {
     this.active.clear();
+    this.#saidAt.delete("failure");
     this.#positionKnownAt = performance.now();
     this.#evictions.at = Number.NEGATIVE_INFINITY;
     this.#sawBeyondSegment = true;

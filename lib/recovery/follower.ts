@@ -153,7 +153,7 @@ export class Follower {
     }
   }
 
-  /** Warnings are rationed, but each new reason belongs in the log. */
+  /** It is one warning, but each new reason belongs in the log. */
   #reportAbsence(error: unknown): void {
     const { request, onEvent } = this.#options;
     const unfinished = whyUnfinished(request.pgdata);
