@@ -148,6 +148,7 @@ describeNewestServer("follow", (installation) => {
       process.kill(following.child.pid, "SIGCONT");
     }
     await following.until((s) => s.source === "sql" && needed(s) >= needed(before) + PAGES);
+    expect(following.child.stdout).toContain(`now holds PostgreSQL ${installation.major}`);
     expect(following.openFiles().filter((path) => path.includes(".old"))).toEqual([]);
     expect((await following.child.stop()).status).toBe(0);
   });
