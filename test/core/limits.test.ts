@@ -9,7 +9,7 @@ it.for<[string, () => unknown]>([
   ["window with a capacity from 1 to 4194304", () => replay("wal", { policy: "window:0" })],
   ["merged with a capacity from 1 to 4194304", () => replay("wal", { policy: "merged:4194305" })],
   ["off with no capacity", () => replay("wal", { policy: "off:4" })],
-  ["from 1 to 65536", () => analyze("wal", { sweep: `window=${MANY}` })],
+  ["from 1 to 4194304", () => analyze("wal", { sweep: `window=${MANY}` })],
   ["from 0 to 1000", () => analyze("wal", { sweep: `io-concurrency=${MANY}` })],
   ["from 1 to 4194304", () => new RecentHash(MANY)],
   ["from 1 to 4194304", () => new RecentWindow(MANY)],
