@@ -8,7 +8,8 @@ namespace walahead {
 
 BufferPool::BufferPool(Storage& storage, uint32_t capacity, Frames frames)
     : storage_(storage), directory_(capacity) {
-  if (frames == Frames::kReal) frames_.emplace(capacity).PreferHugePages();
+  if (frames != Frames::kNone) frames_.emplace(capacity).PreferHugePages();
+  if (frames == Frames::kOnReuse) lender_.emplace();
 }
 
 void BufferPool::Reserve(uint64_t pages) {
@@ -28,12 +29,12 @@ BufferId BufferPool::Claim(PageId page) {
   const BufferId buffer = directory_.ChooseVictim();
   WriteBack(buffer);
   directory_.Assign(buffer, page);
+  if (lender_) lender_->Lend(buffer, directory_);
   return buffer;
 }
 
 template <typename Read>
-BufferId BufferPool::Fill(PageId page, Read read) {
-  const BufferId buffer = Claim(page);
+BufferId BufferPool::Fill(BufferId buffer, Read read) {
   try {
     if (read(frame(buffer))) return buffer;
   } catch (...) {
@@ -45,14 +46,22 @@ BufferId BufferPool::Fill(PageId page, Read read) {
 }
 
 BufferId BufferPool::Load(PageId page) {
-  return Fill(page, [&](std::byte* into) {
+  return Fill(Claim(page), [&](std::byte* into) {
     storage_.Read(page, into);
     return true;
   });
 }
 
 BufferId BufferPool::LoadIfCached(PageId page) {
-  return Fill(page, [&](std::byte* into) { return storage_.ReadIfCached(page, into); });
+  return Fill(Claim(page), [&](std::byte* into) { return storage_.ReadIfCached(page, into); });
+}
+
+void BufferPool::Recall(BufferId buffer) {
+  lender_->Give(buffer);
+  Fill(buffer, [&](std::byte* into) {
+    storage_.Read(directory_[buffer].page, into);
+    return true;
+  });
 }
 
 void BufferPool::Discard(Extent extent) {

@@ -5,6 +5,7 @@
 
 #include "base/page_memory.h"
 #include "storage/buffer_directory.h"
+#include "storage/frame_lender.h"
 #include "storage/storage.h"
 
 namespace walahead {
@@ -13,8 +14,14 @@ namespace walahead {
 // pinned.
 class BufferPool {
  public:
-  // Over a modelled disk, pages have no contents.
-  enum class Frames { kReal, kNone };
+  enum class Frames {
+    kReal,
+    // Over a modelled disk, pages have no contents.
+    kNone,
+    // As in frame_lender.h, over a kernel's cache that makes a second read cheap. The pool has the
+    // same hits and misses, but a buffer that Find gives may need Recall.
+    kOnReuse,
+  };
 
   BufferPool(Storage& storage, uint32_t capacity, Frames frames = Frames::kReal);
 
@@ -35,8 +42,17 @@ class BufferPool {
   // As Load, but kNoBuffer if the read would have to wait for the device.
   BufferId LoadIfCached(PageId page);
 
+  bool NeedsRecall(BufferId buffer) const {
+    return lender_ && lender_->FrameOf(buffer) == FrameLender::kNoFrame;
+  }
+  // Reads the buffer's page again, into a frame that it keeps. If that throws, the page is dropped.
+  void Recall(BufferId buffer);
+
   // Null if the pool has no frames.
-  std::byte* frame(BufferId buffer) const { return frames_ ? frames_->page(buffer) : nullptr; }
+  std::byte* frame(BufferId buffer) const {
+    if (!frames_) return nullptr;
+    return frames_->page(lender_ ? lender_->FrameOf(buffer) : buffer);
+  }
 
   void MarkDirty(BufferId buffer) { directory_[buffer].dirty = true; }
   void Pin(BufferId buffer) { ++directory_[buffer].pins; }
@@ -53,11 +69,12 @@ class BufferPool {
  private:
   void WriteBack(BufferId buffer);
   template <typename Read>
-  BufferId Fill(PageId page, Read read);
+  BufferId Fill(BufferId buffer, Read read);
 
   Storage& storage_;
   BufferDirectory directory_;
   std::optional<PageMemory> frames_;
+  std::optional<FrameLender> lender_;
 };
 
 }  // namespace walahead
