@@ -43,6 +43,8 @@ export class BatchRing<Batch extends { readonly length: number }> extends Native
   readonly #held = new Map<number, Batch>();
   /** Those that it has let go, until the source has been told. */
   readonly #released: Batch[] = [];
+  /** What `release` first threw during the current call. */
+  #failure: { error: unknown } | undefined;
   #closed = false;
 
   constructor(source: BatchSource<Batch>, options?: BatchRingOptions) {
@@ -119,8 +121,10 @@ export class BatchRing<Batch extends { readonly length: number }> extends Native
   }
 
   readonly #load: Load = (from, forward) => {
-    if (this.#closed) return undefined;
     const neighbour = from === null ? undefined : this.#held.get(from);
+    // One call passes over any number of empty batches, which must not wait for its end.
+    if (neighbour?.length === 0) this.#release();
+    if (this.#closed) return undefined;
     const batch = this.#source.load(neighbour, forward ? "forward" : "backward");
     if (batch === undefined || batch === null) return undefined;
     const { length } = batch;
@@ -139,18 +143,22 @@ export class BatchRing<Batch extends { readonly length: number }> extends Native
     if (this.#held.delete(id)) this.#released.push(batch as Batch);
   };
 
-  /** Runs after the native call, so that a `release` that throws cannot interrupt the ring. */
-  #tellSource(): void {
-    if (this.#closed) for (const id of this.#held.keys()) this.#letGo(id);
-    if (this.#released.length === 0) return;
-    const errors: unknown[] = [];
+  /** Keeps an error for later, so that a `release` that throws cannot interrupt the ring. */
+  #release(): void {
     for (const batch of this.#released.splice(0)) {
       try {
         this.#source.release?.(batch);
       } catch (error) {
-        errors.push(error);
+        this.#failure ??= { error };
       }
     }
-    if (errors.length > 0) throw errors[0];
+  }
+
+  #tellSource(): void {
+    if (this.#closed) for (const id of this.#held.keys()) this.#letGo(id);
+    if (this.#released.length > 0) this.#release();
+    const failure = this.#failure;
+    this.#failure = undefined;
+    if (failure) throw failure.error;
   }
 }
