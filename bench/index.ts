@@ -1,12 +1,11 @@
 // Index scans with and without prefetching, beside a real PostgreSQL 18 and fio on the same files.
 
 import { Option } from "commander";
-import { type ScanOptions, scanIndex } from "../lib/index.js";
-import { countMergeJoin } from "../lib/index-scan/scan.js";
+import { type JoinOptions, joinIndexes, type ScanOptions, scanIndex } from "../lib/index.js";
 import { benchDir } from "../test/harness/disks/bench-dir.js";
 import { evict, preload } from "../test/harness/disks/device.js";
 import { Cluster, requireInstallation, run } from "../test/harness/postgres/index.js";
-import { PLAIN_INDEX_SCANS } from "../test/harness/postgres/index-scans.js";
+import { onlyPlans } from "../test/harness/postgres/index-scans.js";
 import {
   benchmarkCommand,
   listOption,
@@ -14,7 +13,7 @@ import {
   repeatOption,
   runBenchmark,
 } from "./support/command.js";
-import { filesOf, INDEX_CASES, type IndexCase, SET_UP } from "./support/index-cases.js";
+import { type Files, filesOf, INDEX_CASES, type IndexCase, SET_UP } from "./support/index-cases.js";
 import {
   type Column,
   formatCount,
@@ -50,7 +49,9 @@ interface Sample {
   seconds: number;
   rows?: number;
   heapReads?: number;
+  heapHits?: number;
   indexReads?: number;
+  ioWaitSeconds?: number;
   distance?: number;
   resets?: number;
 }
@@ -68,11 +69,16 @@ const COLUMNS: Column<Row>[] = [
   { title: "limit", cell: (row) => formatCount(row.limit) },
   { title: "contender", cell: (row) => row.contender, align: "left" },
   { title: "ms", cell: (row) => (row.seconds * 1000).toFixed(1) },
+  {
+    title: "I/O ms",
+    cell: (row) => (row.ioWaitSeconds ? (row.ioWaitSeconds * 1000).toFixed(1) : "-"),
+  },
   { title: "spread", cell: (row) => formatPercent(row.spread) },
   { title: "vs postgres", cell: (row) => formatRatio(row.timesPostgres) },
   { title: "of fio", cell: (row) => formatPercent(row.shareOfFio) },
   { title: "rows", cell: (row) => formatCount(row.rows) },
   { title: "heap", cell: (row) => formatCount(row.heapReads) },
+  { title: "hits", cell: (row) => formatCount(row.heapHits) },
   { title: "index", cell: (row) => formatCount(row.indexReads) },
   { title: "distance", cell: (row) => row.distance?.toFixed(1) ?? "-" },
   { title: "resets", cell: (row) => formatCount(row.resets) },
@@ -104,7 +110,7 @@ const options = benchmarkCommand("bench:index", "Time index scans against Postgr
     json?: boolean;
   }>();
 
-async function prepareCache(files: ScanOptions[], cache: Setting["cache"]): Promise<void> {
+async function prepareCache(files: Files[], cache: Setting["cache"]): Promise<void> {
   await (cache === "warm" ? preload : evict)(...files.map(({ heap }) => heap));
   await (cache === "all-cold" ? evict : preload)(...files.map(({ index }) => index));
 }
@@ -112,9 +118,10 @@ async function prepareCache(files: ScanOptions[], cache: Setting["cache"]): Prom
 /** Like walahead, the server starts with none of the pages in its own buffers. */
 async function timeServer(
   cluster: Cluster,
-  { query, scans }: IndexCase,
+  { query, scans, options: { join, indexOnly } = {} }: IndexCase,
   limit?: number,
 ): Promise<Sample> {
+  await cluster.sql(onlyPlans({ indexOnly, nestedLoop: join === "anti" }));
   for (const name of scans.flat()) {
     await cluster.sql("select pg_buffercache_evict_relation($1)", [name]);
   }
@@ -125,23 +132,24 @@ async function timeServer(
 }
 
 async function timeWalahead(
-  files: ScanOptions[],
-  variant: Partial<ScanOptions>,
+  files: Files[],
+  variant: Partial<Omit<JoinOptions, "onRows">>,
   limit?: number,
 ): Promise<Sample> {
-  const common = { keyType: "int4", ioConcurrency: options.depth, ...variant } as const;
-  const [first, second] = files.map((side) => ({ ...side, ...common })) as [
-    ScanOptions,
-    ScanOptions?,
-  ];
-  const join = second && (await countMergeJoin(first, second));
-  const scan = join?.inner ?? (await scanIndex({ ...first, limit, limitHint: options.limitHint }));
-  const { seconds, rows } = join ?? scan;
-  const { heapReads, indexReads, prefetch } = scan;
+  const [outer, inner] = files as [Files, Files?];
+  const { depth: ioConcurrency, limitHint } = options;
+  const first = { ...outer, keyType: "int4", ioConcurrency, limit, limitHint, ...variant } as const;
+  const join =
+    inner && (await joinIndexes({ ...first, innerIndex: inner.index, innerHeap: inner.heap }));
+  const scan = join?.inner ?? (await scanIndex(first));
+  const { seconds, ioWaitSeconds, rows } = join ?? scan;
+  const { heapReads, heapHits, indexReads, prefetch } = scan;
   return {
     seconds,
+    ioWaitSeconds,
     rows,
     heapReads,
+    heapHits,
     indexReads,
     distance: prefetch.distance,
     resets: prefetch.resets,
@@ -166,7 +174,8 @@ async function measure(cluster: Cluster, setting: Setting): Promise<Row[]> {
     await prepareCache(files, setting.cache);
     if (contender === "postgres") return timeServer(cluster, indexCase, setting.limit);
     if (contender === "fio") return timeFio(files[0]?.heap as string);
-    return timeWalahead(files, VARIANTS[contender as keyof typeof VARIANTS], setting.limit);
+    const variant = VARIANTS[contender as keyof typeof VARIANTS];
+    return timeWalahead(files, { ...variant, ...indexCase.options }, setting.limit);
   });
   if (new Set(samples.flat().flatMap(({ rows }) => rows ?? [])).size > 1) {
     throw new Error(`the contenders disagree on the number of rows in case ${setting.case}`);
@@ -181,7 +190,7 @@ async function measure(cluster: Cluster, setting: Setting): Promise<Row[]> {
     return {
       ...setting,
       contender,
-      ...samples[i]?.[0],
+      ...samples[i]?.toSorted((a, b) => a.seconds - b.seconds)[options.repeat >> 1],
       seconds,
       spread,
       timesPostgres,
@@ -193,7 +202,7 @@ async function measure(cluster: Cluster, setting: Setting): Promise<Row[]> {
 function* settings(): Generator<Setting> {
   for (const name of options.cases) {
     for (const cache of options.caches) {
-      for (const limit of name === "join" ? ["none"] : options.limits) {
+      for (const limit of INDEX_CASES[name].scans.length > 1 ? ["none"] : options.limits) {
         yield { case: name, cache, limit: limit === "none" ? undefined : Number(limit) };
       }
     }
@@ -209,7 +218,7 @@ await runBenchmark(async () => {
   try {
     progress("Building the tables ...");
     await cluster.start();
-    await cluster.execute(...SET_UP, PLAIN_INDEX_SCANS);
+    await cluster.execute(...SET_UP);
     // Left to the kernel, this write-back would compete with the first cases.
     await run("sync", ["--file-system", cluster.dataDir]);
     const rows: Row[] = [];

@@ -4,6 +4,9 @@ export { type PageCacheOptions, type PageCacheResult, pageCache } from "./cache/
 export type { CachedFile, PageCacheAction } from "./core/bindings/cache.js";
 export type {
   IndexRows,
+  JoinMethod,
+  JoinResult,
+  JoinRows,
   PrefetchStats,
   ScanResult,
   StreamPage,
@@ -41,6 +44,7 @@ export {
   type BatchRingOptions,
   type BatchSource,
 } from "./index-scan/batch-ring.js";
+export { type JoinOptions, joinIndexes } from "./index-scan/join.js";
 export { type BlockSource, ReadStream } from "./index-scan/read-stream.js";
 export { type ScanOptions, scanIndex } from "./index-scan/scan.js";
 export type { ReadStreamOptions } from "./index-scan/stream-options.js";

@@ -1,6 +1,6 @@
 // The tables and queries of bench:index, for the server and for walahead alike.
 
-import type { ScanOptions } from "../../lib/index.js";
+import type { JoinOptions } from "../../lib/index.js";
 import type { Cluster } from "../../test/harness/postgres/index.js";
 import { relationFile } from "../../test/harness/postgres/index-scans.js";
 
@@ -19,14 +19,20 @@ export const SET_UP = [
   `create index big_tag on big (tag) where ${ONE_PER_PAGE}`,
   "create index small_tag on small (tag)",
   "vacuum (freeze, analyze) big, small",
+  // Takes one page in four out of the visibility map, and leaves no dead row to be marked.
+  "create table touched as select * from big",
+  `create index touched_random on touched (shuffled) where ${ONE_PER_PAGE}`,
+  "vacuum (freeze, analyze) touched",
+  "begin; delete from touched where id % 244 = 1; rollback",
   "checkpoint",
 ];
 
 export interface IndexCase {
-  /** Gives `pad`, which only the heap has. */
+  /** Gives `pad`, which only the heap has, unless the scan is index-only. */
   query: string;
-  /** Each an index and its table. Two make a merge join: outer, then inner. */
+  /** Each an index and its table. Two make a join: outer, then inner. */
   scans: [index: string, heap: string][];
+  options?: Pick<JoinOptions, "join" | "indexOnly">;
 }
 
 export const INDEX_CASES = {
@@ -43,10 +49,26 @@ export const INDEX_CASES = {
       ["big_tag", "big"],
     ],
   },
+  anti: {
+    query: `select pad from small where not exists
+              (select from big where big.tag = small.tag and ${ONE_PER_PAGE}) order by tag`,
+    scans: [
+      ["small_tag", "small"],
+      ["big_tag", "big"],
+    ],
+    options: { join: "anti" },
+  },
+  "index-only": {
+    query: `select shuffled from touched where ${ONE_PER_PAGE} order by shuffled`,
+    scans: [["touched_random", "touched"]],
+    options: { indexOnly: true },
+  },
 } satisfies Record<string, IndexCase>;
 
-export async function filesOf(cluster: Cluster, { scans }: IndexCase): Promise<ScanOptions[]> {
-  const files: ScanOptions[] = [];
+export type Files = Pick<JoinOptions, "index" | "heap">;
+
+export async function filesOf(cluster: Cluster, { scans }: IndexCase): Promise<Files[]> {
+  const files: Files[] = [];
   for (const [index, heap] of scans) {
     files.push({
       index: await relationFile(cluster, index),

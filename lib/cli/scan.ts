@@ -1,41 +1,49 @@
 import { once } from "node:events";
 import { type Command, Option } from "commander";
-import type { IndexRows } from "../core/bindings/index-scan.js";
+import type { IndexRows, JoinRows } from "../core/bindings/index-scan.js";
 import { required } from "../core/options.js";
-import { type ScanOptions, scanIndex } from "../index-scan/scan.js";
+import { type JoinOptions, joinIndexes } from "../index-scan/join.js";
+import { scanIndex } from "../index-scan/scan.js";
 import { addExample, addJsonFlag, type Flags } from "./flags.js";
-import { renderScan } from "./render/scan.js";
+import { renderJoin, renderScan } from "./render/scan.js";
 import { printResult, withTerminal } from "./terminal.js";
 
-async function printTids({ blocks, offsets, keys, nulls }: IndexRows, signal: AbortSignal) {
+const tidOf = ({ blocks, offsets }: IndexRows, i: number) => `(${blocks[i]},${offsets[i]})`;
+
+async function printTids({ outer, inner }: JoinRows, withKeys: boolean, signal: AbortSignal) {
   let lines = "";
-  for (let i = 0; i < blocks.length; i++) {
-    const key = keys ? `\t${nulls?.[i] ? "\\N" : keys[i]}` : "";
-    lines += `(${blocks[i]},${offsets[i]})${key}\n`;
+  for (let i = 0; i < outer.blocks.length; i++) {
+    const partner = inner ? `\t${tidOf(inner, i)}` : "";
+    const key = withKeys ? `\t${outer.nulls?.[i] ? "\\N" : outer.keys?.[i]}` : "";
+    lines += `${tidOf(outer, i)}${partner}${key}\n`;
   }
   if (!process.stdout.write(lines)) await once(process.stdout, "drain", { signal });
 }
 
-async function run(flags: Flags<ScanOptions> & { tids?: boolean; keys?: boolean }): Promise<void> {
-  const { tids, keys, ...rest } = flags;
+type ScanFlags = Flags<Omit<JoinOptions, "onRows">> & { tids?: boolean; keys?: boolean };
+
+async function run({ tids, keys = false, ...flags }: ScanFlags): Promise<void> {
+  const isJoin = Object.keys(flags).some((name) => name === "join" || name.startsWith("inner"));
   if (!tids && !keys) {
-    const result = await withTerminal(rest, scanIndex);
-    return printResult(result, flags.json, renderScan);
+    return isJoin
+      ? printResult(await withTerminal(flags, joinIndexes), flags.json, renderJoin)
+      : printResult(await withTerminal(flags, scanIndex), flags.json, renderScan);
   }
   if (keys) required(flags.keyType, "keyType");
-  // No progress bar, which would be drawn among the lines.
-  await withTerminal(rest, (options) => {
-    const onRows = (rows: IndexRows) =>
-      printTids(keys ? rows : { ...rows, keys: undefined }, options.signal);
-    return scanIndex({ ...options, onProgress: undefined, onRows });
+  await withTerminal(flags, async (given) => {
+    // No progress bar, which would be drawn among the lines.
+    const options = { ...given, onProgress: undefined };
+    const onRows = (rows: JoinRows) => printTids(rows, keys, options.signal);
+    if (isJoin) await joinIndexes({ ...options, onRows });
+    else await scanIndex({ ...options, onRows: (outer) => onRows({ outer }) });
   });
 }
 
 export function define(command: Command): void {
   command
     .description(
-      "Read a B-tree index in order, and the heap page of each TID, with prefetching. " +
-        "Row visibility is not judged. The files are opened read-only.",
+      "Read a B-tree index in order, and the heap page of each TID, with prefetching; " +
+        "or join two such scans. The files are opened read-only.",
     )
     .requiredOption("--index <file>", "the index's file, as pg_relation_filepath() names it")
     .requiredOption("--heap <file>", "its table's file")
@@ -45,9 +53,20 @@ export function define(command: Command): void {
     .option("--min <key>", "the lowest key; needs --key-type")
     .option("--max <key>", "the highest key; needs --key-type")
     .option("--include-dead", "also give items that are marked dead, as a hot standby does")
+    .option("--index-only", "read only the heap pages that are not all-visible")
+    .option("--visibility", "give only visible rows (default with --index-only, and in a join)")
+    .option("--no-visibility", "give every row that the index holds")
+    .option("--pgdata <dir>", "the cluster, for pg_xact (default: the one that --heap lies in)")
+    .option("--join <method>", "join with --inner-index: merge (default), nested-loop or anti")
+    .option("--inner-index <file>", "the index of a join's inner side")
+    .option("--inner-heap <file>", "its table's file")
+    .option("--inner-key-type <type>", "its first column's type (default: --key-type)")
+    .option("--inner-index-only", "as --index-only, for the inner side")
+    .option("--inner-unique", "merge without mark and restore, as for EXPLAIN's Inner Unique")
+    .option("--inner-limit <n>", "the most rows from each rescan of a nested loop")
     .option("--no-prefetch", "read each heap page only when it is wanted")
     .option("--no-yield", "let the look-ahead read as many leaves as it has room for")
-    .option("--no-limit-hint", "do not tell the look-ahead about --limit")
+    .option("--no-limit-hint", "do not tell the look-ahead about a limit")
     .option("--io-concurrency <n>", "reads in flight (default: 32)")
     .option("--engine <name>", "how reads are started: fadvise (default) or pread")
     .option("--direct", "read past the kernel's cache, with the pread engine")
@@ -61,5 +80,8 @@ export function define(command: Command): void {
     command,
     "scan --index base/5/16390 --heap base/5/16384",
     "scan --index base/5/16390 --heap base/5/16384 --key-type int4 --min 100 --max 199 --tids",
+    "scan --index base/5/16390 --heap base/5/16384 --index-only",
+    "scan --index base/5/16390 --heap base/5/16384 --key-type int4 --join anti " +
+      "--inner-index base/5/16402 --inner-heap base/5/16396",
   );
 }

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { addon } from "../core/addon.js";
 import type { PrefetchStats, SourceState, StreamPage } from "../core/bindings/index-scan.js";
 import { WalaheadError } from "../core/errors.js";
@@ -17,8 +18,8 @@ const MAX_CALLS_AT_ONCE = 16384;
 
 /**
  * Reads the 8 kB pages of a file in the order in which a function names them, with reads started
- * ahead of need. A block that repeats the one before it is skipped. The file is opened read-only,
- * and continues in `path.1`, `path.2` and so on after each 1 GB, as PostgreSQL's do.
+ * ahead of need. A block that repeats the one before it is skipped. The file is opened read-only.
+ * One of exactly 1 GB continues in `path.1`, `path.2` and so on, as PostgreSQL's do.
  */
 export class ReadStream extends NativeObject implements AsyncIterable<StreamPage> {
   readonly #source: BlockSource;
@@ -36,7 +37,7 @@ export class ReadStream extends NativeObject implements AsyncIterable<StreamPage
     const source = callback<BlockSource>()(nextBlock, "nextBlock");
     const parsed = checkOptions(options, streamSchema);
     const checksums = parsed.checksums ?? false;
-    const request = { ...streamRequest(parsed), path: text(path, "path"), checksums };
+    const request = { ...streamRequest(parsed), path: resolve(text(path, "path")), checksums };
     super(addon().openStream(request));
     this.#source = source;
   }
@@ -76,7 +77,10 @@ export class ReadStream extends NativeObject implements AsyncIterable<StreamPage
     this.#last = undefined;
   }
 
-  /** Forgets every block that the source has named, and asks it anew, even after its end. */
+  /**
+   * Forgets every block that the source has named, and asks it anew, even after its end. Pages are
+   * then read from the file as it is now.
+   */
   reset(): void {
     this.#requireIdle();
     addon().resetStream(this.handle);

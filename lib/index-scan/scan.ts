@@ -2,8 +2,10 @@ import { addon } from "../core/addon.js";
 import type {
   IndexRows,
   JoinResult,
+  JoinRows,
   ScanRequest,
   ScanResult,
+  SideRequest,
 } from "../core/bindings/index-scan.js";
 import { closeHandle } from "../core/handle.js";
 import { type JobOptions, jobSchema, runJob } from "../core/job.js";
@@ -43,6 +45,12 @@ export interface ScanOptions extends ReadStreamOptions, JobOptions {
   max?: number | bigint | string;
   /** Also gives the items that are marked dead, as a hot standby would. */
   includeDead?: boolean;
+  /** Reads only the heap pages that the visibility map, `<heap>_vm`, does not call all-visible. */
+  indexOnly?: boolean;
+  /** Gives only the rows that a new query would see. On by default with `indexOnly`, and in joins. */
+  visibility?: boolean;
+  /** The cluster whose `pg_xact` tells what is visible. By default, the one that `heap` lies in. */
+  pgdata?: string;
   /** Gives `onRows` copies of the heap pages. */
   pages?: boolean;
   /** Gets the rows in order, and may keep them. If it returns a promise, the scan waits. */
@@ -57,7 +65,7 @@ const key: Parser<bigint> = (value, name) => {
   return reject(name, `a whole number from ${-(2n ** 63n)} to ${2n ** 63n - 1n}`, value, rightType);
 };
 
-const schema = {
+export const scanSchema = {
   index: text,
   heap: text,
   backward: flag,
@@ -69,15 +77,23 @@ const schema = {
   min: key,
   max: key,
   includeDead: flag,
+  indexOnly: flag,
+  visibility: flag,
+  pgdata: text,
   pages: flag,
   onRows: callback<(rows: IndexRows) => unknown>(),
   ...streamSchema,
   ...jobSchema,
 };
 
-function scanRequest(options: Parsed<typeof schema>): ScanRequest {
+type ParsedScan = Omit<Parsed<typeof scanSchema>, "onRows">;
+
+export function sideRequest(options: ParsedScan): SideRequest {
   if ((options.min ?? options.max) !== undefined && !options.keyType) {
     throw optionError("keyType", "is required for a range of keys", TypeError);
+  }
+  if (options.pages && options.indexOnly) {
+    throw optionError("pages", "cannot be given by an index-only scan", TypeError);
   }
   return {
     ...options,
@@ -87,24 +103,22 @@ function scanRequest(options: Parsed<typeof schema>): ScanRequest {
     backward: options.backward ?? false,
     ioConcurrency: options.prefetch === false ? 0 : options.ioConcurrency,
     limitHint: options.limitHint === false ? undefined : options.limit,
-    rows: options.onRows !== undefined,
-    pages: options.pages ?? false,
+    visibility: options.visibility ?? options.indexOnly ?? false,
   };
 }
 
-/**
- * Reads a B-tree index in order, and the heap page of each TID, prefetching the latter. The files
- * are opened read-only. Row visibility is not judged: TIDs of deleted rows come too, until vacuum.
- */
-export async function scanIndex(options: ScanOptions): Promise<ScanResult> {
-  const parsed = checkOptions(options, schema);
-  const request = scanRequest(parsed);
+/** The result is a `JoinResult` if the request has a `join`. */
+export async function runScan(
+  request: Omit<ScanRequest, "rows" | "pages">,
+  options: ParsedScan,
+  onRows: ((rows: JoinRows) => unknown) | undefined,
+): Promise<ScanResult | JoinResult> {
   const native = addon();
-  const scan = native.openScan(request);
+  const scan = native.openScan({ ...request, rows: !!onRows, pages: options.pages ?? false });
   try {
     for (;;) {
-      const { rows, result } = await runJob(() => native.continueScan(scan), parsed);
-      if (rows.blocks.length > 0) await parsed.onRows?.(rows);
+      const { result, ...rows } = await runJob(() => native.continueScan(scan), options);
+      if (rows.outer.blocks.length > 0) await onRows?.(rows);
       if (result) return result;
     }
   } finally {
@@ -112,11 +126,12 @@ export async function scanIndex(options: ScanOptions): Promise<ScanResult> {
   }
 }
 
-/** Counts the pairs with equal keys in two ascending indexes, by mark and restore. Not public. */
-export async function countMergeJoin(outer: ScanOptions, inner: ScanOptions): Promise<JoinResult> {
-  const request = (side: ScanOptions): ScanRequest => {
-    required(side.keyType, "keyType");
-    return scanRequest(checkOptions(side, schema));
-  };
-  return runJob(() => addon().mergeJoin(request(outer), request(inner)), outer);
+/**
+ * Reads a B-tree index in order, and the heap page of each TID, prefetching the latter. The files
+ * are opened read-only. Without `visibility` or `indexOnly`, TIDs of deleted rows come too.
+ */
+export async function scanIndex(options: ScanOptions): Promise<ScanResult> {
+  const { onRows, ...parsed } = checkOptions(options, scanSchema);
+  const request = { ...sideRequest(parsed), limit: parsed.limit };
+  return (await runScan(request, parsed, onRows && (({ outer }) => onRows(outer)))) as ScanResult;
 }

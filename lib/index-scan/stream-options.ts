@@ -11,7 +11,7 @@ export interface ReadStreamOptions {
   engine?: "fadvise" | "pread";
   /** Reads past the kernel's cache, with the `pread` engine. */
   direct?: boolean;
-  /** The buffer pool, 128MB by default. Memory is taken only as pages are read. */
+  /** The buffer pool, 128MB by default. Memory is taken only as pages are used again. */
   sharedBuffers?: Size;
   /**
    * Refuses a page that carries a checksum and does not match it. On by default in `scanIndex`,

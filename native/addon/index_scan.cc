@@ -1,11 +1,11 @@
-// Index scans and merge joins over real files.
+// Index scans and joins over real files.
 #include "index/index_scan.h"
 
 #include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "addon/stream_options.h"
 #include "base/clock.h"
-#include "index/merge_join.h"
+#include "index/index_join.h"
 
 namespace walahead::addon {
 namespace {
@@ -13,8 +13,6 @@ namespace {
 // One batch of rows for JavaScript ends at either limit.
 constexpr size_t kBatchRows = 32768;
 constexpr size_t kBatchPages = 128;
-// Rows between two looks at the task, which take a lock.
-constexpr uint64_t kProgressRows = 256;
 
 int64_t ToKey(Napi::Value value, int64_t fallback) {
   if (value.IsUndefined()) return fallback;
@@ -32,6 +30,9 @@ IndexScanOptions ToScanOptions(const Fields& fields) {
   fields.Read("ioConcurrency", options.io_concurrency);
   fields.Read("limitHint", options.limit_hint);
   fields.Read("yield", options.yield);
+  fields.Read("indexOnly", options.index_only);
+  fields.Read("visibility", options.judge_visibility);
+  fields.Read("pgdata", options.pgdata);
 
   BtreeOptions& btree = options.btree;
   fields.Read("includeDead", btree.include_dead);
@@ -48,59 +49,108 @@ IndexScanOptions ToScanOptions(const Fields& fields) {
   return options;
 }
 
-struct Figures {
-  uint64_t rows;
-  uint64_t index_reads;
-  ReadStreamStats stream;
-  double seconds;
+struct JoinRequest {
+  IndexScanOptions inner;
+  JoinOptions options;
 };
 
-Figures FiguresOf(const IndexScan& scan, double started) {
-  return {scan.rows(), scan.index().pages_read(), scan.stats(), MonotonicSeconds() - started};
+std::optional<JoinRequest> ToJoinRequest(Napi::Value value) {
+  if (value.IsUndefined()) return std::nullopt;
+  const Fields fields(value);
+  JoinRequest join{.inner = ToScanOptions(Fields(fields["inner"]))};
+  join.inner.revisits = true;
+  const auto method = fields.Get<std::string>("method");
+  if (method == "nested-loop") join.options.method = JoinMethod::kNestedLoop;
+  if (method == "anti") join.options.method = JoinMethod::kAnti;
+  fields.Read("innerUnique", join.options.inner_unique);
+  fields.Read("innerLimit", join.options.inner_limit);
+  return join;
 }
 
-Napi::Value FiguresToJs(Napi::Env env, const Figures& figures) {
-  return JsObject(env)
-      .Set("rows", figures.rows)
-      .Set("heapReads", figures.stream.pages_read)
-      .Set("indexReads", figures.index_reads)
-      .Set("seconds", figures.seconds)
-      .Set("prefetch", StreamStatsToJs(env, figures.stream));
-}
-
-// IndexRows in lib/core/bindings/index-scan.ts. The last batch also has the figures.
-struct RowBatch {
+// IndexRows in lib/core/bindings/index-scan.ts.
+struct Rows {
   std::vector<uint32_t> blocks;
   std::vector<uint16_t> offsets;
   std::vector<int64_t> keys;
   std::vector<uint8_t> nulls;
   std::vector<uint8_t> pages;
   std::vector<uint32_t> page_starts;
+
+  bool full() const {
+    return blocks.size() >= kBatchRows || pages.size() >= kBatchPages * kBlockSize;
+  }
+};
+
+Napi::Value RowsToJs(Napi::Env env, const Rows& rows) {
+  JsObject object(env);
+  object.Set("blocks", ToTypedArray<uint32_t>(env, rows.blocks))
+      .Set("offsets", ToTypedArray<uint16_t>(env, rows.offsets));
+  if (!rows.keys.empty()) {
+    object.Set("keys", ToTypedArray<int64_t>(env, rows.keys))
+        .Set("nulls", ToTypedArray<uint8_t>(env, rows.nulls));
+  }
+  if (!rows.pages.empty()) {
+    object.Set("pages", ToTypedArray<uint8_t>(env, rows.pages))
+        .Set("pageStarts", ToTypedArray<uint32_t>(env, rows.page_starts));
+  }
+  return object;
+}
+
+struct Figures {
+  uint64_t rows;
+  double seconds;
+  IndexScanStats outer;
+  std::optional<IndexScanStats> inner;
+};
+
+Napi::Value ScanStatsToJs(Napi::Env env, const IndexScanStats& stats, double seconds) {
+  return JsObject(env)
+      .Set("rows", stats.rows)
+      .Set("heapFetches", stats.heap_fetches)
+      .Set("heapReads", stats.heap.pages_read)
+      .Set("heapHits", stats.heap.hits)
+      .Set("indexReads", stats.index.pages_read)
+      .Set("indexHits", stats.index.hits)
+      .Set("visibilityMapReads", stats.map_pages_read)
+      .Set("seconds", seconds)
+      .Set("ioWaitSeconds", stats.wait_seconds)
+      .Set("prefetch", StreamStatsToJs(env, stats.heap));
+}
+
+// A ScanResult or a JoinResult.
+Napi::Value FiguresToJs(Napi::Env env, const Figures& figures) {
+  const Napi::Value outer = ScanStatsToJs(env, figures.outer, figures.seconds);
+  if (!figures.inner) return outer;
+  return JsObject(env)
+      .Set("rows", figures.rows)
+      .Set("restores", figures.inner->restores)
+      .Set("rescans", figures.inner->rescans)
+      .Set("seconds", figures.seconds)
+      .Set("ioWaitSeconds", figures.outer.wait_seconds + figures.inner->wait_seconds)
+      .Set("outer", outer)
+      .Set("inner", ScanStatsToJs(env, *figures.inner, figures.seconds));
+}
+
+// What one job gives. A scan by itself is the outer side. The last batch also has the figures.
+struct RowBatch {
+  Rows outer;
+  Rows inner;
   std::optional<Figures> figures;
 };
 
 Napi::Value RowBatchToJs(Napi::Env env, const RowBatch& batch) {
-  JsObject rows(env);
-  rows.Set("blocks", ToTypedArray<uint32_t>(env, batch.blocks))
-      .Set("offsets", ToTypedArray<uint16_t>(env, batch.offsets));
-  if (!batch.keys.empty()) {
-    rows.Set("keys", ToTypedArray<int64_t>(env, batch.keys))
-        .Set("nulls", ToTypedArray<uint8_t>(env, batch.nulls));
-  }
-  if (!batch.pages.empty()) {
-    rows.Set("pages", ToTypedArray<uint8_t>(env, batch.pages))
-        .Set("pageStarts", ToTypedArray<uint32_t>(env, batch.page_starts));
-  }
   return JsObject(env)
-      .Set("rows", rows)
+      .Set("outer", RowsToJs(env, batch.outer))
+      .Set("inner", batch.inner.blocks.empty() ? env.Undefined() : RowsToJs(env, batch.inner))
       .Set("result", batch.figures ? FiguresToJs(env, *batch.figures) : env.Undefined());
 }
 
-// A scan that runs as a series of jobs. The first of them opens the files.
+// A scan or a join that runs as a series of jobs. The first of them opens the files.
 class ScanSession {
  public:
   explicit ScanSession(const Fields& fields)
       : options_(ToScanOptions(fields)),
+        join_request_(ToJoinRequest(fields["join"])),
         limit_(fields.Get<std::optional<uint64_t>>("limit").value_or(UINT64_MAX)),
         wants_rows_(fields.Get<bool>("rows")),
         wants_pages_(fields.Get<bool>("pages")) {}
@@ -108,63 +158,66 @@ class ScanSession {
   const std::shared_ptr<Task>& task() const { return task_; }
 
   RowBatch Continue() {
-    if (!scan_) {
-      started_ = MonotonicSeconds();
-      scan_.emplace(options_, *task_);
-      task_->Note("opened the index ", options_.index_path, ", of ", scan_->index().blocks(),
-                  " pages, and the table ", options_.heap_path, "; up to ", options_.io_concurrency,
-                  " reads will be started ahead");
-      task_->Begin("scanning", scan_->index().blocks());
-    }
+    if (!outer_) Open();
     RowBatch batch;
-    while (batch.blocks.size() < kBatchRows && batch.pages.size() < kBatchPages * kBlockSize) {
-      if (scan_->rows() % kProgressRows == 0) task_->Advance(scan_->index().pages_read());
-      const IndexScan::Row* row =
-          scan_->rows() < limit_ ? scan_->Next(options_.btree.direction) : nullptr;
-      if (row == nullptr) {
-        batch.figures = FiguresOf(*scan_, started_);
+    while (!batch.outer.full() && !batch.inner.full()) {
+      task_->ThrowIfCancelled();
+      const IndexJoin::Pair pair = rows_ < limit_ ? NextPair() : IndexJoin::Pair{};
+      if (pair.outer == nullptr) {
+        batch.figures = {rows_, MonotonicSeconds() - started_, outer_->stats(),
+                         inner_ ? std::optional(inner_->stats()) : std::nullopt};
         break;
       }
-      CheckLinePointer(*row);
-      if (wants_rows_) Append(*row, batch);
+      ++rows_;
+      if (!wants_rows_) continue;
+      Append(*pair.outer, batch.outer);
+      if (pair.inner != nullptr) Append(*pair.inner, batch.inner);
     }
     return batch;
   }
 
  private:
-  // No error, since it is the normal state of a running server's files.
-  void CheckLinePointer(const IndexScan::Row& row) {
-    const unsigned present = DataPageHeader(PageBytes(row.page, kBlockSize)).line_pointers();
-    if (row.tid.offset <= present || std::exchange(warned_, true)) return;
-    task_->Warn(Concat(options_.heap_path, ", block ", row.tid.block, ": the index points at item ",
-                       row.tid.offset, ", but the page has ", present,
-                       ". Check that this is the index's table, and checkpoint a running server."));
+  void Open() {
+    started_ = MonotonicSeconds();
+    auto outer = std::make_unique<IndexScan>(options_, *task_);
+    if (join_request_) {
+      inner_ = std::make_unique<IndexScan>(join_request_->inner, *task_);
+      join_ = IndexJoin::Make(*outer, *inner_, join_request_->options);
+    }
+    outer_ = std::move(outer);
   }
 
-  void Append(const IndexScan::Row& row, RowBatch& batch) const {
-    if (wants_pages_) {
-      if (batch.blocks.empty() || batch.blocks.back() != row.tid.block) {
+  IndexJoin::Pair NextPair() {
+    return join_ ? join_->Next() : IndexJoin::Pair{outer_->Next(options_.btree.direction)};
+  }
+
+  void Append(const IndexScan::Row& row, Rows& rows) const {
+    if (wants_pages_ && row.page != nullptr) {
+      if (rows.blocks.empty() || rows.blocks.back() != row.tid.block) {
         const auto* page = reinterpret_cast<const uint8_t*>(row.page);
-        batch.pages.insert(batch.pages.end(), page, page + kBlockSize);
+        rows.pages.insert(rows.pages.end(), page, page + kBlockSize);
       }
-      batch.page_starts.push_back(batch.pages.size() - kBlockSize);
+      rows.page_starts.push_back(rows.pages.size() - kBlockSize);
     }
-    batch.blocks.push_back(row.tid.block);
-    batch.offsets.push_back(row.tid.offset);
+    rows.blocks.push_back(row.tid.block);
+    rows.offsets.push_back(row.tid.offset);
     if (options_.btree.key_type != KeyType::kOpaque) {
-      batch.keys.push_back(row.key.value_or(0));
-      batch.nulls.push_back(row.key ? 0 : 1);
+      rows.keys.push_back(row.key.value_or(0));
+      rows.nulls.push_back(row.key ? 0 : 1);
     }
   }
 
   const IndexScanOptions options_;
+  const std::optional<JoinRequest> join_request_;
   const uint64_t limit_;
   const bool wants_rows_;
   const bool wants_pages_;
   const std::shared_ptr<Task> task_ = std::make_shared<Task>();
-  std::optional<IndexScan> scan_;
+  std::unique_ptr<IndexScan> outer_;
+  std::unique_ptr<IndexScan> inner_;
+  std::unique_ptr<IndexJoin> join_;
+  uint64_t rows_ = 0;
   double started_ = 0;
-  bool warned_ = false;
 };
 
 Napi::Value OpenScan(const Napi::CallbackInfo& info) {
@@ -179,40 +232,11 @@ Napi::Value ContinueScan(const Napi::CallbackInfo& info) {
       RowBatchToJs, task);
 }
 
-struct JoinFigures {
-  uint64_t rows;
-  Figures outer;
-  Figures inner;
-};
-
-Napi::Value StartMergeJoin(const Napi::CallbackInfo& info) {
-  const auto join = [outer_options = ToScanOptions(Fields(info[0])),
-                     inner_options = ToScanOptions(Fields(info[1]))](Task& task) {
-    const double started = MonotonicSeconds();
-    IndexScan outer(outer_options, task);
-    IndexScan inner(inner_options, task);
-    uint64_t rows = 0;
-    MergeJoin(outer, inner, [&](const IndexScan::Row&, const IndexScan::Row&) {
-      task.ThrowIfCancelled();
-      ++rows;
-    });
-    return JoinFigures{rows, FiguresOf(outer, started), FiguresOf(inner, started)};
-  };
-  return StartJob(info.Env(), join, [](Napi::Env env, const JoinFigures& figures) {
-    return JsObject(env)
-        .Set("rows", figures.rows)
-        .Set("seconds", figures.inner.seconds)
-        .Set("outer", FiguresToJs(env, figures.outer))
-        .Set("inner", FiguresToJs(env, figures.inner));
-  });
-}
-
 }  // namespace
 
 void ExportIndexScan(Napi::Object exports) {
   Export(exports, "openScan", OpenScan);
   Export(exports, "continueScan", ContinueScan);
-  Export(exports, "mergeJoin", StartMergeJoin);
 }
 
 }  // namespace walahead::addon

@@ -17,25 +17,29 @@ struct Pages {
   size_t wanted = 0;
 };
 
+struct FileStreamOptions {
+  std::string path;
+  FileStorageOptions storage;
+  uint32_t pool_pages;
+  ReadStreamOptions stream;
+};
+
 class FileStream {
  public:
-  FileStream(const std::string& path, const FileStorageOptions& storage, uint32_t pool_pages,
-             const ReadStreamOptions& options)
-      : file_(path, storage),
-        pool_(file_.storage(), std::max(pool_pages, 1U)),
-        stream_(pool_, file_.id(), [this] { return NextBlock(); }, options) {}
+  explicit FileStream(FileStreamOptions options) : options_(std::move(options)) { Open(); }
 
   void Feed(const std::vector<BlockNumber>& blocks, BlockRequest::Kind afterwards) {
     fed_.insert(fed_.end(), blocks.begin(), blocks.end());
     afterwards_ = afterwards;
-    if (!blocks.empty() || afterwards != BlockRequest::Kind::kPause) stream_.Resume();
+    if (stream_ && (!blocks.empty() || afterwards != BlockRequest::Kind::kPause)) stream_->Resume();
   }
 
   Pages Read(size_t count) {
+    if (!stream_) Open();
     Pages pages;
     try {
       while (pages.blocks.size() < count) {
-        const std::optional<ReadStream::Page> page = stream_.Next();
+        const std::optional<ReadStream::Page> page = stream_->Next();
         if (!page) break;
         const auto* bytes = reinterpret_cast<const uint8_t*>(page->bytes.data());
         pages.bytes.insert(pages.bytes.end(), bytes, bytes + kBlockSize);
@@ -45,19 +49,30 @@ class FileStream {
       // The pages before a bad one are delivered, and the next call meets the error again.
       if (pages.blocks.empty()) throw;
     }
-    const size_t have = fed_.size() + stream_.queued();
-    pages.wanted = stream_.distance() - std::min<size_t>(stream_.distance(), have);
+    const size_t have = fed_.size() + stream_->queued();
+    pages.wanted = stream_->distance() - std::min<size_t>(stream_->distance(), have);
     return pages;
   }
 
+  // The file may have been rewritten, resized or replaced, so the next read opens it anew.
   void Reset() {
     fed_.clear();
-    stream_.Reset();
+    earlier_ = stats();
+    ++earlier_.resets;
+    stream_.reset();
   }
 
-  const ReadStreamStats& stats() const { return stream_.stats(); }
+  const ReadStreamStats& stats() const { return stream_ ? stream_->stats() : earlier_; }
 
  private:
+  void Open() {
+    pool_.reset();
+    PageFile& file = file_.emplace(options_.path, options_.storage);
+    BufferPool& pool = pool_.emplace(file.storage(), std::max(options_.pool_pages, 1U),
+                                     StreamFrames(options_.storage.direct));
+    stream_.emplace(pool, file.id(), [this] { return NextBlock(); }, options_.stream, earlier_);
+  }
+
   BlockRequest NextBlock() {
     if (fed_.empty()) return {afterwards_};
     const BlockNumber block = fed_.front();
@@ -65,11 +80,14 @@ class FileStream {
     return {BlockRequest::Kind::kBlock, block};
   }
 
+  const FileStreamOptions options_;
   std::deque<BlockNumber> fed_;
   BlockRequest::Kind afterwards_ = BlockRequest::Kind::kYield;
-  PageFile file_;
-  BufferPool pool_;
-  ReadStream stream_;
+  std::optional<PageFile> file_;
+  std::optional<BufferPool> pool_;
+  std::optional<ReadStream> stream_;
+  // The figures up to the last reset.
+  ReadStreamStats earlier_;
 };
 
 // Each page gets a buffer of its own, so that the caller can keep or transfer it alone.
@@ -96,8 +114,8 @@ Napi::Value OpenStream(const Napi::CallbackInfo& info) {
   }
   const FileStorageOptions storage = StreamStorageOptions(
       ToEngineKind(fields), fields.Get<bool>("direct"), options.io_concurrency);
-  return MakeHandle(info.Env(), std::make_shared<FileStream>(
-                                    path, storage, fields.Get<uint32_t>("poolPages"), options));
+  return MakeHandle(info.Env(), std::make_shared<FileStream>(FileStreamOptions{
+                                    path, storage, fields.Get<uint32_t>("poolPages"), options}));
 }
 
 Napi::Value ReadPages(const Napi::CallbackInfo& info) {

@@ -15,12 +15,7 @@ constexpr uint16_t kDeleted = 0x4;
 constexpr uint16_t kMeta = 0x8;
 constexpr uint16_t kHalfDead = 0x10;
 
-// States of a line pointer.
-constexpr unsigned kNormal = 1;
-constexpr unsigned kDead = 3;
-
 // An index tuple begins with a TID and a word of size and flags. A null bitmap may follow.
-constexpr size_t kTidSize = 6;
 constexpr size_t kTupleHeader = 8;
 constexpr size_t kTupleHeaderWithNulls = 16;
 constexpr uint16_t kSizeMask = 0x1FFF;
@@ -30,22 +25,15 @@ constexpr uint16_t kHasNulls = 0x8000;
 constexpr uint16_t kIsPosting = 0x2000;
 constexpr uint16_t kCountMask = 0x0FFF;
 
-Tid LoadTid(const std::byte* at) {
-  return {(BlockNumber{Load<uint16_t>(at)} << 16) | Load<uint16_t>(at + 2), Load<uint16_t>(at + 4)};
-}
-
 // One tuple, checked to lie within the page.
 class Tuple {
  public:
   Tuple(PageBytes page, const DataPageHeader& header, unsigned number, const PageOrigin& origin)
       : origin_(origin), number_(number) {
-    const auto pointer = Load<uint32_t>(
-        &page[DataPageHeader::kSize + (number - 1) * DataPageHeader::kLinePointerSize]);
-    const size_t offset = pointer & 0x7FFF;
-    const size_t length = pointer >> 17;
-    state_ = (pointer >> 15) & 3;
-    if ((state_ != kNormal && state_ != kDead) || offset < header.upper || length < kTupleHeader ||
-        offset + length > kSpecial) {
+    const auto [offset, length, state] = LinePointer(page, number);
+    dead_ = state == LinePointer::State::kDead;
+    if ((state != LinePointer::State::kNormal && !dead_) || offset < header.upper ||
+        length < kTupleHeader || offset + length > kSpecial) {
       throw Damaged("has an invalid line pointer");
     }
     bytes_ = page.subspan(offset, length);
@@ -53,7 +41,7 @@ class Tuple {
     if ((info_ & kSizeMask) != length) throw Damaged("and its line pointer differ in length");
   }
 
-  bool dead() const { return state_ == kDead; }
+  bool dead() const { return dead_; }
   BlockNumber child() const { return LoadTid(bytes_.data()).block; }
 
   Key ReadKey(KeyType type) const {
@@ -93,7 +81,7 @@ class Tuple {
 
   const PageOrigin& origin_;
   unsigned number_;
-  unsigned state_;
+  bool dead_;
   uint16_t info_;
   Bytes bytes_;
 };

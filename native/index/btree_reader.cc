@@ -1,7 +1,10 @@
 #include "index/btree_reader.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
+
+#include "index/wait_timer.h"
 
 namespace walahead {
 
@@ -9,10 +12,9 @@ BtreeReader::BtreeReader(const std::string& path, const BtreeOptions& options, c
     : options_(options),
       task_(task),
       file_(path, {.direct = options.direct, .pread_threads = 1}),
-      placer_(options.range) {
-  if (options.range && options.key_type == KeyType::kOpaque) {
-    throw Error(ErrorCode::kRefused, "a range of keys needs a key type");
-  }
+      direction_(options.direction),
+      directory_(std::max(options.cached_pages, 1U)) {
+  set_range(options.range);
   if (file_.blocks() == 0) {
     throw Error(ErrorCode::kBadInput, path,
                 ", block 0: not a B-tree, as the file is shorter than one page. Check the path, "
@@ -21,21 +23,38 @@ BtreeReader::BtreeReader(const std::string& path, const BtreeOptions& options, c
   root_ = ParseBtreeMetapage(ReadBytes(0), path, options.checksums);
 }
 
+void BtreeReader::set_range(std::optional<KeyRange> range) {
+  if (range && options_.key_type == KeyType::kOpaque) {
+    throw Error(ErrorCode::kRefused, "a range of keys needs a key type");
+  }
+  placer_.set_range(range);
+}
+
 PageBytes BtreeReader::ReadBytes(BlockNumber block) {
-  task_.ThrowIfCancelled();
-  file_.storage().Read({file_.id(), block}, frame_.page(0));
-  ++pages_read_;
+  Timed(stats_.wait_seconds, [&] { file_.storage().Read({file_.id(), block}, frame_.page(0)); });
+  ++stats_.pages_read;
   return PageBytes(frame_.page(0), kBlockSize);
 }
 
-BtreeReader::Node BtreeReader::Follow(BlockNumber from, BlockNumber to) {
+BtreeReader::NodePtr BtreeReader::Follow(BlockNumber from, BlockNumber to) {
+  task_.ThrowIfCancelled();
   if (to >= file_.blocks()) {
     throw At(from).Damaged("it links to block ", to, ", but the index has only ", file_.blocks(),
                            " blocks");
   }
+  BufferId buffer = directory_.Find({file_.id(), to});
+  if (buffer != kNoBuffer) {
+    directory_.Touch(buffer);
+    ++stats_.hits;
+    return nodes_[buffer];
+  }
   Node node{ParseBtreePage(ReadBytes(to), At(to), options_.key_type, options_.checksums), to};
   if (options_.key_type != KeyType::kOpaque) placer_.Observe(node, At(to));
-  return node;
+  buffer = directory_.ChooseVictim();
+  nodes_.resize(directory_.used());
+  nodes_[buffer] = std::make_shared<const Node>(std::move(node));
+  directory_.Assign(buffer, {file_.id(), to});
+  return nodes_[buffer];
 }
 
 void BtreeReader::Visit(PageSet& visited, BlockNumber from, BlockNumber to) const {
@@ -46,33 +65,34 @@ void BtreeReader::Visit(PageSet& visited, BlockNumber from, BlockNumber to) cons
 
 // A parent may still point at a page that is being deleted, and may not yet point at the right half
 // of a split. The second matters only to a backward scan: a forward one walks there anyway.
-BtreeReader::Node BtreeReader::MoveRight(Node node, Direction direction) {
+BtreeReader::NodePtr BtreeReader::MoveRight(NodePtr node, Direction direction) {
+  const auto must_move = [&] {
+    return node->deleted || node->half_dead ||
+           (direction == Direction::kBackward && node->right != kNoPage &&
+            placer_.Place(*node).end > node->items.size());
+  };
+  if (!must_move()) return node;
   PageSet visited;
-  visited.Insert({file_.id(), node.block});
-  while (node.deleted || node.half_dead ||
-         (direction == Direction::kBackward && node.right != kNoPage &&
-          placer_.Place(node).back() != Side::kAfter)) {
-    Visit(visited, node.block, node.right);
-    node = Follow(node.block, node.right);
-  }
+  visited.Insert({file_.id(), node->block});
+  do {
+    Visit(visited, node->block, node->right);
+    node = Follow(node->block, node->right);
+  } while (must_move());
   return node;
 }
 
 // Where a pivot's side is unknown, this errs towards the scan's start, and so misses no match.
-BtreeReader::Node BtreeReader::Descend(Direction direction) {
-  Node node = MoveRight(Follow(0, root_), direction);
-  while (!node.leaf) {
-    const std::vector<Side> sides = placer_.Place(node);
-    size_t chosen = node.items.size() - 1;
-    while (chosen > 0 && (direction == Direction::kForward ? sides[chosen] != Side::kBefore
-                                                           : sides[chosen] == Side::kAfter)) {
-      --chosen;
-    }
-    Node child = MoveRight(Follow(node.block, node.items[chosen].child), direction);
-    if (child.level != node.level - 1) {
-      throw At(node.block)
-          .Damaged("it is on level ", node.level, ", but its child, block ", child.block,
-                   ", is on level ", child.level);
+BtreeReader::NodePtr BtreeReader::Descend(Direction direction) {
+  NodePtr node = MoveRight(Follow(0, root_), direction);
+  while (!node->leaf) {
+    const PagePart part = placer_.Place(*node);
+    const size_t bound = direction == Direction::kForward ? part.begin : part.end;
+    const size_t chosen = std::clamp<size_t>(bound, 1, node->items.size()) - 1;
+    NodePtr child = MoveRight(Follow(node->block, node->items[chosen].child), direction);
+    if (child->level != node->level - 1) {
+      throw At(node->block)
+          .Damaged("it is on level ", node->level, ", but its child, block ", child->block,
+                   ", is on level ", child->level);
     }
     node = std::move(child);
   }
@@ -80,35 +100,68 @@ BtreeReader::Node BtreeReader::Descend(Direction direction) {
 }
 
 // A left link is stale if that page has split since. The true sibling is then further right.
-BtreeReader::Node BtreeReader::LeftSibling(const LeafBatch& from) {
+BtreeReader::NodePtr BtreeReader::LeftSibling(const LeafBatch& from) {
   PageSet visited;
   visited.Insert({file_.id(), from.left});
-  Node node = Follow(from.block, from.left);
-  while (node.deleted || node.right != from.block) {
-    if (node.right == kNoPage || node.right == from.block) {
+  NodePtr node = Follow(from.block, from.left);
+  while (node->deleted || node->right != from.block) {
+    if (node->right == kNoPage || node->right == from.block) {
       throw At(from.block)
           .Damaged("its left sibling link leads to block ", from.left,
                    ", from where no page links back");
     }
-    Visit(visited, node.block, node.right);
-    node = Follow(node.block, node.right);
+    Visit(visited, node->block, node->right);
+    node = Follow(node->block, node->right);
   }
   return node;
 }
 
+std::optional<bool> BtreeReader::FindOrder() {
+  if (root_ == kNoPage) return std::nullopt;
+  Follow(0, root_);
+  if (placer_.descending()) return placer_.descending();
+
+  const std::optional<KeyRange> range = placer_.range();
+  placer_.set_range(std::nullopt);
+  NodePtr leaf = Descend(Direction::kForward);
+  placer_.set_range(range);
+  PageSet visited;
+  Key last = placer_.Observe(*leaf, At(leaf->block));
+  while (!placer_.descending() && leaf->right != kNoPage) {
+    Visit(visited, leaf->block, leaf->right);
+    leaf = Follow(leaf->block, leaf->right);
+    last = placer_.Observe(*leaf, At(leaf->block), last);
+  }
+  const std::optional<bool> descending = placer_.descending();
+  if (!descending) placer_.AssumeAscending();
+  return descending;
+}
+
+bool BtreeReader::IsDead(const Node& leaf, const BtreeItem& item) const {
+  if (options_.include_dead) return false;
+  if (item.dead || dead_tids_.size() == 0) return item.dead;
+  return std::ranges::all_of(std::span(leaf.tids).subspan(item.first_tid, item.tid_count),
+                             [&](Tid tid) { return dead_tids_.Contains(AsPage(tid)); });
+}
+
 std::unique_ptr<LeafBatch> BtreeReader::MakeBatch(const Node& leaf) const {
-  const std::vector<Side> sides = placer_.Place(leaf);
+  const PagePart part = placer_.Place(leaf);
   auto batch = std::make_unique<LeafBatch>();
   batch->block = leaf.block;
-  batch->left = sides.front() == Side::kBefore ? kNoPage : leaf.left;
-  batch->right = sides.back() == Side::kAfter ? kNoPage : leaf.right;
+  batch->left = part.begin > 0 ? kNoPage : leaf.left;
+  batch->right = part.end <= leaf.items.size() ? kNoPage : leaf.right;
+  const size_t end = std::min(part.end, leaf.items.size());
+  if (part.begin >= end) return batch;
+
   const bool keyed = options_.key_type != KeyType::kOpaque;
-  const bool forward = options_.direction == Direction::kForward;
-  batch->tids.reserve(leaf.tids.size());
-  if (keyed) batch->keys.reserve(leaf.tids.size());
-  for (size_t i = 0; i < leaf.items.size(); ++i) {
+  const bool forward = direction_ == Direction::kForward;
+  const BtreeItem& last = leaf.items[end - 1];
+  const size_t most = size_t{last.first_tid} + last.tid_count - leaf.items[part.begin].first_tid;
+  batch->tids.reserve(most);
+  if (keyed) batch->keys.reserve(most);
+  for (size_t i = part.begin; i < end; ++i) {
     const BtreeItem& item = leaf.items[i];
-    if (sides[i] != Side::kInside || (item.dead && !options_.include_dead)) continue;
+    if (!placer_.Holds(item.key) || IsDead(leaf, item)) continue;
     for (size_t n = 0; n < item.tid_count; ++n) {
       batch->tids.push_back(leaf.tids[item.first_tid + (forward ? n : item.tid_count - 1 - n)]);
       if (keyed) batch->keys.push_back(item.key);
@@ -125,7 +178,7 @@ std::unique_ptr<LeafBatch> BtreeReader::Next(const LeafBatch* from, Direction di
     if (placer_.needs_order()) Follow(0, root_);
     if (placer_.needs_order()) Descend(direction);
     walk_end_ = kNoPage;
-    return MakeBatch(Descend(direction));
+    return MakeBatch(*Descend(direction));
   }
   if ((forward ? from->right : from->left) == kNoPage) return nullptr;
 
@@ -134,13 +187,13 @@ std::unique_ptr<LeafBatch> BtreeReader::Next(const LeafBatch* from, Direction di
     walked_.Insert({file_.id(), from->block});
     walk_direction_ = direction;
   }
-  const Node leaf = forward ? Follow(from->block, from->right) : LeftSibling(*from);
-  if (!leaf.leaf) {
-    throw At(from->block).Damaged("its sibling, block ", leaf.block, ", is not a leaf");
+  const NodePtr leaf = forward ? Follow(from->block, from->right) : LeftSibling(*from);
+  if (!leaf->leaf) {
+    throw At(from->block).Damaged("its sibling, block ", leaf->block, ", is not a leaf");
   }
-  Visit(walked_, from->block, leaf.block);
-  walk_end_ = leaf.block;
-  return MakeBatch(leaf);
+  Visit(walked_, from->block, leaf->block);
+  walk_end_ = leaf->block;
+  return MakeBatch(*leaf);
 }
 
 }  // namespace walahead

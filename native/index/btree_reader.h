@@ -10,6 +10,7 @@
 #include "index/direction.h"
 #include "index/key_range.h"
 #include "index/page_file.h"
+#include "storage/buffer_directory.h"
 #include "storage/page_set.h"
 
 namespace walahead {
@@ -23,6 +24,8 @@ struct LeafBatch {
   std::vector<Tid> tids;
   // One for each TID, or none for KeyType::kOpaque.
   std::vector<Key> keys;
+  // In an index-only scan, whether the visibility map vouches for each TID. The scan fills it in.
+  std::vector<uint8_t> all_visible;
 
   size_t size() const { return tids.size(); }
 };
@@ -38,6 +41,14 @@ struct BtreeOptions {
   bool include_dead = false;
   bool checksums = true;
   bool direct = false;
+  // Parsed pages that are kept. One pass needs only a path from the root.
+  uint32_t cached_pages = 8;
+};
+
+struct BtreeStats {
+  uint64_t pages_read = 0;
+  uint64_t hits = 0;
+  double wait_seconds = 0;
 };
 
 class BtreeReader {
@@ -48,7 +59,19 @@ class BtreeReader {
   // A BatchRing's source.
   std::unique_ptr<LeafBatch> Next(const LeafBatch* from, Direction direction);
 
-  uint64_t pages_read() const { return pages_read_; }
+  // Both hold from the next batch that has no `from`. A range needs a key type.
+  void set_range(std::optional<KeyRange> range);
+  void set_direction(Direction direction) { direction_ = direction; }
+
+  // Whether the keys descend; nothing if no two differ. Reads as much as it takes to know, which is
+  // the root in all but tiny indexes and those that are nearly all one key. Needs a key type.
+  std::optional<bool> FindOrder();
+
+  // Later batches leave out each item whose TIDs have all been given here, as the server's do once
+  // its scan has marked the item dead.
+  void NoteDead(Tid tid) { dead_tids_.Insert(AsPage(tid)); }
+
+  const BtreeStats& stats() const { return stats_; }
   BlockNumber blocks() const { return file_.blocks(); }
 
  private:
@@ -56,11 +79,17 @@ class BtreeReader {
     BlockNumber block = kNoPage;
   };
 
+  using NodePtr = std::shared_ptr<const Node>;
+
+  // A PageSet takes any pair of numbers, and is dense in the second.
+  static PageId AsPage(Tid tid) { return {tid.block, tid.offset}; }
+
   PageBytes ReadBytes(BlockNumber block);
-  Node Follow(BlockNumber from, BlockNumber to);
-  Node Descend(Direction direction);
-  Node MoveRight(Node node, Direction direction);
-  Node LeftSibling(const LeafBatch& from);
+  NodePtr Follow(BlockNumber from, BlockNumber to);
+  NodePtr Descend(Direction direction);
+  NodePtr MoveRight(NodePtr node, Direction direction);
+  NodePtr LeftSibling(const LeafBatch& from);
+  bool IsDead(const Node& leaf, const BtreeItem& item) const;
   void Visit(PageSet& visited, BlockNumber from, BlockNumber to) const;
   std::unique_ptr<LeafBatch> MakeBatch(const Node& leaf) const;
   PageOrigin At(BlockNumber block) const { return {file_.path(), block}; }
@@ -70,8 +99,14 @@ class BtreeReader {
   PageFile file_;
   PageMemory frame_{1};
   KeyPlacer placer_;
+  Direction direction_;
   BlockNumber root_ = kNoPage;
-  uint64_t pages_read_ = 0;
+  BtreeStats stats_;
+  PageSet dead_tids_;
+
+  BufferDirectory directory_;
+  // By buffer.
+  std::vector<NodePtr> nodes_;
 
   // The leaves of the current unbroken walk in one direction, which must not meet any twice.
   PageSet walked_;

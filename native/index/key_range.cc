@@ -1,12 +1,8 @@
 #include "index/key_range.h"
 
-#include <algorithm>
-#include <utility>
-
 namespace walahead {
 
-void KeyPlacer::Observe(const BtreePage& page, const PageOrigin& origin) {
-  Key previous;
+Key KeyPlacer::Observe(const BtreePage& page, const PageOrigin& origin, Key previous) {
   const auto observe = [&](const Key& key) {
     if (!key) return;
     if (previous && *key != *previous) {
@@ -22,6 +18,7 @@ void KeyPlacer::Observe(const BtreePage& page, const PageOrigin& origin) {
   };
   for (const BtreeItem& item : page.items) observe(item.key);
   observe(page.high_key);
+  return previous;
 }
 
 Side KeyPlacer::SideOf(int64_t key) const {
@@ -30,23 +27,36 @@ Side KeyPlacer::SideOf(int64_t key) const {
   return (key < range_->min) != *descending_ ? Side::kBefore : Side::kAfter;
 }
 
-std::vector<Side> KeyPlacer::Place(const BtreePage& page) const {
+PagePart KeyPlacer::Place(const BtreePage& page) const {
   const size_t count = page.items.size();
-  std::vector<Side> sides(count + 1, range_ ? Side::kUnknown : Side::kInside);
-  if (!range_) return sides;
+  const PagePart whole{0, count + 1};
+  if (!range_) return whole;
+  const size_t keys = count + (page.right != kNoPage ? 1 : 0);
+  const auto key_at = [&](size_t i) -> const Key& {
+    return i < count ? page.items[i].key : page.high_key;
+  };
 
   // Nulls sort at one end, so a null that shares its page with a number is on a known side.
-  bool after_number = false;
-  for (size_t i = 0; i < count + (page.right != kNoPage ? 1 : 0); ++i) {
-    const Key& key = i < count ? page.items[i].key : page.high_key;
-    if (key) {
-      if (!std::exchange(after_number, true)) std::fill_n(sides.begin(), i, Side::kBefore);
-      sides[i] = SideOf(*key);
-    } else if (after_number) {
-      sides[i] = Side::kAfter;
+  size_t first_number = 0;
+  while (first_number < keys && !key_at(first_number)) ++first_number;
+  if (first_number == keys) return whole;
+
+  const auto first_where = [&](auto holds) {
+    size_t low = first_number;
+    for (size_t high = keys; low < high;) {
+      const size_t middle = (low + high) / 2;
+      const Key& key = key_at(middle);
+      if (holds(key ? SideOf(*key) : Side::kAfter)) {
+        high = middle;
+      } else {
+        low = middle + 1;
+      }
     }
-  }
-  return sides;
+    return low;
+  };
+  const size_t end = first_where([](Side side) { return side == Side::kAfter; });
+  return {first_where([](Side side) { return side != Side::kBefore; }),
+          end < keys ? end : whole.end};
 }
 
 }  // namespace walahead

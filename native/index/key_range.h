@@ -5,7 +5,6 @@
 #pragma once
 
 #include <limits>
-#include <vector>
 
 #include "index/btree_page.h"
 
@@ -20,24 +19,36 @@ struct KeyRange {
 // In the order of the index. kUnknown is outside the range, on one side or the other.
 enum class Side : uint8_t { kBefore, kInside, kAfter, kUnknown };
 
+// Counts a page's items, and then its high key. Those before `begin` are kBefore, and those from
+// `end` on are kAfter.
+struct PagePart {
+  size_t begin;
+  size_t end;
+};
+
 class KeyPlacer {
  public:
   // With no range, every key is inside.
-  explicit KeyPlacer(std::optional<KeyRange> range) : range_(range) {}
+  const std::optional<KeyRange>& range() const { return range_; }
+  void set_range(std::optional<KeyRange> range) { range_ = range; }
 
+  std::optional<bool> descending() const { return descending_; }
   bool needs_order() const { return range_ && !descending_; }
+  // For an index in which no two keys differ.
+  void AssumeAscending() { descending_ = false; }
 
   // Learns the order from any two keys that differ. Throws if the page contradicts it, which is
-  // how a wrong key type shows.
-  void Observe(const BtreePage& page, const PageOrigin& origin);
+  // how a wrong key type shows. `previous` is a key from further left. Gives the last key.
+  Key Observe(const BtreePage& page, const PageOrigin& origin, Key previous = {});
 
-  // One side for each item, and a last one for the high key.
-  std::vector<Side> Place(const BtreePage& page) const;
+  PagePart Place(const BtreePage& page) const;
+
+  bool Holds(const Key& key) const { return !range_ || (key && SideOf(*key) == Side::kInside); }
 
  private:
   Side SideOf(int64_t key) const;
 
-  const std::optional<KeyRange> range_;
+  std::optional<KeyRange> range_;
   std::optional<bool> descending_;
 };
 

@@ -20,6 +20,12 @@ struct Tid {
   friend auto operator<=>(const Tid&, const Tid&) = default;
 };
 
+inline constexpr size_t kTidSize = 6;
+
+inline Tid LoadTid(const std::byte* at) {
+  return {(BlockNumber{Load<uint16_t>(at)} << 16) | Load<uint16_t>(at + 2), Load<uint16_t>(at + 4)};
+}
+
 // Where a page came from: for its checksum, and for messages.
 struct PageOrigin {
   std::string_view path;
@@ -52,6 +58,24 @@ struct DataPageHeader {
   uint16_t upper;
   uint16_t special;
   uint16_t size_and_version;
+};
+
+struct LinePointer {
+  enum class State : uint8_t { kUnused, kNormal, kRedirect, kDead };
+
+  // `number` is from 1 to the line_pointers() of a verified page.
+  LinePointer(PageBytes page, unsigned number) {
+    const auto word = Load<uint32_t>(
+        &page[DataPageHeader::kSize + (number - 1) * DataPageHeader::kLinePointerSize]);
+    offset = word & 0x7FFF;
+    state = static_cast<State>((word >> 15) & 3);
+    length = word >> 17;
+  }
+
+  // Of a redirect, the number of the line pointer that it leads to.
+  size_t offset;
+  size_t length;
+  State state;
 };
 
 // Never 0. `block` counts from the start of the fork, not of the 1 GB file.

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "storage/buffer_pool.h"
 #include "storage/file_storage.h"
 
 namespace walahead {
@@ -18,18 +19,19 @@ inline FileStorageOptions StreamStorageOptions(EngineKind engine, bool direct,
       .engine = engine, .direct = direct, .pread_threads = std::min(io_concurrency, kMaxThreads)};
 }
 
+// Past the kernel's cache, a page that is wanted again would cost a second trip to the device.
+inline BufferPool::Frames StreamFrames(bool direct) {
+  return direct ? BufferPool::Frames::kReal : BufferPool::Frames::kOnReuse;
+}
+
 class PageFile {
  public:
-  // Pages beyond the first 1 GB are in `path`.1, `path`.2 and so on.
+  // A file of exactly 1 GB continues in `path`.1, `path`.2 and so on. A larger one is whole.
   PageFile(const std::string& path, const FileStorageOptions& options)
       : path_(path),
-        storage_([path](const RelationFork&) { return path; }, options),
-        id_(storage_.files().Intern({})) {
-    if (!S_ISREG(File::Open(path).Stat().st_mode)) {
-      throw Error(ErrorCode::kBadInput, path, " is not a regular file. Check the path.");
-    }
-    blocks_ = storage_.Size(id_).value_or(0);
-  }
+        storage_([path](const RelationFork&) { return path; }, WithLayoutOf(path, options)),
+        id_(storage_.files().Intern({})),
+        blocks_(storage_.Size(id_).value_or(0)) {}
 
   const std::string& path() const { return path_; }
   FileStorage& storage() { return storage_; }
@@ -38,10 +40,21 @@ class PageFile {
   BlockNumber blocks() const { return blocks_; }
 
  private:
+  static FileStorageOptions WithLayoutOf(const std::string& path, FileStorageOptions options) {
+    // Without O_NONBLOCK, opening a pipe would wait for a writer.
+    const struct stat status = File::Open(path, O_RDONLY | O_NONBLOCK).Stat();
+    if (!S_ISREG(status.st_mode)) {
+      throw Error(ErrorCode::kBadInput, path, " is not a regular file. Check the path.");
+    }
+    options.split_files =
+        static_cast<uint64_t>(status.st_size) <= uint64_t{kBlocksPerFile} * kBlockSize;
+    return options;
+  }
+
   const std::string path_;
   FileStorage storage_;
   const FileId id_;
-  BlockNumber blocks_ = 0;
+  const BlockNumber blocks_;
 };
 
 }  // namespace walahead

@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "index/wait_timer.h"
+
 namespace walahead {
 namespace {
 
@@ -22,14 +24,16 @@ uint32_t MaxDistance(const ReadStreamOptions& options, const BufferPool& pool) {
 
 }  // namespace
 
-ReadStream::ReadStream(BufferPool& pool, FileId file, Callback callback, ReadStreamOptions options)
+ReadStream::ReadStream(BufferPool& pool, FileId file, Callback callback, ReadStreamOptions options,
+                       const ReadStreamStats& stats)
     : pool_(pool),
       file_(file),
       callback_(std::move(callback)),
       options_(std::move(options)),
       file_blocks_(pool.storage().Size(file).value_or(0)),
       max_distance_(MaxDistance(options_, pool)),
-      pending_{file, 0, 0} {}
+      pending_{file, 0, 0},
+      stats_(stats) {}
 
 std::optional<ReadStream::Page> ReadStream::Next() {
   if (queue_.empty()) Resume();
@@ -40,6 +44,7 @@ std::optional<ReadStream::Page> ReadStream::Next() {
   if (entry.block - pending_.first < pending_.count) StartPending();
   const BufferId buffer = entry.buffer != kNoBuffer ? entry.buffer : Fetch(entry.block);
   if (entry.buffer != kNoBuffer) pool_.Unpin(buffer);
+  stats_.hits += entry.hit ? 1 : 0;
   if (entry.leads_read) {
     --reads_;
     distance_ = std::min(distance_ * 2, max_distance_);
@@ -50,9 +55,10 @@ std::optional<ReadStream::Page> ReadStream::Next() {
 
 std::optional<ReadStream::Page> ReadStream::Bypass(BlockNumber block) {
   if (distance_ > 1 || !queue_.empty() || ungot_) return std::nullopt;
-  BufferId buffer = pool_.Find({file_, block});
+  BufferId buffer = Lookup(block);
   if (buffer != kNoBuffer) {
     pool_.Touch(buffer);
+    ++stats_.hits;
   } else {
     buffer = options_.io_concurrency == 0 ? Fetch(block) : Probe(block);
     if (buffer == kNoBuffer) return std::nullopt;
@@ -123,8 +129,9 @@ bool ReadStream::Enqueue(BlockNumber block) {
     queue_.push_back({block});
     return true;
   }
-  BufferId buffer = pool_.Find(page);
-  if (buffer != kNoBuffer) {
+  BufferId buffer = Lookup(block);
+  const bool hit = buffer != kNoBuffer;
+  if (hit) {
     pool_.Touch(buffer);
   } else if (const bool* leads_read = requested_.Find(page)) {
     ++stats_.forwarded;
@@ -138,7 +145,7 @@ bool ReadStream::Enqueue(BlockNumber block) {
   }
 
   if (buffer != kNoBuffer) {
-    queue_.push_back({block, buffer});
+    queue_.push_back({.block = block, .buffer = buffer, .hit = hit});
     pool_.Pin(buffer);
     if (distance_ > 1) --distance_;
     return true;
@@ -163,11 +170,25 @@ void ReadStream::StartPending() {
   pool_.storage().Prefetch(extent);
 }
 
-// Loads the page if the kernel has it. A page that is refused counts as a miss, so that the error
-// is met again when its turn comes.
+// The page's buffer, if it has one. Here and in Probe, a page that is refused counts as a miss, so
+// that the error is met again when its turn comes.
+BufferId ReadStream::Lookup(BlockNumber block) {
+  const BufferId buffer = pool_.Find({file_, block});
+  if (buffer == kNoBuffer || !pool_.NeedsRecall(buffer)) return buffer;
+  try {
+    Timed(stats_.wait_seconds, [&] { pool_.Recall(buffer); });
+    Verify(buffer, block);
+  } catch (const Error&) {
+    return kNoBuffer;
+  }
+  return buffer;
+}
+
+// Loads the page if the kernel has it.
 BufferId ReadStream::Probe(BlockNumber block) {
   if (block >= file_blocks_) return kNoBuffer;
-  const BufferId buffer = pool_.LoadIfCached({file_, block});
+  const BufferId buffer =
+      Timed(stats_.wait_seconds, [&] { return pool_.LoadIfCached({file_, block}); });
   if (buffer == kNoBuffer) return kNoBuffer;
   try {
     Admit(buffer, block);
@@ -180,27 +201,35 @@ BufferId ReadStream::Probe(BlockNumber block) {
 
 // Waits for the page.
 BufferId ReadStream::Fetch(BlockNumber block) {
+  // The file may have grown.
+  if (block >= file_blocks_) file_blocks_ = pool_.storage().Size(file_).value_or(0);
   if (block >= file_blocks_) {
     throw Error(ErrorCode::kBadInput, options_.name, ", block ", block,
                 ": past the end of the file, which has ", file_blocks_,
                 " blocks. Check that this is the right file, and that it is whole.");
   }
-  BufferId buffer = pool_.Find({file_, block});
-  if (buffer == kNoBuffer) {
-    buffer = pool_.Load({file_, block});
+  BufferId buffer = Lookup(block);
+  if (buffer != kNoBuffer) {
+    ++stats_.hits;
+  } else {
+    buffer = Timed(stats_.wait_seconds, [&] { return pool_.Load({file_, block}); });
     Admit(buffer, block);
   }
   return buffer;
 }
 
-// Counts and verifies a page that has just been loaded.
-void ReadStream::Admit(BufferId buffer, BlockNumber block) {
+void ReadStream::Verify(BufferId buffer, BlockNumber block) {
   try {
     if (options_.verify) options_.verify(PageBytes(pool_.frame(buffer), kBlockSize), block);
   } catch (...) {
     pool_.Discard({file_, block, 1});
     throw;
   }
+}
+
+// Counts and verifies a page that has just been loaded.
+void ReadStream::Admit(BufferId buffer, BlockNumber block) {
+  Verify(buffer, block);
   if (requested_.size() > 0 && requested_.Find({file_, block}) != nullptr) {
     requested_.Erase({file_, block});
   } else {

@@ -37,7 +37,7 @@ struct BlockRequest {
     kYield,
     // None until Resume, or until the queue is empty.
     kPause,
-    // None until Reset or Rewind.
+    // None until Reopen, Reset or Rewind.
     kEnd,
   };
 
@@ -52,7 +52,7 @@ struct ReadStreamOptions {
   uint32_t combine_blocks = 16;
   // The file, for messages.
   std::string name;
-  // Sees each page once, as it enters the pool, and throws an Error to refuse it.
+  // Sees each page as it is read into the pool, and throws an Error to refuse it.
   std::function<void(PageBytes, BlockNumber)> verify;
 };
 
@@ -72,6 +72,10 @@ struct ReadStreamStats {
   // Pages asked of the storage, used or not, and the prefetch requests among them.
   uint64_t pages_read = 0;
   uint64_t prefetches = 0;
+  // Pages taken that were in the pool.
+  uint64_t hits = 0;
+  // Inside the storage's reads, copying included.
+  double wait_seconds = 0;
 };
 
 // For one thread at a time. The pool must have real frames, and outlive the stream.
@@ -85,7 +89,9 @@ class ReadStream {
     PageBytes bytes;
   };
 
-  ReadStream(BufferPool& pool, FileId file, Callback callback, ReadStreamOptions options = {});
+  // The figures count on from `stats`, for a stream that takes the place of another.
+  ReadStream(BufferPool& pool, FileId file, Callback callback, ReadStreamOptions options = {},
+             const ReadStreamStats& stats = {});
   ReadStream(const ReadStream&) = delete;
   ReadStream& operator=(const ReadStream&) = delete;
   ~ReadStream() { DropQueue(); }
@@ -101,6 +107,8 @@ class ReadStream {
   std::optional<Page> Bypass(BlockNumber block);
 
   void Resume() { paused_ = false; }
+  // For a callback that has more to give after all.
+  void Reopen() { ended_ = false; }
 
   // Forgets all queued blocks, and starts again at a distance of 1.
   void Reset();
@@ -119,6 +127,7 @@ class ReadStream {
     BufferId buffer = kNoBuffer;
     // The first page that the consumer takes from a read.
     bool leads_read = false;
+    bool hit = false;
   };
 
   void LookAhead();
@@ -126,8 +135,10 @@ class ReadStream {
   bool Enqueue(BlockNumber block);
   bool JoinsPending(BlockNumber block) const;
   void StartPending();
+  BufferId Lookup(BlockNumber block);
   BufferId Probe(BlockNumber block);
   BufferId Fetch(BlockNumber block);
+  void Verify(BufferId buffer, BlockNumber block);
   void Admit(BufferId buffer, BlockNumber block);
   Page Deliver(BufferId buffer, BlockNumber block, size_t distance);
   void DropQueue();
@@ -136,7 +147,7 @@ class ReadStream {
   const FileId file_;
   const Callback callback_;
   const ReadStreamOptions options_;
-  const BlockNumber file_blocks_;
+  BlockNumber file_blocks_;
   const uint32_t max_distance_;
 
   std::deque<Entry> queue_;

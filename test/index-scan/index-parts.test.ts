@@ -1,6 +1,6 @@
 // BatchRing and ReadStream on the caller's own batches and files.
 
-import { truncateSync } from "node:fs";
+import { appendFileSync, renameSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import {
@@ -92,6 +92,37 @@ describe("BatchRing", () => {
     expect(prefetch(1)).toEqual([2]);
     ring.next();
     expect(prefetch(1)).toEqual([undefined]);
+  });
+
+  it.each(["next", "previous", "prefetch"] as const)(
+    "lets go of empty batches while %s passes over them",
+    (move) => {
+      const source = sourceOf([1, ...Array(1000).fill(0), 1]);
+      let most = 0;
+      const load: typeof source.load = (from, direction) => {
+        const batch = source.load(from, direction);
+        most = Math.max(most, source.live.size);
+        return batch;
+      };
+      const ring = new BatchRing({ ...source, load }, { capacity: 2 });
+      if (move === "prefetch") ring.next();
+      ring[move]();
+      expect(positionOf(ring[move]())).toBe(move === "previous" ? 0 : 1);
+      // The scan's batch, an empty one to load from, and the new one.
+      expect(most).toBe(3);
+    },
+  );
+
+  it("finishes a move over empty batches whose release throws, and then reports it", () => {
+    const source = sourceOf([0, 0, 0, 0, 2]);
+    const release = (batch: Batch) => {
+      source.release?.(batch);
+      throw new Error(`batch ${batch.number}`);
+    };
+    const ring = new BatchRing({ ...source, release });
+    expect(() => ring.next()).toThrow("batch 0");
+    expect(source.live.size).toBe(1);
+    expect(positionOf(ring.next())).toBe(1);
   });
 
   it("survives a source that throws, calls back into it, or closes it", () => {
@@ -212,6 +243,53 @@ describe("ReadStream", () => {
       await expect(stream.next()).rejects.toThrow("block 4294967294: past the end");
     },
   );
+
+  it.each(ways)("reads a plain file beyond 1 GB, with %j", async (options) => {
+    const BLOCKS_PER_GB = 131072;
+    const path = numberedFile();
+    truncateSync(path, BLOCKS_PER_GB * PAGE);
+    appendFileSync(path, Buffer.concat([0, 1, 2].map((byte) => Buffer.alloc(PAGE, byte))));
+    // No part of a file that is whole.
+    writeFileSync(`${path}.1`, Buffer.alloc(5 * PAGE, 9));
+    const blocks = [5, BLOCKS_PER_GB + 1, 2, BLOCKS_PER_GB, BLOCKS_PER_GB + 2];
+    const queue = [...blocks, BLOCKS_PER_GB + 3];
+    const stream = new ReadStream(path, () => queue.shift(), options);
+    for (const block of blocks) {
+      expect(Buffer.alloc(PAGE, block).equals((await stream.next())?.data as Buffer)).toBe(true);
+    }
+    await expect(stream.next()).rejects.toThrow("past the end of the file, which has 131075");
+  });
+
+  it.each(ways)("reads the file as it is after a reset, with %j", async (options) => {
+    const path = numberedFile();
+    let block = 0;
+    const stream = new ReadStream(path, () => block++ % 20, options);
+    const expectAfterReset = async (byte: number) => {
+      stream.reset();
+      for (let n = 0; n < 20; n++) expect((await stream.next())?.data[0]).toBe(byte);
+    };
+    for (let n = 0; n < 10; n++) await stream.next();
+    writeFileSync(path, Buffer.alloc(20 * PAGE, 201));
+    await expectAfterReset(201);
+    renameSync(writeTemp(Buffer.alloc(20 * PAGE, 202)), path);
+    await expectAfterReset(202);
+    expect(stream.stats.resets).toBe(2);
+    expect(stream.stats.count).toBeGreaterThanOrEqual(50);
+    truncateSync(path, 0);
+    await expect(expectAfterReset(202)).rejects.toThrow("past the end");
+    rmSync(path);
+    await expect(expectAfterReset(202)).rejects.toEqual(code("NOT_FOUND"));
+    writeFileSync(path, Buffer.alloc(20 * PAGE, 203));
+    await expectAfterReset(203);
+  });
+
+  it("reads pages that the file has gained since it was opened", async () => {
+    const path = numberedFile();
+    const queue = [1, PAGES];
+    const stream = new ReadStream(path, () => queue.shift());
+    appendFileSync(path, Buffer.alloc(PAGE, PAGES));
+    expect(await drain(stream)).toEqual([1, PAGES]);
+  });
 
   it("verifies checksums if asked", async () => {
     const path = writeTemp(fixtureBytes("heap").fill(1, 3.5 * PAGE, 4 * PAGE));

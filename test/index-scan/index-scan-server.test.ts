@@ -1,8 +1,7 @@
 import { expect, it } from "vitest";
 import { type ScanOptions, scanIndex } from "../../lib/index.js";
-import { countMergeJoin } from "../../lib/index-scan/scan.js";
 import type { Cluster } from "../harness/postgres/index.js";
-import { PLAIN_INDEX_SCANS, relationFile, serverTids } from "../harness/postgres/index-scans.js";
+import { relationFile, serverTids } from "../harness/postgres/index-scans.js";
 import { scanTids } from "../support/btree.js";
 import { describeEachServer, describeNewestServer, startCluster } from "../support/servers.js";
 
@@ -19,7 +18,7 @@ async function expectSameTids(cluster: Cluster, query: string, options: ScanOpti
 }
 
 describeEachServer("an index scan", (installation) => {
-  it("gives the server's TIDs and join count, after deletes and vacuum", async () => {
+  it("gives the server's TIDs, after deletes and vacuum", async () => {
     const checksums = installation.major % 2 === 0;
     const cluster = await startCluster(installation, { settings, checksums });
     await cluster.execute(
@@ -32,25 +31,12 @@ describeEachServer("an index scan", (installation) => {
          repeat(md5((n % 4000)::text), 6) from generate_series(0, 11999) n`,
       "delete from t where id between 4000 and 7999 or id % 7 = 0 or label < '4'",
       "vacuum t",
-      "create table few as select (n / 3)::int8 as dup from generate_series(0, 99) n",
-      "create index few_dup on few (dup)",
       "checkpoint",
     );
     for (const column of ["id", "dup", "label"]) {
       const files = await filesOf(cluster, column);
       await expectSameTids(cluster, `t order by ${column}`, files);
       await expectSameTids(cluster, `t order by ${column} desc`, { ...files, backward: true });
-    }
-
-    const outer = { ...(await filesOf(cluster, "few_dup", "few")), keyType: "int8" } as const;
-    const inner = { ...(await filesOf(cluster, "dup")), keyType: "int2" } as const;
-    const count = await cluster.value(
-      `${PLAIN_INDEX_SCANS}; select count(*) from few join t using (dup)`,
-    );
-    for (const way of [{}, { direct: true, sharedBuffers: "128kB" }]) {
-      const join = await countMergeJoin(outer, { ...inner, ...way });
-      expect(join.rows).toBe(Number(count));
-      expect(join.inner.prefetch.resets).toBeGreaterThan(30);
     }
   });
 });

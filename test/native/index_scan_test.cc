@@ -7,6 +7,7 @@
 #include <random>
 
 #include "base/input_file.h"
+#include "index/heap_page.h"
 
 namespace walahead {
 namespace {
@@ -109,6 +110,32 @@ TEST(BtreePage, AnyChangedBytesGiveAPageOrAnError) {
   }
   EXPECT_GT(refused, 0);
   EXPECT_LT(refused, 20000);
+}
+
+TEST_F(IndexScanTest, AnyChangedHeapBytesGiveAVersionOrAnError) {
+  const std::vector<std::byte> heap = Fixture("heap");
+  TransactionLog transactions(std::nullopt, folder_.path() + "/heap", task_);
+  std::mt19937 random(1);
+  int visible = 0;
+  int refused = 0;
+  for (int round = 0; round < 2000; ++round) {
+    std::vector<std::byte> page(heap.begin(), heap.begin() + kBlockSize);
+    for (int n = 0; n < 200; ++n) {
+      page[random() % (n < 8 ? 200 : kBlockSize)] = static_cast<std::byte>(random());
+    }
+    for (uint16_t root = 1; root <= 40; ++root) {
+      try {
+        VerifyHeapPage(PageBytes(page), {"heap", 0}, false);
+        const ChainVerdict verdict = JudgeChain(PageBytes(page), {"heap", 0}, root, transactions);
+        ASSERT_LE(verdict.visible, DataPageHeader(PageBytes(page)).line_pointers());
+        visible += verdict.visible != 0 ? 1 : 0;
+      } catch (const Error&) {
+        ++refused;
+      }
+    }
+  }
+  EXPECT_GT(visible, 0);
+  EXPECT_GT(refused, 0);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 namespace walahead {
 namespace {
 
+using Frames = BufferPool::Frames;
 using Kind = BlockRequest::Kind;
 constexpr BlockNumber kBlocks = 2000;
 
@@ -47,9 +48,9 @@ std::vector<BlockNumber> Sequence(BlockNumber first, int step, size_t count) {
 
 struct Rig {
   explicit Rig(std::vector<BlockNumber> list, ReadStreamOptions options = {},
-               uint32_t buffers = 4096)
+               uint32_t buffers = 4096, Frames frames = Frames::kReal)
       : blocks(std::move(list)),
-        pool(storage, buffers),
+        pool(storage, buffers, frames),
         stream(pool, 0, [this] { return Answer(); }, std::move(options)) {}
 
   BlockRequest Answer() {
@@ -63,6 +64,7 @@ struct Rig {
     const std::optional<ReadStream::Page> page = stream.Next();
     if (!page) return kInvalidBlock;
     EXPECT_EQ(Load<BlockNumber>(page->bytes.data()), page->block);
+    frames_seen.insert(page->bytes.data());
     return page->block;
   }
 
@@ -72,6 +74,7 @@ struct Rig {
 
   std::vector<BlockNumber> blocks;
   size_t asked = 0;
+  std::set<const std::byte*> frames_seen;
   std::function<std::optional<Kind>()> interrupt = [] { return std::nullopt; };
   FakeStorage storage;
   BufferPool pool;
@@ -139,6 +142,20 @@ TEST(ReadStream, ARefusedPageThrowsOnlyInItsTurn) {
   EXPECT_THROW(rig.Take(), Error);
 }
 
+TEST(ReadStream, APoolGrowsOnlyAsPagesAreUsedAgainAndLosesNoHit) {
+  std::vector<BlockNumber> blocks = Sequence(0, 2, 1000);
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const BlockNumber block : Sequence(0, 2, 300)) blocks.push_back(block);
+  }
+  Rig rig(blocks, {}, 4096, Frames::kOnReuse);
+  rig.Expect(0, 1000);
+  EXPECT_EQ(rig.frames_seen.size(), 64U);
+  rig.Expect(1000, 1600);
+  EXPECT_EQ(rig.frames_seen.size(), 64U + 300U);
+  EXPECT_EQ(rig.stream.stats().pages_read, 1000U);
+  EXPECT_EQ(rig.stream.stats().hits, 600U);
+}
+
 // Repeats, runs in both directions, near misses and jumps.
 std::vector<BlockNumber> RandomWalk(std::mt19937& random) {
   std::vector<BlockNumber> blocks = {0};
@@ -154,9 +171,9 @@ TEST(ReadStream, AgreesWithAPlainArrayAndLeavesNoPin) {
   for (unsigned seed = 0; seed < 100; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
-    const uint32_t buffers = 1 + random() % 100;
+    const uint32_t buffers = 1 + random() % 300;
     Rig rig(RandomWalk(random), {.io_concurrency = seed % 9, .combine_blocks = 1 + seed % 7},
-            buffers);
+            buffers, seed % 2 == 0 ? Frames::kReal : Frames::kOnReuse);
     rig.interrupt = [&]() -> std::optional<Kind> {
       if (random() % 30 != 0) return std::nullopt;
       return random() % 2 == 0 ? Kind::kPause : Kind::kYield;

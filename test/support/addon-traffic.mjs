@@ -5,7 +5,6 @@ import { createServer } from "node:net";
 import * as walahead from "walahead";
 import { addon } from "../../dist/core/addon.js";
 import { runJob } from "../../dist/core/job.js";
-import { countMergeJoin } from "../../dist/index-scan/scan.js";
 import { measureDisk } from "../../dist/linux/volume.js";
 import { readControl } from "../../dist/postgres/control.js";
 import { parseSegmentName, segmentName } from "../../dist/postgres/segment-names.js";
@@ -88,7 +87,7 @@ const forecast = { pgdata, paths: [pgdata], policy: "window", position, budgetSe
 await runJob(() => addon().forecast({ ...forecast, target: { name: "none" } }), {});
 await walahead.pageCache("status", heap);
 await walahead.scanIndex({ index, heap, keyType: "int4", pages: true, onRows() {} });
-await countMergeJoin({ index, heap, keyType: "int4" }, { index, heap, keyType: "int4" });
+await walahead.joinIndexes({ index, heap, innerIndex: index, innerHeap: heap, keyType: "int4" });
 parseSegmentName(segmentName(1, 0n, 2 ** 20), 2 ** 20);
 
 const listener = createServer((socket) => socket.destroy()).listen(`${folder}/socket`);

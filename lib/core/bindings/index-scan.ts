@@ -9,17 +9,27 @@ export interface StreamRequest {
   checksums?: boolean;
 }
 
-export interface ScanRequest extends StreamRequest {
+export interface SideRequest extends StreamRequest {
   index: string;
   heap: string;
   backward: boolean;
-  limit?: number;
   limitHint?: number;
   yield?: boolean;
   keyType?: "int2" | "int4" | "int8";
   min?: bigint;
   max?: bigint;
   includeDead?: boolean;
+  indexOnly?: boolean;
+  visibility: boolean;
+  pgdata?: string;
+}
+
+export type JoinMethod = "merge" | "nested-loop" | "anti";
+
+/** With `join`, this is the outer side, and `limit` counts the join's rows. */
+export interface ScanRequest extends SideRequest {
+  join?: { method: JoinMethod; inner: SideRequest; innerUnique?: boolean; innerLimit?: number };
+  limit?: number;
   /** Whether the rows, and their heap pages, are handed over. */
   rows: boolean;
   pages: boolean;
@@ -64,19 +74,39 @@ export interface IndexRows {
   pageStarts?: Uint32Array;
 }
 
+/** Consecutive rows of a join: row i of `outer` goes with row i of `inner`. */
+export interface JoinRows {
+  outer: IndexRows;
+  /** An anti-join has none. */
+  inner?: IndexRows;
+}
+
 export interface ScanResult {
   rows: number;
-  /** Heap pages read from the file, prefetched ones that were never used included. */
+  /** TIDs that were looked up in the heap. In an index-only scan, EXPLAIN's "Heap Fetches". */
+  heapFetches: number;
+  /** Heap pages that the buffer pool lacked, prefetched ones that were never used included. */
   heapReads: number;
+  /** Heap pages that were found in the buffer pool. */
+  heapHits: number;
   indexReads: number;
+  indexHits: number;
+  visibilityMapReads: number;
   /** From opening the files to the last row, with any time spent in `onRows`. */
   seconds: number;
+  /** The part of `seconds` inside reads of those three kinds, copying included. */
+  ioWaitSeconds: number;
   prefetch: PrefetchStats;
 }
 
 export interface JoinResult {
   rows: number;
+  /** Times that a merge join went back to its mark. */
+  restores: number;
+  /** Times that a nested loop or an anti-join started its inner scan. */
+  rescans: number;
   seconds: number;
+  ioWaitSeconds: number;
   outer: ScanResult;
   inner: ScanResult;
 }
@@ -96,8 +126,7 @@ export type Load = (
 
 export interface IndexScanBindings {
   openScan(request: ScanRequest): Handle;
-  continueScan(scan: Handle): NativeJob<{ rows: IndexRows; result?: ScanResult }>;
-  mergeJoin(outer: ScanRequest, inner: ScanRequest): NativeJob<JoinResult>;
+  continueScan(scan: Handle): NativeJob<JoinRows & { result?: ScanResult | JoinResult }>;
   openStream(request: StreamRequest & { path: string }): Handle;
   readPages(
     stream: Handle,

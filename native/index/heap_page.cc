@@ -1,0 +1,121 @@
+#include "index/heap_page.h"
+
+namespace walahead {
+namespace {
+
+constexpr size_t kTupleHeader = 23;
+
+// In t_infomask. A frozen tuple has both bits of xmin.
+constexpr uint16_t kKeyShareLock = 0x0010;
+constexpr uint16_t kExclusiveLock = 0x0040;
+constexpr uint16_t kLockOnly = 0x0080;
+constexpr uint16_t kXminCommitted = 0x0100;
+constexpr uint16_t kXminInvalid = 0x0200;
+constexpr uint16_t kXmaxCommitted = 0x0400;
+constexpr uint16_t kXmaxInvalid = 0x0800;
+constexpr uint16_t kXmaxIsMulti = 0x1000;
+constexpr uint16_t kMovedByOldVacuum = 0xC000;
+// In t_infomask2.
+constexpr uint16_t kHotUpdated = 0x4000;
+constexpr uint16_t kHeapOnly = 0x8000;
+
+// One version of a row.
+class Version {
+ public:
+  Version(const std::byte* header, TransactionLog& transactions)
+      : header_(header),
+        flags2_(Load<uint16_t>(header + 18)),
+        flags_(Load<uint16_t>(header + 20)),
+        transactions_(transactions) {}
+
+  TransactionId xmin() const { return Load<TransactionId>(header_); }
+  uint16_t successor() const { return LoadTid(header_ + 12).offset; }
+  bool heap_only() const { return (flags2_ & kHeapOnly) != 0; }
+  bool hot_updated() const { return (flags2_ & kHotUpdated) != 0 && !Has(kXmaxInvalid); }
+  bool multixact() const { return Has(kXmaxIsMulti); }
+  bool unhinted_move() const {
+    return Has(kMovedByOldVacuum) && !Has(kXminCommitted | kXminInvalid);
+  }
+
+  TransactionId Updater() const {
+    const auto xmax = Load<TransactionId>(header_ + 4);
+    return multixact() && !OnlyLocked() ? transactions_.UpdaterOf(xmax) : xmax;
+  }
+
+  Outcome Insertion() const {
+    if (Has(kXminCommitted)) return Outcome::kCommitted;
+    return Has(kXminInvalid) ? Outcome::kAborted : transactions_.OutcomeOf(xmin());
+  }
+
+  bool Deleted() const {
+    if (Has(kXmaxInvalid) || OnlyLocked()) return false;
+    if (Has(kXmaxCommitted) && !multixact()) return true;
+    return transactions_.OutcomeOf(Updater()) == Outcome::kCommitted;
+  }
+
+ private:
+  bool Has(uint16_t flags) const { return (flags_ & flags) != 0; }
+
+  // The second form is a lock from before 9.3, which pg_upgrade carries over.
+  bool OnlyLocked() const {
+    return Has(kLockOnly) || (Has(kExclusiveLock) && !Has(kXmaxIsMulti | kKeyShareLock));
+  }
+
+  const std::byte* header_;
+  uint16_t flags2_;
+  uint16_t flags_;
+  TransactionLog& transactions_;
+};
+
+}  // namespace
+
+void VerifyHeapPage(PageBytes page, const PageOrigin& origin, bool checksums) {
+  VerifyPage(page, origin, checksums);
+  const DataPageHeader header(page);
+  if (header.upper != 0 && header.special != kBlockSize) {
+    throw Error(ErrorCode::kBadInput, origin.path, ", block ", origin.block,
+                ": not a heap page. Give the file of the index's table.");
+  }
+}
+
+ChainVerdict JudgeChain(PageBytes page, const PageOrigin& origin, uint16_t root,
+                        TransactionLog& transactions) {
+  const DataPageHeader header(page);
+  const unsigned count = header.line_pointers();
+  bool dead = true;
+  std::optional<TransactionId> updater;
+  for (size_t number = root, steps = 0; number >= 1 && number <= count; ++steps) {
+    if (steps == count) throw origin.Damaged("the HOT chain from item ", root, " makes a cycle");
+    const LinePointer pointer(page, number);
+    if (pointer.state == LinePointer::State::kRedirect && steps == 0) {
+      number = pointer.offset;
+      continue;
+    }
+    if (pointer.state != LinePointer::State::kNormal) break;
+    if (pointer.offset < header.upper || pointer.length < kTupleHeader ||
+        pointer.offset + pointer.length > kBlockSize) {
+      throw origin.Damaged("item ", number, " has an invalid line pointer");
+    }
+    const Version version(&page[pointer.offset], transactions);
+    // Pruning has given the line pointer to another row.
+    if ((steps == 0 && version.heap_only()) || (updater && version.xmin() != *updater)) break;
+    if (version.unhinted_move()) {
+      throw Error(ErrorCode::kUnsupported, origin.path, ", block ", origin.block, ": item ", number,
+                  " was moved by a VACUUM FULL from before PostgreSQL 9.0. Vacuum the table.");
+    }
+
+    const Outcome insertion = version.Insertion();
+    if (insertion == Outcome::kCommitted && !version.Deleted()) {
+      return {.visible = static_cast<uint16_t>(number)};
+    }
+    if (insertion == Outcome::kAborted) break;
+    // The server's scan goes by hint bits here, and a multixact's outcome gets none.
+    if (insertion == Outcome::kRunning || version.multixact()) dead = false;
+    if (!version.hot_updated()) break;
+    updater = version.Updater();
+    number = version.successor();
+  }
+  return {.dead = dead};
+}
+
+}  // namespace walahead

@@ -1,0 +1,27 @@
+// Finds the row that an index's TID stands for, on a heap page of PostgreSQL 13 to 18.
+//
+// The snapshot is that of a query that starts now, with no older one still open: it sees the work
+// of every transaction that has committed, and of no other.
+#pragma once
+
+#include "index/page.h"
+#include "index/transaction_log.h"
+
+namespace walahead {
+
+// As VerifyPage, and refuses a page of anything but a table.
+void VerifyHeapPage(PageBytes page, const PageOrigin& origin, bool checksums);
+
+struct ChainVerdict {
+  // The line pointer of the version that is visible, or 0 if none is.
+  uint16_t visible = 0;
+  // No version can ever be seen again, so the server would mark the index's item dead.
+  bool dead = false;
+};
+
+// Follows the HOT chain from line pointer `root` of a verified page. Whatever the bytes are, it
+// returns or throws an Error, and reads nothing outside the page.
+ChainVerdict JudgeChain(PageBytes page, const PageOrigin& origin, uint16_t root,
+                        TransactionLog& transactions);
+
+}  // namespace walahead
