@@ -62,6 +62,7 @@ describe("the library", () => {
         "capture",
         "follow",
         "formatLsn",
+        "joinIndexes",
         "pageCache",
         "preallocate",
         "prefetchDecisions",
