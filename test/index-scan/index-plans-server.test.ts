@@ -30,14 +30,18 @@ const TABLES = [
 
 /** Leaves every kind of row version, without hint bits, in a different fifth of each table. */
 async function churn(cluster: Cluster, round: number): Promise<void> {
+  // Whole posting lists, which a join's first visit marks dead for its later ones.
+  await cluster.execute(
+    "set enable_seqscan = on",
+    `delete from many where k + 0 = ${round * 3 + 10} or k + 0 = 7 and id / 800 = ${round - 4}`,
+  );
   for (const [table, count] of Object.entries({ many: 6000, few: 450, once: 300 })) {
     const some = (n: number) =>
       `id * 5 / ${count} = ${round % 5} and id % 41 = ${(round + n * 5) % 41}`;
     const change = (n: number) => `update ${table} set note = note + 1 where ${some(n)}`;
     const lock = (n: number) => `select from ${table} where ${some(n)} for key share; savepoint s`;
     await cluster.execute(
-      "set enable_seqscan = on",
-      `delete from ${table} where ${some(0)} or k = ${round * 3 + 10}`,
+      `delete from ${table} where ${some(0)}`,
       change(1),
       change(1),
       `begin; delete from ${table} where ${some(2)}; ${change(3)}; rollback`,
@@ -163,7 +167,10 @@ describeNewestServer("scans and joins", (installation) => {
 
     await expectServersPlan(cluster, CASES[0] as PlanCase);
     await writer.end();
+    await churn(cluster, 0);
     await cluster.stop();
+    rmSync(join(cluster.dataDir, "pg_multixact/members/0000"));
+    await expect(scanIndex(files)).rejects.toThrow("page 0 of pg_multixact/members/0000");
     rmSync(join(cluster.dataDir, "pg_xact/0000"));
     await expect(scanIndex(options)).rejects.toThrow("page 0 of pg_xact/0000");
   });
