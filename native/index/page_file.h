@@ -10,7 +10,7 @@
 
 namespace walahead {
 
-// For a file under a ReadStream. The kernel's readahead stays on: for ascending runs it fills the
+// For a file under a ReadStream. The kernel's readahead starts on: for ascending runs it fills the
 // cache in large folios, at well under the cost of advice, and the stream then sees hits.
 inline FileStorageOptions StreamStorageOptions(EngineKind engine, bool direct,
                                                uint32_t io_concurrency) {

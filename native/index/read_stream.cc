@@ -16,6 +16,18 @@ constexpr uint64_t kDistanceLimit = 32768;
 // read. After this many misses in a row, only one read in this many asks.
 constexpr uint32_t kProbeInterval = 8;
 
+// The kernel takes a miss next to a cached page for a sequential read, and reads on from there at
+// the consumer's cost. That is turned off after this many misses in a row that lie further apart
+// than its window of 512 kB.
+constexpr uint32_t kScatterJumps = 8;
+constexpr BlockNumber kJumpBlocks = 64;
+
+// Reads that take less are bound by the processor, and gain from being started on another. Slower
+// ones are bound by the device, which should have each at once.
+constexpr double kQuickReadSeconds = 50e-6;
+// With this many reads before it, one that starts late still has time to arrive.
+constexpr uint32_t kReadsBeforeLateStart = kPrefetchSlack * 3 / 2;
+
 uint32_t MaxDistance(const ReadStreamOptions& options, const BufferPool& pool) {
   const uint64_t wanted = uint64_t{options.io_concurrency} * options.combine_blocks;
   // Half of the pool may be pinned, which leaves buffers for the misses.
@@ -138,9 +150,12 @@ bool ReadStream::Enqueue(BlockNumber block) {
     reads_ += *leads_read ? 1 : 0;
     queue_.push_back({block, kNoBuffer, *leads_read});
     return true;
-  } else if (!JoinsPending(block)) {
+  } else if (JoinsPending(block)) {
+    NoteJump(block);
+  } else {
     StartPending();
     if (reads_ >= options_.io_concurrency) return false;
+    NoteJump(block);
     if (miss_streak_ < kProbeInterval || miss_streak_ % kProbeInterval == 0) buffer = Probe(block);
   }
 
@@ -167,7 +182,22 @@ void ReadStream::StartPending() {
   const Extent extent = std::exchange(pending_, {file_, 0, 0});
   stats_.pages_read += extent.count;
   ++stats_.prefetches;
-  pool_.storage().Prefetch(extent);
+  if (jumps_ == kScatterJumps && reads_ > kReadsBeforeLateStart &&
+      read_seconds_ < kQuickReadSeconds) {
+    pool_.storage().PrefetchSoon(extent);
+  } else {
+    pool_.storage().Prefetch(extent);
+  }
+}
+
+// A block that follows any recent miss is no jump, as several ascending runs may take turns.
+void ReadStream::NoteJump(BlockNumber block) {
+  const bool far = std::max(block, misses_[0]) - std::min(block, misses_[0]) > kJumpBlocks &&
+                   std::ranges::find(misses_, block - 1) == misses_.end();
+  std::shift_right(misses_.begin(), misses_.end(), 1);
+  misses_[0] = block;
+  jumps_ = far ? std::min(jumps_ + 1, kScatterJumps) : 0;
+  pool_.storage().ExpectScatter(jumps_ == kScatterJumps);
 }
 
 // The page's buffer, if it has one. Here and in Probe, a page that is refused counts as a miss, so
@@ -212,7 +242,10 @@ BufferId ReadStream::Fetch(BlockNumber block) {
   if (buffer != kNoBuffer) {
     ++stats_.hits;
   } else {
-    buffer = Timed(stats_.wait_seconds, [&] { return pool_.Load({file_, block}); });
+    double seconds = 0;
+    buffer = Timed(seconds, [&] { return pool_.Load({file_, block}); });
+    stats_.wait_seconds += seconds;
+    read_seconds_ += (seconds - read_seconds_) / 16;
     Admit(buffer, block);
   }
   return buffer;

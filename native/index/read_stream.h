@@ -135,6 +135,7 @@ class ReadStream {
   bool Enqueue(BlockNumber block);
   bool JoinsPending(BlockNumber block) const;
   void StartPending();
+  void NoteJump(BlockNumber block);
   BufferId Lookup(BlockNumber block);
   BufferId Probe(BlockNumber block);
   BufferId Fetch(BlockNumber block);
@@ -160,6 +161,11 @@ class ReadStream {
   FlatMap<PageId, bool> requested_;
   // Reads begun since a page was last found in the kernel's cache.
   uint32_t miss_streak_ = 0;
+  // The latest blocks that the pool lacked, newest first, and how many in a row were jumps.
+  std::array<BlockNumber, 16> misses_ = {};
+  uint32_t jumps_ = 0;
+  // A moving mean over the pages that were waited for.
+  double read_seconds_ = 0;
 
   std::optional<BlockNumber> last_block_;
   // A block that the callback gave when no further read could be started.

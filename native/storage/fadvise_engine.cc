@@ -1,7 +1,9 @@
 #include <sys/uio.h>
 
 #include <cerrno>
+#include <optional>
 
+#include "storage/advice_thread.h"
 #include "storage/block_device.h"
 #include "storage/page_cache.h"
 #include "storage/read_engine.h"
@@ -12,8 +14,18 @@ namespace {
 class FadviseEngine final : public ReadEngine {
  public:
   void Start(const FileExtent& read) override {
-    const uint64_t step = read.extent.count == 1 ? kBlockSize : AdviceBytes(*read.file);
-    AdviseWillNeed(*read.file, read.offset, read.bytes(), step);
+    AdviseWillNeed(*read.file, read.offset, read.bytes(), StepFor(read));
+  }
+
+  void StartSoon(const FileExtent& read) override {
+    if (!has_core_) return Start(read);
+    if (!adviser_) adviser_.emplace();
+    adviser_->Add({read.file, read.offset, read.bytes(), StepFor(read)});
+  }
+
+  bool Take(PageId /*page*/, std::byte* /*frame*/) override {
+    if (adviser_) adviser_->GiveOverdue();
+    return false;
   }
 
   // The kernel reports no completion, but a read of the last byte blocks until it. Unlike mincore,
@@ -31,6 +43,10 @@ class FadviseEngine final : public ReadEngine {
   }
 
  private:
+  uint64_t StepFor(const FileExtent& read) {
+    return read.extent.count == 1 ? kBlockSize : AdviceBytes(*read.file);
+  }
+
   // Tablespaces may be on devices with different limits.
   uint64_t AdviceBytes(const File& file) {
     uint64_t& bytes = advice_bytes_[file.Stat().st_dev];
@@ -39,6 +55,8 @@ class FadviseEngine final : public ReadEngine {
   }
 
   FlatMap<uint64_t, uint64_t> advice_bytes_;
+  const bool has_core_ = AdviceThread::HasCore();
+  std::optional<AdviceThread> adviser_;
 };
 
 }  // namespace

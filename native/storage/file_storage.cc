@@ -67,7 +67,7 @@ const std::shared_ptr<File>& FileStorage::Open(PageId page, IfMissing if_missing
                                  : File::Open(FilePath(page), flags);
   static const std::shared_ptr<File> kSkipped;
   if (!file) return kSkipped;
-  if (options_.random_access) posix_fadvise(file->fd(), 0, 0, POSIX_FADV_RANDOM);
+  if (random_access_) posix_fadvise(file->fd(), 0, 0, POSIX_FADV_RANDOM);
   opening_order_.push_back(key);
   ++open_in_process;
   const auto close = [](const File* closed) {
@@ -161,8 +161,24 @@ void FileStorage::Write(PageId page, const std::byte* frame) {
 
 void FileStorage::Prefetch(Extent extent) {
   ForEachFile(extent, [&](const FileExtent& read) { engine_->Start(read); });
+  Remember(extent);
+}
+
+void FileStorage::PrefetchSoon(Extent extent) {
+  ForEachFile(extent, [&](const FileExtent& read) { engine_->StartSoon(read); });
+  Remember(extent);
+}
+
+void FileStorage::Remember(Extent prefetched) {
   if (recent_prefetches_.size() == kDrainedPrefetches) recent_prefetches_.pop_front();
-  recent_prefetches_.push_back(extent);
+  recent_prefetches_.push_back(prefetched);
+}
+
+void FileStorage::ExpectScatter(bool scatter) {
+  if (options_.random_access || std::exchange(random_access_, scatter) == scatter) return;
+  open_files_.ForEach([&](PageId, const std::shared_ptr<File>& file) {
+    posix_fadvise(file->fd(), 0, 0, scatter ? POSIX_FADV_RANDOM : POSIX_FADV_NORMAL);
+  });
 }
 
 bool FileStorage::Finish(Extent extent, bool wait) {

@@ -40,6 +40,8 @@ class FileStorage : public Storage {
   bool ReadIfCached(PageId page, std::byte* frame) override;
   void Write(PageId page, const std::byte* frame) override;
   void Prefetch(Extent extent) override;
+  void PrefetchSoon(Extent extent) override;
+  void ExpectScatter(bool scatter) override;
   bool Arrived(Extent extent) override { return Finish(extent, false); }
   void Await(Extent extent) override { Finish(extent, true); }
   bool Resident(Extent extent, std::span<uint8_t> flags) override;
@@ -67,6 +69,7 @@ class FileStorage : public Storage {
   uint64_t OffsetOf(BlockNumber block) const;
   void RemoveFiles(FileId file, uint64_t from_block, BlockNumber size);
   void RequireWritable() const;
+  void Remember(Extent prefetched);
   bool Finish(Extent extent, bool wait);
 
   template <typename Visit>
@@ -75,6 +78,7 @@ class FileStorage : public Storage {
   const PathOf path_of_;
   const FileStorageOptions options_;
   const size_t max_open_files_;
+  bool random_access_ = options_.random_access;
   // Keyed by the file's first block.
   FlatMap<PageId, std::shared_ptr<File>> open_files_;
   std::deque<PageId> opening_order_;

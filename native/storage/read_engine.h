@@ -52,12 +52,15 @@ class ReadEngine {
   virtual ~ReadEngine() = default;
 
   virtual void Start(const FileExtent& read) = 0;
+  // As Storage::PrefetchSoon.
+  virtual void StartSoon(const FileExtent& read) { Start(read); }
   // Whether a started read has completed; always true with `wait`.
   virtual bool Finish(const FileExtent& read, bool wait) = 0;
   // As Storage::Resident.
   virtual bool Resident(const FileExtent& range, std::span<uint8_t> flags);
 
-  // Copies a page out of the staging area. False if it must be read from the file.
+  // Comes before each read. Copies the page out of the staging area; false if it must be read from
+  // the file.
   virtual bool Take(PageId /*page*/, std::byte* /*frame*/) { return false; }
   // Drops staged copies of blocks that are about to change on disk.
   virtual void Invalidate(Extent /*extent*/) {}

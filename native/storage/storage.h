@@ -56,6 +56,8 @@ inline uint64_t Hash(PageId page) { return Hash((uint64_t{page.file} << 32) | pa
 // What Amazon EBS fetches at once from a snapshot: 512 KiB.
 inline constexpr BlockNumber kSnapshotChunkBlocks = 64;
 
+inline constexpr uint32_t kPrefetchSlack = 16;
+
 // Consecutive blocks of a fork.
 struct Extent {
   FileId file = 0;
@@ -93,6 +95,10 @@ class Storage {
 
   // Starts reading, and does not wait for the device. The pages wait outside any buffer pool.
   virtual void Prefetch(Extent extent) = 0;
+  // As Prefetch, but it may start only when kPrefetchSlack more pages have been read.
+  virtual void PrefetchSoon(Extent extent) { Prefetch(extent); }
+  // Tells whether the coming reads lie far apart, so that reading on from one would be in vain.
+  virtual void ExpectScatter(bool /*scatter*/) {}
   // Whether a prefetch has completed.
   virtual bool Arrived(Extent extent) = 0;
   virtual void Await(Extent extent) = 0;

@@ -9,6 +9,7 @@ import {
   ReadStream,
   type ReadStreamOptions,
 } from "../../lib/index.js";
+import { evict } from "../harness/disks/device.js";
 import { fixtureBytes, PAGE, writeTemp } from "../support/btree.js";
 
 const code = (name: string) => expect.objectContaining({ code: name });
@@ -196,6 +197,19 @@ describe("ReadStream", () => {
     const expected = blocks.filter((block, i) => block !== blocks[i - 1]);
     expect(await drain(stream)).toEqual(expected);
     expect(stream.stats).toMatchObject({ count: expected.length, skipped: 1000 - expected.length });
+    stream.close();
+  });
+
+  it("gives scattered cold pages, whose reads another thread may start", async () => {
+    const COUNT = 2000;
+    const path = writeTemp(
+      Buffer.concat(Array.from({ length: COUNT }, (_, n) => Buffer.alloc(PAGE, n))),
+    );
+    await evict(path);
+    const blocks = Array.from({ length: COUNT }, (_, n) => (n * 617) % COUNT);
+    const queue = [...blocks];
+    const stream = new ReadStream(path, () => queue.shift());
+    expect(await drain(stream)).toEqual(blocks);
     stream.close();
   });
 

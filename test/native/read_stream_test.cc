@@ -27,6 +27,7 @@ class FakeStorage final : public Storage {
     return cached.contains(page.block);
   }
   void Prefetch(Extent extent) override { prefetches.push_back(extent); }
+  void ExpectScatter(bool expected) override { scatter = expected; }
 
   void Resize(FileId, BlockNumber, BlockNumber) override { ADD_FAILURE(); }
   void Remove(FileId) override { ADD_FAILURE(); }
@@ -38,6 +39,7 @@ class FakeStorage final : public Storage {
 
   std::set<BlockNumber> cached;
   std::vector<Extent> prefetches;
+  bool scatter = false;
 };
 
 std::vector<BlockNumber> Sequence(BlockNumber first, int step, size_t count) {
@@ -104,6 +106,18 @@ TEST(ReadStream, CombinesAdjacentBlocksInEitherDirection) {
     for (const Extent read : rig.storage.prefetches) EXPECT_LE(read.count, 16U);
     EXPECT_EQ(rig.stream.stats().pages_read, 1000U);
   }
+}
+
+TEST(ReadStream, TurnsReadaheadOffOnlyWhileMissesAreScattered) {
+  std::vector<BlockNumber> blocks;
+  for (BlockNumber i = 0; i < 200; ++i) blocks.push_back(i * 337 % 1000);
+  // Three ascending runs, taking turns.
+  for (BlockNumber i = 0; i < 200; ++i) blocks.push_back(1000 + i % 3 * 300 + i / 3);
+  Rig rig(blocks);
+  rig.Expect(0, 100);
+  EXPECT_TRUE(rig.storage.scatter);
+  rig.Expect(100, 400);
+  EXPECT_FALSE(rig.storage.scatter);
 }
 
 TEST(ReadStream, APausedStreamAsksNothingUntilItIsResumed) {
