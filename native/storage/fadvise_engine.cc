@@ -1,7 +1,10 @@
 #include <sys/uio.h>
 
 #include <cerrno>
+#include <optional>
 
+#include "base/cores.h"
+#include "storage/advice_thread.h"
 #include "storage/block_device.h"
 #include "storage/page_cache.h"
 #include "storage/read_engine.h"
@@ -12,8 +15,19 @@ namespace {
 class FadviseEngine final : public ReadEngine {
  public:
   void Start(const FileExtent& read) override {
-    const uint64_t step = read.extent.count == 1 ? kBlockSize : AdviceBytes(*read.file);
-    AdviseWillNeed(*read.file, read.offset, read.bytes(), step);
+    AdviseWillNeed(*read.file, read.offset, read.bytes(), StepFor(read));
+  }
+
+  void StartSoon(const FileExtent& read) override {
+    if (!cores_) cores_ = AvailableCores();
+    if (*cores_ < 2) return Start(read);
+    if (!adviser_) adviser_.emplace();
+    adviser_->Add({read.file, read.offset, read.bytes(), StepFor(read)});
+  }
+
+  bool Take(PageId /*page*/, std::byte* /*frame*/) override {
+    if (adviser_) adviser_->GiveOverdue();
+    return false;
   }
 
   // The kernel reports no completion, but a read of the last byte blocks until it. Unlike mincore,
@@ -31,6 +45,10 @@ class FadviseEngine final : public ReadEngine {
   }
 
  private:
+  uint64_t StepFor(const FileExtent& read) {
+    return read.extent.count == 1 ? kBlockSize : AdviceBytes(*read.file);
+  }
+
   // Tablespaces may be on devices with different limits.
   uint64_t AdviceBytes(const File& file) {
     uint64_t& bytes = advice_bytes_[file.Stat().st_dev];
@@ -39,6 +57,8 @@ class FadviseEngine final : public ReadEngine {
   }
 
   FlatMap<uint64_t, uint64_t> advice_bytes_;
+  std::optional<unsigned> cores_;
+  std::optional<AdviceThread> adviser_;
 };
 
 }  // namespace

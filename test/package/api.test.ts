@@ -63,6 +63,7 @@ describe("the library", () => {
         "exportWal",
         "follow",
         "formatLsn",
+        "joinIndexes",
         "lookup",
         "pageCache",
         "preallocate",
