@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("..", import.meta.url));
+export const PACKAGES = join(ROOT, "build/packages");
 const OWN_FILES = [
   "package.json",
   "LICENSE",
@@ -13,13 +14,18 @@ const OWN_FILES = [
   "dist",
   "demo",
   "docs",
-  "build/Release/walahead.node",
-  "build/Release/walahead-restore",
+  "examples",
 ];
-const NEEDED_ONLY_TO_BUILD = ["node-gyp", "node-addon-api"];
+export const BINARIES = ["walahead.node", "walahead-restore"];
+export const NEEDED_ONLY_TO_BUILD = ["node-gyp", "node-addon-api"];
 
 interface Manifest {
   version: string;
+  description: string;
+  engines: { node: string };
+  files: string[];
+  scripts?: Record<string, string>;
+  devDependencies?: Record<string, string>;
   dependencies?: Record<string, string>;
   optionalDependencies?: Record<string, string>;
 }
@@ -29,9 +35,9 @@ export function manifestOf(folder: string): Manifest {
 }
 
 /** Adds the folders, relative to the root, of the packages that `folder` needs at run time. */
-function collectDependencies(folder: string, found: Set<string>): Set<string> {
+function collectDependencies(folder: string, found: Set<string>, withOptional = true): Set<string> {
   const { dependencies, optionalDependencies } = manifestOf(folder);
-  for (const name of Object.keys({ ...dependencies, ...optionalDependencies })) {
+  for (const name of Object.keys({ ...dependencies, ...(withOptional && optionalDependencies) })) {
     if (NEEDED_ONLY_TO_BUILD.includes(name)) continue;
     let parent = folder;
     const installed = (): string => join(parent, "node_modules", name);
@@ -42,8 +48,22 @@ function collectDependencies(folder: string, found: Set<string>): Set<string> {
   return found;
 }
 
-export function copyRuntime(target: string): void {
+/** The topmost folders of the packages that only the optional ones need. */
+export function optionalPackages(): string[] {
+  const required = collectDependencies(".", new Set(), false);
+  const optional = [...collectDependencies(".", new Set())].filter((it) => !required.has(it));
+  return optional.filter((it) => !optional.some((other) => it.startsWith(`${other}/`)));
+}
+
+export function copyRuntime(target: string, binaries = join(ROOT, "build/Release")): void {
   for (const path of [...OWN_FILES, ...collectDependencies(".", new Set())]) {
     cpSync(join(ROOT, path), join(target, path), { recursive: true, dereference: true });
   }
+  for (const name of BINARIES) cpSync(join(binaries, name), join(target, "build/Release", name));
+}
+
+/** These headers are compiled into the addon. */
+export function copyAddonLicence(folder: string): void {
+  const licence = join(ROOT, "node_modules/node-addon-api/LICENSE.md");
+  cpSync(licence, join(folder, "node-addon-api.LICENSE"));
 }

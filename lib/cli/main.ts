@@ -11,7 +11,7 @@ import { Interrupted } from "./terminal.js";
 const FAILURE = 1;
 const USAGE = 2;
 
-async function buildProgram(args: string[]): Promise<Command> {
+export async function buildProgram(args: string[]): Promise<Command> {
   const { version, description } = createRequire(import.meta.url)("../../package.json");
   const program = new Command("walahead")
     .description(description)

@@ -35,6 +35,26 @@ export interface Addon
 const packageRoot = fileURLToPath(new URL("../..", import.meta.url));
 let loaded: Addon | undefined;
 
+/** Where the addon lies, and what to do if it fails. bin/walahead-restore knows the same places. */
+function origin(): { folder: string; remedy: string } {
+  if (existsSync(`${packageRoot}binding.gyp`)) {
+    return {
+      folder: "build/Release",
+      remedy:
+        "An install with --ignore-scripts does not build it. Install g++ 12 or newer, make and " +
+        `python3, then run "npm run install" in ${packageRoot} to build it.`,
+    };
+  }
+  return {
+    folder: existsSync(`${packageRoot}prebuilds`)
+      ? `prebuilds/linux-${process.arch}`
+      : "build/Release",
+    remedy:
+      `Install the package for ${process.arch}, which needs glibc 2.28 or newer. ` +
+      "On any other system, build walahead from a checkout or a git URL.",
+  };
+}
+
 function load(): Addon {
   if (process.platform !== "linux" || !["x64", "arm64"].includes(process.arch)) {
     throw new WalaheadError(
@@ -43,15 +63,10 @@ function load(): Addon {
         "Run it on the database host, or in a Linux container.",
     );
   }
-  const path = process.env.WALAHEAD_ADDON ?? `${packageRoot}build/Release/walahead.node`;
-  const remedy =
-    "Install g++ 12 or newer, make and python3, " +
-    `then run "npm run install" in ${packageRoot} to build it.`;
+  const { folder, remedy } = origin();
+  const path = process.env.WALAHEAD_ADDON ?? `${packageRoot}${folder}/walahead.node`;
   if (!existsSync(path)) {
-    throw new WalaheadError(
-      "ADDON_UNAVAILABLE",
-      `the native addon ${path} is missing, as after an install with --ignore-scripts. ${remedy}`,
-    );
+    throw new WalaheadError("ADDON_UNAVAILABLE", `the native addon ${path} is missing. ${remedy}`);
   }
   try {
     return createRequire(import.meta.url)(path) as Addon;

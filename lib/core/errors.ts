@@ -12,6 +12,8 @@ export type ErrorCode =
   | "IO"
   /** The input is compressed in a way that cannot be read here. */
   | "MISSING_CODEC"
+  /** The optional packages that draw charts are not installed. */
+  | "MISSING_PACKAGE"
   /** The inputs belong to different clusters. */
   | "MIXED_CLUSTERS"
   /** There is too little disk space or memory. */

@@ -1,56 +1,16 @@
 // Installs the package in each way that users do, outside the checkout. Each of those compiles the
 // addon and needs the npm registry, so these run by themselves: `npm run test:install`.
-import {
-  cpSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { cpSync, mkdirSync, readdirSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import { Child, run } from "../harness/postgres/index.js";
-import { fixture } from "../support/fixtures.js";
+import { expectMainJob, npm, project } from "../support/installing.js";
 import { suiteFolder, tempFolder } from "../support/temp.js";
 
 const ROOT = resolve(".");
 const packs = suiteFolder();
 let tarball: string;
 let packed: string[];
-
-// npm passes its settings for this checkout down through the environment.
-const env = Object.fromEntries(
-  Object.entries(process.env).filter(
-    ([name]) => !/^npm_(package|lifecycle|config_(local_|global_)?prefix)/.test(name),
-  ),
-);
-const npm = (cwd: string, ...args: string[]) =>
-  run("npm", [...args, "--prefer-offline"], { cwd, env });
-
-async function project(...install: string[]): Promise<string> {
-  const folder = tempFolder();
-  writeFileSync(join(folder, "package.json"), '{ "private": true }');
-  await npm(folder, "install", ...install);
-  return folder;
-}
-
-async function expectMainJob(walahead: string, options = {}) {
-  const call = async (...args: string[]) =>
-    JSON.parse(await run(walahead, [...args, "--json"], { cwd: tempFolder(), ...options }));
-  const demo = await call("demo");
-  expect(demo.policies).toHaveLength(5);
-  expect(new Set(demo.policies.map(({ digest }) => digest)).size).toBe(1);
-  const { unpackDataDir, recovery } = fixture(18);
-  const own = await call("replay", unpackDataDir(), "--policy", "window");
-  expect(own.policies[0].counters).toEqual(recovery.counters);
-
-  const cwd = tempFolder();
-  const history = "00000002.history";
-  await run(`${walahead}-restore`, [history, "fetched", "echo %f > %p"], { cwd, ...options });
-  expect(readFileSync(join(cwd, "fetched"), "utf8")).toBe(`${history}\n`);
-}
 
 beforeAll(async () => {
   const [{ filename, files }] = JSON.parse(
