@@ -25,8 +25,13 @@ export function toolchainFor({ node, gnu, conda }: Target): Toolchain {
   const zlib = fromCondaForge(`zlib-${node}`, "--platform", conda, "zlib");
   const triple = `${gnu}-conda-linux-gnu`;
   const program = (name: string) => join(prefix, "bin", `${triple}-${name}`);
-  // An old host's C++ library lacks C++20, so ours is linked in.
-  const linkFlags = "-static-libstdc++ -static-libgcc -Wl,-z,relro,-z,now";
+  const linkFlags = [
+    // conda-forge's own specs would write the prefix into each binary's search path.
+    "-specs=builtin.specs",
+    // An old host's C++ library lacks C++20, so ours is linked in.
+    "-static-libstdc++ -static-libgcc",
+    "-Wl,-z,relro,-z,now",
+  ].join(" ");
   const settings = {
     CMAKE_SYSTEM_NAME: "Linux",
     CMAKE_SYSTEM_PROCESSOR: gnu,

@@ -9,6 +9,7 @@ import { INSTALLED_AT, OLDEST_GLIBC, type Target } from "./targets.js";
 import { cached, installFromCondaForge, tool } from "./tools.js";
 
 export const NODE_PACKAGE = "nodejs=24";
+const GPL_TEXT = "/usr/share/common-licenses/GPL-3";
 
 /** What conda-meta says of an installed package. */
 interface CondaRecord {
@@ -38,9 +39,11 @@ function copyLicences(prefix: string, files: Set<string>, folder: string): void 
     .map((name): CondaRecord => JSON.parse(readFileSync(join(meta, name), "utf8")));
   const real = [...files].map((file) => relative(prefix, realpathSync(join(prefix, file))));
   const carried = records.filter((record) => real.some((file) => record.files.includes(file)));
-  for (const { name, files: own, extracted_package_dir: unpacked } of carried) {
+  for (const { name, license, files: own, extracted_package_dir: unpacked } of carried) {
     const texts = join(unpacked, "info/licenses");
     if (existsSync(texts)) cpSync(texts, join(folder, name), { recursive: true });
+    // GCC's packages hold only their exception to it.
+    if (license.startsWith("GPL-3")) cpSync(GPL_TEXT, join(folder, name, "GPL-3"));
     for (const file of own.filter((path) => path.startsWith("share/licenses/"))) {
       cpSync(join(prefix, file), join(folder, name, basename(file)), { dereference: true });
     }

@@ -65,7 +65,7 @@ async function main(): Promise<void> {
     ninja: "the package ninja-build",
     readelf: "the package binutils",
     "dpkg-deb": "the package dpkg",
-    rpmbuild: "the package rpm on Debian, or rpm-build",
+    rpmbuild: "the package rpm",
   });
   // A run that fails must leave no packages, neither old nor new.
   for (const folder of [PACKAGES, STAGING]) rmSync(folder, { recursive: true, force: true });
