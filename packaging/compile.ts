@@ -11,8 +11,6 @@ export const WORK = join(ROOT, "build-packages");
 export interface Toolchain {
   prefix: string;
   sysroot: string;
-  /** The prefix of the target's zlib. */
-  zlib: string;
   /** Such as g++ or strip. */
   program(name: string): string;
   /** What makes CMake use it. */
@@ -46,7 +44,7 @@ export function toolchainFor({ node, gnu, conda }: Target): Toolchain {
     ZLIB_ROOT: zlib,
   };
   const cmakeFlags = Object.entries(settings).map(([name, value]) => `-D${name}=${value}`);
-  return { prefix, sysroot: join(prefix, triple, "sysroot"), zlib, program, cmakeFlags };
+  return { prefix, sysroot: join(prefix, triple, "sysroot"), program, cmakeFlags };
 }
 
 /** Brings `goals`, or else everything, up to date, and returns the folder that holds them. */
@@ -56,6 +54,6 @@ export function compile(target: Target, goals: string[], flags: string[] = []): 
   const env = { ...process.env, CCACHE_BASEDIR: ROOT, CCACHE_NOHASHDIR: "1" };
   tool("cmake", ["-G", "Ninja", "-S", ROOT, "-B", folder, ...all], { env });
   const jobs = process.env.CMAKE_BUILD_PARALLEL_LEVEL ?? `${availableParallelism()}`;
-  tool("ninja", ["-C", folder, "-j", jobs, ...goals], { env });
+  tool("ninja", ["-C", folder, "-j", jobs, "-k", "0", ...goals], { env });
   return folder;
 }

@@ -4,6 +4,7 @@
 #include "base/spsc_ring.h"
 
 #include <gtest/gtest.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -162,7 +163,7 @@ TEST(RingIdleTest, AnIdleConsumerSleepsRatherThanSpinsOrPolls) {
   constexpr int kMostLooks = 5000;
   std::atomic<bool> waiting = false;
   int still = 0;
-  Producer<int> producer(8, [&, consumer = gettid()] {
+  Producer<int> producer(8, [&, consumer = static_cast<pid_t>(syscall(SYS_gettid))] {
     waiting.wait(false);
     std::string before;
     for (int look = 0; look < kMostLooks && still < kStillLooks; ++look) {

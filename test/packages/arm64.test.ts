@@ -7,14 +7,16 @@ import { ARM64, INSTALLED_AT } from "../../packaging/targets.js";
 import { Child, run } from "../harness/postgres/index.js";
 import { expectMainJob, project, wrappers } from "../support/installing.js";
 import { tempFolder } from "../support/temp.js";
+import { codecsFor } from "./codecs.js";
 import { arm64NodeRoot } from "./debian-root.js";
 import { debFor, TARBALL, unpack } from "./made.js";
 
-const { sysroot, zlib } = toolchainFor(ARM64);
+const { sysroot } = toolchainFor(ARM64);
 /** The core of Graviton 2 and Ampere Altra. */
 const QEMU = ["qemu-aarch64", "-cpu", "neoverse-n1"];
-const ON_OLDEST_GLIBC = [...QEMU, "-L", sysroot, "-E", `LD_LIBRARY_PATH=/lib64:${zlib}/lib`];
-const debianNode = () => [...QEMU, "-L", arm64NodeRoot(), `${arm64NodeRoot()}/usr/bin/node`];
+const ON_OLDEST_GLIBC = [...QEMU, "-L", sysroot, "-E", `LD_LIBRARY_PATH=/lib64:${codecsFor(ARM64)}`];
+const ON_DEBIAN = [...QEMU, "-L", arm64NodeRoot()];
+const DEBIAN_NODE = [...ON_DEBIAN, `${arm64NodeRoot()}/usr/bin/node`];
 
 const nativeTest = (name: string) => join(WORK, ARM64.node, "test/native", name);
 const emulate = (...args: string[]) =>
@@ -45,10 +47,10 @@ describe("the .deb", () => {
   it("runs the demo, replay and walahead-restore", async () => {
     const home = join(await unpack(debFor(ARM64)), INSTALLED_AT);
     const carried = `${home}/libexec/node/bin/node`;
-    const PATH = `${wrappers({ node: debianNode() })}:${process.env.PATH}`;
+    const PATH = `${wrappers({ node: DEBIAN_NODE })}:${process.env.PATH}`;
     const folder = wrappers({
       walahead: existsSync(carried)
-        ? [...ON_OLDEST_GLIBC, carried, `${home}/libexec/walahead/bin/walahead.js`]
+        ? [...ON_DEBIAN, carried, `${home}/libexec/walahead/bin/walahead.js`]
         : [`${home}/walahead`],
       "walahead-restore": [...ON_OLDEST_GLIBC, `${home}/walahead-restore`],
     });
@@ -66,7 +68,7 @@ describe("the .deb", () => {
 
 it("the tarball's addon is chosen by an arm64 Node", async () => {
   const cwd = await project("--ignore-scripts", TARBALL);
-  const [qemu, ...args] = debianNode();
+  const [qemu, ...args] = DEBIAN_NODE;
   const script = "[process.arch, new (require('walahead').RecentHash)(8).capacity].join()";
   expect(await run(qemu, [...args, "-p", script], { cwd })).toBe("arm64,8\n");
 });

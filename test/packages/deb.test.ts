@@ -70,7 +70,7 @@ describe("the unit", () => {
       follow=$COPROC_PID
       read -r -u "\${COPROC[0]}" line; echo "$line"
       kill $follow; wait $follow`);
-    expect(JSON.parse(log)).toHaveProperty("time");
+    expect(JSON.parse(log).message).toMatch(/warming from 0\/\w+/);
   });
 });
 
@@ -106,19 +106,19 @@ describe.each([
   ["walahead replay /etc/debian_v", "/etc/debian_version"],
   ["walahead-restore --max", "--max-spool"],
 ])("%s is completed", (line, word) => {
-  it("by bash", async () => expect(await bashOffers(line)).toEqual([word]));
+  it.each([
+    ["bash --norc -i", ". /usr/share/bash-completion/bash_completion"],
+    ["zsh -f -i", "bindkey -e; autoload compinit; compinit -D"],
+  ])("by %s", async (shell, setUp) => {
+    const completed = await host.run(`
+      mount -t devpts -o newinstance devpts /dev/pts
+      timeout 120 zsh ${copyIn("press-tab.zsh")} '${shell}' '${setUp}' '${line}'`);
+    expect(completed.replace(/[/=]?\n$/, "")).toBe(line.replace(/\S+$/, word));
+  });
 
   it("by fish", async () => {
     const [first] = lines(await host.run(`fish -c 'complete -C "${line}"'`));
     expect(first.split(/\/?(\t|$)/)[0]).toBe(word);
-  });
-
-  it("by zsh", async () => {
-    const terminals = "mount -t devpts -o newinstance devpts /dev/pts";
-    const shown = await host.run(
-      `${terminals}; timeout 120 zsh ${copyIn("zsh-offers.zsh")} '${line}'`,
-    );
-    expect(shown).toContain(word);
   });
 });
 

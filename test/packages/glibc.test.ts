@@ -4,6 +4,7 @@ import { expect, it } from "vitest";
 import { toolchainFor } from "../../packaging/compile.js";
 import { binariesIn, requirePortable } from "../../packaging/elf.js";
 import { ARM64, TARGETS, X64 } from "../../packaging/targets.js";
+import { codecsFor } from "./codecs.js";
 import { run } from "../harness/postgres/index.js";
 import { expectMainJob, wrappers } from "../support/installing.js";
 import { tempFolder } from "../support/temp.js";
@@ -22,8 +23,8 @@ it.each(FILES)("no symbol in %s is of a glibc after 2.28", async (file) => {
 
 it("the bundle runs on glibc 2.28 itself", async () => {
   const bundle = await unpack(bundleFor(X64));
-  const { sysroot, zlib } = toolchainFor(X64);
-  const path = `${sysroot}/lib64:${zlib}/lib`;
+  const { sysroot } = toolchainFor(X64);
+  const path = `${sysroot}/lib64:${codecsFor(X64)}`;
   const loader = [
     `${sysroot}/lib64/ld-linux-x86-64.so.2`,
     "--inhibit-cache",
