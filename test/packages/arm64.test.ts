@@ -12,9 +12,17 @@ import { arm64NodeRoot } from "./debian-root.js";
 import { debFor, TARBALL, unpack } from "./made.js";
 
 const { sysroot } = toolchainFor(ARM64);
-/** The core of Graviton 2 and Ampere Altra. */
-const QEMU = ["qemu-aarch64", "-cpu", "neoverse-n1"];
-const ON_OLDEST_GLIBC = [...QEMU, "-L", sysroot, "-E", `LD_LIBRARY_PATH=/lib64:${codecsFor(ARM64)}`];
+// On x86-64, qemu lets a load-acquire pass an earlier store-release, which arm64 forbids and the
+// ring's wake-ups rely on. Threads that share one core cannot see that.
+const [, core] = /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8"));
+const QEMU = ["taskset", "--cpu-list", core, "qemu-aarch64", "-cpu", "neoverse-n1"];
+const ON_OLDEST_GLIBC = [
+  ...QEMU,
+  "-L",
+  sysroot,
+  "-E",
+  `LD_LIBRARY_PATH=/lib64:${codecsFor(ARM64)}`,
+];
 const ON_DEBIAN = [...QEMU, "-L", arm64NodeRoot()];
 const DEBIAN_NODE = [...ON_DEBIAN, `${arm64NodeRoot()}/usr/bin/node`];
 

@@ -47,7 +47,9 @@ it("serves a restore of PostgreSQL through walahead-restore", async () => {
   expect(original).toMatch(/^100000\|\w{32}$/);
   expect(restored).toBe(original);
   expect(output).toContain("archive recovery complete");
-  expect(output.match(/was ready in the spool|fetched while the server waited/g)?.length).toBeGreaterThan(5);
+  expect(
+    output.match(/was ready in the spool|fetched while the server waited/g)?.length,
+  ).toBeGreaterThan(5);
 });
 
 describe("the unit", () => {

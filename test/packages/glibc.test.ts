@@ -4,10 +4,10 @@ import { expect, it } from "vitest";
 import { toolchainFor } from "../../packaging/compile.js";
 import { binariesIn, requirePortable } from "../../packaging/elf.js";
 import { ARM64, TARGETS, X64 } from "../../packaging/targets.js";
-import { codecsFor } from "./codecs.js";
 import { run } from "../harness/postgres/index.js";
 import { expectMainJob, wrappers } from "../support/installing.js";
 import { tempFolder } from "../support/temp.js";
+import { codecsFor } from "./codecs.js";
 import { bundleFor, debFor, rpmFor, TARBALL, unpack } from "./made.js";
 
 const FILES = [TARBALL, ...TARGETS.flatMap((it) => [bundleFor(it), debFor(it), rpmFor(it)])];

@@ -1,7 +1,7 @@
-// Tries what `npm run package` has made. The first run fetches Debian systems and compiles tests.
+// Tries what `npm run package` has made.
 import { defineConfig } from "vitest/config";
 
-const LONGEST_MS = 40 * 60_000;
+const LONGEST_MS = 10 * 60_000;
 
 export default defineConfig({
   test: {
