@@ -50,7 +50,8 @@ export function toolchainFor({ node, gnu, conda }: Target): Toolchain {
 /** Brings `goals`, or else everything, up to date, and returns the folder that holds them. */
 export function compile(target: Target, goals: string[], flags: string[] = []): string {
   const folder = join(WORK, target.node);
-  const all = [...toolchainFor(target).cmakeFlags, "-DWALAHEAD_ADDON=ON", ...flags];
+  const parts = ["-DWALAHEAD_ADDON=ON", "-DWALAHEAD_TESTS=OFF"];
+  const all = [...toolchainFor(target).cmakeFlags, ...parts, ...flags];
   const env = { ...process.env, CCACHE_BASEDIR: ROOT, CCACHE_NOHASHDIR: "1" };
   tool("cmake", ["-G", "Ninja", "-S", ROOT, "-B", folder, ...all], { env });
   const jobs = process.env.CMAKE_BUILD_PARALLEL_LEVEL ?? `${availableParallelism()}`;
