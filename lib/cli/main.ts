@@ -15,7 +15,7 @@ const RESTORE_HINT = `
 For a slow restore, wrap its command in walahead-restore, with each % doubled:
   restore_command = 'walahead-restore %f %p "cp /archive/%%f %%p"'`;
 
-async function buildProgram(args: string[]): Promise<Command> {
+export async function buildProgram(args: string[]): Promise<Command> {
   const { version, description } = createRequire(import.meta.url)("../../package.json");
   const program = new Command("walahead")
     .description(description)

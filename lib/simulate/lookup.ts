@@ -10,7 +10,7 @@ import { type AnalyzeOptions, analyzeSchema } from "./analyze-options.js";
 import { listAssumptions } from "./assumptions.js";
 import type { LookupPoint, LookupResult } from "./lookup-result.js";
 import { type CheckedPolicy, nameOf } from "./own-policy.js";
-import { checkOutputPath, writeRendered } from "./report/file.js";
+import { checkOutputPath, withCharts, writeRendered } from "./report/file.js";
 import { openSubject, type Subject } from "./subject.js";
 import { capacitiesOf, REMEMBERING } from "./sweeps.js";
 
@@ -134,11 +134,9 @@ export async function lookup(wal: Wal, options?: LookupOptions): Promise<LookupR
   const { plot } = checked;
   if (plot && !/\.svg$|^\/dev\//i.test(plot)) throw optionError("plot", "must name an .svg file");
   if (plot) await checkOutputPath(plot, "--plot", wal, checked);
+  const chart = plot && (await withCharts(import("./report/lookup-plot.js"), "--plot"));
   const subject = await openSubject(wal, checked);
   const result = await compare(subject, runs, checked).finally(subject.close);
-  if (plot) {
-    const { lookupPlot } = await import("./report/lookup-plot.js");
-    await writeRendered(plot, lookupPlot(result), checked);
-  }
+  if (chart) await writeRendered(plot, chart.lookupPlot(result), checked);
   return result;
 }

@@ -3,13 +3,29 @@
 import { access, constants, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { addon } from "../../core/addon.js";
+import { WalaheadError } from "../../core/errors.js";
 import { type JobOptions, runJob } from "../../core/job.js";
 import { pathList } from "../../core/options.js";
 import { asSystemError } from "../../core/system-error.js";
 import type { Wal } from "../../wal/source.js";
-import type { AnalyzeResult } from "../analyze-result.js";
 
 const statIfPresent = (path: string) => stat(path).catch(() => undefined);
+
+/**
+ * Awaits the import of a module that draws. The chart libraries are optional, and take longer to load
+ * than most analyses take to run.
+ */
+export function withCharts<Module>(importing: Promise<Module>, flag: string): Promise<Module> {
+  return importing.catch((cause: NodeJS.ErrnoException) => {
+    if (!cause.code?.endsWith("MODULE_NOT_FOUND")) throw cause;
+    throw new WalaheadError(
+      "MISSING_PACKAGE",
+      `${flag} needs the chart libraries, which are not installed. Install the .deb or .rpm ` +
+        "walahead-charts, or with npm install walahead again with --include=optional.",
+      { cause },
+    );
+  });
+}
 
 /** Fails before the work is done, rather than after. */
 export async function checkOutputPath(
@@ -25,12 +41,6 @@ export async function checkOutputPath(
       throw asSystemError(Object.assign(error, { syscall: "write", path }));
     },
   );
-}
-
-export async function writeReport(path: string, result: AnalyzeResult, job: JobOptions) {
-  // The chart library takes longer to load than most analyses take to run.
-  const { renderHtml } = await import("./html.js");
-  await writeRendered(path, renderHtml(result), job);
 }
 
 export async function writeRendered(path: string, text: string, job: JobOptions) {
