@@ -129,7 +129,7 @@ it("draws charts once walahead-charts is installed, and says so until then", asy
     "walahead analyze /usr/lib/walahead/libexec/walahead/demo --html /tmp/report.html";
   const refusal = await host.attempt(analyze);
   expect(refusal).toMatchObject({ status: 1, stdout: "" });
-  expect(refusal.stderr).toMatch(/^walahead: the HTML report needs .*walahead-charts.*\n$/);
+  expect(refusal.stderr).toMatch(/^walahead: --html needs .*walahead-charts.*\n$/);
   await install(CHARTS_DEB);
   await host.run(analyze);
   expect(readFileSync(join(host.path, "tmp/report.html"), "utf8")).toContain("<svg");
