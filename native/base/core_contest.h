@@ -27,7 +27,8 @@ struct ThreadUsage {
 
 class CoreContest {
  public:
-  explicit CoreContest(ThreadUsage now) : last_(now) {}
+  // A thread begins with this. It may be the successor of one that ended rather than rest.
+  void Enter(ThreadUsage now) { last_ = now; }
 
   // Called between short pieces of work. For how long to rest, which is 0 while the core is free.
   double RestSeconds(ThreadUsage now) {
@@ -44,6 +45,8 @@ class CoreContest {
     return rest_;
   }
 
+  double rested_until() const { return rested_until_; }
+
  private:
   // Interrupts and the kernel's own threads take less than this.
   static constexpr double kToleratedShare = 0.25;
@@ -54,7 +57,7 @@ class CoreContest {
   static constexpr double kRestGrowth = 8;
   static constexpr double kLongestRest = 1;
 
-  ThreadUsage last_;
+  ThreadUsage last_{};
   // Seconds lost to others, beyond the tolerated share.
   double debt_ = 0;
   double rest_ = 0;

@@ -40,22 +40,20 @@ void ChunkStream::Make(const Claim& claim, BatchPool& pool, Lock& lock, Then the
 Chunk& ChunkStream::Advance(Lsn lsn) {
   // Released first, so that the new batch is the same memory, still in the cache.
   current_.reset();
-  Made made = Await(lsn);
-  if (made.failure) {
+  try {
+    current_ = Await(lsn);
+  } catch (...) {
     Reset();
-    std::rethrow_exception(made.failure);
+    throw;
   }
-  current_ = std::move(made.chunk);
   // Threads are not worth starting for WAL that ends in its first chunk.
   if (current_->valid_end() == current_->end() && store_.concurrent()) {
-    // Each has its own pool, so that its buffers stay in its core's cache.
-    while (helpers_.size() < options_.threads)
-      helpers_.emplace_back([this, pool = BatchPool()]() mutable { Help(pool); });
+    while (helpers_.size() < options_.threads) helpers_.emplace_back([this] { Help(); });
   }
   return *current_;
 }
 
-ChunkStream::Made ChunkStream::Await(Lsn lsn) {
+std::unique_ptr<Chunk> ChunkStream::Await(Lsn lsn) {
   const Lsn end = ChunkEnd(lsn);
   Lock lock(mutex_);
   if (!schedule_) schedule_.emplace(store_.format().segment_size, options_.threads);
@@ -69,6 +67,7 @@ ChunkStream::Made ChunkStream::Await(Lsn lsn) {
     lock.lock();
   }
   while (!made_.contains(end)) {
+    if (helper_failure_) std::rethrow_exception(helper_failure_);
     std::optional<Claim> claim = schedule_->ClaimNext(Role::kReader);
     // With all else within reach done, the helper must have lost its core.
     if (!claim) claim = schedule_->ClaimAgain();
@@ -82,7 +81,9 @@ ChunkStream::Made ChunkStream::Await(Lsn lsn) {
       times_.consumer_wait_seconds += MonotonicSeconds() - began;
     }
   }
-  return std::move(made_.extract(end).mapped());
+  Made made = std::move(made_.extract(end).mapped());
+  if (made.failure) std::rethrow_exception(made.failure);
+  return std::move(made.chunk);
 }
 
 // All that a helper can take off the reader's hands.
@@ -96,7 +97,9 @@ void ChunkStream::Prepare(Chunk& chunk, bool compressed) const {
   batch.digested_records = batch.records.size();
 }
 
-void ChunkStream::Help(BatchPool& pool) {
+void ChunkStream::Help() try {
+  // Its own, so that its buffers stay in its core's cache.
+  BatchPool pool;
   const double began = MonotonicSeconds();
   double waited = 0;
   const auto wait = [&](auto how) {
@@ -104,7 +107,8 @@ void ChunkStream::Help(BatchPool& pool) {
     how();
     waited += MonotonicSeconds() - fell_asleep;
   };
-  CoreContest contest(ThreadUsage::Now());
+  CoreContest contest;
+  contest.Enter(ThreadUsage::Now());
   double rest = 0;
   Lock lock(mutex_);
   while (!stopping_) {
@@ -133,6 +137,10 @@ void ChunkStream::Help(BatchPool& pool) {
   }
   times_ += {.producer_busy_seconds = MonotonicSeconds() - began - waited,
              .producer_wait_seconds = waited};
+} catch (...) {
+  const std::lock_guard lock(mutex_);
+  helper_failure_ = std::current_exception();
+  progress_.notify_one();
 }
 
 void ChunkStream::Reset() {
@@ -148,6 +156,7 @@ void ChunkStream::Reset() {
   schedule_.reset();
   wake_helpers_at_ = kMaxLsn;
   stopping_ = false;
+  helper_failure_ = nullptr;
 }
 
 PipelineTimes ChunkStream::times() const {

@@ -46,8 +46,8 @@ class ChunkStream {
   };
 
   Chunk& Advance(Lsn lsn);
-  Made Await(Lsn lsn);
-  void Help(BatchPool& pool);
+  std::unique_ptr<Chunk> Await(Lsn lsn);
+  void Help();
   void Prepare(Chunk& chunk, bool compressed) const;
   // Reads the chunk and calls `then` on it, with the lock let go meanwhile.
   template <typename Then>
@@ -69,6 +69,8 @@ class ChunkStream {
   Lsn wake_helpers_at_ = kMaxLsn;
   int reader_core_ = -1;
   bool stopping_ = false;
+  // It had no memory for its bookkeeping, so a chunk that it has claimed may never come.
+  std::exception_ptr helper_failure_;
   PipelineTimes times_;
 };
 

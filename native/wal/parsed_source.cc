@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include "base/core_contest.h"
 #include "base/input_file.h"
 #include "wal/range.h"
 
@@ -19,6 +20,8 @@ class ParsedSource final : public RecordSource {
         info_(std::move(info)),
         start_(options.start.value_or(0)),
         limit_(options.end),
+        has_thread_(options.threads > 0),
+        spare_cores_only_(options.spare_cores_only),
         task_(task) {
     if (options.timeline) task.Warn(Concat("--timeline does not apply to ", name_, "."));
     first_ = Parse();
@@ -31,12 +34,7 @@ class ParsedSource final : public RecordSource {
     if (limit_ != kMaxLsn && (info_.expected_end == 0 || limit_ < info_.expected_end)) {
       info_.expected_end = limit_;
     }
-    if (options.threads > 0 && more_) {
-      ahead_.emplace(kBatchesAhead, [this]() -> std::optional<BatchPtr> {
-        BatchPtr batch = Parse();
-        return batch ? std::optional(std::move(batch)) : std::nullopt;
-      });
-    }
+    ParseAheadIfDue();
   }
 
   const SourceInfo& info() const override { return info_; }
@@ -44,12 +42,19 @@ class ParsedSource final : public RecordSource {
   void set_sizes(SizeLookup sizes) override { info_.sizes = std::move(sizes); }
 
   PipelineTimes pipeline_times() const override {
-    return ahead_ ? ahead_->times() : PipelineTimes{};
+    PipelineTimes total = earlier_times_;
+    return ahead_ ? total += ahead_->times() : total;
   }
 
   BatchPtr Next() override {
     BatchPtr batch = std::exchange(first_, nullptr);
-    if (!batch) batch = ahead_ ? ahead_->Next().value_or(nullptr) : Parse();
+    if (!batch && ahead_) batch = ahead_->Next().value_or(nullptr);
+    if (!batch) {
+      earlier_times_ = pipeline_times();
+      ahead_.reset();
+      batch = Parse();
+      ParseAheadIfDue();
+    }
     if (batch) {
       end_.lsn = batch->records.back().end;
     } else if (passed_limit_ || end_.lsn >= limit_) {
@@ -62,6 +67,17 @@ class ParsedSource final : public RecordSource {
   }
 
  private:
+  // The parser cannot be shared, so a thread that must stand aside ends, and the caller parses.
+  void ParseAheadIfDue() {
+    if (!has_thread_ || !more_ || MonotonicSeconds() < contest_.rested_until()) return;
+    ahead_.emplace(kBatchesAhead, [this, begun = false]() mutable -> std::optional<BatchPtr> {
+      if (!std::exchange(begun, true)) contest_.Enter(ThreadUsage::Now());
+      if (spare_cores_only_ && contest_.RestSeconds(ThreadUsage::Now()) > 0) return std::nullopt;
+      BatchPtr batch = Parse();
+      return batch ? std::optional(std::move(batch)) : std::nullopt;
+    });
+  }
+
   BatchPtr Parse() {
     while (more_) {
       task_.ThrowIfCancelled();
@@ -86,14 +102,18 @@ class ParsedSource final : public RecordSource {
   SourceInfo info_;
   const Lsn start_;
   const Lsn limit_;
+  const bool has_thread_;
+  const bool spare_cores_only_;
   Task& task_;
   BatchPool pool_;
   BatchPtr first_;
   EndOfWal end_;
+  PipelineTimes earlier_times_;
   // These belong to the parsing thread until it has ended.
   bool more_ = true;
   bool passed_limit_ = false;
   std::exception_ptr failure_;
+  CoreContest contest_;
   std::optional<Producer<BatchPtr>> ahead_;
 };
 

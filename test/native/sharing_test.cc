@@ -60,6 +60,8 @@ TEST(ChunkSchedule, AHelperExpandsASegmentThatIsTooLargeToGetAheadOf) {
 
 class CoreContestTest : public testing::Test {
  protected:
+  CoreContestTest() { contest_.Enter(usage_); }
+
   // A millisecond of work, during which the thread was also off its core for `away` seconds.
   double Work(double away, bool slept = false) {
     usage_.seconds += 0.001 + away;
@@ -72,7 +74,7 @@ class CoreContestTest : public testing::Test {
   }
 
   ThreadUsage usage_{100, 0, 0};
-  CoreContest contest_{usage_};
+  CoreContest contest_;
 };
 
 TEST_F(CoreContestTest, InterruptsAndWaitsForTheDiskAreNoRivals) {
