@@ -140,7 +140,13 @@ async function timeWalahead(
   const { depth: ioConcurrency, limitHint } = options;
   const first = { ...outer, keyType: "int4", ioConcurrency, limit, limitHint, ...variant } as const;
   const join =
-    inner && (await joinIndexes({ ...first, innerIndex: inner.index, innerHeap: inner.heap }));
+    inner &&
+    (await joinIndexes({
+      ...first,
+      innerIndex: inner.index,
+      innerHeap: inner.heap,
+      innerKeyType: "int4",
+    }));
   const scan = join?.inner ?? (await scanIndex(first));
   const { seconds, ioWaitSeconds, rows } = join ?? scan;
   const { heapReads, heapHits, indexReads, prefetch } = scan;

@@ -60,7 +60,7 @@ export function define(command: Command): void {
     .option("--join <method>", "join with --inner-index: merge (default), nested-loop or anti")
     .option("--inner-index <file>", "the index of a join's inner side")
     .option("--inner-heap <file>", "its table's file")
-    .option("--inner-key-type <type>", "its first column's type (default: --key-type)")
+    .option("--inner-key-type <type>", "its first column's type, which a join needs")
     .option("--inner-index-only", "as --index-only, for the inner side")
     .option("--inner-unique", "merge without mark and restore, as for EXPLAIN's Inner Unique")
     .option("--inner-limit <n>", "the most rows from each rescan of a nested loop")
@@ -82,6 +82,6 @@ export function define(command: Command): void {
     "scan --index base/5/16390 --heap base/5/16384 --key-type int4 --min 100 --max 199 --tids",
     "scan --index base/5/16390 --heap base/5/16384 --index-only",
     "scan --index base/5/16390 --heap base/5/16384 --key-type int4 --join anti " +
-      "--inner-index base/5/16402 --inner-heap base/5/16396",
+      "--inner-index base/5/16402 --inner-heap base/5/16396 --inner-key-type int8",
   );
 }

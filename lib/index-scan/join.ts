@@ -24,8 +24,8 @@ export interface JoinOptions extends Omit<ScanOptions, "onRows"> {
   join?: JoinMethod;
   innerIndex: string;
   innerHeap: string;
-  /** `keyType` by default. */
-  innerKeyType?: ScanOptions["keyType"];
+  /** It has no default: a wider key, read as `keyType`, would match on a part of itself. */
+  innerKeyType: NonNullable<ScanOptions["keyType"]>;
   innerIndexOnly?: boolean;
   /** For "merge": no two inner rows have the same key, so nothing is marked or restored. */
   innerUnique?: boolean;
@@ -57,19 +57,19 @@ export async function joinIndexes(options: JoinOptions): Promise<JoinResult> {
   if (innerLimit !== undefined && method !== "nested-loop") {
     throw optionError("innerLimit", "is only for a nested loop", TypeError);
   }
+  required(parsed.keyType, "keyType");
   // How many outer rows make up the join's limit is not known, so that side gets no hint.
   const outer = { ...parsed, visibility: parsed.visibility ?? true, limit: undefined };
   const inner = sideRequest({
     ...outer,
     index: required(parsed.innerIndex, "innerIndex"),
     heap: required(parsed.innerHeap, "innerHeap"),
-    keyType: parsed.innerKeyType ?? parsed.keyType,
+    keyType: required(parsed.innerKeyType, "innerKeyType"),
     indexOnly: parsed.innerIndexOnly,
     min: undefined,
     max: undefined,
     limit: method === "anti" ? 1 : innerLimit,
   });
-  required(parsed.keyType, "keyType");
   const request = {
     ...sideRequest(outer),
     limit,

@@ -61,9 +61,10 @@ struct MergeOrder {
 MergeOrder ChooseOrder(IndexScan& outer, IndexScan& inner) {
   const Direction direction = outer.options().btree.direction;
   const bool backward = direction == Direction::kBackward;
-  const std::optional<bool> outer_order = outer.index().FindOrder();
-  const bool inner_descends = inner.index().FindOrder().value_or(outer_order.value_or(false));
-  const bool descending = outer_order.value_or(inner_descends) != backward;
+  // An index whose keys are all alike does not show its order, and most ascend.
+  const bool outer_descends = outer.index().FindOrder().value_or(false);
+  const bool inner_descends = inner.index().FindOrder().value_or(outer_descends);
+  const bool descending = outer_descends != backward;
   return {direction, inner_descends == descending ? Direction::kForward : Direction::kBackward,
           descending};
 }

@@ -63,6 +63,11 @@ describe("joinIndexes", () => {
     expect(unhinted.inner.heapReads).toBeGreaterThan(used);
   });
 
+  it("does not guess the inner key's type", async () => {
+    const join = joinIndexes({ ...joinOf("id", "dup"), innerKeyType: undefined });
+    await expect(join).rejects.toThrow(/^innerKeyType /);
+  });
+
   it("refuses an inner side that is not unique as promised", async () => {
     const join = joinIndexes({ ...joinOf("id", "dup"), innerUnique: true });
     await expect(join).rejects.toThrow(/has the key \d+ more than once/);
@@ -84,7 +89,14 @@ describe("joinIndexes", () => {
     { join: "anti", innerUnique: true },
     { innerIndexOnly: true, pages: true },
   ])("refuses %o", async (bad) => {
-    const files = { index: "a", heap: "b", innerIndex: "c", innerHeap: "d", keyType: "int4" };
+    const files = {
+      index: "a",
+      heap: "b",
+      innerIndex: "c",
+      innerHeap: "d",
+      keyType: "int4",
+      innerKeyType: "int4",
+    };
     await expect(joinIndexes({ ...files, ...bad } as JoinOptions)).rejects.toHaveProperty("option");
   });
 });
@@ -93,7 +105,7 @@ it("walahead scan joins, and prints pairs, JSON or each side's figures", async (
   const { index, heap } = fixtureFiles();
   const scan = (...flags: string[]) =>
     runCli(["scan", "--index", index, "--heap", heap, "--key-type", "int4", ...flags]);
-  const inner = ["--inner-index", index, "--inner-heap", heap];
+  const inner = ["--inner-index", index, "--inner-heap", heap, "--inner-key-type", "int4"];
   expect((await scan(...inner, "--keys", "--limit", "1")).stdout).toBe(
     `${forward[0]}\t${forward[0]}\t0\n`,
   );

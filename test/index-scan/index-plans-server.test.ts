@@ -135,6 +135,22 @@ describeNewestServer("scans and joins", (installation) => {
     }
   });
 
+  it("merge in ascending order where the outer index has one key", async () => {
+    const cluster = await startCluster(installation, { settings });
+    await cluster.execute(
+      ...TABLES,
+      "delete from few where k is distinct from (select min(k) from few join many using (k))",
+      "drop index few_k, many_k",
+      "vacuum few",
+      "create index few_k on few (k)",
+      "create index many_k on many (k desc)",
+    );
+    await expectServersPlan(cluster, {
+      from: "few x join many y using (k) order by x.k",
+      indexOnly: true,
+    });
+  });
+
   it("read only the pages that the map leaves, and say what the files cannot tell", async () => {
     const cluster = await startCluster(installation, { settings, checksums: true });
     await cluster.execute(...TABLES, "delete from many where id % 1000 = 1");

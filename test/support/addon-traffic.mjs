@@ -92,7 +92,14 @@ const forecast = { pgdata, paths: [pgdata], policy: "window", position, budgetSe
 await runJob(() => addon().forecast({ ...forecast, target: { name: "none" } }), {});
 await walahead.pageCache("status", heap);
 await walahead.scanIndex({ index, heap, keyType: "int4", pages: true, onRows() {} });
-await walahead.joinIndexes({ index, heap, innerIndex: index, innerHeap: heap, keyType: "int4" });
+await walahead.joinIndexes({
+  index,
+  heap,
+  innerIndex: index,
+  innerHeap: heap,
+  keyType: "int4",
+  innerKeyType: "int4",
+});
 parseSegmentName(segmentName(1, 0n, 2 ** 20), 2 ** 20);
 
 const listener = createServer((socket) => socket.destroy()).listen(`${folder}/socket`);
