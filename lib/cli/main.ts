@@ -6,6 +6,7 @@ import { messageOf } from "../core/errors.js";
 import { isOptionError } from "../core/options.js";
 import { commandGroups } from "./commands.js";
 import { addVerboseFlag } from "./flags.js";
+import { endDespiteModules } from "./policy-modules.js";
 import { Interrupted } from "./terminal.js";
 
 const FAILURE = 1;
@@ -66,4 +67,5 @@ export async function main(args: string[]): Promise<void> {
   } catch (error) {
     process.exitCode = reportFailure(error, args);
   }
+  endDespiteModules();
 }

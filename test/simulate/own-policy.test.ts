@@ -186,6 +186,8 @@ describe("the command line", () => {
 
   it.each([
     ["export default {", 1, "could not load the policy"],
+    ["await new Promise(() => {})", 1, "awaits something that never comes"],
+    ["setInterval(() => {}, 1000)", 1, "exports no policy"],
     ["export const other = 1", 1, "exports no policy"],
     ["export default { name: 'a' }", 2, "--policy has a policy of your own whose create"],
     [
