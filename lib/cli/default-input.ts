@@ -1,5 +1,6 @@
 // What a command reads when its arguments leave that open.
 
+import { optionError } from "../core/options.js";
 import { attempt } from "../linux/proc.js";
 import { defaultCluster } from "../postgres/default-cluster.js";
 import type { WalInput } from "../wal/input.js";
@@ -24,7 +25,7 @@ export interface InputFlags {
  * The <wal> argument with --wal, and the other flags. With no argument and no other source, it is a
  * cluster's own WAL; an archive that --wal names needs none.
  */
-export function walOrCluster<Given extends InputFlags>(
+function named<Given extends InputFlags>(
   paths: string[],
   { wal = [], ...flags }: Given,
 ): [string[], Omit<Given, "wal">] {
@@ -37,11 +38,26 @@ export function walOrCluster<Given extends InputFlags>(
   return [[cluster ?? [], wal].flat(), flags];
 }
 
-/** The same for a command that reads it only once, where "-" is standard input. */
+/** For a command that reads the WAL more than once. */
+export function walOrCluster<Given extends InputFlags>(
+  paths: string[],
+  given: Given,
+): [string[], Omit<Given, "wal">] {
+  if (paths.includes("-")) {
+    const remedy = 'Save it first, as with "walahead capture - --output FILE"';
+    throw optionError(
+      "wal",
+      `is read more than once here, so it cannot be standard input. ${remedy}`,
+    );
+  }
+  return named(paths, given);
+}
+
+/** For a command that reads it only once, where "-" is standard input. */
 export function walOrStdin<Given extends InputFlags>(
   paths: string[],
   given: Given,
 ): [WalInput, Omit<Given, "wal">] {
-  const [wal, flags] = walOrCluster(paths, given);
+  const [wal, flags] = named(paths, given);
   return [wal.length === 1 && wal[0] === "-" ? process.stdin : wal, flags];
 }

@@ -25,7 +25,7 @@ import { sourceRequest, type Wal, type WalOptions, walSchema } from "../wal/sour
 import { describeServer } from "./assumptions.js";
 import { distinctOwn, nameOf } from "./own-policy.js";
 import { attended, PolicyDesk } from "./policy-desk.js";
-import { type ServerOptions, serverSchema } from "./server.js";
+import { type ServerOptions, serverSchema, warnOfHashSizes } from "./server.js";
 
 /** The disk options guide policy `merged`, which otherwise learns the disk as it goes. */
 export interface ReplayOptions extends WalOptions, ServerOptions, DiskOptions {
@@ -105,6 +105,7 @@ export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayR
     fetchSeconds: (checked.fetchTime ?? 0) / 1000,
   });
   const request = withServerSettings(given);
+  warnOfHashSizes(checked);
   const desk = PolicyDesk.open(distinctOwn(checked.policy));
   const { runs, least, ...result } = await new Input(request)
     .use((opened) =>

@@ -14,7 +14,7 @@ import {
   size,
 } from "../core/options.js";
 import { GB, KB } from "../core/units.js";
-import { MAX_CAPACITY } from "../embed/recent.js";
+import { hashCapacity, MAX_CAPACITY } from "../embed/recent.js";
 import { type CheckedPolicy, checkOwnPolicy, type OwnPolicy } from "./own-policy.js";
 
 export interface ServerOptions {
@@ -52,6 +52,22 @@ const policy: Parser<Policy | CheckedPolicy> = (value, name) => {
   }
   return spelled as Policy;
 };
+
+/**
+ * A result keeps the name that it was asked for by, so this says where that misleads.
+ * @internal
+ */
+export function warnOfHashSizes(options: {
+  policy?: (Policy | CheckedPolicy)[];
+  onWarning?: (message: string) => void;
+}): void {
+  for (const name of options.policy ?? []) {
+    if (typeof name !== "string" || !name.startsWith("hash:")) continue;
+    const held = hashCapacity(Number(name.slice("hash:".length)));
+    if (name === `hash:${held}`) continue;
+    options.onWarning?.(`${name} holds ${held} entries: a hash has a power of two, from 4.`);
+  }
+}
 
 /** The limits are the server's own. */
 export const serverSchema = {

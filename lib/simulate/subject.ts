@@ -18,6 +18,7 @@ import { askServer, type ServerFacts } from "./live-server.js";
 import { Model } from "./model.js";
 import { distinctOwn } from "./own-policy.js";
 import { fetchInterval } from "./remedies.js";
+import { warnOfHashSizes } from "./server.js";
 
 export interface Subject {
   model: Model;
@@ -98,6 +99,7 @@ export async function openSubject(wal: Wal, options: Checked): Promise<Subject> 
   if (options.sample !== undefined && dsn === undefined) {
     throw optionError("sample", "needs a server to sample; otherwise give a start and an end");
   }
+  warnOfHashSizes(options);
   const model = new Model(options, distinctOwn(options.policy));
   let connection: Connection | undefined;
   const close = async () => {

@@ -90,3 +90,19 @@ it("draws no plot inside a data directory", async () => {
   await expect(lookup(pgdata, { plot })).rejects.toMatchObject({ code: "REFUSED" });
   expect(existsSync(plot)).toBe(false);
 });
+
+it.each(Object.entries({ analyze, replay }))("%s says what a hash really holds", async (_, run) => {
+  const warnings: string[] = [];
+  const onWarning = (message: string) => warnings.push(message);
+  await run("demo", { policy: "hash:1,hash:6,hash:8,window:6", warmCache: true, onWarning });
+  expect(warnings.filter((each) => each.includes("entries"))).toEqual([
+    expect.stringContaining("hash:1 holds 4 entries"),
+    expect.stringContaining("hash:6 holds 8 entries"),
+  ]);
+});
+
+it("says what to do with standard input", async () => {
+  const { status, stderr } = await runCli(["lookup", "-"]);
+  expect(status).toBe(2);
+  expect(stderr).toMatch(/^walahead: <wal> .* cannot be standard input.*capture/);
+});
