@@ -2,6 +2,7 @@
 // ThreadSanitizer; the results must also equal those of one thread.
 #include <gtest/gtest.h>
 
+#include <array>
 #include <atomic>
 #include <set>
 
@@ -64,7 +65,8 @@ TEST(ThreadsTest, DecodingThreadsGiveTheRecordsOfOne) {
   ASSERT_GT(expected.size(), 1000U);
   const PartlyUnpacked plain(1);
   const PartlyUnpacked mixed(2);
-  for (SourceOptions options : {Fixture(18), plain.options(), mixed.options()}) {
+  std::array sources = {Fixture(18), plain.options(), mixed.options()};
+  for (SourceOptions& options : sources) {
     for (const unsigned threads : {1, 2, 4}) EXPECT_EQ(RecordsWith(options, threads), expected);
     const std::vector<Lsn> middle(expected.begin() + 500, expected.end() - 500);
     options.start = middle.front();
