@@ -69,7 +69,10 @@ export function warnOfHashSizes(options: {
   }
 }
 
-/** The limits are the server's own. */
+/**
+ * The limits are the server's own.
+ * @internal
+ */
 export const serverSchema = {
   policy: listOf(policy),
   assumeSizes: oneOf("start", "grown"),

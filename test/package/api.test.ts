@@ -50,6 +50,21 @@ describe("the library", () => {
     await expect(publicDeclarations()).toMatchFileSnapshot("../snapshots/library.txt");
   });
 
+  it("has declarations that compile once the internal ones are stripped", () => {
+    const program = ts.createProgram([ENTRY], {
+      module: ts.ModuleKind.NodeNext,
+      target: ts.ScriptTarget.ES2023,
+      strict: true,
+      types: ["node"],
+    });
+    const faults = program
+      .getSourceFiles()
+      .filter(({ fileName }) => !fileName.includes("node_modules"))
+      .flatMap((file) => program.getSemanticDiagnostics(file))
+      .map(({ file, messageText }) => `${file.fileName}: ${messageText}`);
+    expect(faults).toEqual([]);
+  });
+
   it("gives the same objects to import and to require", async () => {
     const script = `
       const required = require("walahead");
