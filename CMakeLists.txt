@@ -15,6 +15,14 @@ endif()
 # binding.gyp reads the same list.
 file(STRINGS native/sources.txt core_sources)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS native/sources.txt)
+
+# With CMAKE_UNITY_BUILD, each folder is one unit, and the standard headers are read once for it.
+foreach(source ${core_sources})
+  get_filename_component(folder ${source} DIRECTORY)
+  string(MAKE_C_IDENTIFIER ${folder} group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+
 set(addon_sources ${core_sources})
 set(restore_sources ${core_sources})
 list(FILTER core_sources EXCLUDE REGEX "^native/(addon|restore)/")
@@ -37,12 +45,13 @@ target_compile_features(walahead_core PUBLIC cxx_std_20)
 target_compile_options(walahead_core PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_include_directories(walahead_core PUBLIC native)
 target_link_libraries(walahead_core PUBLIC Threads::Threads PRIVATE ZLIB::ZLIB ${CMAKE_DL_LIBS})
-set_target_properties(walahead_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_target_properties(walahead_core PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD_MODE GROUP)
 
 if(PROJECT_IS_TOP_LEVEL)
   add_executable(walahead-restore ${restore_sources})
   target_compile_options(walahead-restore PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
   target_link_libraries(walahead-restore PRIVATE walahead::core)
+  set_target_properties(walahead-restore PROPERTIES UNITY_BUILD_MODE GROUP)
 endif()
 
 if(WALAHEAD_ADDON)
@@ -54,7 +63,8 @@ if(CMAKE_JS_INC AND PROJECT_IS_TOP_LEVEL)
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE node_addon_api
     OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   add_library(walahead MODULE ${addon_sources})
-  set_target_properties(walahead PROPERTIES PREFIX "" SUFFIX ".node" CXX_VISIBILITY_PRESET hidden)
+  set_target_properties(walahead PROPERTIES PREFIX "" SUFFIX ".node" CXX_VISIBILITY_PRESET hidden
+    UNITY_BUILD_MODE GROUP)
   target_include_directories(walahead SYSTEM PRIVATE ${CMAKE_JS_INC} ${node_addon_api})
   # These and the link option are as in binding.gyp.
   target_compile_definitions(walahead PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS

@@ -10,7 +10,7 @@ namespace walahead::addon {
 namespace {
 
 // Both lists are repeated in batch-ring.ts.
-enum class Operation : uint8_t { kNext, kPrevious, kPrefetch, kMark, kRestore, kReset, kSize };
+enum class RingOperation : uint8_t { kNext, kPrevious, kPrefetch, kMark, kRestore, kReset, kSize };
 constexpr double kNoItem = -1;
 constexpr double kPaused = -2;
 
@@ -36,7 +36,7 @@ class TicketRing {
   explicit TicketRing(unsigned capacity)
       : ring_([this](const Ticket* from, Direction way) { return Load(from, way); }, capacity) {}
 
-  double Run(Operation operation, Napi::Function load, Napi::Function release) {
+  double Run(RingOperation operation, Napi::Function load, Napi::Function release) {
     load_ = load;
     release_ = release;
     const double result = Apply(operation);
@@ -52,24 +52,24 @@ class TicketRing {
     return item ? static_cast<double>((uint64_t{item.batch->id()} << 32) | item.index) : kNoItem;
   }
 
-  double Apply(Operation operation) {
+  double Apply(RingOperation operation) {
     switch (operation) {
-      case Operation::kNext:
+      case RingOperation::kNext:
         return Pack(ring_.Next(Direction::kForward));
-      case Operation::kPrevious:
+      case RingOperation::kPrevious:
         return Pack(ring_.Next(Direction::kBackward));
-      case Operation::kPrefetch: {
+      case RingOperation::kPrefetch: {
         const Ring::Item item = ring_.Prefetch();
         return item || ring_.PrefetchEnded() ? Pack(item) : kPaused;
       }
-      case Operation::kMark:
+      case RingOperation::kMark:
         return ring_.Mark() ? 0 : kNoItem;
-      case Operation::kRestore:
+      case RingOperation::kRestore:
         return Pack(ring_.Restore());
-      case Operation::kReset:
+      case RingOperation::kReset:
         ring_.Reset();
         return 0;
-      case Operation::kSize:
+      case RingOperation::kSize:
         return ring_.size();
     }
     return kNoItem;
@@ -110,7 +110,7 @@ Napi::Value OpenRing(const Napi::CallbackInfo& info) {
 
 Napi::Value RunRing(const Napi::CallbackInfo& info) {
   const auto ring = FromHandle<TicketRing>(info[0]);
-  const auto operation = static_cast<Operation>(FromJs<uint8_t>(info[1], "operation"));
+  const auto operation = static_cast<RingOperation>(FromJs<uint8_t>(info[1], "operation"));
   Require(info[2].IsFunction() && info[3].IsFunction(), info.Env(), "callbacks", "functions");
   return ToJs(info.Env(),
               ring->Run(operation, info[2].As<Napi::Function>(), info[3].As<Napi::Function>()));

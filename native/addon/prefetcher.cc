@@ -7,7 +7,7 @@
 namespace walahead::addon {
 namespace {
 
-Napi::Value Open(const Napi::CallbackInfo& info) {
+Napi::Value OpenPrefetcher(const Napi::CallbackInfo& info) {
   return MakeHandle(info.Env(),
                     std::make_shared<FilePrefetcher>(ToPlannerOptions(Fields(info[0]))));
 }
@@ -64,7 +64,7 @@ Napi::Value Stats(const Napi::CallbackInfo& info) {
 }  // namespace
 
 void ExportPrefetcher(Napi::Object exports) {
-  Export(exports, "openPrefetcher", Open);
+  Export(exports, "openPrefetcher", OpenPrefetcher);
   Export(exports, "addPrefetcherFile", AddFile);
   Export(exports, "pushUse", Push);
   Export(exports, "pushUses", PushBatch);

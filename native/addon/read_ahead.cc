@@ -52,7 +52,7 @@ Napi::Value StatusToJs(Napi::Env env, const ReadAheadStatus& status) {
       .Set("bytesPerSecond", status.bytes_per_second);
 }
 
-Napi::Value Open(const Napi::CallbackInfo& info) {
+Napi::Value OpenReadAhead(const Napi::CallbackInfo& info) {
   auto helm = std::make_shared<Helm>(ToCourse(Fields(info[0])));
   const auto session = std::make_shared<Session>();
   session->helm = std::move(helm);
@@ -111,7 +111,7 @@ void ExportReadAhead(Napi::Object exports) {
   Export(exports, "freeMemory", GetFreeMemory);
   Export(exports, "availableCores", GetAvailableCores);
   Export(exports, "defaultMaxCache", GetDefaultMaxCache);
-  Export(exports, "openReadAhead", Open);
+  Export(exports, "openReadAhead", OpenReadAhead);
   Export(exports, "runReadAhead", Run);
   Export(exports, "steerReadAhead", Steer);
   Export(exports, "stopReadAhead", Stop);

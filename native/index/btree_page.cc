@@ -5,7 +5,7 @@ namespace {
 
 constexpr uint32_t kMetaMagic = 0x053162;
 // Versions 2 and 3 survive in indexes that pg_upgrade carried over from before PostgreSQL 12.
-constexpr uint32_t kOldestVersion = 2;
+constexpr uint32_t kOldestBtreeVersion = 2;
 constexpr uint32_t kNewestVersion = 4;
 
 // The special space, at the end of the page, and its flags.
@@ -16,7 +16,7 @@ constexpr uint16_t kMeta = 0x8;
 constexpr uint16_t kHalfDead = 0x10;
 
 // An index tuple begins with a TID and a word of size and flags. A null bitmap may follow.
-constexpr size_t kTupleHeader = 8;
+constexpr size_t kIndexTupleHeader = 8;
 constexpr size_t kTupleHeaderWithNulls = 16;
 constexpr uint16_t kSizeMask = 0x1FFF;
 constexpr uint16_t kTidIsReused = 0x2000;
@@ -33,7 +33,7 @@ class Tuple {
     const auto [offset, length, state] = LinePointer(page, number);
     dead_ = state == LinePointer::State::kDead;
     if ((state != LinePointer::State::kNormal && !dead_) || offset < header.upper ||
-        length < kTupleHeader || offset + length > kSpecial) {
+        length < kIndexTupleHeader || offset + length > kSpecial) {
       throw Damaged("has an invalid line pointer");
     }
     bytes_ = page.subspan(offset, length);
@@ -46,9 +46,9 @@ class Tuple {
 
   Key ReadKey(KeyType type) const {
     if (type == KeyType::kOpaque) return std::nullopt;
-    const size_t start = (info_ & kHasNulls) != 0 ? kTupleHeaderWithNulls : kTupleHeader;
+    const size_t start = (info_ & kHasNulls) != 0 ? kTupleHeaderWithNulls : kIndexTupleHeader;
     if (start > bytes_.size()) throw Damaged("is too short for its null bitmap");
-    if (start > kTupleHeader && (Load<uint8_t>(&bytes_[kTupleHeader]) & 1) == 0) {
+    if (start > kIndexTupleHeader && (Load<uint8_t>(&bytes_[kIndexTupleHeader]) & 1) == 0) {
       return std::nullopt;
     }
     if (start + static_cast<size_t>(type) > bytes_.size()) throw Damaged("is too short for a key");
@@ -64,7 +64,7 @@ class Tuple {
       const Tid list = LoadTid(bytes_.data());
       start = list.block;
       count = list.offset & kCountMask;
-      if ((list.offset & kIsPosting) == 0 || count == 0 || start < kTupleHeader ||
+      if ((list.offset & kIsPosting) == 0 || count == 0 || start < kIndexTupleHeader ||
           start + count * kTidSize > bytes_.size()) {
         throw Damaged("has an invalid posting list");
       }
@@ -122,7 +122,7 @@ BlockNumber ParseBtreeMetapage(PageBytes page, std::string_view path, bool check
   }
   VerifyPage(page, {path, 0}, checksums);
   const auto version = Load<uint32_t>(&page[28]);
-  if (version < kOldestVersion || version > kNewestVersion) {
+  if (version < kOldestBtreeVersion || version > kNewestVersion) {
     throw Error(ErrorCode::kUnsupported, path, ", block 0: B-tree version ", version,
                 " is not supported. Use an index of PostgreSQL 13 to 18.");
   }

@@ -3,7 +3,7 @@
 namespace walahead {
 namespace {
 
-constexpr size_t kTupleHeader = 23;
+constexpr size_t kHeapTupleHeader = 23;
 
 // In t_infomask. A frozen tuple has both bits of xmin.
 constexpr uint16_t kKeyShareLock = 0x0010;
@@ -42,15 +42,15 @@ class Version {
     return multixact() && !OnlyLocked() ? transactions_.UpdaterOf(xmax) : xmax;
   }
 
-  Outcome Insertion() const {
-    if (Has(kXminCommitted)) return Outcome::kCommitted;
-    return Has(kXminInvalid) ? Outcome::kAborted : transactions_.OutcomeOf(xmin());
+  TransactionFate Insertion() const {
+    if (Has(kXminCommitted)) return TransactionFate::kCommitted;
+    return Has(kXminInvalid) ? TransactionFate::kAborted : transactions_.FateOf(xmin());
   }
 
   bool Deleted() const {
     if (Has(kXmaxInvalid) || OnlyLocked()) return false;
     if (Has(kXmaxCommitted) && !multixact()) return true;
-    return transactions_.OutcomeOf(Updater()) == Outcome::kCommitted;
+    return transactions_.FateOf(Updater()) == TransactionFate::kCommitted;
   }
 
  private:
@@ -92,7 +92,7 @@ ChainVerdict JudgeChain(PageBytes page, const PageOrigin& origin, uint16_t root,
       continue;
     }
     if (pointer.state != LinePointer::State::kNormal) break;
-    if (pointer.offset < header.upper || pointer.length < kTupleHeader ||
+    if (pointer.offset < header.upper || pointer.length < kHeapTupleHeader ||
         pointer.offset + pointer.length > kBlockSize) {
       throw origin.Damaged("item ", number, " has an invalid line pointer");
     }
@@ -104,13 +104,13 @@ ChainVerdict JudgeChain(PageBytes page, const PageOrigin& origin, uint16_t root,
                   " was moved by a VACUUM FULL from before PostgreSQL 9.0. Vacuum the table.");
     }
 
-    const Outcome insertion = version.Insertion();
-    if (insertion == Outcome::kCommitted && !version.Deleted()) {
+    const TransactionFate insertion = version.Insertion();
+    if (insertion == TransactionFate::kCommitted && !version.Deleted()) {
       return {.visible = static_cast<uint16_t>(number)};
     }
-    if (insertion == Outcome::kAborted) break;
+    if (insertion == TransactionFate::kAborted) break;
     // The server's scan goes by hint bits here, and a multixact's outcome gets none.
-    if (insertion == Outcome::kRunning || version.multixact()) dead = false;
+    if (insertion == TransactionFate::kRunning || version.multixact()) dead = false;
     if (!version.hot_updated()) break;
     updater = version.Updater();
     number = version.successor();

@@ -74,18 +74,19 @@ const TransactionLog::Page& TransactionLog::PageOf(Log& log, uint32_t number) {
   return log.pages[number] = page;
 }
 
-Outcome TransactionLog::OutcomeOf(TransactionId xid) {
-  if (xid < kFirstNormalXid) return xid == 0 ? Outcome::kAborted : Outcome::kCommitted;
+TransactionFate TransactionLog::FateOf(TransactionId xid) {
+  if (xid < kFirstNormalXid)
+    return xid == 0 ? TransactionFate::kAborted : TransactionFate::kCommitted;
   const std::byte four = PageOf(outcomes_, xid / kOutcomesPerPage)[xid % kOutcomesPerPage / 4];
   const unsigned bits = (std::to_integer<unsigned>(four) >> (xid % 4 * 2)) & 3;
-  if (bits == kCommitted) return Outcome::kCommitted;
-  if (bits == kAborted) return Outcome::kAborted;
+  if (bits == kCommitted) return TransactionFate::kCommitted;
+  if (bits == kAborted) return TransactionFate::kAborted;
   if (!std::exchange(warned_, true)) {
     task_.Warn(Concat(heap_path_, ": transaction ", xid,
                       " has no outcome in pg_xact, so its changes are not seen. If it has "
                       "committed, checkpoint the server and scan again."));
   }
-  return Outcome::kRunning;
+  return TransactionFate::kRunning;
 }
 
 // Where the members end is not always on disk, and need not be known: the updater is before that.

@@ -16,7 +16,7 @@ namespace walahead {
 using TransactionId = uint32_t;
 
 // A transaction that a crash ended is kRunning too. No snapshot sees the work of either.
-enum class Outcome : uint8_t { kRunning, kCommitted, kAborted };
+enum class TransactionFate : uint8_t { kRunning, kCommitted, kAborted };
 
 class TransactionLog {
  public:
@@ -24,7 +24,7 @@ class TransactionLog {
   // first question throws.
   TransactionLog(const std::optional<std::string>& pgdata, std::string heap_path, Task& task);
 
-  Outcome OutcomeOf(TransactionId xid);
+  TransactionFate FateOf(TransactionId xid);
 
   // The member that updated or deleted the row, of a multixact that is known to have one.
   TransactionId UpdaterOf(uint32_t multixact);

@@ -7,8 +7,8 @@ namespace walahead {
 namespace {
 
 // Starting a write blocks while the device's queue is full, and reads must not wait long for us.
-constexpr uint32_t kBlocksAtOnce = 256;
-constexpr uint32_t kRunsAtOnce = 16;
+constexpr uint32_t kEarlyBlocksAtOnce = 256;
+constexpr uint32_t kEarlyRunsAtOnce = 16;
 
 }  // namespace
 
@@ -34,9 +34,9 @@ void EarlyWriter::ChooseRuns() {
 void EarlyWriter::Pump() {
   if (runs_.empty() && has_news_) ChooseRuns();
   uint32_t blocks = 0;
-  for (uint32_t i = 0; i < kRunsAtOnce && blocks < kBlocksAtOnce && !runs_.empty(); ++i) {
+  for (uint32_t i = 0; i < kEarlyRunsAtOnce && blocks < kEarlyBlocksAtOnce && !runs_.empty(); ++i) {
     Extent& run = runs_.back();
-    const Extent part{run.file, run.first, std::min(run.count, kBlocksAtOnce)};
+    const Extent part{run.file, run.first, std::min(run.count, kEarlyBlocksAtOnce)};
     storage_.StartWriting(part);
     blocks += part.count;
     run = {run.file, part.end(), run.count - part.count};

@@ -9,7 +9,7 @@ namespace walahead {
 namespace {
 
 // A look costs some 64 system calls, and the caller may advance for every block.
-constexpr double kLossCheckSeconds = 0.01;
+constexpr double kEvictionCheckSeconds = 0.01;
 
 // The caller reads through the page cache, and has no buffers that we know of.
 PlannerOptions ForPlainFiles(PlannerOptions options) {
@@ -131,7 +131,7 @@ bool FilePrefetcher::Exchange(std::vector<Use>& uses, uint64_t& position) {
 void FilePrefetcher::CheckLossesIfDue() {
   if (!losses_unchecked_ || storage_.Now() < next_loss_check_) return;
   losses_unchecked_ = false;
-  next_loss_check_ = storage_.Now() + kLossCheckSeconds;
+  next_loss_check_ = storage_.Now() + kEvictionCheckSeconds;
   planner_.SuspectLosses();
 }
 

@@ -9,7 +9,7 @@ namespace {
 using State = Miss::State;
 
 // A full window is filled again only from here, since pages that come a few at a time do not merge.
-constexpr double kRefillBelow = 0.6;
+constexpr double kRefillWindowBelow = 0.6;
 
 // However far off they are, this many pages are wanted, so that tripwires can be laid.
 constexpr uint64_t kFewestBlocks = 64;
@@ -54,7 +54,7 @@ void ReadWindow::Widen(const Limits& limits, bool lured) {
   }
   lured_ = lured;
   end_turn_ = end_turn();
-  if (full_ && end_turn_ < horizon_.end_turn() && !Within(limits, kRefillBelow)) return;
+  if (full_ && end_turn_ < horizon_.end_turn() && !Within(limits, kRefillWindowBelow)) return;
   for (; end_turn_ < horizon_.end_turn() && Within(limits, 1); ++end_turn_) {
     Miss& miss = horizon_[end_turn_];
     if (miss.state != State::kIdle || !(miss.reads || (lured && miss.lures_prefetcher))) continue;

@@ -6,7 +6,7 @@ namespace walahead {
 namespace {
 
 // A full horizon is filled again only from here, so that WAL is read in long stretches.
-constexpr double kRefillBelow = 0.6;
+constexpr double kRefillHorizonBelow = 0.6;
 
 // With reads waiting, the planner must soon be pumped again. With none, a longer look makes a
 // better first plan.
@@ -26,7 +26,7 @@ double Scout::Fullness() const {
 }
 
 bool Scout::Scan() {
-  full_ = Fullness() >= (full_ ? kRefillBelow : 1);
+  full_ = Fullness() >= (full_ ? kRefillHorizonBelow : 1);
   const Lsn limit = scanned_ + (planner_.idle() ? kIdleSliceBytes : kBusySliceBytes);
   while (!full_ && !ended_ && scanned_ < limit) {
     const BatchPtr batch = source_->Next();

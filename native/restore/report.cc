@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kStatusBytes = 512;
 constexpr double kLeastIntervalSeconds = 0.1;
 // lib/supply/spool-status.ts relies on this.
-constexpr double kHeartbeatSeconds = 5;
+constexpr double kReportEverySeconds = 5;
 
 std::string Decimal(double value, int places) {
   char text[32];
@@ -47,7 +47,7 @@ void StatusFile::Publish(const Report& report, double now) {
   std::string text = report.Json();
   text.resize(kStatusBytes - 1, ' ');
   text += '\n';
-  if (text == written_ && now - written_at_ < kHeartbeatSeconds) return;
+  if (text == written_ && now - written_at_ < kReportEverySeconds) return;
   // Recovery does not depend on this, so a failure only means another try.
   written_ = pwrite(file_.fd(), text.data(), text.size(), 0) > 0 ? text : "";
   written_at_ = now;
