@@ -93,7 +93,7 @@ const options = benchmarkCommand("bench:index", "Time index scans against Postgr
   )
   .addOption(
     new Option("--depth <n>", "reads in flight, for walahead and fio")
-      .default(32)
+      .default(64)
       .argParser(positiveInteger),
   )
   .option("--no-limit-hint", "do not tell the look-ahead about the limit")

@@ -67,7 +67,7 @@ export function define(command: Command): void {
     .option("--no-prefetch", "read each heap page only when it is wanted")
     .option("--no-yield", "let the look-ahead read as many leaves as it has room for")
     .option("--no-limit-hint", "do not tell the look-ahead about a limit")
-    .option("--io-concurrency <n>", "reads in flight (default: 32)")
+    .option("--io-concurrency <n>", "reads in flight (default: 64)")
     .option("--engine <name>", "how reads are started: fadvise (default) or pread")
     .option("--direct", "read past the kernel's cache, with the pread engine")
     .option("--shared-buffers <size>", "the buffer pool (default: 128MB)")

@@ -5,7 +5,7 @@ import { flag, integer, oneOf, type Parsed, type Size, size } from "../core/opti
 import { BLOCK_BYTES, GB, KB } from "../core/units.js";
 
 export interface ReadStreamOptions {
-  /** Reads in flight, 32 by default. 0 reads each page only when it is wanted. */
+  /** Reads in flight, 64 by default. 0 reads each page only when it is wanted. */
   ioConcurrency?: number;
   /** How reads are started: by advice to the kernel (the default), or on a pool of threads. */
   engine?: "fadvise" | "pread";

@@ -46,8 +46,9 @@ struct BlockRequest {
 };
 
 struct ReadStreamOptions {
-  // Reads in flight. 0 reads each page when it is wanted.
-  uint32_t io_concurrency = 32;
+  // Reads in flight. 0 reads each page when it is wanted. The count includes those that start late
+  // or have arrived already, so the device sees fewer.
+  uint32_t io_concurrency = 64;
   // The most adjacent blocks that one read takes.
   uint32_t combine_blocks = 16;
   // The file, for messages.
