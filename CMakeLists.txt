@@ -12,28 +12,17 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
-# binding.gyp reads the same list.
-file(STRINGS native/sources.txt core_sources)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS native/sources.txt)
-
-# With CMAKE_UNITY_BUILD, each folder is one unit, and the standard headers are read once for it.
-foreach(source ${core_sources})
-  get_filename_component(folder ${source} DIRECTORY)
-  string(MAKE_C_IDENTIFIER ${folder} group)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-endforeach()
-
-set(addon_sources ${core_sources})
-set(restore_sources ${core_sources})
-list(FILTER core_sources EXCLUDE REGEX "^native/(addon|restore)/")
-list(FILTER restore_sources INCLUDE REGEX "^native/restore/")
-list(FILTER addon_sources INCLUDE REGEX "^native/addon/")
+# A unit is a whole folder, so that the standard headers are read once for it.
+file(GLOB core_sources CONFIGURE_DEPENDS native/units/*.cc)
+list(FILTER core_sources EXCLUDE REGEX "/(addon|restore)\\.cc$")
 
 if(WALAHEAD_SANITIZE)
   # The vptr check needs a spare descriptor, and one test leaves the process none.
   add_compile_options(-fsanitize=${WALAHEAD_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all -O1 -g1)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${WALAHEAD_SANITIZE})
+  # The bindings are slow to optimize, and hardly any time is spent in them.
+  set_source_files_properties(native/units/addon.cc PROPERTIES COMPILE_OPTIONS -O0)
 endif()
 
 find_package(Threads REQUIRED)
@@ -45,13 +34,12 @@ target_compile_features(walahead_core PUBLIC cxx_std_20)
 target_compile_options(walahead_core PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
 target_include_directories(walahead_core PUBLIC native)
 target_link_libraries(walahead_core PUBLIC Threads::Threads PRIVATE ZLIB::ZLIB ${CMAKE_DL_LIBS})
-set_target_properties(walahead_core PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD_MODE GROUP)
+set_target_properties(walahead_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 if(PROJECT_IS_TOP_LEVEL)
-  add_executable(walahead-restore ${restore_sources})
+  add_executable(walahead-restore native/units/restore.cc)
   target_compile_options(walahead-restore PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
   target_link_libraries(walahead-restore PRIVATE walahead::core)
-  set_target_properties(walahead-restore PROPERTIES UNITY_BUILD_MODE GROUP)
 endif()
 
 if(WALAHEAD_ADDON)
@@ -62,9 +50,8 @@ if(CMAKE_JS_INC AND PROJECT_IS_TOP_LEVEL)
   execute_process(COMMAND node -p "path.resolve(require('node-addon-api').include_dir)"
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE node_addon_api
     OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-  add_library(walahead MODULE ${addon_sources})
-  set_target_properties(walahead PROPERTIES PREFIX "" SUFFIX ".node" CXX_VISIBILITY_PRESET hidden
-    UNITY_BUILD_MODE GROUP)
+  add_library(walahead MODULE native/units/addon.cc)
+  set_target_properties(walahead PROPERTIES PREFIX "" SUFFIX ".node" CXX_VISIBILITY_PRESET hidden)
   target_include_directories(walahead SYSTEM PRIVATE ${CMAKE_JS_INC} ${node_addon_api})
   # These and the link option are as in binding.gyp.
   target_compile_definitions(walahead PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS
@@ -73,7 +60,10 @@ if(CMAKE_JS_INC AND PROJECT_IS_TOP_LEVEL)
 endif()
 
 if(WALAHEAD_FUZZERS)
-  target_compile_options(walahead_core PUBLIC -fsanitize=fuzzer-no-link)
+  # Only the parsers guide the fuzzers: tracing every comparison slows the other code's tests severalfold.
+  set(parsers ${core_sources})
+  list(FILTER parsers INCLUDE REGEX "/(base|cluster|index|wal|wal_trace)\\.cc$")
+  set_source_files_properties(${parsers} PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
   add_subdirectory(test/fuzz)
 endif()
 

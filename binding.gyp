@@ -9,12 +9,13 @@
     {
       "target_name": "core",
       "type": "static_library",
-      "sources": ["<!@(grep -Ev '^native/(addon|restore)/' native/sources.txt)"]
+      "sources": ["<!@(ls native/units/*.cc)"],
+      "sources!": ["native/units/addon.cc", "native/units/restore.cc"]
     },
     {
       "target_name": "walahead",
       "dependencies": ["core"],
-      "sources": ["<!@(grep ^native/addon/ native/sources.txt)"],
+      "sources": ["native/units/addon.cc"],
       "include_dirs": ["<!(node -p \"require('node-addon-api').include_dir\")"],
       "defines": [
         "NAPI_VERSION=8",
@@ -30,7 +31,7 @@
       "target_name": "walahead-restore",
       "type": "executable",
       "dependencies": ["core"],
-      "sources": ["<!@(grep ^native/restore/ native/sources.txt)"],
+      "sources": ["native/units/restore.cc"],
       # By its file's name, zlib needs no development package; Node brings the header.
       "libraries": ["-ldl", "-l:libz.so.1"]
     }

@@ -23,6 +23,8 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kSpin = 50us;
 constexpr auto kCancelCheck = 20ms;
 
+}  // namespace
+
 // One recovery under one policy, which has a memory of its own. A capacity of 0 is the default.
 struct Asker {
   uint32_t run;
@@ -34,8 +36,6 @@ struct Definition {
   std::string name;
   bool remember_overwrites;
 };
-
-}  // namespace
 
 class PolicyDesk {
  public:

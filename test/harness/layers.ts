@@ -75,7 +75,7 @@ export function includeGraph(): Graph {
       ([, ours, nodes]) => join("native", ours ?? `addon/${nodes}.h`),
     );
   const files = readdirSync("native", { recursive: true, encoding: "utf8" })
-    .filter((name) => /\.(cc|h)$/.test(name))
+    .filter((name) => /\.(cc|h)$/.test(name) && !name.startsWith("units/"))
     .map((name) => join("native", name));
   return new Map(files.map((file) => [file, includesOf(file)]));
 }

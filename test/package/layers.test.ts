@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { describe, expect, it } from "vitest";
 import { faultsOf, importGraph, includeGraph } from "../harness/layers.js";
 
@@ -26,9 +27,15 @@ describe("dependencies point one way", () => {
   });
 });
 
-it("native/sources.txt lists each source once", () => {
-  const sources = readdirSync("native", { recursive: true, encoding: "utf8" })
-    .filter((name) => name.endsWith(".cc"))
-    .map((name) => `native/${name}`);
-  expect(readFileSync("native/sources.txt", "utf8").trim().split("\n")).toEqual(sources.sort());
+it("each source is in its folder's unit, once", () => {
+  const expected = readdirSync("native", { recursive: true, encoding: "utf8" })
+    .filter((name) => name.endsWith(".cc") && !name.startsWith("units/"))
+    .map((name) => `${dirname(name).replaceAll("/", "_")}.cc: #include "${name}"`);
+  const included = readdirSync("native/units").flatMap((unit) =>
+    readFileSync(`native/units/${unit}`, "utf8")
+      .trim()
+      .split("\n")
+      .map((line) => `${unit}: ${line}`),
+  );
+  expect(included.sort()).toEqual(expected.sort());
 });

@@ -1,0 +1,7 @@
+#include "archive/segment_file.cc"
+#include "archive/segment_probe.cc"
+#include "archive/segment_store.cc"
+#include "archive/tar_reader.cc"
+#include "archive/timeline_choice.cc"
+#include "archive/timeline_history.cc"
+#include "archive/wal_listing.cc"

@@ -1,0 +1,3 @@
+#include "cluster/control_file.cc"
+#include "cluster/data_directory.cc"
+#include "cluster/write_guard.cc"

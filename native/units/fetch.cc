@@ -1,0 +1,5 @@
+#include "fetch/fetch.cc"
+#include "fetch/fetch_process.cc"
+#include "fetch/fetched_archive.cc"
+#include "fetch/fetcher.cc"
+#include "fetch/restore_command.cc"

@@ -1,0 +1,6 @@
+#include "inspect/cache_trace.cc"
+#include "inspect/capture.cc"
+#include "inspect/dump.cc"
+#include "inspect/dump_writer.cc"
+#include "inspect/output_target.cc"
+#include "inspect/stats.cc"

@@ -1,0 +1,1 @@
+#include "prefetch/lookup_timing.cc"

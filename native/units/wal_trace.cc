@@ -1,0 +1,2 @@
+#include "wal/trace/reader.cc"
+#include "wal/trace/writer.cc"
