@@ -1,3 +1,4 @@
+#include "replay/replay.cc"
 #include "replay/analysis.cc"
 #include "replay/belady.cc"
 #include "replay/fio_log.cc"
@@ -5,7 +6,6 @@
 #include "replay/modelled_server.cc"
 #include "replay/policy.cc"
 #include "replay/redo.cc"
-#include "replay/replay.cc"
 #include "replay/scratch.cc"
 #include "replay/simulation.cc"
 #include "replay/survey.cc"
