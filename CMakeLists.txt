@@ -62,7 +62,7 @@ endif()
 if(WALAHEAD_FUZZERS)
   # Only the parsers guide the fuzzers: tracing every comparison slows the other code's tests severalfold.
   set(parsers ${core_sources})
-  list(FILTER parsers INCLUDE REGEX "/(base|cluster|index|wal|wal_trace)\\.cc$")
+  list(FILTER parsers INCLUDE REGEX "/(archive|base|cluster|index|wal|wal_trace)\\.cc$")
   set_source_files_properties(${parsers} PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
   add_subdirectory(test/fuzz)
 endif()
