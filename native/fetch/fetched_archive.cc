@@ -145,7 +145,7 @@ Fetcher::Entry FetchedArchive::Get(const std::string& name, const std::function<
     if (tail_ || entry.state == State::kFetched) return entry;
     if (entry.state != State::kFailed) continue;
     // A failure among others may be the crowd's doing, and would pass for the end of the WAL.
-    if (entry.company <= 1 || exhausted_) return entry;
+    if (entry.failed_alone || exhausted_) return entry;
     alone = true;
     if (fetcher_.Settle()) fetcher_.Start(name);
   }

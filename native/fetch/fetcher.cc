@@ -126,6 +126,7 @@ void Fetcher::Record(const Run& run, FetchOutcome result) {
     ++entry.failures;
     entry.failed_at = MonotonicSeconds();
     entry.company = run.most_company;
+    entry.failed_alone = run.most_company == 1;
     // Its twin may yet succeed, but nobody is to wait for that.
     entry.state = State::kFailed;
   }

@@ -39,8 +39,9 @@ class Fetcher {
     State state = State::kUnasked;
     // Of the latest run.
     FetchOutcome result;
-    // The most that ran while it did, itself included.
+    // The most that ran while it did, itself included. Zero once times() has heard of the refusal.
     unsigned company = 0;
+    bool failed_alone = false;
     unsigned failures = 0;
     double failed_at = 0;
     bool doubled = false;

@@ -282,6 +282,17 @@ describe("a restore command", () => {
     await expectAll([], { ...from(archive), restoreCommand });
   });
 
+  it("waits to repeat a fetch alone when there is no room for it beside a slow one", async () => {
+    const archive = unpackWal();
+    const [refused, , slow] = segmentsIn(archive).map((path) => basename(path));
+    const done = join(tempFolder(), "done");
+    const restoreCommand = `case %f in
+      ${refused}) sleep 0.1; [ -e ${done} ] || exit 1 ;;
+      ${slow}) sleep 0.8; touch ${done} ;;
+      esac; cp ${archive}/%f %p`;
+    await expectAll([], { ...from(archive), restoreCommand });
+  });
+
   it("shows all that a failing command said", async () => {
     const restoreCommand =
       "echo 'ERROR: no stanza mian' >&2; echo 'HINT: see the log' >&2; false %f %p";
