@@ -11,6 +11,7 @@ import type { PlannerBindings } from "./bindings/planner.js";
 import type { PolicyDeskBindings } from "./bindings/policy-desk.js";
 import type { RecentBindings } from "./bindings/recent.js";
 import type { RuntimeBindings } from "./bindings/runtime.js";
+import type { ServerBindings } from "./bindings/server.js";
 import type { SimulateBindings } from "./bindings/simulate.js";
 import type { SocketBindings } from "./bindings/socket.js";
 import type { TextBindings } from "./bindings/text.js";
@@ -21,6 +22,7 @@ import { messageOf, WalaheadError } from "./errors.js";
 export interface Addon
   extends RuntimeBindings,
     ClusterBindings,
+    ServerBindings,
     WalBindings,
     TextBindings,
     PlannerBindings,

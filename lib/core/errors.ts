@@ -8,6 +8,8 @@ export type ErrorCode =
   | "BAD_INPUT"
   /** The object was used after `close()`. */
   | "CLOSED"
+  /** The restore command gave a file only once. The message says where that file is kept. */
+  | "FILE_USED_UP"
   /** A system call failed. */
   | "IO"
   /** The input is compressed in a way that cannot be read here. */
@@ -24,7 +26,7 @@ export type ErrorCode =
   | "POLICY_FAILED"
   /** The operation would be unsafe or meaningless in this state; nothing was changed. */
   | "REFUSED"
-  /** The restore command could not be run, or was killed. */
+  /** The restore command could not be run, was killed, or left it unknown where the WAL ends. */
   | "RESTORE_FAILED"
   /** The server could not be reached, or a query failed. */
   | "SERVER"

@@ -1,5 +1,5 @@
 import { attempt } from "../linux/proc.js";
-import { readSettings } from "./cluster.js";
+import { readSettings, settingValue } from "./settings.js";
 
 export const DIRECT_IO_WARNING =
   'the server reads its data files with direct I/O (debug_io_direct includes "data"), so it ' +
@@ -7,5 +7,10 @@ export const DIRECT_IO_WARNING =
 
 /** For a server that cannot be asked. Settings that cannot be read are taken as the defaults. */
 export function configuresDirectIo(pgdata: string): boolean {
-  return /data/i.test(attempt(() => readSettings(pgdata))?.get("debug_io_direct")?.value ?? "");
+  return /data/i.test(
+    settingValue(
+      attempt(() => readSettings(pgdata)),
+      "debug_io_direct",
+    ),
+  );
 }

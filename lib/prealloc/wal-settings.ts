@@ -1,14 +1,21 @@
+import { addon } from "../core/addon.js";
 import { GB, MB } from "../core/units.js";
-import { readSettings } from "../postgres/cluster.js";
-import { isOn, sizeSetting } from "../postgres/config-file.js";
+import { findSetting, readSettings } from "../postgres/settings.js";
 import type { WalSettings } from "./sizing.js";
+
 export function readWalSettings(pgdata: string, configFile?: string): WalSettings {
-  const settings = readSettings(pgdata, configFile);
+  const settings = readSettings(pgdata, { file: configFile });
+  const [min, max, initZero, fsync] = [
+    "min_wal_size",
+    "max_wal_size",
+    "wal_init_zero",
+    "fsync",
+  ].map((name) => findSetting(settings, name));
   return {
-    minWalSize: sizeSetting(settings, "min_wal_size", 80 * MB),
-    maxWalSize: sizeSetting(settings, "max_wal_size", GB),
-    maxWalSizeSource: settings.get("max_wal_size")?.source ?? "the default",
-    walInitZero: isOn(settings, "wal_init_zero"),
-    fsync: isOn(settings, "fsync"),
+    minWalSize: min ? addon().settingSize(min, MB) : 80 * MB,
+    maxWalSize: max ? addon().settingSize(max, MB) : GB,
+    maxWalSizeSource: max?.source ?? "the default",
+    walInitZero: !initZero || addon().settingIsOn(initZero),
+    fsync: !fsync || addon().settingIsOn(fsync),
   };
 }

@@ -135,7 +135,7 @@ export class Advisor {
     return (
       "no WAL can be seen beyond the segment that is being replayed, so there is little to read " +
       "ahead in. The server takes its WAL from an archive: put walahead-restore in its " +
-      "restore_command, or check that --wal or --restore-command is given and reaches that archive."
+      "restore_command, or check that --wal, --restore-command or --cluster-restore-command is given and reaches that archive."
     );
   }
 
@@ -143,7 +143,7 @@ export class Advisor {
   #restoreFailing({ sample }: Observation, { fetchTrouble }: ReadAheadStatus): string | undefined {
     if (fetchTrouble === null || sample?.streaming) return undefined;
     return (
-      `--restore-command has not fetched a single segment: ${fetchTrouble}. Unless the archive ` +
+      `the restore command has not fetched a single segment: ${fetchTrouble}. Unless the archive ` +
       "really ends there, try the command by hand, as this user."
     );
   }

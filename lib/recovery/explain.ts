@@ -1,12 +1,9 @@
 // What `warm` and `follow` have seen and decided, in words for --verbose.
-import type { Control } from "../core/bindings/cluster.js";
 import type { ReadAheadStatus } from "../core/bindings/planner.js";
+import type { RecoverySettings } from "../core/bindings/server.js";
 import { formatBytes, formatCount, plural } from "../core/format.js";
 import { formatLsn } from "../core/lsn.js";
 import { sizeText } from "../core/units.js";
-import { aimOf } from "../postgres/recovery-target.js";
-import type { RedoSettings } from "../postgres/redo-settings.js";
-import type { BorrowedCommand } from "./borrowed-command.js";
 
 export function explainMaxCache(bytes: number, isGiven: boolean): string {
   const why = isGiven
@@ -57,23 +54,15 @@ export class Narrator {
 
 /** What `follow` takes from the server's files. `givenTimeline` is the user's. */
 export function explainTaken(
-  settings: RedoSettings,
-  control: Control,
+  { sharedBuffers, timeline, target, gap }: RecoverySettings,
   givenTimeline: number | undefined,
-  borrowed: BorrowedCommand,
+  usesCommand: boolean,
 ): string {
-  const { timeline, target } = aimOf(settings, control);
   const took = [
-    `shared_buffers ${sizeText(settings.sharedBuffers)}`,
+    `shared_buffers ${sizeText(sharedBuffers)}`,
     givenTimeline === undefined && (timeline ? `timeline ${timeline}` : "the latest timeline"),
     target?.inWal && target.text,
-    borrowed.command && "its restore_command",
+    usesCommand && "its restore_command",
   ];
-  return [
-    `taken from the cluster: ${took.filter(Boolean).join(", ")}.`,
-    borrowed.whyNot && `Its restore_command is not run, since ${borrowed.whyNot}.`,
-    settings.gap,
-  ]
-    .filter(Boolean)
-    .join(" ");
+  return `taken from the cluster: ${took.filter(Boolean).join(", ")}.${gap ? ` ${gap}` : ""}`;
 }

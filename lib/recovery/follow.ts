@@ -74,6 +74,7 @@ export async function follow(options: FollowOptions): Promise<FollowStatus> {
   const follower: Follower = new Follower({
     // Our own working directory may be the one that is replaced.
     request: readAheadRequest({ ...checked, pgdata: checked.pgdata && resolve(checked.pgdata) }),
+    clusterRestoreCommand: checked.clusterRestoreCommand,
     dsn: checked.dsn,
     maxCache: checked.maxCache,
     signal: ending.signal,

@@ -4,19 +4,16 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { ReadAheadRequest, ReadAheadStatus } from "../core/bindings/planner.js";
+import type { RecoverySettings } from "../core/bindings/server.js";
 import { Renewed } from "../core/timing.js";
 import { configuresDirectIo } from "../postgres/direct-io.js";
-import { aimOf } from "../postgres/recovery-target.js";
-import { type RedoSettings, readRedoSettings } from "../postgres/redo-settings.js";
+import { readRecoverySettings, settingValue } from "../postgres/settings.js";
 import { type Observation, ServerWatch } from "../postgres/watch.js";
 import type { RecoveryProgress } from "../status/progress.js";
-import {
-  configuresRestore,
-  type RestoreStatus,
-  readRestoreStatus,
-} from "../supply/spool-status.js";
+import { usesWalaheadRestore } from "../supply/restore-setting.js";
+import { type RestoreStatus, readRestoreStatus } from "../supply/spool-status.js";
+import { clusterCommand } from "../wal/cluster-command.js";
 import type { Circumstances } from "./advisor.js";
-import { BorrowedCommand } from "./borrowed-command.js";
 import { explainTaken, type Narrator } from "./explain.js";
 import type { Orders } from "./planner-keeper.js";
 import { ProgressKeeper } from "./progress-keeper.js";
@@ -26,6 +23,7 @@ const RENEWAL_MS = 2000;
 
 export interface ClusterOptions {
   request: ReadAheadRequest;
+  clusterRestoreCommand?: boolean;
   dsn?: string;
   maxCache?: number;
 }
@@ -45,9 +43,7 @@ export class FollowedCluster {
   readonly #identity: string;
   readonly #closing = new AbortController();
   readonly #progress: ProgressKeeper;
-  readonly #borrowed: BorrowedCommand;
-  readonly #settings: Renewed<RedoSettings>;
-  readonly #expectsSpool: Renewed<boolean>;
+  readonly #settings: Renewed<RecoverySettings>;
   readonly #expectsDirectIo: Renewed<boolean>;
   /** Only when it is first seen. A server that stops later may be making way for an unmount. */
   #warmsStoppedServer: boolean;
@@ -66,10 +62,9 @@ export class FollowedCluster {
     this.#identity = identityOf(pgdata, this.seen);
     this.#warmsStoppedServer = this.seen.state === "stopped";
     this.#progress = new ProgressKeeper(request, this.watch, this.seen, this.#closing.signal);
-    this.#borrowed = new BorrowedCommand(pgdata);
     const { version } = this.seen.control;
-    this.#settings = new Renewed(() => readRedoSettings(pgdata, version), RENEWAL_MS);
-    this.#expectsSpool = new Renewed(() => configuresRestore(pgdata), RENEWAL_MS);
+    this.#settings = new Renewed(() => readRecoverySettings(pgdata, version), RENEWAL_MS);
+    if (options.clusterRestoreCommand) clusterCommand(pgdata, this.#settings.get());
     this.#expectsDirectIo = new Renewed(() => configuresDirectIo(pgdata), RENEWAL_MS);
   }
 
@@ -101,12 +96,9 @@ export class FollowedCluster {
     if (!this.hasWork) return undefined;
     const { request } = this.#options;
     const settings = this.#settings.get();
-    const isBlind = request.paths.length === 1 && request.restoreCommand === undefined;
-    const restores = isBlind && !this.#expectsSpool.get() && this.#progress.isRestoring;
-    const setting = restores ? settings.restoreCommand : undefined;
-    this.#borrowed.review(this.seen, setting, this.progress.cause);
     const before = this.#taken;
-    this.#taken = explainTaken(settings, this.seen.control, request.timeline, this.#borrowed);
+    const usesCommand = this.#fetching().restorePgdata !== undefined;
+    this.#taken = explainTaken(settings, request.timeline, usesCommand);
     return this.#taken === before ? undefined : this.#taken;
   }
 
@@ -128,18 +120,17 @@ export class FollowedCluster {
   orders(): Orders | undefined {
     if (!this.hasWork) return undefined;
     const { request, maxCache } = this.#options;
-    const { position, source, timeline, control } = this.seen;
+    const { position, source, timeline } = this.seen;
     const settings = this.#settings.get();
     const { sharedBuffers, lookahead, syncs, isStandby } = settings;
-    const aim = aimOf(settings, control);
-    const restoreCommand = this.#restoreCommand();
+    const fetching = this.#fetching();
     const wanted = {
-      timeline: request.timeline ?? aim.timeline,
+      timeline: request.timeline ?? settings.timeline,
       timelineIsClusters: request.timeline === undefined,
-      recoveryTarget: aim.target?.inWal,
+      recoveryTarget: settings.target?.inWal,
     };
     return {
-      request: { ...request, ...wanted, restoreCommand, maxCache, sharedBuffers },
+      request: { ...request, ...wanted, ...fetching, maxCache, sharedBuffers },
       course: {
         position,
         vaguePosition: source !== "sql",
@@ -147,7 +138,13 @@ export class FollowedCluster {
         syncsAtEnd: syncs && !isStandby,
       },
       // Past a timeline switch, a planner may have read abandoned WAL.
-      identity: [timeline, sharedBuffers, restoreCommand, wanted.timeline, aim.target?.text].join(),
+      identity: [
+        timeline,
+        sharedBuffers,
+        fetching.restoreCommand,
+        wanted.timeline,
+        settings.target?.text,
+      ].join(),
     };
   }
 
@@ -165,15 +162,17 @@ export class FollowedCluster {
   }
 
   /** The spool of walahead-restore lies in pg_wal, where the planner finds it like any other WAL. */
-  #restoreCommand(): string | undefined {
-    const given = this.#options.request.restoreCommand;
-    if (this.restore) return undefined;
-    if (given === undefined) return this.#borrowed.command;
-    if (!this.#expectsSpool.get()) return given;
-    this.#narrator.tell(
-      "fetching",
-      "the server uses walahead-restore, so --restore-command is not run",
-    );
-    return undefined;
+  #fetching(): Pick<ReadAheadRequest, "restoreCommand" | "restorePgdata"> {
+    const { request, clusterRestoreCommand } = this.#options;
+    const settings = this.#settings.get();
+    if (!clusterRestoreCommand && request.restoreCommand === undefined) return {};
+    if (this.restore || usesWalaheadRestore(settingValue(settings.all, "restore_command"))) {
+      this.#narrator.tell(
+        "fetching",
+        "the server uses walahead-restore, so no restore command is run",
+      );
+      return { restoreCommand: undefined };
+    }
+    return clusterRestoreCommand ? clusterCommand(request.pgdata, settings) : {};
   }
 }

@@ -2,7 +2,7 @@
 // or no longer suits the server.
 
 import type { Course, ReadAheadRequest, ReadAheadStatus } from "../core/bindings/planner.js";
-import { messageOf } from "../core/errors.js";
+import { messageOf, WalaheadError } from "../core/errors.js";
 import type { JobOptions } from "../core/job.js";
 import { Backoff } from "../core/timing.js";
 import { MB } from "../core/units.js";
@@ -36,6 +36,8 @@ export class PlannerKeeper {
   readonly #retry = new Backoff(1000, 30_000);
   #running: Running | undefined;
   #failedAt = 0n;
+  /** The restore command has used up a file, so each further run might cost the archive another. */
+  #mayFetch = true;
   /** Of the planners that have ended. */
   #earlierTotals = NO_TOTALS;
 
@@ -83,11 +85,16 @@ export class PlannerKeeper {
   #start(orders: Orders): void {
     const readAhead = new ReadAhead(orders.course);
     const controller = new AbortController();
+    const restoreCommand = this.#mayFetch ? orders.request.restoreCommand : undefined;
     const ended = readAhead
-      .run(orders.request, { ...this.#job, signal: controller.signal })
+      .run({ ...orders.request, restoreCommand }, { ...this.#job, signal: controller.signal })
       .catch((error) => {
         if (controller.signal.aborted) return;
         this.failures++;
+        if (error instanceof WalaheadError && error.code === "FILE_USED_UP") {
+          this.#mayFetch = false;
+          return this.#job.onWarning?.(`${error.message} It is not run again.`);
+        }
         this.failure = `reading ahead failed, and will be retried: ${messageOf(error)}`;
         this.#failedAt =
           (readAhead.status()?.scannedLsn ?? orders.course.position) + PAST_FAILURE_BYTES;

@@ -40,10 +40,6 @@ export class ProgressKeeper {
     this.progress = this.#estimator.progress(true);
   }
 
-  get isRestoring(): boolean {
-    return this.#estimator.isRestoring;
-  }
-
   /** Call it as often as you like. The disk is never tried, but the planner may have learned it. */
   async look(seen: Observation, plan: ReadAheadStatus | undefined): Promise<void> {
     const now = performance.now();

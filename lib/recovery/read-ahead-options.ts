@@ -5,11 +5,15 @@ import { type DiskOptions, diskFigures, diskSchema } from "../core/disk.js";
 import { type Parsed, pathList, positive, required, type Size, size } from "../core/options.js";
 import { KB } from "../core/units.js";
 import { clusterPath } from "../postgres/cluster.js";
+import { checkClusterCommand } from "../wal/cluster-command.js";
 import { requireArchive, type Wal, type WalOptions, walSchema } from "../wal/source.js";
 
 export interface ReadAheadOptions
   extends DiskOptions,
-    Pick<WalOptions, "restoreCommand" | "restoreJobs" | "timeline" | "assumeVersion"> {
+    Pick<
+      WalOptions,
+      "restoreCommand" | "clusterRestoreCommand" | "restoreJobs" | "timeline" | "assumeVersion"
+    > {
   /** The data directory. It is only read. */
   pgdata: string;
   /** Archives that hold WAL which is not in `pg_wal` yet. */
@@ -24,6 +28,7 @@ export const readAheadSchema = {
   pgdata: clusterPath,
   wal: pathList,
   restoreCommand: walSchema.restoreCommand,
+  clusterRestoreCommand: walSchema.clusterRestoreCommand,
   restoreJobs: walSchema.restoreJobs,
   timeline: walSchema.timeline,
   assumeVersion: walSchema.assumeVersion,
@@ -35,6 +40,7 @@ export const readAheadSchema = {
 export function readAheadRequest(options: Parsed<typeof readAheadSchema>): ReadAheadRequest {
   const { wal = [], restoreCommand, restoreJobs, timeline, assumeVersion, maxIops } = options;
   const pgdata = required(options.pgdata, "pgdata");
+  checkClusterCommand(options);
   wal.forEach(requireArchive);
   return {
     pgdata,

@@ -61,7 +61,7 @@ function warningsBefore(pgdata: string, { state }: Observation): string[] {
 function whereToGetWal({ paths, restoreCommand }: ReadAheadRequest): string {
   return paths.length > 1 || restoreCommand !== undefined
     ? "Check that the archive is this cluster's, and reaches that far."
-    : "If it is in an archive, give --wal or --restore-command.";
+    : "If it is in an archive, give --wal, --restore-command or --cluster-restore-command.";
 }
 
 function warningAfter(
@@ -139,8 +139,14 @@ async function passToEnd(request: ReadAheadRequest, position: bigint, job: JobOp
 /** Reads into the page cache the blocks that a stopped cluster's recovery will need. */
 export async function warm(options: WarmOptions): Promise<WarmResult> {
   const checked = checkOptions(options, schema);
-  const { end, dryRun = false, maxCache = defaultMaxCache(), onWarning } = checked;
-  const request = fromCluster({ ...readAheadRequest(checked), end, dryRun });
+  const {
+    end,
+    clusterRestoreCommand,
+    dryRun = false,
+    maxCache = defaultMaxCache(),
+    onWarning,
+  } = checked;
+  const request = fromCluster({ ...readAheadRequest(checked), clusterRestoreCommand, end, dryRun });
   const seen = new ServerWatch(request.pgdata, checked).observe();
   const startLsn = seen.control.redoLsn;
   if (end !== undefined && end <= startLsn) {

@@ -4,7 +4,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { SourceRequest } from "../core/bindings/wal.js";
 import { attempt } from "../linux/proc.js";
-import { readRedoSettings } from "../postgres/redo-settings.js";
+import { readRecoverySettings, settingValue } from "../postgres/settings.js";
 import { clusterIn } from "../wal/from-cluster.js";
 import type { ServerFacts } from "./live-server.js";
 
@@ -27,12 +27,12 @@ export function clusterFacts(
   server?: ServerFacts,
 ): ClusterFacts {
   const pgdata = clusterIn(request);
-  const files = pgdata === undefined ? undefined : readRedoSettings(pgdata, version);
+  const files = pgdata === undefined ? undefined : readRecoverySettings(pgdata, version);
   const facts = {
     pgdata,
     separateWal: pgdata !== undefined && deviceOf(pgdata, "pg_wal") !== deviceOf(pgdata, "global"),
     isStandby: files?.isStandby ?? server?.replayLsn !== undefined,
-    restoreCommand: files?.all?.get("restore_command")?.value || request.restoreCommand,
+    restoreCommand: settingValue(files?.all, "restore_command") || request.restoreCommand,
   };
   if (server) return { ...facts, ...server, source: "the server" };
   if (!files?.all) return { ...facts, settings: {} };

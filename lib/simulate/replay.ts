@@ -18,7 +18,7 @@ import {
 } from "../core/options.js";
 import { MB } from "../core/units.js";
 import { readControl } from "../postgres/control.js";
-import { readRedoSettings } from "../postgres/redo-settings.js";
+import { readRecoverySettings } from "../postgres/settings.js";
 import { type Assuming, assuming, clusterIn } from "../wal/from-cluster.js";
 import { Input } from "../wal/input.js";
 import { sourceRequest, type Wal, type WalOptions, walSchema } from "../wal/source.js";
@@ -68,7 +68,7 @@ function withServerSettings<Request extends SourceRequest & Assuming & Parsed<ty
   const { assumptions, assumeVersion } = request;
   const pgdata = clusterIn(request);
   if (!pgdata || !assumptions) return request;
-  const files = readRedoSettings(pgdata, readControl(pgdata, assumeVersion).version);
+  const files = readRecoverySettings(pgdata, readControl(pgdata, assumeVersion).version);
   const settings = {
     sharedBuffers: request.sharedBuffers ?? files.sharedBuffers,
     ioConcurrency: request.ioConcurrency ?? files.ioConcurrency,

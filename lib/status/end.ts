@@ -1,7 +1,7 @@
 // Where a recovery ends, or why that cannot be known.
 
 import type { Forecast } from "../core/bindings/forecast.js";
-import type { RecoveryTarget } from "../postgres/recovery-target.js";
+import type { RecoveryTarget } from "../core/bindings/server.js";
 
 /** The recovery target, the end of the WAL, or what a standby has received so far. */
 export type EndKind = "target" | "wal" | "received";
@@ -21,7 +21,7 @@ const UNSEEN_ARCHIVE =
   "the server fetches its WAL from an archive, and the end of that cannot be seen. Give its folder with --wal";
 
 function targetEnd(target: RecoveryTarget, { forecast, hasUnseenArchive }: EndFacts): End {
-  const lsn = target.lsn ?? forecast?.targetLsn ?? undefined;
+  const lsn = target.inWal?.lsn ?? forecast?.targetLsn ?? undefined;
   if (lsn !== undefined) return { lsn, kind: "target" };
   if (!target.inWal) return { why: `${target.text} is in a form that walahead cannot read` };
   if (hasUnseenArchive) return { why: UNSEEN_ARCHIVE };

@@ -14,7 +14,7 @@ import { PriceList } from "./prices.js";
 import { type RecoveryProgress, UNKNOWN_PROGRESS } from "./progress.js";
 import { type Circumstances, remedyFor } from "./remedies.js";
 import { type Restored, readRestored } from "./restored.js";
-import { type Situation, situationOf, targetOf } from "./situation.js";
+import { type Situation, situationOf } from "./situation.js";
 
 const TRIAL_SECONDS = 0.6;
 /** Reading for less than this hardly shows in the device's counts. */
@@ -24,8 +24,6 @@ export class Estimator {
   readonly priceList = new PriceList();
   /** As of the latest `progress`. */
   position: bigint;
-  /** Likewise: the segment that is being replayed came through restore_command. */
-  isRestoring = false;
   readonly #observer: Observer;
   readonly #options: ForecasterOptions;
   #forecaster: Forecaster;
@@ -54,7 +52,7 @@ export class Estimator {
     this.priceList.caps = (pid && attempt(() => addon().ioCaps(pgdata, pid))) || {};
     const { writing } = this.priceList.prices(USUAL_DISK);
     const began = now();
-    await this.#forecaster.renew(seen, settings, targetOf(this.#observer), writing);
+    await this.#forecaster.renew(seen, settings, settings.target, writing);
     if (now() - began > DISTURBING_SECONDS) this.#disturbedAt = now();
   }
 
@@ -75,11 +73,10 @@ export class Estimator {
 
   progress(isFollowed = false): RecoveryProgress {
     const { phase, isRecovering, seen, culpritPid } = this.#observer;
-    [this.position, this.isRestoring] = [seen.position, false];
+    this.position = seen.position;
     if (phase === "open") return { ...UNKNOWN_PROGRESS, phase, percent: 100, etaSeconds: 0 };
     if (!isRecovering) return { ...UNKNOWN_PROGRESS, phase };
     const situation = this.#situation();
-    this.isRestoring = situation.restored !== undefined;
     this.#learn(situation.restored);
     const { end, cause, position } = situation;
     const eta = etaOf(situation, this.priceList);

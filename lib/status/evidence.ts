@@ -1,11 +1,12 @@
 // Gathers what /proc, the settings and SQL show of a startup process at one moment.
 
+import type { RecoverySettings } from "../core/bindings/server.js";
 import { within } from "../core/timing.js";
 import { childrenOf, openFileOf, readText, statOf } from "../linux/proc.js";
 import { type SystemCall, systemCallOf } from "../linux/system-call.js";
-import type { RedoSettings } from "../postgres/redo-settings.js";
 import { kindOfFile } from "../postgres/server-processes.js";
 import type { Session } from "../postgres/session.js";
+import { settingValue } from "../postgres/settings.js";
 import type { Observation, Stream } from "../postgres/watch.js";
 import type { Evidence, SqlEvidence } from "./causes.js";
 
@@ -59,11 +60,11 @@ function isBehind({ position, source, control }: Observation, received: bigint |
 export async function gatherEvidence(
   seen: Observation,
   session: Session,
-  settings: RedoSettings,
+  settings: RecoverySettings,
   { streams, received }: Stream,
 ): Promise<Evidence> {
   const sql = await within(SQL_PATIENCE_MS, session.ask<SqlEvidence>(WAITING));
-  const setting = (name: string): string => settings.all?.get(name)?.value ?? "";
+  const setting = (name: string): string => settingValue(settings.all, name);
   const hasPrimary = setting("primary_conninfo") !== "";
   const hasArchive = settings.restoreCommand !== undefined;
   return {

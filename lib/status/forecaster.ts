@@ -2,6 +2,7 @@
 
 import { addon } from "../core/addon.js";
 import type { Forecast, ForecastRequest } from "../core/bindings/forecast.js";
+import type { RecoverySettings, RecoveryTarget } from "../core/bindings/server.js";
 import { messageOf } from "../core/errors.js";
 import { formatPercent } from "../core/format.js";
 import { type JobOptions, runJob } from "../core/job.js";
@@ -11,8 +12,6 @@ import { KB } from "../core/units.js";
 import { freeMemory } from "../linux/free-memory.js";
 import { numberIn, readText } from "../linux/proc.js";
 import { hasLargeFolios } from "../linux/volume.js";
-import { aimOf, type RecoveryTarget } from "../postgres/recovery-target.js";
-import type { RedoSettings } from "../postgres/redo-settings.js";
 import type { Observation } from "../postgres/watch.js";
 import type { Rates } from "./prices.js";
 
@@ -65,7 +64,7 @@ export class Forecaster {
   /** Rejects only if it is aborted. `disk` sets the clock by which dirty pages grow old. */
   async renew(
     seen: Observation,
-    settings: RedoSettings,
+    settings: RecoverySettings,
     target: RecoveryTarget | undefined,
     disk: Rates,
   ): Promise<void> {
@@ -91,13 +90,13 @@ export class Forecaster {
   }
 
   #search(target: RecoveryTarget | undefined): Partial<ForecastRequest> {
-    const stop = target?.lsn ?? this.latest?.targetLsn ?? undefined;
+    const stop = target?.inWal?.lsn ?? this.latest?.targetLsn ?? undefined;
     return stop === undefined
       ? { target: target?.inWal, searchFrom: this.latest?.searchedLsn }
       : { stop };
   }
 
-  #request({ position, control, startup }: Observation, settings: RedoSettings): ForecastRequest {
+  #request({ position, startup }: Observation, settings: RecoverySettings): ForecastRequest {
     const { pgdata, wal, timeline, assumeVersion, budgetSeconds } = this.#options;
     const { prefetches, sharedBuffers, ioConcurrency, decodeBuffer } = settings;
     return {
@@ -112,7 +111,7 @@ export class Forecaster {
       },
       ...addon().deviceSizes(pgdata),
       paths: [pgdata, ...wal],
-      timeline: timeline ?? aimOf(settings, control).timeline,
+      timeline: timeline ?? settings.timeline,
       policy: prefetches ? "window" : "off",
       largeFolios: hasLargeFolios(pgdata),
       pageCache: Math.max(freeMemory("", startup?.pid), LEAST_CACHE_BYTES),

@@ -2,10 +2,11 @@
 
 import { addon } from "../core/addon.js";
 import type { IoTotals } from "../core/bindings/device.js";
+import type { RecoverySettings } from "../core/bindings/server.js";
 import { now, Renewed } from "../core/timing.js";
 import { BLOCK_BYTES } from "../core/units.js";
 import { attempt, cpuSecondsOf, numberIn, readText } from "../linux/proc.js";
-import { type RedoSettings, readRedoSettings } from "../postgres/redo-settings.js";
+import { readRecoverySettings } from "../postgres/settings.js";
 import type { Observation, ServerWatch, Stream } from "../postgres/watch.js";
 import { type Cause, causeOf, type Evidence } from "./causes.js";
 import { findCulprit, gatherEvidence } from "./evidence.js";
@@ -26,7 +27,7 @@ export class Observer {
   #culprit: number | undefined;
   readonly #watch: ServerWatch;
   readonly #onVerbose: ((message: string) => void) | undefined;
-  readonly #settings: Renewed<RedoSettings>;
+  readonly #settings: Renewed<RecoverySettings>;
 
   constructor(
     pgdata: string,
@@ -40,12 +41,12 @@ export class Observer {
     this.#watch = watch;
     this.#onVerbose = onVerbose;
     this.#settings = new Renewed(
-      () => readRedoSettings(pgdata, this.seen.control.version),
+      () => readRecoverySettings(pgdata, this.seen.control.version),
       SETTINGS_RENEWAL_MS,
     );
   }
 
-  get settings(): RedoSettings {
+  get settings(): RecoverySettings {
     return this.#settings.get();
   }
 

@@ -1,6 +1,6 @@
 // One moment of a recovery: what the observer sees, read in the light of the WAL ahead.
 
-import { aimOf, type RecoveryTarget } from "../postgres/recovery-target.js";
+import type { RecoveryTarget } from "../core/bindings/server.js";
 import type { RestoreStatus } from "../supply/spool-status.js";
 import type { Cause } from "./causes.js";
 import { type End, endOf } from "./end.js";
@@ -31,9 +31,6 @@ export interface Situation extends Sources {
 
 /** A target may be the start of the first record that is left out, behind a page's header. */
 const TARGET_SLACK = 64n;
-
-export const targetOf = ({ settings, seen }: Observer): RecoveryTarget | undefined =>
-  aimOf(settings, seen.control).target;
 
 export function segmentEnd({ seen }: Observer, lsn = seen.position): bigint {
   const size = BigInt(seen.control.segmentSize);
@@ -81,7 +78,7 @@ function positionIn({ observer, forecast }: Sources, end: End): bigint {
 export function situationOf(sources: Sources): Situation {
   const { observer } = sources;
   const { position, source } = observer.seen;
-  const target = targetOf(observer);
+  const target = observer.settings.target;
   const [end, cause] = [endIn(sources, target), causeIn(sources)];
   const reach = source === "sql" ? position + TARGET_SLACK : segmentEnd(observer);
   const isAtTarget =

@@ -3,8 +3,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { attempt, readText } from "../linux/proc.js";
-import { readSettings } from "../postgres/cluster.js";
-import { usesWalaheadRestore } from "./restore-setting.js";
 
 /** Counts are since its background process began. */
 export interface RestoreStatus {
@@ -44,9 +42,4 @@ export function readRestoreStatus(
   const writtenAt = attempt(() => statSync(path, { throwIfNoEntry: false }))?.mtimeMs;
   if (writtenAt === undefined || Date.now() - writtenAt > STALE_MS) return null;
   return attempt<RestoreStatus>(() => JSON.parse(readText(path) ?? "")) ?? latest;
-}
-
-/** Whether the server will start it, going by its settings files. */
-export function configuresRestore(pgdata: string): boolean {
-  return usesWalaheadRestore(attempt(() => readSettings(pgdata))?.get("restore_command")?.value);
 }

@@ -3,16 +3,15 @@
 import { statSync } from "node:fs";
 import { basename } from "node:path";
 import type { Control } from "../core/bindings/cluster.js";
+import type { RecoverySettings } from "../core/bindings/server.js";
 import type { SourceRequest } from "../core/bindings/wal.js";
 import { formatLsn } from "../core/lsn.js";
+import { optionError } from "../core/options.js";
 import { attempt } from "../linux/proc.js";
 import { isDataDirectory } from "../postgres/cluster.js";
 import { readControl } from "../postgres/control.js";
-import { ownRestoreCommand } from "../postgres/own-restore-command.js";
-import { readPostmaster } from "../postgres/postmaster.js";
-import { aimOf } from "../postgres/recovery-target.js";
-import { type RedoSettings, readRedoSettings } from "../postgres/redo-settings.js";
-import { findPostmaster } from "../postgres/server-processes.js";
+import { readRecoverySettings } from "../postgres/settings.js";
+import { clusterCommand, type WithClusterCommand } from "./cluster-command.js";
 
 export interface Assuming {
   /** Given a cluster: what was taken from it, and what was assumed, in sentences. */
@@ -21,14 +20,16 @@ export interface Assuming {
 
 export interface WithCluster extends Assuming {
   /** Given a cluster that can be read: its settings, so that nobody reads them again. */
-  clusterSettings?: RedoSettings;
+  clusterSettings?: RecoverySettings;
 }
 
 interface Cluster {
   pgdata: string;
   control: Control;
-  settings: RedoSettings;
+  settings: RecoverySettings;
 }
+
+type Request = SourceRequest & WithClusterCommand;
 
 /** Part of a request, with the words for it. */
 type Taken = Partial<SourceRequest> & { took?: string[]; assumed?: string[] };
@@ -39,11 +40,6 @@ export const clusterIn = ({ paths, pgdata }: Pick<SourceRequest, "paths" | "pgda
 
 const isFolder = (path: string): boolean => attempt(() => statSync(path))?.isDirectory() ?? false;
 
-function isRunning(pgdata: string): boolean {
-  const pid = readPostmaster(pgdata)?.pid;
-  return Boolean(pid) && findPostmaster(pgdata, pid as number) !== undefined;
-}
-
 function takeStart(cluster: Cluster, request: SourceRequest): Taken {
   if (request.start !== undefined) return {};
   const file = cluster.settings.isBackup ? "backup_label" : "pg_control";
@@ -52,8 +48,8 @@ function takeStart(cluster: Cluster, request: SourceRequest): Taken {
   return { took: [isSure ? point : `${point} if this WAL has it`] };
 }
 
-function takeAim({ control, settings }: Cluster, request: SourceRequest): Taken {
-  const { timeline, target } = aimOf(settings, control);
+function takeAim({ settings }: Cluster, request: SourceRequest): Taken {
+  const { timeline, target } = settings;
   const taken: Required<Pick<Taken, "took" | "assumed">> & Taken = { took: [], assumed: [] };
   if (request.timeline === undefined) {
     Object.assign(taken, { timeline, timelineIsClusters: true });
@@ -69,20 +65,18 @@ function takeAim({ control, settings }: Cluster, request: SourceRequest): Taken 
   return taken;
 }
 
-function takeArchive({ pgdata, settings }: Cluster, request: SourceRequest): Taken {
+/** Never unasked: a command may take what it fetches out of the archive. */
+function takeArchive({ pgdata, settings }: Cluster, request: Request): Taken {
+  if (request.clusterRestoreCommand) {
+    return { ...clusterCommand(pgdata, settings), took: ["its restore_command"] };
+  }
   const hasArchive = request.restoreCommand !== undefined || !request.paths.every(isDataDirectory);
   if (settings.restoreCommand === undefined || hasArchive) return {};
-  const own = isRunning(pgdata)
-    ? { whyNot: "the server is running" }
-    : ownRestoreCommand(pgdata, settings.restoreCommand);
-  // The command is not shown, since it may hold a secret.
-  return own.command === undefined
-    ? {
-        assumed: [
-          `Its restore_command is not run, since ${own.whyNot}, so only pg_wal is read; --wal or --restore-command gives the rest.`,
-        ],
-      }
-    : { restoreCommand: own.command, took: ["its restore_command"] };
+  return {
+    assumed: [
+      "Its restore_command is not run, so only pg_wal is read; --cluster-restore-command runs it, and --wal reads an archive's folder.",
+    ],
+  };
 }
 
 /** A restore replays its own pg_wal too, once the archive has no more. */
@@ -99,13 +93,14 @@ const isWalByName = ({ paths }: SourceRequest): boolean =>
   paths.every((path) => isFolder(path) || /^[\dA-F]{24}|\.tar\b/i.test(basename(path)));
 
 /** What the user gave stands. A cluster that cannot be read is left for the reader to report. */
-export function fromCluster<Request extends SourceRequest>(
-  request: Request,
-): Request & WithCluster {
+export function fromCluster<Given extends Request>(request: Given): Given & WithCluster {
   const pgdata = clusterIn(request);
   const control = pgdata && attempt(() => readControl(pgdata, request.assumeVersion));
+  if (!pgdata && request.clusterRestoreCommand) {
+    throw optionError("clusterRestoreCommand", "needs a cluster: give its data directory");
+  }
   if (!pgdata || !control) return request;
-  const cluster = { pgdata, control, settings: readRedoSettings(pgdata, control.version) };
+  const cluster = { pgdata, control, settings: readRecoverySettings(pgdata, control.version) };
   const takes = isWalByName(request) ? [takeStart, takeAim, takeArchive, takeOwnWal] : [];
   const parts = takes.map((take) => take(cluster, request));
   const took = parts.flatMap((part) => part.took ?? []);

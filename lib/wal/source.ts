@@ -5,6 +5,7 @@ import { messageOf, WalaheadError } from "../core/errors.js";
 import { type JobOptions, jobSchema } from "../core/job.js";
 import { formatLsn } from "../core/lsn.js";
 import {
+  flag,
   integer,
   type Lsn,
   lsn,
@@ -20,12 +21,13 @@ import {
 import { GB, MB } from "../core/units.js";
 import { clusterPath, resolveCluster } from "../postgres/cluster.js";
 import { releases } from "../postgres/releases.js";
+import { checkClusterCommand, type WithClusterCommand } from "./cluster-command.js";
 import { fromCluster, type WithCluster } from "./from-cluster.js";
 
 /** Data directories, WAL folders, archives or segment files; or one trace or text file. */
 export type Wal = string | readonly string[];
 
-export interface WalOptions extends JobOptions {
+export interface WalOptions extends JobOptions, WithClusterCommand {
   /** Default: a data directory's redo point, otherwise the first whole record. */
   start?: Lsn;
   /** Records that end after this are left out. Default: a cluster's recovery target. */
@@ -60,6 +62,7 @@ export const walSchema = {
   pgdata: clusterPath,
   assumeVersion: knownVersion,
   restoreCommand: text,
+  clusterRestoreCommand: flag,
   restoreJobs: integer(1, 64),
   segmentSize,
 };
@@ -74,6 +77,7 @@ export function sourceRequest<Options extends Parsed<typeof walSchema>>(
   if (paths.length === 0 && restoreCommand === undefined) {
     throw optionError("wal", "is required: a data directory, a WAL folder, segments or a trace");
   }
+  checkClusterCommand(options);
   if (start !== undefined && end !== undefined && end <= start) {
     throw optionError("end", `must be after the start, ${formatLsn(start)}`);
   }

@@ -22,6 +22,7 @@ void ExportReadAhead(Napi::Object exports);
 void ExportRecent(Napi::Object exports);
 void ExportReplay(Napi::Object exports);
 void ExportOutput(Napi::Object exports);
+void ExportServer(Napi::Object exports);
 void ExportSocket(Napi::Object exports);
 void ExportText(Napi::Object exports);
 

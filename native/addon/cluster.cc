@@ -21,7 +21,6 @@ Napi::Value ReadControl(const Napi::CallbackInfo& info) {
       .Set("checkpointLsn", BigInt{control.checkpoint})
       .Set("redoLsn", BigInt{pgdata.redo_point().lsn})
       .Set("timeline", control.timeline)
-      .Set("currentTimeline", std::max(control.timeline, control.min_recovery_timeline))
       .Set("minRecoveryLsn", BigInt{control.min_recovery_point})
       .Set("segmentSize", control.segment_size);
 }

@@ -151,6 +151,12 @@ class JsObject {
     return *this;
   }
 
+  // Leaves it undefined if there is no value.
+  template <typename T>
+  JsObject& SetIfAny(const char* name, const std::optional<T>& value) {
+    return value ? Set(name, *value) : *this;
+  }
+
   operator Napi::Value() const { return object_; }  // NOLINT(google-explicit-constructor)
 
  private:

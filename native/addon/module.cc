@@ -21,6 +21,7 @@ Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
   ExportRecent(exports);
   ExportReplay(exports);
   ExportOutput(exports);
+  ExportServer(exports);
   ExportSocket(exports);
   ExportText(exports);
   return exports;

@@ -32,6 +32,7 @@ inline SourceOptions ToSourceOptions(const Fields& fields) {
   fields.Read("pgdata", options.pgdata);
   fields.Read("assumeVersion", options.assume_version);
   fields.Read("restoreCommand", options.restore_command);
+  fields.Read("restorePgdata", options.restore_pgdata);
   fields.Read("restoreJobs", options.restore_jobs);
   fields.Read("segmentSize", options.segment_size);
   if (!fields["text"].IsUndefined()) {

@@ -41,21 +41,42 @@ SegmentStore::SegmentStore(const StoreOptions& options, const DataDirectory* clu
            .archive = restore_,
            .can_fetch =
                [this](const TimelineHistory& history, Lsn lsn) {
-                 OpenSegment ignored;
                  lsn = std::max(lsn, options_.start.value_or(0));
-                 return OpenRestored(history, AlignDown(lsn, format_.segment_size), ignored);
+                 const FetchedArchive::Answer answer =
+                     restore_->ProveAbsent(RequestFor(history, lsn));
+                 return !answer.path.empty() || !answer.later.empty();
                }},
           listing_, task) {
   format_.segment_size =
       cluster != nullptr ? cluster->control().segment_size : options.segment_size;
   if (listing_.segments().empty()) {
     // The timeline names the first file to fetch, which then tells the format.
+    const Lsn start = options.start.value_or(cluster != nullptr ? cluster->redo_point().lsn : 0);
+    ExpectInArchive(cluster, start);
     history_ = timelines_.Choose(format_.segment_size);
-    Identify(cluster, options.start.value_or(cluster != nullptr ? cluster->redo_point().lsn : 0));
+    Identify(cluster, start);
   } else {
     Identify(cluster, 0);
+    ExpectInArchive(cluster, options.start.value_or(cluster != nullptr
+                                                        ? cluster->redo_point().lsn
+                                                        : listing_.segments().begin()->first.Start(
+                                                              format_.segment_size)));
     history_ = timelines_.Choose(format_.segment_size);
   }
+}
+
+// The first segment may not have been archived yet, but then the one before it has.
+void SegmentStore::ExpectInArchive(const DataDirectory* cluster, Lsn start) {
+  if (!restore_) return;
+  const uint32_t size = format_.segment_size;
+  const std::vector<Timeline> listed = listing_.Timelines();
+  const Timeline timeline = cluster != nullptr ? cluster->redo_point().timeline
+                            : listed.empty()   ? options_.timeline.value_or(1)
+                                               : listed.front();
+  std::vector<std::string> guesses;
+  for (Lsn at = start; at >= size && guesses.size() < 2; at -= size)
+    guesses.push_back(SegmentId::At(timeline, at, size).Name());
+  restore_->Expect(size, std::move(guesses));
 }
 
 Error SegmentStore::NoWal(const DataDirectory* cluster) const {
@@ -67,7 +88,7 @@ Error SegmentStore::NoWal(const DataDirectory* cluster) const {
   if (other == options_.paths.end() && cluster != nullptr) {
     return Error(ErrorCode::kNotFound, cluster->wal_path(),
                  " holds no WAL, as in a backup that has just been restored. Give its archive with "
-                 "--wal DIR, or with --restore-command.");
+                 "--wal DIR or --restore-command, or use its own with --cluster-restore-command.");
   }
   return Error(ErrorCode::kNotFound, other == options_.paths.end() ? "the input" : *other,
                " holds no WAL: no file there has a name that begins with 24 hex digits. Give a "
@@ -78,7 +99,7 @@ void SegmentStore::Identify(const DataDirectory* cluster, Lsn start) {
   WalListing::Segments fetched;
   OpenSegment first;
   if (restore_ && start != 0 && !options_.tail &&
-      OpenRestored(history_, AlignDown(start, format_.segment_size), first)) {
+      OpenRestored(AlignDown(start, format_.segment_size), first)) {
     fetched.emplace(SegmentId{}, SegmentPath{{first.file->path()}});
     if (first.unreadable) throw Error(*first.unreadable);
   }
@@ -192,22 +213,25 @@ bool SegmentStore::OpenLocal(Lsn segment, OpenSegment& result) const {
   return false;
 }
 
-bool SegmentStore::OpenRestored(const TimelineHistory& history, Lsn segment, OpenSegment& result) {
+Supply::Request SegmentStore::RequestFor(const TimelineHistory& history, Lsn lsn) const {
   const uint32_t size = format_.segment_size;
-  std::vector<std::string> window;
-  for (Lsn ahead = segment;
-       window.size() < options_.restore_jobs && (window.empty() || ahead < options_.end);
-       ahead += size) {
-    window.push_back(history.SegmentAt(ahead, size).Name());
-  }
+  const Lsn segment = AlignDown(lsn, size);
+  const NameAhead ahead = [=](size_t distance) {
+    return history.SegmentAt(segment + distance * size, size).Name();
+  };
+  return {ahead(0), ahead, (std::max(options_.end - 1, segment) - segment) / size};
+}
+
+bool SegmentStore::OpenRestored(Lsn segment, OpenSegment& result) {
   const auto answer =
-      restore_->Segment(history.SegmentAt(segment - size, size).Name(), window, size);
+      restore_->Segment(NameOf(segment - format_.segment_size), RequestFor(history_, segment));
   if (answer.path.empty()) {
     result.absence = answer.absence;
     result.fetching = answer.fetching;
     return false;
   }
-  result = {.file = OpenWalFile(answer.path), .name = window.front() + " from the restore command"};
+  result = {.file = OpenWalFile(answer.path),
+            .name = NameOf(segment) + " from the restore command"};
   if (!result.file) throw SystemError("open", answer.path, ENOENT);
   if (!ReadLongHeader(*result.file, 0)) result.unreadable = Foreign(*result.file, 0, result.name);
   return true;
@@ -218,8 +242,7 @@ OpenSegment SegmentStore::Open(Lsn segment) {
   // The archive comes first, as it does for the server: pg_wal may hold only part of a segment.
   // Beside a running server, though, pg_wal is the fresher.
   const bool local = OpenLocal(segment, result);
-  if (restore_ && !(local && options_.tail) && !OpenRestored(history_, segment, result) &&
-      result.fetching) {
+  if (restore_ && !(local && options_.tail) && !OpenRestored(segment, result) && result.fetching) {
     result.file.reset();
   }
   if (!result.file && result.absence.empty())
@@ -253,13 +276,35 @@ Lsn SegmentStore::LastSegment(Lsn from) const {
   return *std::prev(std::partition_point(run.begin() + 1, run.end(), is_written));
 }
 
+bool SegmentStore::ProveEnd(Lsn segment) {
+  fetchable_later_.reset();
+  if (!restore_) return true;
+  const uint32_t size = format_.segment_size;
+  OpenSegment opened;
+  const bool was_fetched = OpenRestored(segment, opened);
+  const Lsn next = was_fetched ? segment + size : segment;
+  const FetchedArchive::Answer answer = restore_->ProveAbsent(RequestFor(history_, next));
+  if (const auto later = SegmentId::Parse(answer.later)) fetchable_later_ = later->Start(size);
+  if (!answer.path.empty()) fetchable_later_ = next;
+  return was_fetched || answer.path.empty();
+}
+
 std::vector<Lsn> SegmentStore::SegmentsAfter(Lsn segment) const {
-  const unsigned fetched = restore_ ? std::max(options_.restore_jobs, 2U) : 1;
-  std::vector<Lsn> starts;
-  for (unsigned i = 1; i < fetched; ++i) starts.push_back(segment + Lsn{i} * format_.segment_size);
-  for (const Lsn start : LocalSegments(segment + Lsn{fetched} * format_.segment_size))
-    starts.push_back(start);
+  std::vector<Lsn> starts = LocalSegments(segment + format_.segment_size);
+  if (fetchable_later_ > segment)
+    starts.insert(std::ranges::lower_bound(starts, *fetchable_later_), *fetchable_later_);
   return starts;
+}
+
+OpenSegment SegmentStore::OpenLater(Lsn segment) {
+  OpenSegment result;
+  if (segment != fetchable_later_) {
+    OpenLocal(segment, result);
+  } else if (!OpenRestored(segment, result)) {
+    result.unreadable = Error(ErrorCode::kRestoreFailed, result.absence,
+                              ", though it has just given that segment. Run this again.");
+  }
+  return result;
 }
 
 }  // namespace walahead

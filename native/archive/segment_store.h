@@ -20,7 +20,6 @@ struct StoreOptions {
   std::optional<int> assume_version;
   // Null without a restore command.
   std::shared_ptr<FetchedArchive> archive;
-  unsigned restore_jobs;
   uint32_t segment_size;
   bool tail;
 };
@@ -56,17 +55,18 @@ class SegmentStore {
   // Whether several threads may call Open at once. They may not while Refresh runs.
   bool concurrent() const { return !restore_ && !listing_.has_stream(); }
   bool fetches() const { return restore_ != nullptr; }
-  // The restore command's latest failure, if it has never given a segment.
-  std::optional<std::string> fetch_trouble() const {
-    return restore_ ? restore_->account().trouble : std::nullopt;
-  }
 
   OpenSegment Open(Lsn segment);
 
   // The starts of the local segments from `from` on, in order.
   std::vector<Lsn> LocalSegments(Lsn from) const;
-  // The same, and those that have been fetched ahead.
+
+  // For a reader that has stopped in `segment`: makes sure that the archive has no more, or else
+  // finds a later segment. False if the archive has now given this one after all.
+  bool ProveEnd(Lsn segment);
+  // The local ones, and the one that ProveEnd has found.
   std::vector<Lsn> SegmentsAfter(Lsn segment) const;
+  OpenSegment OpenLater(Lsn segment);
 
   // The last local segment that follows this one without a gap, or else this one.
   Lsn LastSegment(Lsn from) const;
@@ -76,13 +76,15 @@ class SegmentStore {
 
  private:
   void Identify(const DataDirectory* cluster, Lsn start);
+  void ExpectInArchive(const DataDirectory* cluster, Lsn start);
   Error NoWal(const DataDirectory* cluster) const;
   std::string NameOf(Lsn segment) const;
   std::shared_ptr<InputFile> OpenFile(const SegmentPath& path) const;
   // Each is false if no file begins as this segment should; `result` may still hold the best.
   bool OpenTwin(const SegmentPath& path, Lsn segment, OpenSegment& result) const;
   bool OpenLocal(Lsn segment, OpenSegment& result) const;
-  bool OpenRestored(const TimelineHistory& history, Lsn segment, OpenSegment& result);
+  bool OpenRestored(Lsn segment, OpenSegment& result);
+  Supply::Request RequestFor(const TimelineHistory& history, Lsn lsn) const;
 
   const StoreOptions options_;
   Task& task_;
@@ -92,6 +94,7 @@ class SegmentStore {
   WalFormat format_;
   std::string witness_;
   TimelineHistory history_;
+  std::optional<Lsn> fetchable_later_;
   // The compressed file of several segments that was opened last, which is part of the way through.
   mutable std::shared_ptr<InputFile> stream_;
 };

@@ -12,6 +12,8 @@ std::string_view ErrorCodeName(ErrorCode code) {
       return "BAD_INPUT";
     case ErrorCode::kClosed:
       return "CLOSED";
+    case ErrorCode::kFileUsedUp:
+      return "FILE_USED_UP";
     case ErrorCode::kIo:
       return "IO";
     case ErrorCode::kMissingCodec:

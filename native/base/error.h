@@ -15,6 +15,7 @@ enum class ErrorCode {
   kAborted,
   kBadInput,
   kClosed,
+  kFileUsedUp,
   kIo,
   kMissingCodec,
   kMixedClusters,

@@ -136,6 +136,8 @@ void File::Sync() const {
   if (fsync(fd()) != 0) throw SystemError("sync", path_);
 }
 
+bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
 std::optional<std::string> ReadSmallFile(const std::string& path, size_t limit) {
   const auto file = File::OpenIfExists(path);
   if (!file) return std::nullopt;
@@ -148,6 +150,21 @@ std::string ReadKernelFile(const std::string& path) {
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();
   return text.str();
+}
+
+std::optional<uint64_t> NumberIn(const std::string& path, std::string_view name) {
+  std::istringstream words(ReadKernelFile(path));
+  std::string word;
+  while (!name.empty() && words >> word && word != name) continue;
+  return words >> word ? ParseInteger<uint64_t>(word) : std::nullopt;
+}
+
+void MoveFile(const std::string& from, const std::string& to) {
+  if (rename(from.c_str(), to.c_str()) == 0) return;
+  std::error_code error;
+  fs::copy_file(from, to, fs::copy_options::overwrite_existing, error);
+  unlink(error ? to.c_str() : from.c_str());
+  if (error) throw SystemError("move", from, error.value());
 }
 
 void RemoveTree(const std::string& path) {

@@ -64,11 +64,19 @@ class File {
   std::string path_;
 };
 
+bool Exists(const std::string& path);
+
 // The first `limit` bytes of a small file, or nothing if it does not exist.
 std::optional<std::string> ReadSmallFile(const std::string& path, size_t limit = 65536);
 
 // A file under /proc or /sys. Empty if it is missing or hidden, or its subject has just gone.
 std::string ReadKernelFile(const std::string& path);
+
+// The number after the word `name` in such a file, or with no name the first. "max" is no number.
+std::optional<uint64_t> NumberIn(const std::string& path, std::string_view name = "");
+
+// A rename, or a copy where that is not possible.
+void MoveFile(const std::string& from, const std::string& to);
 
 // Removes a file or a tree, as far as that can be done.
 void RemoveTree(const std::string& path);

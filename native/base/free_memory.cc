@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <filesystem>
 #include <optional>
-#include <sstream>
 #include <vector>
 
 #include "base/cgroups.h"
@@ -25,14 +24,6 @@ struct Hierarchy {
   // Counted in the usage, but given up on demand. Shared memory is not among them.
   std::vector<const char*> reclaimable;
 };
-
-// The number after the word `name`, or with no name the first. "max" is not a number.
-std::optional<uint64_t> NumberIn(const fs::path& file, std::string_view name = "") {
-  std::istringstream words(ReadKernelFile(file));
-  std::string word;
-  while (!name.empty() && words >> word && word != name) continue;
-  return words >> word ? ParseInteger<uint64_t>(word) : std::nullopt;
-}
 
 uint64_t RoomIn(const fs::path& folder, const Hierarchy& hierarchy) {
   uint64_t limit = UINT64_MAX;

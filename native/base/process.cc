@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <filesystem>
 #include <iterator>
 #include <sstream>
 #include <string>
@@ -27,17 +28,32 @@ std::optional<ProcessStat> StatOf(pid_t pid) {
                      number(kResidentPages) * getpagesize()};
 }
 
-ProcessUsage UsageOfTree(pid_t pid) {
-  const auto stat = StatOf(pid);
-  if (!stat) return {};
-  ProcessUsage usage{stat->state == 'S', stat->resident_bytes};
-  std::istringstream children(ReadKernelFile(Concat("/proc/", pid, "/task/", pid, "/children")));
-  for (pid_t child = 0; children >> child;) {
-    const ProcessUsage below = UsageOfTree(child);
-    usage.all_asleep &= below.all_asleep;
-    usage.resident_bytes += below.resident_bytes;
+std::vector<int> OpenDescriptors() {
+  std::vector<int> open;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/proc/self/fd", error), end; entry != end;
+       entry.increment(error)) {
+    const int fd = ParseInteger<int>(entry->path().filename().string()).value_or(0);
+    if (fd > STDERR_FILENO) open.push_back(fd);
   }
-  return usage;
+  return open;
+}
+
+std::vector<pid_t> ChildrenOf(pid_t pid) {
+  std::vector<pid_t> children;
+  std::error_code error;
+  for (std::filesystem::directory_iterator thread(Concat("/proc/", pid, "/task"), error), end;
+       thread != end; thread.increment(error)) {
+    std::istringstream listed(ReadKernelFile(thread->path() / "children"));
+    children.insert(children.end(), std::istream_iterator<pid_t>(listed), {});
+  }
+  return children;
+}
+
+std::vector<pid_t> DescendantsOf(pid_t pid) {
+  std::vector<pid_t> all = ChildrenOf(pid);
+  for (size_t i = 0; i < all.size(); ++i) std::ranges::copy(ChildrenOf(all[i]), back_inserter(all));
+  return all;
 }
 
 }  // namespace walahead

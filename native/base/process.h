@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 namespace walahead {
 
@@ -33,12 +34,11 @@ struct ProcessId {
   }
 };
 
-struct ProcessUsage {
-  bool all_asleep = true;
-  uint64_t resident_bytes = 0;
-};
+// Our own, but for the standard three.
+std::vector<int> OpenDescriptors();
 
-// Of a process and its descendants, as far as the kernel lists them.
-ProcessUsage UsageOfTree(pid_t pid);
+// As far as the kernel lists them.
+std::vector<pid_t> ChildrenOf(pid_t pid);
+std::vector<pid_t> DescendantsOf(pid_t pid);
 
 }  // namespace walahead

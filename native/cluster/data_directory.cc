@@ -41,7 +41,7 @@ std::optional<BlockNumber> ForkSize(const std::string& fork_path) {
 std::map<Oid, std::string> ReadTablespaceMap(const std::string& pgdata) {
   constexpr size_t kMaxBytes = size_t{1} << 20;
   std::map<Oid, std::string> map;
-  if (access((pgdata + "/backup_label").c_str(), F_OK) != 0) return map;
+  if (!Exists(pgdata + "/backup_label")) return map;
   const std::string path = pgdata + "/tablespace_map";
   const std::string text = ReadSmallFile(path, kMaxBytes).value_or("") + '\n';
   std::string line;
@@ -61,9 +61,7 @@ std::map<Oid, std::string> ReadTablespaceMap(const std::string& pgdata) {
   return map;
 }
 
-bool DataDirectory::IsOne(const std::string& path) {
-  return access((path + "/global/pg_control").c_str(), F_OK) == 0;
-}
+bool DataDirectory::IsOne(const std::string& path) { return Exists(path + "/global/pg_control"); }
 
 DataDirectory::DataDirectory(std::string path, std::optional<int> assume_version)
     : path_(std::move(path)),
@@ -79,7 +77,7 @@ DataDirectory::DataDirectory(std::string path, std::optional<int> assume_version
 DataDirectory::RedoPoint DataDirectory::redo_point() const {
   const std::string path = path_ + "/backup_label";
   const auto label = ReadSmallFile(path);
-  if (!label) return {control_.redo, control_.timeline};
+  if (!label) return {control_.redo, control_.timeline, control_.checkpoint};
   unsigned high = 0;
   unsigned low = 0;
   Timeline timeline = 0;
@@ -88,7 +86,10 @@ DataDirectory::RedoPoint DataDirectory::redo_point() const {
     throw Error(ErrorCode::kBadInput, path,
                 ", line 1: no START WAL LOCATION. Restore the file from the backup.");
   }
-  return {(Lsn{high} << 32) | low, timeline};
+  const Lsn redo = (Lsn{high} << 32) | low;
+  const size_t line = std::min(label->find("CHECKPOINT LOCATION:"), label->size());
+  std::sscanf(label->c_str() + line, "CHECKPOINT LOCATION: %8X/%8X", &high, &low);
+  return {redo, timeline, (Lsn{high} << 32) | low};
 }
 
 std::string DataDirectory::TablespacePath(Oid tablespace) const {

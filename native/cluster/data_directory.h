@@ -28,6 +28,8 @@ class DataDirectory {
   struct RedoPoint {
     Lsn lsn;
     Timeline timeline;
+    // The record that names it, which the server reads first.
+    Lsn checkpoint = 0;
   };
 
   static bool IsOne(const std::string& path);

@@ -1,6 +1,7 @@
 #include "fetch/fetch.h"
 
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <chrono>
@@ -32,60 +33,74 @@ std::string Said(const std::string& log_path) {
   return said.empty() ? "" : Concat(" (", size > kShownBytes ? "..." : "", said, ")");
 }
 
-// What a killed shell had started may go on, and is a running fetch all the same.
-void AwaitGroup(const FetchProcess& process) {
-  const double deadline = MonotonicSeconds() + process.patience_seconds();
-  while (kill(-process.id().pid, 0) == 0 && MonotonicSeconds() < deadline) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-}
-
-FetchOutcome Judge(int status, const std::string& name, const std::string& path,
-                   const FetchCheck& check) {
-  if (WIFSIGNALED(status))
-    return {Kind::kBroken, Concat("was killed by signal ", WTERMSIG(status))};
-  if (const int code = WEXITSTATUS(status); code != 0) {
-    return {code > kHighestOrdinaryStatus ? Kind::kBroken : Kind::kAbsent,
-            Concat("exited with status ", code)};
-  }
-  const auto file = File::OpenIfExists(path);
-  if (!file) return {Kind::kAbsent, "exited with status 0 but wrote no file"};
-  if (file->Size() == 0) return {Kind::kUnusable, "exited with status 0 but left an empty file"};
-  if (const auto fault = check ? check(name, path) : std::nullopt)
-    return {Kind::kUnusable, "gave a file that " + *fault};
-  return {Kind::kFetched};
-}
-
 FetchOutcome Await(const FetchProcess& process, const std::string& name, const std::string& path,
-                   const FetchCheck& check) {
-  const double began = MonotonicSeconds();
+                   const std::string& destination, const FetchCheck& check) {
   try {
-    int status = 0;
-    while (waitpid(process.id().pid, &status, 0) < 0) {
-      if (errno != EINTR) throw SystemError("wait for", "it");
-    }
-    const double seconds = MonotonicSeconds() - began;
-    if (WIFSIGNALED(status)) AwaitGroup(process);
-    FetchOutcome result = Judge(status, name, path, check);
-    if (result.kind != Kind::kFetched) result.failure += Said(process.log_path());
-    result.seconds = seconds;
-    return result;
+    FetchOutcome outcome = AwaitCommand(process.id().pid);
+    // What a killed shell had started would go on, and be a running fetch all the same.
+    if (WIFSIGNALED(outcome.status)) kill(-process.id().pid, SIGKILL);
+    if (!destination.empty() && Exists(destination)) MoveFile(destination, path);
+    JudgeExit(outcome, path);
+    if (check) check(name, path, outcome);
+    if (!outcome.delivered()) outcome.failure += Said(process.log_path());
+    return outcome;
   } catch (const std::exception& error) {
-    return {Kind::kBroken, Concat("failed (", error.what(), ")"), MonotonicSeconds() - began};
+    return {.kind = Kind::kBroken, .failure = Concat("failed (", error.what(), ")")};
   }
 }
 
 }  // namespace
 
-Fetch::Fetch(std::string name, FetchProcess process, FetchCheck check,
-             std::shared_ptr<const Descriptor> wakeup)
+FetchOutcome AwaitCommand(pid_t pid) {
+  const double began = MonotonicSeconds();
+  FetchOutcome outcome;
+  rusage used{};
+  while (wait4(pid, &outcome.status, 0, &used) < 0) {
+    if (errno != EINTR) throw SystemError("wait for", "the command");
+  }
+  outcome.seconds = MonotonicSeconds() - began;
+  for (const timeval& time : {used.ru_utime, used.ru_stime})
+    outcome.cpu_seconds +=
+        static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  outcome.written_bytes = used.ru_oublock * 512;
+  // The kernel begins a child's count at its parent's.
+  rusage ours{};
+  getrusage(RUSAGE_SELF, &ours);
+  if (used.ru_maxrss > ours.ru_maxrss) outcome.memory_bytes = used.ru_maxrss * 1024;
+  return outcome;
+}
+
+void JudgeExit(FetchOutcome& outcome, const std::string& path) {
+  const std::optional<File> file = File::OpenIfExists(path, O_PATH);
+  const bool has_bytes = file && file->Size() > 0;
+  const int code = WEXITSTATUS(outcome.status);
+  if (WIFSIGNALED(outcome.status)) {
+    outcome.kind = Kind::kBroken;
+    outcome.failure = Concat("was killed by signal ", WTERMSIG(outcome.status));
+  } else if (code != 0) {
+    outcome.kind = code > kHighestOrdinaryStatus ? Kind::kBroken : Kind::kFailed;
+    outcome.wrote = has_bytes;
+    outcome.failure =
+        Concat(has_bytes ? "wrote part of a file, and then " : "", "exited with status ", code);
+  } else if (!has_bytes) {
+    outcome.kind = file ? Kind::kWrong : Kind::kFailed;
+    outcome.failure =
+        Concat("exited with status 0 but ", file ? "left an empty file" : "wrote no file");
+  } else {
+    outcome.kind = Kind::kWhole;
+  }
+}
+
+Fetch::Fetch(std::string name, FetchProcess process, const std::string& destination,
+             FetchCheck check, std::shared_ptr<const Descriptor> wakeup)
     : name_(std::move(name)), process_(std::move(process)) {
   std::promise<FetchOutcome> promise;
   result_ = promise.get_future();
   // It has copies of all that it uses, since a command that hangs must not hold up our end.
-  std::thread([process = process_, name = name_, path = path(), check = std::move(check),
-               wakeup = std::move(wakeup), promise = std::move(promise)]() mutable {
-    promise.set_value(Await(process, name, path, check));
+  std::thread([process = process_, name = name_, path = path(), destination,
+               check = std::move(check), wakeup = std::move(wakeup),
+               promise = std::move(promise)]() mutable {
+    promise.set_value(Await(process, name, path, destination, check));
     eventfd_write(wakeup->fd(), 1);
   }).detach();
 }
@@ -94,9 +109,18 @@ Fetch::~Fetch() {
   if (!process_.id().alive()) RemoveTree(process_.folder());
 }
 
+bool Fetch::HasProgressed() {
+  const uint64_t bytes = process_.ReceivedBytes();
+  return bytes != std::exchange(received_bytes_, bytes);
+}
+
+void Fetch::MeasureMemory() { memory_bytes_ = std::max(memory_bytes_, process_.ResidentBytes()); }
+
 std::optional<FetchOutcome> Fetch::TakeResult() {
   if (result_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return std::nullopt;
-  return result_.get();
+  FetchOutcome outcome = result_.get();
+  outcome.memory_bytes = std::max(outcome.memory_bytes, memory_bytes_);
+  return outcome;
 }
 
 }  // namespace walahead

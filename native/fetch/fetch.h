@@ -10,56 +10,50 @@
 
 #include "base/file.h"
 #include "fetch/fetch_process.h"
+#include "fetch/outcome.h"
 
 namespace walahead {
 
-struct FetchOutcome {
-  enum class Kind {
-    kFetched,
-    // Status 1 to 125, or no file: to the server, the archive does not have it.
-    kAbsent,
-    // Status 0, but the file is empty, or was turned down.
-    kUnusable,
-    // A higher status or a signal, at which the server would stop.
-    kBroken,
-  };
+// Waits for a child that runs the command. Only the outcome's status and costs are set.
+FetchOutcome AwaitCommand(pid_t pid);
 
-  Kind kind = Kind::kAbsent;
-  // What went wrong and what the command printed, to follow "the restore command for X".
-  std::string failure;
-  // The command's own time, without the check.
-  double seconds = 0;
-};
+// Sets the outcome's kind from its status, and from whether there is a file at `path`.
+void JudgeExit(FetchOutcome& outcome, const std::string& path);
 
-// Makes a fetched file ready for use, or says why it will not do. Runs on any thread, and may
-// outlive the fetcher.
+// Looks into the file, if there is one, and amends the outcome. Runs on any thread, and may outlive
+// the fetcher.
 using FetchCheck =
-    std::function<std::optional<std::string>(const std::string& name, const std::string& path)>;
+    std::function<void(const std::string& name, const std::string& path, FetchOutcome& outcome)>;
 
 class Fetch {
  public:
-  // `wakeup` is an eventfd, which is written when the result is in.
-  Fetch(std::string name, FetchProcess process, FetchCheck check,
+  // A file that comes to `destination` is moved to path(). `wakeup` is an eventfd, which is written
+  // when the result is in.
+  Fetch(std::string name, FetchProcess process, const std::string& destination, FetchCheck check,
         std::shared_ptr<const Descriptor> wakeup);
   Fetch(const Fetch&) = delete;
   Fetch& operator=(const Fetch&) = delete;
 
-  // Removes its folder, unless the command is still running: that is then left to finish as a
-  // stray.
+  // Removes its folder, unless the command is still running: that is then left as a stray.
   ~Fetch();
 
   const std::string& name() const { return name_; }
   std::string path() const { return process_.folder() + "/" + name_; }
-  FetchProcess& process() { return process_; }
   const FetchProcess& process() const { return process_; }
+
+  // Whether more of the file has come since the last call.
+  bool HasProgressed();
+  void MeasureMemory();
 
   // Nothing while it runs. It is given only once.
   std::optional<FetchOutcome> TakeResult();
 
  private:
   const std::string name_;
-  FetchProcess process_;
+  const FetchProcess process_;
   std::future<FetchOutcome> result_;
+  uint64_t received_bytes_ = 0;
+  uint64_t memory_bytes_ = 0;
 };
 
 }  // namespace walahead

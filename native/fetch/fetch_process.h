@@ -1,8 +1,7 @@
 // The process of one fetch, and the private folder that it writes in.
 //
 // The folder names the process, so whoever comes after a fetcher that was killed can find the
-// fetches that it left running. A fetch is let finish: tools keep shared files that one killed in
-// mid-write leaves broken. Only one that has hung is ended.
+// fetches that it left running.
 #pragma once
 
 #include <optional>
@@ -17,46 +16,38 @@ namespace walahead {
 class FetchProcess {
  public:
   // Runs the command in a process group of its own, to fetch `name` into a new folder under
-  // `parent`. The caller reaps it. To a successor it has hung after `patience_seconds` of quiet.
-  // Unless the file `permit` is there once the process is on record, it fails without running.
+  // `parent`, or else to `destination`. The caller reaps it. Unless the file `permit` is there once
+  // the process is on record, it fails without running.
   static FetchProcess Start(const RestoreCommand& command, const std::string& name,
-                            const std::string& parent, double patience_seconds,
+                            const std::string& parent, const std::string& destination,
                             const std::string& permit);
 
-  // Removes the folders under `parent` whose fetches have ended, and returns the others.
-  static std::vector<FetchProcess> FindStrays(const std::string& parent);
+  // One for each folder under `parent`, whether or not its process is still there.
+  static std::vector<FetchProcess> FindAll(const std::string& parent);
 
   const ProcessId& id() const { return id_; }
   const std::string& folder() const { return folder_; }
   std::string log_path() const { return folder_ + "/output"; }
-  double patience_seconds() const { return patience_seconds_; }
 
-  // Whether the fetched file has begun to arrive.
-  bool receiving() const { return ReceivedBytes() > 0; }
-
-  // Whether, as far as these calls have seen, nothing has arrived for that long.
-  bool QuietFor(double seconds);
-
-  // Asks it to end, and when called again a little later, kills it.
-  void End();
-  bool was_ended() const { return asked_to_end_.has_value(); }
+  uint64_t ReceivedBytes() const;
+  // Of it and its descendants.
+  uint64_t ResidentBytes() const;
+  // Whether its folder has a segment other than `name`, at any depth.
+  bool HasOtherSegments(const std::string& name) const;
 
  private:
-  FetchProcess(std::string folder, ProcessId id, double patience_seconds);
-  uint64_t ReceivedBytes() const;
+  FetchProcess(std::string folder, ProcessId id) : folder_(std::move(folder)), id_(id) {}
 
   std::string folder_;
   ProcessId id_;
-  double patience_seconds_;
-  uint64_t received_bytes_ = 0;
-  double quiet_since_;
-  std::optional<double> asked_to_end_;
 };
 
-// Returns once none is running. Those that hang are ended.
-void AwaitAll(std::vector<FetchProcess> processes);
+// Returns once all of them and their descendants have gone, within a second and a half after
+// `grace_seconds`. Tools keep shared files that one killed in mid-write leaves broken, so they get
+// that long to finish.
+void EndProcesses(std::vector<ProcessId> processes, double grace_seconds);
 
-// The same for the fetches under `parent` that nobody looks after.
-inline void AwaitStrays(const std::string& parent) { AwaitAll(FetchProcess::FindStrays(parent)); }
+// The same for the fetches under `parent` that nobody looks after. Their folders are removed.
+void EndStrays(const std::string& parent, double grace_seconds);
 
 }  // namespace walahead

@@ -4,20 +4,24 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
+#include <thread>
 
 #include "base/clock.h"
+#include "base/cores.h"
+#include "base/free_memory.h"
 #include "cluster/segment_name.h"
 
 namespace walahead {
 namespace {
 
-using Kind = FetchOutcome::Kind;
-using State = Fetcher::State;
+using Stakes = Supply::Stakes;
 
+constexpr double kMaxWaitSeconds = 30;
 // The first is the server's wal_retrieve_retry_interval.
 constexpr double kFirstRetrySeconds = 5;
 constexpr double kLongestRetrySeconds = 60;
-// A fetch that is quiet for this long is mentioned.
+// A run that holds up a question for this long is mentioned.
 constexpr double kWorryingSeconds = 10;
 constexpr double kLongestFarewellSeconds = 5;
 constexpr double kCancelCheckSeconds = 0.01;
@@ -30,78 +34,224 @@ std::string TemporaryRoot() {
 }
 
 std::string PathForShell(const File& folder) {
-  return MeansNothingToShell(folder.path()) ? folder.path()
-                                            : Concat("/proc/", getpid(), "/fd/", folder.fd());
+  const std::string path = std::filesystem::canonical(folder.path());
+  return MeansNothingToShell(path) ? path : Concat("/proc/", getpid(), "/fd/", folder.fd());
 }
 
-RestoreCommand Checked(const std::string& text) {
-  RestoreCommand command(text);
+RestoreCommand Checked(RestoreCommand command) {
   if (command.has_placeholders()) return command;
   throw Error(ErrorCode::kBadInput,
               "the restore command needs both %f, the file to fetch, and %p, where to put it, "
               "as in 'cp /archive/%f %p'.");
 }
 
-Error Failure(const std::string& name, const FetchOutcome& result) {
-  return Error(ErrorCode::kRestoreFailed, "the restore command for ", name, " ", result.failure,
-               ". Try it by hand, as this user.");
-}
-
 bool IsSegment(const std::string& name) { return SegmentId::Parse(name).has_value(); }
+
+// No history file is empty, and some commands leave an empty file for one that is absent.
+void TakeEmptyHistoryForAbsent(const std::string& name, const std::string&, FetchOutcome& outcome) {
+  if (!IsSegment(name) && outcome.kind == FetchOutcome::Kind::kWrong)
+    outcome.kind = FetchOutcome::Kind::kFailed;
+}
 
 }  // namespace
 
-FetchedArchive::FetchedArchive(const std::string& command, unsigned jobs, bool tail, Task& task)
+FetchedArchive::FetchedArchive(RestoreCommand command, unsigned jobs, bool tail, Task& task)
     : jobs_(jobs),
       tail_(tail),
       task_(task),
       folder_(TemporaryRoot(), "walahead-restore-"),
       folder_file_(File::Open(folder_.path(), O_RDONLY | O_DIRECTORY)),
-      fetcher_({Checked(command), PathForShell(folder_file_), jobs}) {}
+      fetcher_({.command = Checked(std::move(command)),
+                .folder = PathForShell(folder_file_),
+                .check = TakeEmptyHistoryForAbsent}) {}
 
 FetchedArchive::~FetchedArchive() {
-  const double expected = fetcher_.times().typical() ? fetcher_.times().late_seconds() : 0;
-  const double deadline = MonotonicSeconds() + std::min(expected, kLongestFarewellSeconds);
-  for (fetcher_.Collect(); !fetcher_.Settle() && MonotonicSeconds() < deadline;
-       fetcher_.Collect()) {
-    fetcher_.Wait(kCancelCheckSeconds);
+  if (!supply_) return;
+  try {
+    // A run of an untried command may be holding the only copy of its file.
+    const bool is_tried = supply_->trial().repeatable();
+    const double deadline =
+        MonotonicSeconds() +
+        (is_tried ? std::min(supply_->pace().late_seconds(), kLongestFarewellSeconds) : 0);
+    supply_->Close();
+    if (!is_tried) EndProcesses(fetcher_.processes(), 1);
+    for (Work(); !fetcher_.idle() && MonotonicSeconds() < deadline + kCancelCheckSeconds * 10;
+         Work())
+      fetcher_.Wait(kCancelCheckSeconds);
+    if (!preserved_in_.empty() && !used_up_) {
+      task_.Warn(
+          "the restore command may have taken its file from the archive, so that is kept in " +
+          preserved_in_ + ".");
+    }
+    if (!fetcher_.idle())
+      std::thread(EndProcesses, fetcher_.processes(), supply_->pace().hung_seconds()).detach();
+  } catch (const std::exception&) {
+    // They are then left entirely to themselves.
   }
-  fetcher_.Abandon();
 }
 
-FetchedArchive::Answer FetchedArchive::Segment(const std::string& before,
-                                               std::span<const std::string> window, uint32_t size) {
-  const std::string& name = window.front();
+void FetchedArchive::Expect(uint32_t segment_size, std::vector<std::string> guesses) {
+  if (supply_) return;
+  segment_size_ = segment_size;
+  supply_.emplace(Supply::Config{.role = Supply::Role::kReader,
+                                 .max_jobs = jobs_,
+                                 .cores = AvailableCores(),
+                                 .segment_size = segment_size,
+                                 .max_wait_seconds = kMaxWaitSeconds,
+                                 .doubts_command = true,
+                                 .guesses = std::move(guesses)});
+  supply_->SetRoom({.segments = jobs_ - 1, .memory_bytes = FreeMemory() / 4});
+}
+
+FetchedArchive::Answer FetchedArchive::Segment(const std::string& before, Supply::Request request) {
   // A record that crosses into the next segment takes its reader back by one.
-  if (fetcher_[name].state != State::kFetched || name != kept_before_) {
-    kept_before_ = before;
-    fetcher_.ForgetIf([&](const std::string& other, const Fetcher::Entry&) {
-      return IsSegment(other) && other != before &&
-             std::ranges::find(window, other) == window.end();
+  if (!known_.contains(request.name)) {
+    std::erase_if(known_, [&](const auto& each) {
+      if (!IsSegment(each.first) || each.first == before) return false;
+      unlink(each.second.answer.path.c_str());
+      return true;
     });
   }
-  const Fetcher::Entry entry =
-      Get(name, [&] { fetcher_.Pursue(window.first(exhausted_ ? 1 : window.size()), jobs_); });
+  return Get(std::move(request), Stakes::kNone);
+}
 
-  if (entry.state == State::kFetched) {
-    trouble_.reset();
-    if (name != kept_before_ && std::exchange(exhausted_, false)) {
-      fetcher_.ForgetIf([](const std::string& other, const Fetcher::Entry& each) {
-        return IsSegment(other) && each.state == State::kFailed;
-      });
-    }
-    // A command in a pipeline may not notice that its output was cut off.
-    if (File::Open(fetcher_.PathOf(name)).Size() < size) RequireRoom(name, kSpareBytes);
-    return {fetcher_.PathOf(name)};
+FetchedArchive::Answer FetchedArchive::ProveAbsent(Supply::Request request) {
+  if (known_.contains(request.name) && known_[request.name].answer.path.empty())
+    known_.erase(request.name);
+  const Answer answer = Get(std::move(request), Stakes::kEndOfWal);
+  for (const std::string& name : std::exchange(doubted_, {})) {
+    known_.erase(name);
+    if (!History(name)) continue;
+    throw Error(ErrorCode::kRestoreFailed, "the archive was out of reach when it was asked for ",
+                name, ", so the wrong timeline has been read. Run this again.");
   }
-  const std::string subject = "the restore command for " + name;
-  if (entry.state != State::kFailed) return {"", subject + " is still running", !exhausted_};
-  if (!exhausted_) RequireRoom(name, size);
-  if (entry.result.kind != Kind::kAbsent) throw Failure(name, entry.result);
-  exhausted_ = true;
-  const std::string absence = subject + " " + entry.result.failure;
-  if (fetcher_.fetched() == 0) trouble_ = absence;
-  return {"", absence};
+  return answer;
+}
+
+std::optional<std::string> FetchedArchive::History(const std::string& name) {
+  const Answer answer = Get({name}, tail_ ? Stakes::kNone : Stakes::kEndOfWal);
+  return answer.path.empty() ? std::nullopt : std::optional(answer.path);
+}
+
+FetchedArchive::Answer FetchedArchive::Get(Supply::Request request, Stakes stakes) {
+  const std::string name = request.name;
+  for (bool asked = false;; fetcher_.Wait(kCancelCheckSeconds)) {
+    task_.ThrowIfCancelled();
+    if (used_up_) throw Error(*used_up_);
+    const double now = MonotonicSeconds();
+    const auto is_due = [&] {
+      const auto known = known_.find(name);
+      return known == known_.end() ||
+             (tail_ && known->second.answer.path.empty() && now >= known->second.believed_until);
+    };
+    if (!question_ && is_due() && !std::exchange(asked, true)) {
+      question_ = {name, stakes, now};
+      supply_->Ask(std::move(request), now);
+    }
+    Work();
+    if (known_.contains(name) && (tail_ || !question_)) return known_[name].answer;
+    if (tail_) return {"", "the restore command for " + name + " is still running", true};
+  }
+}
+
+void FetchedArchive::Work() {
+  const double now = MonotonicSeconds();
+  fetcher_.Report(*supply_, now);
+  for (auto actions = supply_->Step(now); !actions.empty(); actions = supply_->Step(now)) {
+    for (const SupplyAction& action : actions) Perform(action, now);
+  }
+  if (!question_ || now - question_->started_at < kWorryingSeconds || fetcher_.idle()) return;
+  // Beside a server, segments matter more.
+  const bool gives_up = tail_ && !IsSegment(question_->name);
+  task_.Warn(Concat("the restore command has not answered for ", question_->name, " in 10 s. ",
+                    gives_up ? "It is asked again later" : "Still waiting",
+                    "; try the command by hand, as this user."));
+  if (!gives_up) return;
+  fetcher_.Perform({.kind = SupplyAction::Kind::kEnd, .run = question_->run});
+  supply_->HangUp();
+  Conclude({SupplyAction::Kind::kAbsent, question_->name}, now);
+}
+
+void FetchedArchive::Perform(const SupplyAction& action, double now) {
+  using Kind = SupplyAction::Kind;
+  switch (action.kind) {
+    case Kind::kStart:
+      if (question_) question_->started_at = now;
+      if (action.place == RunPlace::kCaller) question_->run = action.run;
+      [[fallthrough]];
+    case Kind::kEnd:
+    case Kind::kHold:
+    case Kind::kDrop:
+      return fetcher_.Perform(action);
+    case Kind::kPreserve:
+      return Preserve(action.name);
+    case Kind::kLog:
+      if (question_) RequireRoom(question_->name, segment_size_);
+      return task_.Warn(action.text);
+    case Kind::kJoin:
+      return supply_->Joined(Supply::Joint::kSound);
+    case Kind::kWeigh:
+      return supply_->Weighed(question_->stakes, "", now);
+    case Kind::kTake:
+    case Kind::kAsRun:
+    case Kind::kAbsent:
+    case Kind::kStopAtGap:
+    case Kind::kStop:
+    case Kind::kStopUsedUp:
+      return Conclude(action, now);
+  }
+}
+
+void FetchedArchive::Conclude(const SupplyAction& action, double now) {
+  using Kind = SupplyAction::Kind;
+  const std::string& name = action.name;
+  const FetchOutcome& outcome = fetcher_.callers_outcome();
+  if (action.kind == Kind::kTake) {
+    const std::string path = fetcher_.PathOf("given-" + name);
+    const bool taken = rename(fetcher_.PathOf(name).c_str(), path.c_str()) == 0;
+    supply_->Taken(taken, now);
+    if (!taken) return;
+    question_.reset();
+    known_[name] = {{path}};
+    if (!IsSegment(name)) return;
+    trouble_.reset();
+    // A command in a pipeline may not notice that its output was cut off.
+    if (File::Open(path).Size() < segment_size_) RequireRoom(name, kSpareBytes);
+    return;
+  }
+
+  question_.reset();
+  const std::string absence = Concat("the restore command for ", name, " ", outcome.failure);
+  if (action.kind == Kind::kStopUsedUp) {
+    RequireRoom(name, segment_size_);
+    used_up_ = Error(ErrorCode::kFileUsedUp, action.text,
+                     ". If it takes its file from the archive, put that back: it is kept in ",
+                     preserved_in_, ". Give a command that only copies, or the archive's folder.");
+    throw Error(*used_up_);
+  }
+  if (action.kind != Kind::kAbsent && IsSegment(name)) RequireRoom(name, segment_size_);
+  if (action.kind == Kind::kAsRun && outcome.kind != FetchOutcome::Kind::kFailed)
+    throw Error(ErrorCode::kRestoreFailed, absence, ". Try it by hand, as this user.");
+  if (action.kind == Kind::kStop && (IsSegment(name) || supply_->trial().has_delivered())) {
+    throw Error(ErrorCode::kRestoreFailed, "where the WAL ends is unknown: ", action.text,
+                ". Try the command by hand, as this user.");
+  }
+  if (action.kind == Kind::kStop) doubted_.insert(name);
+  if (IsSegment(name) && !supply_->trial().has_delivered()) trouble_ = absence;
+  Known& known = known_[name];
+  known.answer = {.absence = absence, .later = action.following.empty() ? "" : action.following[0]};
+  known.backoff_seconds =
+      std::clamp(2 * known.backoff_seconds, kFirstRetrySeconds, kLongestRetrySeconds);
+  known.believed_until = now + known.backoff_seconds;
+}
+
+void FetchedArchive::Preserve(const std::string& name) {
+  if (preserved_in_.empty()) {
+    std::string folder = TemporaryRoot() + "/walahead-kept-XXXXXX";
+    if (mkdtemp(folder.data()) == nullptr) throw SystemError("make a folder in", TemporaryRoot());
+    preserved_in_ = folder;
+  }
+  MoveFile(fetcher_.PathOf(name), Concat(preserved_in_, "/", name));
 }
 
 // Taking the room shows a quota too.
@@ -115,56 +265,9 @@ void FetchedArchive::RequireRoom(const std::string& name, uint32_t size) const {
               " is full. Set TMPDIR to a folder with room for ", jobs_ + 2, " segments.");
 }
 
-std::optional<std::string> FetchedArchive::History(const std::string& name) {
-  const Fetcher::Entry entry = Get(name, [&] {
-    if (fetcher_[name].state == State::kUnasked) fetcher_.Start(name);
-  });
-  if (entry.state == State::kFetched) return fetcher_.PathOf(name);
-  // No history file is empty, and some commands leave an empty file for one that is absent.
-  if (entry.state == State::kFailed && entry.result.kind == Kind::kBroken)
-    throw Failure(name, entry.result);
-  return std::nullopt;
-}
-
-// `pursue` starts what is needed. Without `tail`, only a history file that hangs is left
-// unanswered.
-Fetcher::Entry FetchedArchive::Get(const std::string& name, const std::function<void()>& pursue) {
-  for (bool alone = false;; fetcher_.Wait(kCancelCheckSeconds)) {
-    task_.ThrowIfCancelled();
-    fetcher_.Collect();
-    if (tail_) RetryIfDue(name);
-    if (!alone) pursue();
-    const Fetcher::Entry entry = fetcher_[name];
-    if (fetcher_.Quiet(name, kWorryingSeconds)) {
-      task_.Warn(
-          Concat("the restore command has not answered for ", name, " in 10 s. ",
-                 IsSegment(name) ? "Still waiting" : "Going on as if the archive had no such file",
-                 "; try the command by hand, as this user."));
-      if (!IsSegment(name)) return entry;
-    }
-    if (tail_ || entry.state == State::kFetched) return entry;
-    if (entry.state != State::kFailed) continue;
-    // A failure among others may be the crowd's doing, and would pass for the end of the WAL.
-    if (entry.failed_alone || exhausted_) return entry;
-    alone = true;
-    if (fetcher_.Settle()) fetcher_.Start(name);
-  }
-}
-
-void FetchedArchive::RetryIfDue(const std::string& name) {
-  if (fetcher_[name].state != State::kFailed) return;
-  std::erase_if(backoffs_, [&](const auto& other) {
-    return other.first != name && IsSegment(other.first) == IsSegment(name);
-  });
-  Backoff& backoff = backoffs_[name];
-  const double now = MonotonicSeconds();
-  if (!backoff.until) {
-    backoff.seconds = std::clamp(2 * backoff.seconds, kFirstRetrySeconds, kLongestRetrySeconds);
-    backoff.until = now + backoff.seconds;
-  } else if (now >= *backoff.until) {
-    backoff.until.reset();
-    fetcher_.Forget(name);
-  }
+FetchedArchive::Account FetchedArchive::account() const {
+  const Supply::Account account = supply_ ? supply_->account() : Supply::Account();
+  return {account.fetches, account.failed_fetches, trouble_};
 }
 
 }  // namespace walahead

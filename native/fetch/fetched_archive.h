@@ -4,7 +4,7 @@
 
 #include <map>
 #include <optional>
-#include <span>
+#include <set>
 #include <string>
 
 #include "base/file.h"
@@ -14,6 +14,9 @@
 namespace walahead {
 
 // For one thread. Readers that follow each other may share one, and so keep what it has fetched.
+//
+// Any call throws where a server would stop: the command cannot be run, is killed, or leaves an
+// empty file. It also throws if the command uses up its file, or has failed for want of room.
 class FetchedArchive {
  public:
   struct Answer {
@@ -22,6 +25,8 @@ class FetchedArchive {
     // Why not, and whether it may be on its way.
     std::string absence;
     bool fetching = false;
+    // From ProveAbsent: a later segment that the archive has.
+    std::string later;
   };
 
   struct Account {
@@ -32,31 +37,48 @@ class FetchedArchive {
   };
 
   // With `tail` no call waits, and a file that is absent is asked for again, ever more rarely.
-  FetchedArchive(const std::string& command, unsigned jobs, bool tail, Task& task);
+  FetchedArchive(RestoreCommand command, unsigned jobs, bool tail, Task& task);
 
   // Gives running fetches a moment to finish.
   ~FetchedArchive();
 
-  // The first of `window`; the rest are fetched ahead. `before` names the segment before it, which
-  // is kept too. Throws where the server would stop: the command cannot be run, is killed, or
-  // leaves an empty file. Also throws if it may have failed for want of room for `size` bytes.
-  Answer Segment(const std::string& before, std::span<const std::string> window, uint32_t size);
+  // Before the calls below. `guesses` are segments that the archive should have.
+  void Expect(uint32_t segment_size, std::vector<std::string> guesses);
+
+  // `before` names the segment before it, which is kept too. An absence here proves nothing.
+  Answer Segment(const std::string& before, Supply::Request request);
+
+  // For a segment at which the WAL seems to end; it may come after all. Throws if the archive does
+  // not show within half a minute whether it has it.
+  Answer ProveAbsent(Supply::Request request);
 
   // The path of a history file, if the archive has it.
   std::optional<std::string> History(const std::string& name);
 
-  Account account() const { return {fetcher_.fetched(), fetcher_.failed(), trouble_}; }
+  Account account() const;
 
  private:
-  struct Backoff {
-    double seconds = 0;
-    // Nothing unless a failure is being believed.
-    std::optional<double> until;
+  struct Known {
+    Answer answer;
+    // With `tail`, an absence is believed for a while.
+    double backoff_seconds = 0;
+    double believed_until = 0;
   };
 
-  Fetcher::Entry Get(const std::string& name, const std::function<void()>& pursue);
+  struct Question {
+    std::string name;
+    Supply::Stakes stakes;
+    // Its latest run, and when that or any other last began.
+    double started_at;
+    RunId run = 0;
+  };
+
+  Answer Get(Supply::Request request, Supply::Stakes stakes);
+  void Work();
+  void Perform(const SupplyAction& action, double now);
+  void Conclude(const SupplyAction& action, double now);
+  void Preserve(const std::string& name);
   void RequireRoom(const std::string& name, uint32_t size) const;
-  void RetryIfDue(const std::string& name);
 
   const unsigned jobs_;
   const bool tail_;
@@ -64,12 +86,16 @@ class FetchedArchive {
   const TemporaryFolder folder_;
   const File folder_file_;
   Fetcher fetcher_;
-  std::string kept_before_;
-  // For the latest absent segment and history file.
-  std::map<std::string, Backoff> backoffs_;
-  // While the archive has nothing new, fetching ahead would only add failures.
-  bool exhausted_ = false;
+  uint32_t segment_size_ = 0;
+  std::optional<Supply> supply_;
+  std::optional<Question> question_;
+  std::map<std::string, Known> known_;
+  // History files that failed before the archive had given anything.
+  std::set<std::string> doubted_;
   std::optional<std::string> trouble_;
+  // Where the files are that the command may have taken from the archive.
+  std::string preserved_in_;
+  std::optional<Error> used_up_;
 };
 
 }  // namespace walahead

@@ -7,15 +7,13 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "cluster/segment_name.h"
 
 namespace walahead {
 namespace {
 
-// A file that is missing from the middle of an archive is not asked for without end.
-constexpr unsigned kMaxFailures = 3;
+constexpr double kLookSeconds = 0.25;
+constexpr double kMeasureSeconds = 0.02;
 
 }  // namespace
 
@@ -25,158 +23,94 @@ Fetcher::Fetcher(Options options)
   if (wakeup_->fd() < 0) throw SystemError("prepare to fetch into", options_.folder);
 }
 
-Fetcher::Entry Fetcher::operator[](const std::string& name) const {
-  const auto entry = entries_.find(name);
-  return entry == entries_.end() ? Entry() : entry->second;
-}
-
-size_t Fetcher::ready() const {
-  return std::ranges::count(entries_, State::kFetched,
-                            [](const auto& each) { return each.second.state; });
-}
-
-void Fetcher::Pursue(std::span<const std::string> window, unsigned jobs) {
-  size_t fetched_end = window.size();
-  while (fetched_end > 0 && (*this)[window[fetched_end - 1]].state != State::kFetched)
-    --fetched_end;
-
-  for (size_t i = 0; i < window.size(); ++i) {
-    const std::string& name = window[i];
-    Entry& entry = entries_[name];
-    if (entry.state == State::kFetched) continue;
-    if (entry.state == State::kRunning) {
-      if (i > 0 || entry.doubled || !Quiet(name, times_.late_seconds())) continue;
-    } else if (entry.state == State::kFailed) {
-      const bool later_fetched = i < fetched_end;
-      if (!WorthRetrying(entry, later_fetched)) {
-        if (later_fetched) continue;
-        return;
-      }
-      if (later_fetched) times_.Refused(std::exchange(entry.company, 0));
-    }
-    if (!HasRoom(jobs, i == 0 ? &name : nullptr)) return;
-    entry.doubled = entry.state == State::kRunning;
-    Start(name);
+void Fetcher::Perform(const SupplyAction& action) {
+  using Kind = SupplyAction::Kind;
+  if (action.kind == Kind::kStart) {
+    Start(action);
+  } else if (action.kind == Kind::kEnd && running_.contains(action.run)) {
+    std::thread(EndProcesses, std::vector{running_.at(action.run).process().id()}, 0).detach();
+  } else if (action.kind == Kind::kHold) {
+    Hold(action);
+  } else if (action.kind == Kind::kDrop) {
+    unlink(PathOf(action.name).c_str());
   }
 }
 
-// At the true end of an archive a second try is a waste, so it takes some evidence.
-bool Fetcher::WorthRetrying(const Entry& entry, bool later_fetched) const {
-  if (later_fetched) return entry.failures < kMaxFailures;
-  return entry.failures == 1 && entry.company > 1 && times_.has_refused();
-}
-
-// Late fetches do not count against `jobs`, so one that hangs holds up no other.
-bool Fetcher::HasRoom(unsigned jobs, const std::string* needed_now) {
-  unsigned all = 0;
-  unsigned busy = 0;
-  for (Run& run : runs_) {
-    all += run.counts;
-    busy += run.counts && !run.fetch.process().QuietFor(times_.late_seconds());
+void Fetcher::Hold(const SupplyAction& action) const {
+  try {
+    MoveFile(finished_.at(action.run).path(), PathOf(action.name));
+  } catch (const Error&) {
+    // Taking the file then fails too, and it is fetched again.
   }
-  if (all < options_.max_jobs) return busy + 1 <= times_.tolerated() && (needed_now || busy < jobs);
-  if (needed_now) EndHung(*needed_now);
-  return false;
 }
 
-void Fetcher::Start(const std::string& name, const std::optional<RestoreCommand>& other) {
-  FetchProcess process =
-      FetchProcess::Start(other.value_or(options_.command), name, options_.folder,
-                          times_.hung_seconds(), options_.permit);
-  runs_.emplace_back(name, std::move(process), *this, !other && SegmentId::Parse(name));
-  for (Run& run : runs_) run.most_company = std::max<unsigned>(run.most_company, running());
-  entries_[name].state = State::kRunning;
+void Fetcher::Start(const SupplyAction& action) {
+  if (action.place == RunPlace::kCaller) callers_run_ = action.run;
+  const std::string destination = action.place == RunPlace::kBeside ? options_.beside : "";
+  try {
+    if (!destination.empty()) unlink(destination.c_str());
+    running_.try_emplace(
+        action.run, action.name,
+        FetchProcess::Start(options_.command, action.name,
+                            destination.empty() ? options_.folder : options_.beside_folder,
+                            destination, options_.permit),
+        destination, options_.check, wakeup_);
+  } catch (const std::exception& error) {
+    unstarted_[action.run] = {.kind = FetchOutcome::Kind::kBroken,
+                              .failure = Concat("could not be started (", error.what(), ")")};
+    eventfd_write(wakeup_->fd(), 1);
+  }
 }
 
-void Fetcher::Collect() {
+void Fetcher::Report(Supply& supply, double now) {
   eventfd_t ignored = 0;
   eventfd_read(wakeup_->fd(), &ignored);
-  std::erase_if(runs_, [this](Run& run) {
-    std::optional<FetchOutcome> result = run.fetch.TakeResult();
-    if (result) Record(run, std::move(*result));
-    return result.has_value();
-  });
-}
-
-void Fetcher::Record(const Run& run, FetchOutcome result) {
-  const std::string& name = run.fetch.name();
-  if (run.counts && result.kind == FetchOutcome::Kind::kFetched) {
-    ++fetched_;
-    times_.Fetched(result.seconds, run.company_at_start);
-  } else if (run.counts) {
-    ++failed_;
+  finished_.clear();
+  LookAround(supply, now);
+  std::map<RunId, FetchOutcome> outcomes = std::exchange(unstarted_, {});
+  for (auto& [id, fetch] : running_) {
+    std::optional<FetchOutcome> outcome = fetch.TakeResult();
+    if (!outcome) continue;
+    outcomes.emplace(id, std::move(*outcome));
+    if (fetch.process().HasOtherSegments(fetch.name())) supply.FoundOwnPrefetching();
   }
-
-  const auto found = entries_.find(name);
-  if (found == entries_.end() || found->second.state == State::kFetched) return;
-  Entry& entry = found->second;
-  if (run.fetch.process().was_ended() && result.kind != FetchOutcome::Kind::kFetched) {
-    if (entry.state == State::kRunning) entries_.erase(found);
-    return;
-  }
-  if (result.kind == FetchOutcome::Kind::kFetched &&
-      rename(run.fetch.path().c_str(), PathOf(name).c_str()) != 0) {
-    result = {FetchOutcome::Kind::kUnusable,
-              Concat("gave a file, but we ", SystemError("keep", name).what())};
-  }
-  if (result.kind == FetchOutcome::Kind::kFetched) {
-    if (entry.state == State::kRunning && entry.failures > 0) times_.Refused(entry.company);
-    entry.state = State::kFetched;
-  } else {
-    ++entry.failures;
-    entry.failed_at = MonotonicSeconds();
-    entry.company = run.most_company;
-    entry.failed_alone = run.most_company == 1;
-    // Its twin may yet succeed, but nobody is to wait for that.
-    entry.state = State::kFailed;
-  }
-  entry.result = std::move(result);
-}
-
-void Fetcher::EndHung(const std::string& spared) {
-  for (Run& run : runs_) {
-    FetchProcess& process = run.fetch.process();
-    if (run.fetch.name() != spared && process.QuietFor(times_.hung_seconds())) process.End();
+  for (const auto& [id, outcome] : outcomes) {
+    finished_.insert(running_.extract(id));
+    if (id == callers_run_) callers_outcome_ = outcome;
+    supply.Finished(id, outcome, now);
   }
 }
 
-bool Fetcher::Settle() {
-  EndHung("");
-  return runs_.empty();
-}
-
-void Fetcher::Abandon() {
-  std::vector<FetchProcess> processes;
-  for (const Run& run : runs_) processes.push_back(run.fetch.process());
-  runs_.clear();
-  try {
-    if (!processes.empty()) std::thread(AwaitAll, std::move(processes)).detach();
-  } catch (const std::system_error&) {
-    // They are then left entirely to themselves.
+void Fetcher::LookAround(Supply& supply, double now) {
+  if (!running_.empty() && now - measured_at_ >= kMeasureSeconds) {
+    measured_at_ = now;
+    running_.begin()->second.MeasureMemory();
   }
-}
-
-bool Fetcher::Quiet(const std::string& name, double seconds) {
-  return (*this)[name].state == State::kRunning && std::ranges::all_of(runs_, [&](Run& run) {
-           return run.fetch.name() != name || run.fetch.process().QuietFor(seconds);
-         });
-}
-
-void Fetcher::Forget(const std::string& name) {
-  if (entries_.erase(name) > 0) unlink(PathOf(name).c_str());
-}
-
-void Fetcher::ForgetIf(const std::function<bool(const std::string&, const Entry&)>& unwanted) {
-  std::vector<std::string> names;
-  for (const auto& [name, entry] : entries_) {
-    if (unwanted(name, entry)) names.push_back(name);
+  if (now - looked_at_ < kLookSeconds) return;
+  looked_at_ = now;
+  for (auto& [id, fetch] : running_) {
+    if (fetch.HasProgressed()) supply.Progressed(id, now);
   }
-  for (const std::string& name : names) Forget(name);
+  // A tool that goes on in the background makes its folder anew, after we have removed it.
+  for (const FetchProcess& process : FetchProcess::FindAll(options_.folder)) {
+    const auto is_its = [&](const auto& each) {
+      return each.second.process().folder() == process.folder();
+    };
+    if (std::ranges::any_of(running_, is_its)) continue;
+    if (process.HasOtherSegments("")) supply.FoundOwnPrefetching();
+    RemoveTree(process.folder());
+  }
 }
 
 void Fetcher::Wait(double seconds, int other_fd) const {
   pollfd events[] = {{wakeup_->fd(), POLLIN, 0}, {other_fd, POLLIN, 0}};
   poll(events, std::size(events), static_cast<int>(seconds * 1000));
+}
+
+std::vector<ProcessId> Fetcher::processes() const {
+  std::vector<ProcessId> processes;
+  for (const auto& [id, fetch] : running_) processes.push_back(fetch.process().id());
+  return processes;
 }
 
 }  // namespace walahead

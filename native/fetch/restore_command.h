@@ -15,7 +15,13 @@ class RestoreCommand {
   // As %r, this lets a command delete nothing from the archive.
   static constexpr std::string_view kNoRestartPoint = "000000000000000000000000";
 
-  explicit RestoreCommand(std::string text) : text_(std::move(text)) {}
+  // A cluster's own command runs as its server would run it: in `pgdata`, as that folder's owner,
+  // and with a %p that is relative to it.
+  explicit RestoreCommand(std::string text, std::string pgdata = "")
+      : text_(std::move(text)), pgdata_(std::move(pgdata)) {}
+
+  // Empty for a command that runs where we do, and as we do.
+  const std::string& pgdata() const { return pgdata_; }
 
   // Whether both %f and %p stand in it.
   bool has_placeholders() const;
@@ -26,6 +32,7 @@ class RestoreCommand {
 
  private:
   std::string text_;
+  std::string pgdata_;
 };
 
 // No quoting is right in every place where %p may stand, so we only give paths that need none.

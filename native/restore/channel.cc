@@ -3,19 +3,32 @@
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <unistd.h>
+
+#include "base/error.h"
 
 namespace walahead::restore {
 namespace {
 
-constexpr size_t kMaxMessageBytes = 8192;
+constexpr size_t kMaxMessageBytes = 32768;
+constexpr int kSocketType = SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK;
 
-std::optional<Descriptor> OpenSocket(const std::string& path, decltype(connect) attach) {
+std::optional<Descriptor> OpenSocket(const std::string& name, decltype(connect) attach) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  path.copy(address.sun_path, sizeof address.sun_path - 1);
-  Descriptor opened(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (attach(opened.fd(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
+  const size_t length = name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  Descriptor opened(socket(AF_UNIX, kSocketType, 0));
+  if (attach(opened.fd(), reinterpret_cast<sockaddr*>(&address),
+             offsetof(sockaddr_un, sun_path) + 1 + length) != 0) {
     return std::nullopt;
+  }
   return opened;
+}
+
+bool IsOurUser(const Descriptor& socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return getsockopt(socket.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+         peer.uid == geteuid();
 }
 
 bool Readable(int fd, double seconds) {
@@ -25,20 +38,28 @@ bool Readable(int fd, double seconds) {
 
 }  // namespace
 
-std::optional<Descriptor> Channel::Listen(const std::string& path) {
-  std::optional<Descriptor> listener = OpenSocket(path, bind);
+std::optional<Descriptor> Channel::Listen(const std::string& address) {
+  std::optional<Descriptor> listener = OpenSocket(address, bind);
   if (!listener || listen(listener->fd(), SOMAXCONN) != 0) return std::nullopt;
   return listener;
 }
 
-std::optional<Channel> Channel::Connect(const std::string& path) {
-  std::optional<Descriptor> connected = OpenSocket(path, connect);
-  return connected ? std::optional(Channel(std::move(*connected))) : std::nullopt;
+std::optional<Channel> Channel::Connect(const std::string& address) {
+  std::optional<Descriptor> connected = OpenSocket(address, connect);
+  if (!connected || !IsOurUser(*connected)) return std::nullopt;
+  return Channel(std::move(*connected));
 }
 
 std::optional<Channel> Channel::Accept(const Descriptor& listener) {
-  const int fd = accept4(listener.fd(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
-  return fd < 0 ? std::nullopt : std::optional(Channel(Descriptor(fd)));
+  Descriptor accepted(accept4(listener.fd(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  if (!IsOurUser(accepted)) return std::nullopt;
+  return Channel(std::move(accepted));
+}
+
+std::pair<Channel, Channel> Channel::Pair() {
+  int ends[2];
+  if (socketpair(AF_UNIX, kSocketType, 0, ends) != 0) throw SystemError("make", "a socket");
+  return {Channel(Descriptor(ends[0])), Channel(Descriptor(ends[1]))};
 }
 
 void Channel::Send(const Message& message) const {

@@ -1,18 +1,18 @@
-// One call's conversation between the client and the background process:
+// One call's conversation between the client and the supplier:
 //
-//   client                       background process
-//   kAsk  name  ───────────────►
-//               ◄─────────────── kWait, again and again, to show that it is alive
-//               ◄─────────────── kTake  path                    the file is ready
-//           or  ◄─────────────── kRun, or kRunAfterOthers       no fetch runs, and none will start
-//   kGot, kGotUnfinished, or kFailed with the status ►
-//               ◄─────────────── kDone, or one of the answers above once more
+//   client                 supplier
+//   kAsk  name  ─────────►
+//               ◄───────── kWait, again and again, to show that it is alive; and kLog
+//               ◄───────── kTake  path       answered by kTaken, which ends the call, or kNotTaken
+//               ◄───────── kRun              answered by kRan, with the status and the costs
+//               ◄───────── kAsRun, or kExit with a status, which end the call
 //
-// kLog may come at any point. Only the client touches %p, and only it makes a run that can fail.
+// Only the client writes to %p, so nothing does once the server has ended it.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "base/file.h"
 
@@ -24,14 +24,12 @@ struct Message {
     kWait = 'W',
     kLog = 'L',
     kTake = 'T',
+    kTaken = 'K',
+    kNotTaken = 'N',
     kRun = 'R',
-    // Fetches have run since the client's last run, and may have left something in the tool's
-    // cache.
-    kRunAfterOthers = 'O',
-    kGot = 'G',
-    kGotUnfinished = 'U',
-    kFailed = 'F',
-    kDone = 'D',
+    kRan = 'O',
+    kAsRun = 'D',
+    kExit = 'X',
   };
 
   Kind kind;
@@ -39,13 +37,17 @@ struct Message {
 };
 
 // The end of a Unix socket. Whatever goes wrong, the other side has gone.
+//
+// Its address is abstract, since pg_rewind cannot remove a socket that kill -9 has left in pg_wal.
+// Any user can reach such an address, so each side deals only with its own.
 class Channel {
  public:
   // Both give nothing on failure.
-  static std::optional<Descriptor> Listen(const std::string& path);
-  static std::optional<Channel> Connect(const std::string& path);
+  static std::optional<Descriptor> Listen(const std::string& address);
+  static std::optional<Channel> Connect(const std::string& address);
   // Nothing if nobody is waiting.
   static std::optional<Channel> Accept(const Descriptor& listener);
+  static std::pair<Channel, Channel> Pair();
 
   int fd() const { return socket_.fd(); }
 

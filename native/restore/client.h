@@ -2,11 +2,14 @@
 #pragma once
 
 #include "restore/options.h"
-#include "restore/own_run.h"
 
 namespace walahead::restore {
 
-// If the background process cannot be started or reached, this is the command's own run.
-OwnRun Restore(const Options& options);
+// Returns a status as waitpid gives it. If there is no background process to be had, the same
+// decisions are made in this one, with nothing fetched ahead.
+int Restore(Options options);
+
+// Ends this process with such a status.
+[[noreturn]] void ExitLike(int status);
 
 }  // namespace walahead::restore

@@ -17,25 +17,19 @@ void Course::ReadHistories() {
   }
 }
 
-void Course::MoveTo(SegmentId next) {
-  next_ = next;
-  history_ = TimelineHistory({{next.timeline, 0, kMaxLsn}});
+void Course::MoveTo(SegmentId segment) {
+  segment_ = segment;
+  history_ = TimelineHistory({{segment.timeline, 0, kMaxLsn}});
   for (const auto& [timeline, history] : histories_) {
-    const TimelineHistory::Span* span = history.Find(next.timeline);
+    const TimelineHistory::Span* span = history.Find(segment.timeline);
     if (span == nullptr || !span->Covers(position(), segment_size_)) continue;
     history_ = history;
     return;
   }
 }
 
-void Course::Advance() { next_ = history_.SegmentAt(position() + segment_size_, segment_size_); }
-
-std::vector<std::string> Course::Names(size_t count) const {
-  std::vector<std::string> names;
-  for (Lsn at = position(); names.size() < count; at += segment_size_) {
-    names.push_back((names.empty() ? next_ : history_.SegmentAt(at, segment_size_)).Name());
-  }
-  return names;
+std::string Course::NameAt(size_t distance) const {
+  return history_.SegmentAt(position() + distance * segment_size_, segment_size_).Name();
 }
 
 }  // namespace walahead::restore

@@ -4,7 +4,6 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
 #include "archive/timeline_history.h"
 #include "cluster/data_directory.h"
@@ -14,27 +13,28 @@ namespace walahead::restore {
 class Course {
  public:
   explicit Course(const DataDirectory& pgdata)
-      : wal_path_(pgdata.wal_path()), segment_size_(pgdata.control().segment_size) {}
+      : wal_path_(pgdata.wal_path()), segment_size_(pgdata.control().segment_size) {
+    const DataDirectory::RedoPoint redo = pgdata.redo_point();
+    MoveTo(SegmentId::At(redo.timeline, redo.lsn, segment_size_));
+  }
 
   // The server keeps the history of the timeline that it aims for in pg_wal.
   void ReadHistories();
 
-  void MoveTo(SegmentId next);
-  void Advance();
+  void MoveTo(SegmentId segment);
 
-  SegmentId next() const { return next_; }
-  Lsn position() const { return next_.Start(segment_size_); }
+  Lsn position() const { return segment_.Start(segment_size_); }
   Timeline target() const { return history_.target(); }
 
-  // The names of `count` segments, beginning with the next.
-  std::vector<std::string> Names(size_t count) const;
+  // Of the segment that many after the present one.
+  std::string NameAt(size_t distance) const;
 
  private:
   const std::string wal_path_;
   const uint32_t segment_size_;
   std::map<Timeline, TimelineHistory, std::greater<>> histories_;
   TimelineHistory history_;
-  SegmentId next_;
+  SegmentId segment_;
 };
 
 }  // namespace walahead::restore

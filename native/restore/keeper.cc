@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
+#include <random>
 #include <vector>
 
 #include "base/error.h"
@@ -34,31 +34,34 @@ bool ToldToStop(timespec patience = {}) {
 // The server signals its startup process's whole group, and waits for its pipes to be closed.
 void LeaveServer(std::initializer_list<int> kept) {
   setsid();
-  std::vector<int> open;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
-    open.push_back(std::stoi(entry.path().filename()));
-  for (const int fd : open) {
-    if (fd > STDERR_FILENO && std::ranges::find(kept, fd) == kept.end()) close(fd);
+  for (const int fd : OpenDescriptors()) {
+    if (std::ranges::find(kept, fd) == kept.end()) close(fd);
   }
   const File null = File::Open("/dev/null", O_RDWR);
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null.fd(), fd);
 }
 
 // For a recovery that ends with no further call. Not every kind of log can be opened anew.
-void LogThroughPostmaster(const Server& server, const std::string& line) {
-  const Descriptor log(open(Concat("/proc/", server.postmaster, "/fd/2").c_str(),
+void LogThroughPostmaster(const Recovery& recovery, const std::string& line) {
+  const Descriptor log(open(Concat("/proc/", recovery.startup.postmaster(), "/fd/2").c_str(),
                             O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY));
   Log(line, log.fd());
 }
 
-void Supply(const Options& options, const Server& server, const Spool& spool,
-            const Descriptor& listener) {
-  spool.Prepare(options.spool);
-  Supplier supplier(options, server, spool, listener);
-  supplier.Run([] { return ToldToStop(); });
-  if (const auto summary = supplier.TakeSummary()) LogThroughPostmaster(server, *summary);
-  supplier.StopTakingCalls();
-  spool.Remove();
+void RunSupplier(const Options& options, const Recovery& recovery, const Spool& spool,
+                 const Descriptor& listener, std::optional<double> last_used) {
+  const pid_t keeper = getppid();
+  Supplier supplier(options, recovery, &spool, last_used);
+  // A client that finds us unresponsive removes the address, and must then be left to run alone.
+  supplier.Serve(listener, [&] {
+    return ToldToStop() || !recovery.startup.running() || !Exists(spool.address_path());
+  });
+  if (const auto summary = supplier.TakeSummary()) LogThroughPostmaster(recovery, *summary);
+  // Each waiting client goes on without us.
+  unlink(spool.address_path().c_str());
+  while (Channel::Accept(listener)) continue;
+  supplier.Close();
+  if (getppid() != keeper) spool.Remove();
 }
 
 // Returns whether it ended as it should.
@@ -84,40 +87,59 @@ bool AwaitSupplier(pid_t supplier) {
   }
 }
 
-void Keep(const Options& options, const Server& server, const Spool& spool, Descriptor& listener) {
+void Keep(const Options& options, const Recovery& recovery, const Spool& spool,
+          Descriptor& listener, std::optional<double> last_used) {
   LeaveServer({spool.fd(), listener.fd()});
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  for (int started = 0; started < kMaxSuppliers && server.recovering(); ++started) {
+  bool is_done = false;
+  for (int started = 0; !is_done && started < kMaxSuppliers && recovery.startup.running();
+       ++started) {
+    const auto work = [&] {
+      if (started > 0) {
+        last_used = Spool::LastUsed(recovery.pgdata);
+        spool.Prepare(options.fetches_ahead ? options.spool : "");
+      }
+      RunSupplier(options, recovery, spool, listener, last_used);
+    };
     const pid_t supplier = fork();
-    if (supplier == 0) ExitAfter([&] { Supply(options, server, spool, listener); }, 1);
-    if (supplier > 0 && AwaitSupplier(supplier)) return;
+    if (supplier == 0) ExitAfter(work, 1);
+    is_done = supplier > 0 && AwaitSupplier(supplier);
   }
-  // Holding the lock with no socket tells each call to run the command itself.
-  unlink(spool.socket_path().c_str());
+  unlink(spool.address_path().c_str());
   listener = Descriptor();
-  LogThroughPostmaster(
-      server,
-      "the background process keeps failing, so the command is run for each file by itself");
-  spool.RemoveSegments();
-  while (server.recovering() && !ToldToStop({.tv_nsec = 100'000'000})) {
-    while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
+  if (!is_done && recovery.startup.running()) {
+    LogThroughPostmaster(recovery,
+                         "the background process keeps failing, so nothing is fetched ahead");
+    spool.GiveUp();
+    spool.RemoveSegments();
+    while (recovery.startup.running() && !ToldToStop({.tv_nsec = 100'000'000})) {
+      while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
+    }
   }
+  EndOrphans();
+  while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
   spool.Remove();
 }
 
 }  // namespace
 
-void StartKeeper(const Options& options, const Server& server, const Spool& spool) {
-  unlink(spool.socket_path().c_str());
-  std::optional<Descriptor> listener = Channel::Listen(spool.socket_path());
-  if (!listener) throw SystemError("make a socket in", server.pgdata.wal_path());
+void StartKeeper(const Options& options, const Recovery& recovery, const Spool& spool) {
+  const std::optional<double> last_used = Spool::LastUsed(recovery.pgdata);
+  spool.TakeOver();
+  spool.Prepare(options.fetches_ahead ? options.spool : "");
+  std::random_device random;
+  const std::string address = Concat("walahead-restore-", Hex(random(), 8), Hex(random(), 8));
+  std::optional<Descriptor> listener = Channel::Listen(address);
+  if (!listener) throw SystemError("make", "a socket");
+  File::Open(spool.address_path(), O_WRONLY | O_CREAT | O_TRUNC)
+      .WriteAt(0, std::as_bytes(std::span(address)));
 
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, &before);
   const pid_t keeper = fork();
-  if (keeper == 0) ExitAfter([&] { Keep(options, server, spool, *listener); }, 0);
+  if (keeper == 0) ExitAfter([&] { Keep(options, recovery, spool, *listener, last_used); }, 0);
   const int error = errno;
   sigprocmask(SIG_SETMASK, &before, nullptr);
   if (keeper < 0) throw SystemError("start", "a background process", error);

@@ -1,10 +1,13 @@
-// walahead-restore: a restore_command that keeps WAL fetched ahead of the server.
+// walahead-restore: a restore_command that proves the end of the WAL, and fetches ahead of the
+// server.
 #include <csignal>
 #include <cstdio>
 #include <vector>
 
 #include "restore/client.h"
 #include "restore/log.h"
+#include "restore/setting.h"
+#include "restore/supplier.h"
 
 int main(int argc, char** argv) {
   using namespace walahead::restore;
@@ -17,7 +20,10 @@ int main(int argc, char** argv) {
   // If this were ignored, the command's status would be lost.
   std::signal(SIGCHLD, SIG_DFL);
   try {
-    ExitLike(Restore(ParseOptions(arguments)));
+    const Options options = ParseOptions(arguments);
+    if (!options.print_line) ExitLike(Restore(options));
+    std::puts(LineFor(options).c_str());
+    return 0;
   } catch (const std::exception& error) {
     Log(error.what());
     return kStopServer;

@@ -11,15 +11,18 @@ namespace walahead::restore {
 
 const std::string_view kHelp = R"(Usage: walahead-restore [options] %f %p "COMMAND"
 
-A restore_command that keeps WAL fetched ahead of the server, and reads the data
-pages that the WAL will need. COMMAND is your old setting, with each % doubled.
+A restore_command that never lets a restore open short of the archive's end, and
+keeps WAL fetched ahead of the server. COMMAND is your old setting, with each %
+doubled; --print-line writes that for you.
 
 Options:
-  --jobs <n>          the most fetches at once (default: 32)
-  --max-spool <size>  the most WAL to hold ahead of the server (default: 1GB)
-  --spool <dir>       hold it under this folder (default: in pg_wal)
-  --no-warm           do not read data pages ahead
-  --verbose           also log how each file was obtained, and why
+  --jobs <n>              the most fetches at once (default: 32)
+  --max-wait <time>       how long to wait for an archive that fails (default: 10min)
+  --max-spool <size>      the most WAL to hold ahead of the server (default: 1GB)
+  --spool <dir>           hold it under this folder (default: in pg_wal)
+  --no-warm               do not read data pages ahead
+  --verbose               also log how each file was obtained
+  --print-line <command>  only print the setting for this command, or this data directory's
 
 Example, in postgresql.conf:
   restore_command = 'walahead-restore %f %p "aws s3 cp s3://wal/%%f %%p"'
@@ -27,7 +30,6 @@ Example, in postgresql.conf:
 
 namespace {
 
-constexpr unsigned kDefaultJobs = 32;
 constexpr unsigned kMaxJobs = 256;
 
 template <typename... Parts>
@@ -58,26 +60,33 @@ uint64_t ParseSize(const std::string& text) {
               text, "'");
 }
 
-// Such a tool expects to be asked for one segment after another, as the server does. Asked for many
-// at once, its calls fight over its queue.
-bool FetchesAheadItself(const std::string& command) {
-  const auto has = [&](const char* text) { return command.find(text) != std::string::npos; };
-  return has(" --archive-async") ||
-         (has("barman-wal-restore") && (has(" --parallel") || has(" -p")));
+double ParseSeconds(const std::string& text) {
+  constexpr std::pair<std::string_view, double> kUnits[] = {
+      {"ms", 0.001}, {"s", 1}, {"", 1}, {"min", 60}, {"h", 3600}, {"d", 86400}};
+  char* after_number = nullptr;
+  const double amount = std::strtod(text.c_str(), &after_number);
+  for (const auto& [unit, seconds] : kUnits) {
+    if (after_number != text.c_str() && amount >= 0 && amount * seconds <= 1e9 &&
+        EqualIgnoringCase(after_number + std::strspn(after_number, " "), unit)) {
+      return amount * seconds;
+    }
+  }
+  throw Usage("--max-wait must be a time such as 30s, 10min or 2h, not '", text, "'");
 }
 
 }  // namespace
 
 uint64_t Options::Fingerprint() const {
-  return std::hash<std::string>()(
-      Concat(jobs, " ", max_spool_bytes.value_or(0), " ", warm, verbose, spool, "\n", command));
+  return std::hash<std::string>()(Concat(jobs, " ", max_spool_bytes.value_or(0), " ",
+                                         static_cast<int>(max_wait_seconds), " ", warm, verbose,
+                                         spool, "\n", command));
 }
 
 Options ParseOptions(std::span<const std::string> arguments) {
   Options options;
-  std::optional<unsigned> jobs;
   std::vector<std::string> positional;
   for (auto next = arguments.begin(); next != arguments.end();) {
+    const auto first = next;
     const std::string& argument = *next++;
     const std::string flag = argument.substr(0, argument.find('='));
     const auto value = [&] {
@@ -88,7 +97,9 @@ Options ParseOptions(std::span<const std::string> arguments) {
     if (!argument.starts_with("--")) {
       positional.push_back(argument);
     } else if (flag == "--jobs") {
-      jobs = ParseJobs(value());
+      options.jobs = ParseJobs(value());
+    } else if (flag == "--max-wait") {
+      options.max_wait_seconds = ParseSeconds(value());
     } else if (flag == "--max-spool") {
       options.max_spool_bytes = ParseSize(value());
     } else if (flag == "--spool") {
@@ -97,19 +108,23 @@ Options ParseOptions(std::span<const std::string> arguments) {
       options.warm = false;
     } else if (argument == "--verbose") {
       options.verbose = true;
+    } else if (flag == "--print-line") {
+      options.print_line = value();
+    } else if (positional.size() > 2) {
+      positional.push_back(argument);
     } else {
-      throw Usage(flag, " is not an option here",
-                  positional.size() > 2 ? "; put the whole command in double quotes" : "");
+      throw Usage(flag, " is not an option here");
     }
+    if (flag != "--print-line") options.flags.insert(options.flags.end(), first, next);
   }
-  if (positional.size() != 3) {
-    throw Usage("it takes three arguments, %f %p \"COMMAND\", and was given ", positional.size(),
-                positional.size() > 3 ? "; put the whole command in double quotes" : "");
-  }
+  if (options.print_line && positional.empty()) return options;
+  if (options.print_line) throw Usage("--print-line takes one argument; put the command in quotes");
+  if (positional.size() < 3)
+    throw Usage("it takes three arguments, %f %p \"COMMAND\", and was given ", positional.size());
   options.name = positional[0];
   options.path = positional[1];
   options.command = positional[2];
-  options.jobs = jobs.value_or(FetchesAheadItself(options.command) ? 1 : kDefaultJobs);
+  options.is_split = positional.size() > 3;
   return options;
 }
 

@@ -6,22 +6,34 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace walahead::restore {
 
 struct Options {
-  unsigned jobs = 1;
+  unsigned jobs = 32;
+  double max_wait_seconds = 600;
   // By default 1 GB, or four segments if that is more.
   std::optional<uint64_t> max_spool_bytes;
   // Empty for pg_wal.
   std::string spool;
   bool warm = true;
   bool verbose = false;
+  // Not if the folder of --spool cannot be used.
+  bool fetches_ahead = true;
 
   // The server's %f and %p.
   std::string name;
   std::string path;
   std::string command;
+  // More arguments followed it.
+  bool is_split = false;
+  // Set if the setting can be read in two ways: the line for the way that was not taken.
+  std::string other_line;
+
+  // A command or a data directory, and the other arguments, which go into the line.
+  std::optional<std::string> print_line;
+  std::vector<std::string> flags;
 
   // Equal for calls that one background process can serve.
   uint64_t Fingerprint() const;

@@ -6,23 +6,13 @@
 #include <string>
 
 #include "base/file.h"
+#include "fetch/supply.h"
 
 namespace walahead::restore {
 
 // RestoreStatus in lib/supply/spool-status.ts explains each figure.
-struct Report {
-  uint64_t window = 0;
-  uint64_t ready = 0;
-  uint64_t running = 0;
-  uint64_t jobs = 0;
+struct Report : Supply::Account {
   uint64_t spool_bytes = 0;
-  uint64_t fetches = 0;
-  uint64_t failed_fetches = 0;
-  std::optional<double> fetch_seconds;
-  uint64_t served = 0;
-  uint64_t own_runs = 0;
-  uint64_t waits = 0;
-  double wait_seconds = 0;
   uint64_t warmed_blocks = 0;
 
   std::string Summary() const;

@@ -7,30 +7,33 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "cluster/control_file.h"
+#include "cluster/data_directory.h"
 #include "cluster/segment_name.h"
+#include "fetch/supply.h"
+#include "wal/recovery_target.h"
 
 namespace walahead::restore {
 
-struct SegmentVerdict {
-  enum class Kind {
-    // Every record has its CRC, up to the end of the file or a WAL switch. It can never change.
-    kWhole,
-    // The records stop early, and nothing follows: the WAL ends here, or has not all arrived.
-    kUnfinished,
-    kWrong,
-  };
+// Amends the outcome of a run that has left a file at `path`.
+void CheckSegment(const std::string& path, SegmentId id, const ControlFile& cluster,
+                  const std::optional<RecoveryTarget>& target, FetchOutcome& outcome);
 
-  Kind kind;
-  // To follow "a file that".
-  std::string fault;
-};
-
-SegmentVerdict CheckSegment(const std::string& path, SegmentId id, const ControlFile& cluster);
-
-// The part of that which needs only the size and the first page's header.
+// The part of that which needs only the size and the first page's header. To follow "a file that".
 std::optional<std::string> FaultInHeader(const std::string& path, SegmentId id,
                                          const ControlFile& cluster);
+
+// Whether pg_wal has that segment, and not a recycled one of its name.
+bool HasSegment(const DataDirectory& pgdata, SegmentId id);
+
+bool BeginsWithinRecord(const std::string& path);
+
+// Checks the record that crosses the end of `first`, whose file is the first of `paths`. The others
+// follow it. If the record begins even earlier, that part is looked for in pg_wal.
+Supply::Joint CheckJoint(SegmentId first, std::vector<std::string> paths,
+                         const DataDirectory& pgdata);
+
+bool HasTarget(const RecordBatch& batch, const std::optional<RecoveryTarget>& target);
 
 }  // namespace walahead::restore

@@ -4,33 +4,31 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <future>
+#include <sstream>
 
 #include "base/clock.h"
+#include "base/cores.h"
+#include "base/free_memory.h"
 #include "restore/segment_check.h"
 
 namespace walahead::restore {
 namespace {
-
-using State = Fetcher::State;
 
 constexpr uint64_t kDefaultSpoolBytes = uint64_t{1} << 30;
 constexpr size_t kLeastDefaultSegments = 4;
 // Bounds the work of each turn of the loop, whatever --max-spool and the segment size.
 constexpr size_t kMaxWindow = 4096;
 
+// While anything is in the spool, a pause must not be missed.
 constexpr double kBusyTickSeconds = 0.02;
 constexpr double kIdleTickSeconds = 0.1;
-constexpr double kHeartbeatSeconds = 0.5;
+constexpr std::chrono::duration<double> kHeartbeat(0.5);
 constexpr double kAskSeconds = 1;
-// A server that has found the end of the archive and then stays away has gone to its stream.
-constexpr double kStreamingAfterSeconds = 30;
+constexpr double kRoomSeconds = 0.2;
 // The planner counts as busy for this long after its last read.
 constexpr double kWarmingSeconds = 5;
-// With the rests doubling, these take 15 and 3 seconds.
-constexpr unsigned kRetriesIfProven = 4;
-constexpr unsigned kRetriesIfDoubtful = 2;
-constexpr double kFirstRestSeconds = 1;
-constexpr size_t kRememberedSegments = 16;
 
 size_t MaxSegments(const Options& options, uint32_t segment_size) {
   const uint64_t fallback = std::max(kDefaultSpoolBytes, kLeastDefaultSegments * segment_size);
@@ -38,302 +36,343 @@ size_t MaxSegments(const Options& options, uint32_t segment_size) {
 }
 
 // The server syncs each segment that it is given, which is quick if that has been done already.
-FetchCheck CheckAndSync(const ControlFile& cluster) {
-  return [cluster](const std::string& name, const std::string& path) -> std::optional<std::string> {
-    const SegmentVerdict verdict = CheckSegment(path, *SegmentId::Parse(name), cluster);
-    if (verdict.kind != SegmentVerdict::Kind::kWhole) return verdict.fault;
-    File::Open(path).Sync();
-    return std::nullopt;
+FetchCheck CheckAndSync(const Recovery& recovery) {
+  return [cluster = recovery.pgdata.control(), target = recovery.target()](
+             const std::string& name, const std::string& path, FetchOutcome& outcome) {
+    CheckSegment(path, SegmentId::Parse(name).value(), cluster, target, outcome);
+    if (outcome.kind == FetchOutcome::Kind::kWhole) File::Open(path).Sync();
   };
+}
+
+// If there is no room even for this, controls fail, and the server waits.
+std::string MakeOwnFolder(const DataDirectory& pgdata, std::optional<TemporaryFolder>& folder) {
+  try {
+    folder.emplace(pgdata.wal_path(), "walahead-");
+  } catch (const Error&) {
+    return pgdata.wal_path() + "/walahead";
+  }
+  return pgdata.wal_path() / std::filesystem::path(folder->path()).filename();
+}
+
+Fetcher::Options FetcherFor(const Options& options, const Recovery& recovery, const Spool* spool,
+                            std::optional<TemporaryFolder>& own_folder) {
+  const std::string folder =
+      spool != nullptr ? spool->segments() : MakeOwnFolder(recovery.pgdata, own_folder);
+  return {RestoreCommand(options.command),
+          folder,
+          Spool::BesidePath(recovery.pgdata),
+          spool != nullptr ? spool->folder() : folder,
+          CheckAndSync(recovery),
+          spool != nullptr ? spool->address_path() : folder};
 }
 
 }  // namespace
 
-std::string Greeting(const Options& options, const Server& server) {
-  return Concat(options.Fingerprint(), " ", server.startup.pid, " ", server.startup.started, " ");
+std::string Greeting(const Options& options, const Recovery& recovery) {
+  const ProcessId& startup = recovery.startup.id();
+  return Concat(options.Fingerprint(), " ", startup.pid, " ", startup.started, " ");
 }
 
-Supplier::Supplier(const Options& options, const Server& server, const Spool& spool,
-                   const Descriptor& listener)
+Supplier::Supplier(const Options& options, Recovery recovery, const Spool* spool,
+                   std::optional<double> last_used)
     : options_(options),
-      server_(server),
+      recovery_(std::move(recovery)),
       spool_(spool),
-      listener_(listener),
-      max_segments_(MaxSegments(options, server.segment_size())),
-      redo_(server.pgdata.redo_point().lsn),
-      fetcher_({RestoreCommand(options.command), spool.segments(), options.jobs,
-                CheckAndSync(server.pgdata.control()), spool.socket_path()}),
-      course_(server.pgdata),
-      pace_(options.jobs, server.segment_size(), IsStandby(server.pgdata)),
-      status_file_(spool.status_path()) {
-  if (options.warm) warmer_.emplace(server.pgdata.path());
+      supply_(
+          {.role = recovery_.settings.is_standby ? Supply::Role::kStandby : Supply::Role::kRestore,
+           .max_jobs = spool != nullptr && options.fetches_ahead ? options.jobs : 0,
+           .cores = AvailableCores(),
+           .segment_size = recovery_.segment_size(),
+           .max_wait_seconds = options.max_wait_seconds,
+           .doubts_command = !options.other_line.empty(),
+           .guesses = recovery_.Guesses(options.name),
+           .was_used_up = Spool::WasUsedUp(recovery_.pgdata, options.command),
+           .disturbed_at = last_used}),
+      fetcher_(FetcherFor(options, recovery_, spool, folder_)),
+      course_(recovery_.pgdata),
+      redo_(recovery_.pgdata.redo_point().lsn),
+      noted_used_up_(supply_.trial().may_use_up()) {
+  if (spool == nullptr) return;
+  orphans_.emplace();
+  status_file_.emplace(spool->status_path());
+  if (options.warm && options.fetches_ahead) warmer_.emplace(recovery_.pgdata.path());
 }
 
-void Supplier::Run(const std::function<bool()>& stopped) {
-  // A client that finds us unresponsive removes the socket, and must then be left to run alone.
-  while (!stopped() && server_.recovering() && access(spool_.socket_path().c_str(), F_OK) == 0) {
-    const uint64_t fetched = fetcher_.fetched();
-    fetcher_.Collect();
-    if (warmer_ && fetcher_.fetched() != fetched) warmer_->WalArrived();
-    if (call_ && call_->channel.Ready()) {
-      const std::optional<Message> outcome = call_->channel.Receive(0);
-      if (!outcome) return;
-      Conclude(*outcome);
+template <typename Work>
+auto Supplier::Patiently(Work work) {
+  auto result = std::async(std::launch::async, std::move(work));
+  while (result.wait_for(kHeartbeat) != std::future_status::ready) Tell({Message::kWait});
+  return result.get();
+}
+
+void Supplier::Serve(const Descriptor& listener, const std::function<bool()>& stopped) {
+  while (!stopped()) {
+    if (std::optional<Channel> channel = call_ ? std::nullopt : Channel::Accept(listener);
+        channel && !Begin(std::move(*channel))) {
+      break;
     }
-    if (!call_ && !Accept()) return;
-    if (!call_ || call_->stage == Call::Stage::kAwaitingFetch) Refill();
-    if (call_) Serve();
-    Publish();
-    fetcher_.Wait(fetcher_.running() > 0 ? kBusyTickSeconds : kIdleTickSeconds,
-                  call_ ? call_->channel.fd() : listener_.fd());
+    Turn(listener.fd());
   }
+  EndCall();
 }
 
-void Supplier::StopTakingCalls() {
-  unlink(spool_.socket_path().c_str());
-  call_.reset();
-  while (Channel::Accept(listener_)) continue;
+void Supplier::ServeOne(Channel channel) {
+  try {
+    for (Begin(std::move(channel)); call_;) Turn(-1);
+  } catch (const std::exception&) {
+    call_.reset();
+    throw;
+  }
+  Close();
+}
+
+void Supplier::Close() {
+  supply_.Close();
+  Decide();
+  EndProcesses(fetcher_.processes(), kGraceSeconds);
+  // What they have left is still being checked.
+  if (!supply_.trial().repeatable()) {
+    for (const double until = MonotonicSeconds() + 1;
+         !fetcher_.idle() && MonotonicSeconds() < until; Decide()) {
+      fetcher_.Wait(kBusyTickSeconds);
+      fetcher_.Report(supply_, MonotonicSeconds());
+    }
+  }
 }
 
 // False for a call from another recovery, or with other settings.
-bool Supplier::Accept() {
-  std::optional<Channel> channel = Channel::Accept(listener_);
-  if (!channel) return true;
-  const std::optional<Message> ask = channel->Receive(kAskSeconds);
-  const std::string greeting = Greeting(options_, server_);
-  if (!ask || !ask->text.starts_with(greeting)) return false;
+bool Supplier::Begin(Channel channel) {
+  const std::optional<Message> ask = channel.Receive(kAskSeconds);
+  if (!ask) return true;
+  const std::string greeting = Greeting(options_, recovery_);
+  if (!ask->text.starts_with(greeting)) return false;
+  const double now = MonotonicSeconds();
+  const size_t line = ask->text.find('\n');
+  call_ = Call{std::move(channel), ask->text.substr(greeting.size(), line - greeting.size()),
+               ask->text.substr(line + 1), now};
+  WatchServer(now);
 
-  const std::string name = ask->text.substr(greeting.size());
-  call_ = Call{std::move(*channel), name, SegmentId::Parse(name), MonotonicSeconds()};
-  if (given_at_) pace_.Replayed(call_->began - *std::exchange(given_at_, std::nullopt));
-  if (call_->segment) {
-    Aim();
+  Supply::Request request{.name = call_->name, .has_own_copy = recovery_.Has(call_->name)};
+  if (const auto segment = SegmentId::Parse(call_->name)) {
+    // A standby may also have been sent a history over its stream.
+    if (std::exchange(histories_stale_, false) || call_->name != course_.NameAt(1))
+      course_.ReadHistories();
+    const Lsn start = segment->Start(recovery_.segment_size());
+    if (start != course_.position() || !asked_)
+      before_ = start == course_.position() + recovery_.segment_size() ? asked_ : std::nullopt;
+    course_.MoveTo(*segment);
+    request.ahead = [this](size_t distance) { return course_.NameAt(distance); };
+    request.reach = recovery_.Reach(*segment, !std::exchange(asked_, segment));
   } else {
     histories_stale_ = true;
-    GiveUpOnFetch("only segments are fetched ahead");
   }
+  supply_.Ask(std::move(request), now);
   return true;
 }
 
-void Supplier::Aim() {
-  // A standby may also have been sent a history over its stream.
-  if (std::exchange(histories_stale_, false) || *call_->segment != course_.next())
-    course_.ReadHistories();
-  const auto redo = std::exchange(starting_, false)
-                        ? RedoSegmentBefore(server_.pgdata, *call_->segment)
-                        : std::nullopt;
-  detour_ = redo.has_value();
-  course_.MoveTo(redo.value_or(*call_->segment));
-  if (warmer_ && !pace_.resting())
-    warmer_->SetAim(Warmer::Aim{std::max(course_.position(), redo_), course_.target()});
-  call_->repeated = given_.contains(call_->name);
+void Supplier::Turn(int listener_fd) {
+  const uint64_t fetches = supply_.account().fetches;
+  fetcher_.Report(supply_, MonotonicSeconds());
+  const bool has_fetched = supply_.account().fetches != fetches;
+  if (has_fetched && orphans_ && orphans_->Written() >= recovery_.segment_size())
+    supply_.FoundOwnQueue();
+  if (call_ && call_->channel.Ready()) Hear();
+  const double now = MonotonicSeconds();
+  WatchServer(now);
+  MeasureRoom(now);
+  Decide();
+  if (call_ && !call_->run && now - call_->last_word > kHeartbeat.count()) Tell({Message::kWait});
+  const Supply::Account account = supply_.account();
+  if (warmer_ && has_fetched) warmer_->WalArrived();
+  Publish(now);
+  if (call_ || listener_fd >= 0) {
+    fetcher_.Wait(account.running + account.ready > 0 ? kBusyTickSeconds : kIdleTickSeconds,
+                  call_ ? call_->channel.fd() : listener_fd);
+  }
 }
 
-size_t Supplier::WindowSize(unsigned jobs, size_t held) {
-  const size_t room = std::min(max_segments_, spool_.Room(held, server_.segment_size()));
-  if (room == 0 && !std::exchange(told_of_no_room_, true)) {
-    Log(max_segments_ == 0
-            ? "--max-spool is less than one segment, so nothing is fetched ahead. Raise it."
-            : "the spool's disk is nearly full, so nothing is fetched ahead for now. Free some "
-              "space, or name another disk with --spool.");
+void Supplier::Hear() {
+  const std::optional<Message> message = call_->channel.Receive(0);
+  if (!message) return EndCall();
+  if (message->kind == Message::kRan) return JudgeRun(message->text);
+  supply_.Taken(message->kind == Message::kTaken, MonotonicSeconds());
+  if (message->kind == Message::kTaken) call_.reset();
+}
+
+void Supplier::JudgeRun(const std::string& report) {
+  FetchOutcome outcome;
+  std::istringstream(report) >> outcome.status >> outcome.seconds >> outcome.cpu_seconds >>
+      outcome.memory_bytes >> outcome.written_bytes;
+  JudgeExit(outcome, call_->path);
+  if (const auto segment = SegmentId::Parse(call_->name); segment && outcome.delivered()) {
+    Patiently([&] {
+      CheckSegment(call_->path, *segment, recovery_.pgdata.control(), recovery_.target(), outcome);
+    });
+    // A standby finds that out by itself, and asks for both again.
+    if (outcome.delivered() && !recovery_.settings.is_standby && !FollowsLastSegment(call_->path)) {
+      outcome.kind = FetchOutcome::Kind::kDamaged;
+      outcome.failure = Concat("gave a file that does not complete the last record of ",
+                               before_->Name(), ", so one of the two is damaged or was unfinished");
+    }
+  }
+  call_->outcome = outcome;
+  supply_.Finished(*std::exchange(call_->run, std::nullopt), outcome, MonotonicSeconds());
+}
+
+// The server would take a broken record between two segments for the end of the WAL.
+bool Supplier::FollowsLastSegment(const std::string& path) {
+  return !before_ || !recovery_.Has(before_->Name()) || !BeginsWithinRecord(path) || Patiently([&] {
+    return CheckJoint(*before_, {recovery_.PathOf(before_->Name()), path}, recovery_.pgdata) !=
+           Supply::Joint::kBroken;
+  });
+}
+
+void Supplier::EndCall() {
+  supply_.HangUp();
+  if (call_ && call_->run) supply_.Finished(*call_->run, {}, MonotonicSeconds());
+  call_.reset();
+}
+
+void Supplier::WatchServer(double now) {
+  const bool promotes = PromotionIsRequested(recovery_.pgdata.path());
+  const bool was_just_asked = promotes && !promotion_seen_;
+  promotion_seen_ = promotes;
+  if (was_just_asked || (!call_ && recovery_.startup.StandsStill(now))) supply_.StoodStill();
+}
+
+void Supplier::MeasureRoom(double now) {
+  if (spool_ == nullptr || now - room_measured_at_ < kRoomSeconds) return;
+  const size_t most = MaxSegments(options_, recovery_.segment_size());
+  const size_t segments =
+      std::min(most, spool_->Room(supply_.account().ready, recovery_.segment_size()));
+  if (segments < 2 && (room_.segments >= 2 || room_measured_at_ == 0)) {
+    Log(most < 2 ? "--max-spool is less than two segments, so nothing is fetched ahead. Raise it."
+                 : "the spool's disk is nearly full, so nothing is fetched ahead for now. Free "
+                   "some space, or name another disk with --spool.");
   }
   // Needed pages merge into fewer reads the more WAL the planner can see.
   const std::optional<double> last_read = warmer_ ? warmer_->account().last_read : std::nullopt;
-  const bool warming = last_read && MonotonicSeconds() - *last_read < kWarmingSeconds;
-  return warming ? room
-                 : std::min<size_t>(
-                       room, std::max<size_t>(2 * jobs + 1, fetcher_.ready() + fetcher_.running()));
+  room_ = {segments, last_read && now - *last_read < kWarmingSeconds, FreeMemory() / 4};
+  room_measured_at_ = now;
+  supply_.SetRoom(room_);
 }
 
-void Supplier::Refill() {
-  if (starting_) return;
-  const double now = MonotonicSeconds();
-  report_.jobs = pace_.resting() ? 0 : pace_.Jobs(fetcher_, now);
-  const bool streaming = pace_.resting() && !call_ && now - idle_since_ > kStreamingAfterSeconds;
-  std::vector<std::string> window =
-      course_.Names(streaming ? 0 : WindowSize(report_.jobs, fetcher_.ready()));
-  if (call_ && detour_ && !window.empty()) window.insert(window.begin(), call_->name);
-  report_.window = pace_.resting() ? 0 : window.size();
-
-  // What is arriving has taken free space already, and must not be thrown away on that account.
-  const size_t held = fetcher_.ready() + fetcher_.running();
-  const std::vector<std::string> kept =
-      course_.Names(window.empty() ? 0 : WindowSize(report_.jobs, held));
-  std::set<std::string> wanted(kept.begin(), kept.end());
-  wanted.insert(window.begin(), window.end());
-  fetcher_.ForgetIf(
-      [&](const std::string& name, const Fetcher::Entry&) { return !wanted.contains(name); });
-  try {
-    if (call_) CopyGiven(window);
-    // Between calls, the file that the server was just given may not have its name yet.
-    const auto given = std::ranges::find_if(
-        window, [&](const std::string& name) { return given_.contains(name); });
-    if (!pace_.resting()) fetcher_.Pursue({window.begin(), given}, report_.jobs);
-  } catch (const std::exception& error) {
-    if (!std::exchange(told_of_start_failure_, true))
-      Log(Concat("could not fetch ahead: ", error.what()));
+void Supplier::Decide() {
+  for (std::vector<SupplyAction> actions; !(actions = supply_.Step(MonotonicSeconds())).empty();) {
+    for (const SupplyAction& action : actions) Perform(action);
   }
+  const bool may_use_up = supply_.trial().may_use_up();
+  if (spool_ != nullptr && std::exchange(noted_used_up_, may_use_up) != may_use_up)
+    spool_->NoteUsedUp(options_.command, may_use_up);
 }
 
-// The server asks twice for its first and last segments. A whole one cannot have changed, so its
-// own file will do; but only once, lest it be asking because that file is no good to it.
-void Supplier::CopyGiven(const std::vector<std::string>& window) {
-  for (const std::string& name : window) {
-    if (given_.erase(name) > 0)
-      fetcher_.Start(name, RestoreCommand(Concat("cp ", server_.pgdata.wal_path(), "/%f %p")));
-  }
-}
-
-void Supplier::Serve() {
-  if (call_->stage == Call::Stage::kAwaitingFetch) AwaitFetch();
-  std::optional<Message> answer;
-  if (call_->stage == Call::Stage::kAwaitingFetch || call_->stage == Call::Stage::kAwaitingQuiet) {
-    // A fetch that had been given up on may still come through.
-    if (fetcher_[call_->name].state == State::kFetched) {
-      Explain(call_->waited ? "fetched while the server waited" : "was ready in the spool");
-      call_->stage = Call::Stage::kTaking;
-      answer = {Message::kTake, fetcher_.PathOf(call_->name)};
-    } else if (call_->stage == Call::Stage::kAwaitingQuiet && fetcher_.Settle() &&
-               MonotonicSeconds() >= call_->run_not_before) {
-      const uint64_t ended = fetcher_.fetched() + fetcher_.failed();
-      call_->stage = Call::Stage::kRunningAlone;
-      call_->after_others = std::exchange(ended_at_last_run_, ended) != ended;
-      answer = {call_->after_others ? Message::kRunAfterOthers : Message::kRun};
-    } else {
-      call_->waited = true;
-      if (MonotonicSeconds() - call_->last_word > kHeartbeatSeconds) answer = {Message::kWait};
+void Supplier::Perform(const SupplyAction& action) {
+  using Kind = SupplyAction::Kind;
+  const std::string spooled = fetcher_.PathOf(action.name);
+  switch (action.kind) {
+    case Kind::kStart:
+      if (action.place != RunPlace::kCaller) return fetcher_.Perform(action);
+      if (options_.verbose) Log(action.name + ": running the command for the server");
+      call_->run = action.run;
+      return Tell({Message::kRun});
+    case Kind::kEnd:
+    case Kind::kHold:
+    case Kind::kDrop:
+      return fetcher_.Perform(action);
+    case Kind::kPreserve: {
+      const std::string path = action.place == RunPlace::kCaller ? call_->path : spooled;
+      if (!Exists(path) || File::Open(path).Size() == 0) return;
+      const std::string kept = Preserve(recovery_.pgdata, action.name, path);
+      if (!recovery_.Has(action.name))
+        Log(Concat("the command may have taken ", action.name, " from the archive. It is kept as ",
+                   kept));
+      return;
     }
+    case Kind::kLog:
+      return Log(action.text);
+    case Kind::kJoin: {
+      std::vector<std::string> paths{spooled};
+      for (const std::string& name : action.following) paths.push_back(fetcher_.PathOf(name));
+      return supply_.Joined(
+          Patiently([&] { return CheckJoint(*asked_, paths, recovery_.pgdata); }));
+    }
+    case Kind::kWeigh: {
+      const Recovery::Weight weight =
+          Patiently([&] { return recovery_.Weigh(call_->name, call_->file(), course_); });
+      return supply_.Weighed(weight.stakes, weight.later, MonotonicSeconds());
+    }
+    case Kind::kTake:
+      if (!FollowsLastSegment(spooled)) return supply_.Taken(false, MonotonicSeconds());
+      if (options_.verbose) Log(action.name + ": taken from the spool");
+      return Tell({Message::kTake, spooled});
+    case Kind::kAsRun:
+      // Recovery ends, or a standby has caught up, with a file that is not there.
+      if (const auto summary = call_->outcome.delivered() ? std::nullopt : TakeSummary())
+        Log(*summary);
+      if (call_->outcome.kind == FetchOutcome::Kind::kBroken) OfferOtherLine();
+      Tell({Message::kAsRun});
+      return call_.reset();
+    case Kind::kAbsent:
+      Tell({Message::kExit, "1"});
+      return call_.reset();
+    case Kind::kStopAtGap:
+    case Kind::kStop:
+    case Kind::kStopUsedUp:
+      return Stop(action);
   }
-  if (!answer) return;
+}
+
+void Supplier::Stop(const SupplyAction& action) {
+  const bool is_left_to_server = recovery_.MayHaveReachedTarget() && asked_ &&
+                                 action.name == asked_->Name() &&
+                                 call_->outcome.kind != FetchOutcome::Kind::kWrong;
+  if (is_left_to_server) {
+    Log(action.text + ". The server stops here, unless its recovery target lies before.");
+    Tell({Message::kAsRun});
+  } else {
+    Log(Concat(action.text, ". ",
+               Patiently([&] { return recovery_.Remedy(call_->file(), course_); })));
+    OfferOtherLine();
+    Tell({Message::kExit, Concat(kStopServer)});
+  }
+  call_.reset();
+}
+
+void Supplier::OfferOtherLine() {
+  if (options_.other_line.empty() || supply_.trial().has_delivered()) return;
+  Log("the backslashes in restore_command can be read in two ways, and the way that was tried has "
+      "given no segment. This is the other: " +
+      options_.other_line);
+}
+
+void Supplier::Tell(const Message& message) {
+  if (!call_) return;
   for (const std::string& line : std::exchange(log_, {}))
     call_->channel.Send({Message::kLog, line});
-  call_->channel.Send(*answer);
+  call_->channel.Send(message);
   call_->last_word = MonotonicSeconds();
 }
 
-void Supplier::AwaitFetch() {
-  const Fetcher::Entry entry = fetcher_[call_->name];
-  if (entry.state == State::kFailed) {
-    GiveUpOnFetch("fetching it ahead " + entry.result.failure);
-  } else if (entry.state == State::kUnasked && (fetcher_.running() == 0 || report_.window == 0)) {
-    GiveUpOnFetch(pace_.resting() ? "the server is at the end of the archive"
-                                  : "it could not be fetched ahead");
-  } else if (fetcher_.Quiet(call_->name, fetcher_.times().hung_seconds())) {
-    GiveUpOnFetch("fetching it ahead has hung");
-  }
+Report Supplier::MakeReport() const {
+  Report report{supply_.account()};
+  report.spool_bytes = report.ready * recovery_.segment_size();
+  report.warmed_blocks = warmer_ ? warmer_->account().blocks : 0;
+  return report;
 }
 
-void Supplier::GiveUpOnFetch(const std::string& why) {
-  Explain("running the command by itself, since " + why);
-  call_->stage = Call::Stage::kAwaitingQuiet;
-}
-
-// Our fetches may have used up something that outlasts them, such as a quota, and a restore would
-// take the resulting failure for the end of its WAL. A standby asks again by itself.
-unsigned Supplier::RetriesFor(int status) const {
-  const bool means_absent = WIFEXITED(status) && WEXITSTATUS(status) <= kHighestOrdinaryStatus;
-  if (!call_->segment || !call_->after_others || !means_absent || IsStandby(server_.pgdata))
-    return 0;
-  const bool later_fetched = fetcher_.ready() > 0;
-  if (later_fetched) return kRetriesIfProven;
-  return fetcher_.times().has_refused() || absent_status_.value_or(status) != status
-             ? kRetriesIfDoubtful
-             : 0;
-}
-
-bool Supplier::RetryAfterRest(int status) {
-  if (!call_->retries_left) call_->retries_left = RetriesFor(status);
-  if (*call_->retries_left == 0) return false;
-  --*call_->retries_left;
-  call_->rest_seconds = std::max(2 * call_->rest_seconds, kFirstRestSeconds);
-  call_->run_not_before = MonotonicSeconds() + call_->rest_seconds;
-  call_->stage = Call::Stage::kAwaitingQuiet;
-  Log(Concat(call_->name,
-             " could not be fetched, but the archive may not end there. Trying again in ",
-             static_cast<int>(call_->rest_seconds), " s."));
-  // The quota may be the disk's.
-  fetcher_.ForgetIf([](const std::string&, const Fetcher::Entry&) { return true; });
-  return true;
-}
-
-void Supplier::Conclude(const Message& said) {
-  const Message::Kind outcome = said.kind;
-  const double now = MonotonicSeconds();
-  const bool took = call_->stage == Call::Stage::kTaking;
-  const Fetcher::Entry entry = fetcher_[call_->name];
-  fetcher_.Forget(call_->name);
-  if (took && outcome == Message::kFailed)
-    return GiveUpOnFetch("the fetched file could not be moved");
-
-  if (!took) {
-    ++report_.own_runs;
-    fetcher_.times().Ended(now - call_->last_word);
-  }
-  if (outcome == Message::kFailed) {
-    const int status = ParseInteger<int>(said.text).value_or(0);
-    if (starting_) absent_status_ = status;
-    if (RetryAfterRest(status)) return;
-  }
-  if (call_->segment && outcome != Message::kFailed) {
-    // What failed beside other fetches has worked alone, so no failure so far means anything.
-    // For a standby, though, the segment may simply have been archived meanwhile.
-    const bool was_there =
-        !IsStandby(server_.pgdata) ||
-        (!pace_.resting() && now - entry.failed_at < fetcher_.times().late_seconds());
-    if (entry.state == State::kFailed && was_there) fetcher_.times().Refused(entry.company);
-    if (!took)
-      fetcher_.ForgetIf([](const std::string&, const Fetcher::Entry& each) {
-        return each.state == State::kFailed;
-      });
-    Given(outcome == Message::kGot, took, now);
-  } else if (call_->segment) {
-    pace_.ServerFoundNone();
-    if (warmer_) warmer_->SetAim(std::nullopt);
-  }
-  // Recovery ends, or a standby has caught up, with a file that is not there.
-  if (outcome == Message::kFailed) {
-    if (const auto summary = TakeSummary()) call_->channel.Send({Message::kLog, *summary});
-  }
-  if (!took) call_->channel.Send({Message::kDone});
-  call_.reset();
-  idle_since_ = now;
-}
-
-void Supplier::Given(bool whole, bool from_spool, double now) {
-  if (whole && !call_->repeated) given_.insert(call_->name);
-  if (given_.size() > kRememberedSegments) given_.erase(given_.begin());
-  if (!std::exchange(detour_, false)) course_.Advance();
-  if (call_->repeated) return;
-  given_at_ = now;
-  pace_.ServerFound(call_->segment->Start(server_.segment_size()));
-  if (!from_spool) return;
-  pace_.Delivered();
-  ++report_.served;
-  if (!call_->waited) return;
-  ++report_.waits;
-  report_.wait_seconds += now - call_->began;
-}
-
-void Supplier::Publish() {
-  report_.ready = fetcher_.ready();
-  report_.running = fetcher_.running();
-  report_.spool_bytes = report_.ready * server_.segment_size();
-  report_.fetches = fetcher_.fetched();
-  report_.failed_fetches = fetcher_.failed();
-  report_.fetch_seconds = fetcher_.times().typical();
-  if (warmer_) {
-    const Warmer::Account account = warmer_->account();
-    report_.warmed_blocks = account.blocks;
-    if (account.failure && !std::exchange(told_of_warmer_, true)) {
-      Log("reading data pages ahead failed, which does not affect recovery: " + *account.failure);
-    }
-  }
-  status_file_.Publish(report_, MonotonicSeconds());
+void Supplier::Publish(double now) {
+  if (status_file_) status_file_->Publish(MakeReport(), now);
+  if (!warmer_ || !asked_) return;
+  const Warmer::Aim aim{std::max(course_.position(), redo_), course_.target()};
+  warmer_->SetAim(supply_.resting() ? std::nullopt : std::optional(aim));
+  if (const auto failure = warmer_->TakeFirstFailure())
+    Log("reading data pages ahead failed, which does not affect recovery: " + *failure);
 }
 
 std::optional<std::string> Supplier::TakeSummary() {
-  if (std::exchange(summarized_, report_.served) == report_.served) return std::nullopt;
-  return report_.Summary();
+  const Report report = MakeReport();
+  if (std::exchange(summarized_, report.served) == report.served) return std::nullopt;
+  return report.Summary();
 }
 
 }  // namespace walahead::restore

@@ -7,15 +7,26 @@ namespace walahead::restore {
 
 Warmer::~Warmer() {
   task_.Cancel();
-  SetAim(std::nullopt);
+  WalArrived();
   thread_.join();
 }
 
 void Warmer::SetAim(std::optional<Aim> aim) {
   const std::lock_guard lock(mutex_);
-  aim_ = aim;
+  if (std::exchange(aim_, aim) == aim) return;
   news_ = true;
   changed_.notify_one();
+}
+
+void Warmer::WalArrived() {
+  const std::lock_guard lock(mutex_);
+  news_ = true;
+  changed_.notify_one();
+}
+
+std::optional<std::string> Warmer::TakeFirstFailure() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(failure_, std::nullopt);
 }
 
 std::optional<Warmer::Aim> Warmer::aim() const {
@@ -48,7 +59,7 @@ void Warmer::Run() {
       }
     } catch (const std::exception& error) {
       const std::lock_guard lock(mutex_);
-      if (!task_.cancelled()) account_.failure = error.what();
+      if (!task_.cancelled() && !std::exchange(has_failed_, true)) failure_ = error.what();
     }
     AwaitNews();
   }

@@ -18,14 +18,14 @@ class Warmer {
   struct Aim {
     Lsn position;
     Timeline timeline;
+
+    friend bool operator==(const Aim&, const Aim&) = default;
   };
 
   struct Account {
     uint64_t blocks = 0;
     // When it last had to read one.
     std::optional<double> last_read;
-    // Why it last had to begin again.
-    std::optional<std::string> failure;
   };
 
   explicit Warmer(std::string pgdata) : pgdata_(std::move(pgdata)), thread_([this] { Run(); }) {}
@@ -33,9 +33,11 @@ class Warmer {
 
   // With nothing it lets go of its memory and files.
   void SetAim(std::optional<Aim> aim);
-  void WalArrived() { SetAim(aim()); }
+  void WalArrived();
 
   Account account() const;
+  // Why it first had to begin again. It is given only once.
+  std::optional<std::string> TakeFirstFailure();
 
  private:
   std::optional<Aim> aim() const;
@@ -50,6 +52,8 @@ class Warmer {
   std::optional<Aim> aim_;
   bool news_ = false;
   Account account_;
+  std::optional<std::string> failure_;
+  bool has_failed_ = false;
   std::thread thread_;
 };
 

@@ -17,5 +17,6 @@
 #include "addon/record_stream.cc"
 #include "addon/replay.cc"
 #include "addon/runtime.cc"
+#include "addon/server.cc"
 #include "addon/socket.cc"
 #include "addon/text.cc"

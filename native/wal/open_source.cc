@@ -49,8 +49,9 @@ std::unique_ptr<RecordSource> OpenParsed(const SourceOptions& options, Task& tas
 
 std::shared_ptr<FetchedArchive> ArchiveFor(const SourceOptions& options, Task& task) {
   if (options.archive || options.restore_command.empty()) return options.archive;
-  return std::make_shared<FetchedArchive>(options.restore_command, options.restore_jobs,
-                                          options.tail, task);
+  return std::make_shared<FetchedArchive>(
+      RestoreCommand(options.restore_command, options.restore_pgdata), options.restore_jobs,
+      options.tail, task);
 }
 
 std::unique_ptr<RecordSource> OpenSource(const SourceOptions& options, Task& task) {

@@ -55,6 +55,8 @@ struct SourceOptions {
   // Reads a page magic just newer than any known as this version.
   std::optional<int> assume_version;
   std::string restore_command;
+  // Set if that is a cluster's own command, which then runs as its server would run it.
+  std::string restore_pgdata;
   // How many restore commands may run at once.
   unsigned restore_jobs = 4;
   // For a restore command with no local file to tell it.

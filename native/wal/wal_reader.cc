@@ -16,7 +16,6 @@ StoreOptions ForStore(const SourceOptions& options, Task& task) {
           .timeline_is_clusters = options.timeline_is_clusters,
           .assume_version = options.assume_version,
           .archive = ArchiveFor(options, task),
-          .restore_jobs = options.restore_jobs,
           .segment_size = options.segment_size,
           .tail = options.tail};
 }
@@ -251,7 +250,7 @@ std::optional<WalReader::LaterWal> WalReader::FindLaterWal(Lsn after,
 
   // pg_wal may hold thousands of recycled segments, and the first page of each shows that.
   for (const Lsn later : store_.SegmentsAfter(segment)) {
-    OpenSegment opened = store_.Open(later);
+    OpenSegment opened = store_.OpenLater(later);
     for (Lsn at = later; at < later + segment_size;) {
       const Lsn end = at == later ? at + kWalPageSize : ChunkEnd(at);
       const Chunk chunk(store_, opened, at, end, assembly_pool_.Take());
@@ -282,8 +281,10 @@ void WalReader::Conclude(const Failure& failure) {
   // Only damage is worth a search for where the WAL goes on.
   const bool may_be_damage = !unreadable || unreadable->code() == ErrorCode::kWalDamaged ||
                              unreadable->code() == ErrorCode::kBadInput;
+  const bool searches = !options_.tail && may_be_damage;
+  if (searches && !store_.ProveEnd(AlignDown(failure.lsn, info_.segment_size))) return Resume();
   const std::optional<LaterWal> later =
-      options_.tail || !may_be_damage ? std::nullopt : FindLaterWal(failure.lsn, unreadable);
+      searches ? FindLaterWal(failure.lsn, unreadable) : std::nullopt;
   if (!later && unreadable) {
     chunks_.Reset();
     throw Error(unreadable->code(), unreadable->what(),
@@ -295,10 +296,6 @@ void WalReader::Conclude(const Failure& failure) {
     if (options_.end != kMaxLsn && !options_.is_sample && !options_.tail && delivered_) {
       task_.Warn(Concat("the WAL ends at ", FormatLsn(end_.lsn),
                         ", before the requested end: ", detail, "."));
-    }
-    if (const auto trouble = store_.fetch_trouble(); trouble && !options_.tail && delivered_) {
-      task_.Warn(Concat(
-          "the archive gave no segment, so only the WAL that is here was read: ", *trouble, "."));
     }
     if (options_.target && !options_.tail && delivered_) {
       task_.Warn(Concat("the WAL ends at ", FormatLsn(end_.lsn),

@@ -16,7 +16,7 @@ const LAYERS: Record<string, string[][]> = {
     ["fetch"],
     ["archive"],
     ["wal"],
-    ["storage"],
+    ["storage", "server"],
     ["model", "prefetch", "inspect", "index"],
     ["planner"],
     ["replay", "restore"],

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { Repository } from "../harness/pgbackrest.js";
 import { Cluster, serverAccount } from "../harness/postgres/index.js";
-import { Restoring, suiteSource } from "../support/restoring.js";
+import { Restoring, suiteSource, withAndWithout } from "../support/restoring.js";
 import { describeNewestServer, describeServer, disposeAfterTest } from "../support/servers.js";
 import { tempFolder } from "../support/temp.js";
 import { itWith } from "../support/tools.js";
@@ -25,6 +25,24 @@ describeServer(15, "pgBackRest", (installation) => {
       });
       await restoring.expectRestored(source.contents);
       expect(restoring.cluster.log()).toMatch(/supplied \d\d segments/);
+      expect(restoring.said().join().includes("a queue of its own")).toBe(flags !== "");
+    },
+  );
+
+  itWith("pgbackrest")(
+    "passes calls through where our settings do not suit its flags",
+    async () => {
+      const repository = new Repository(join(tempFolder(), "repository"), "archive-async=y");
+      const base = disposeAfterTest(Cluster.attach(installation, source.base));
+      await repository.fill(base, source.archive, "--no-archive-async");
+      const { ours } = await withAndWithout(async (plain) => {
+        const command = (cluster) =>
+          repository.restoreCommand(cluster, `--spool-path=${cluster.folder}/spool`);
+        const restoring = await Restoring.start(source, { command, plain });
+        await restoring.expectRestored(source.contents);
+        return restoring.said();
+      });
+      expect(ours.filter((line) => line.includes("nothing is fetched ahead"))).toHaveLength(1);
     },
   );
 });
@@ -56,18 +74,17 @@ describeNewestServer("Barman", (installation) => {
     return folder;
   }
 
-  // With --jobs, calls that fetch ahead by themselves race for Barman's own spool.
-  itWith("barman-wal-restore").each([
-    ["", ""],
-    ["--parallel 3", ""],
-    ["--parallel 3", "--jobs 4"],
-  ])("restores completely with barman-wal-restore %s %s", async (flags, ours) => {
-    const folder = barmanFolder();
-    const command = () =>
-      `PATH=${folder}:/usr/bin:/bin barman-wal-restore ${flags} --spool-dir ${folder}/spool -c ${folder}/barman.conf localhost main %f %p`;
-    const settings = { recovery_target_name: "middle", recovery_target_action: "promote" };
-    const restoring = await Restoring.start(source, { command, settings, flags: ours });
-    await restoring.expectRestored(source.contentsInMiddle);
-    expect(restoring.cluster.log()).toMatch(/supplied \d+ segments/);
-  });
+  itWith("barman-wal-restore").each(["", "--parallel 3"])(
+    "restores completely with barman-wal-restore %s",
+    async (flags) => {
+      const folder = barmanFolder();
+      const command = () =>
+        `PATH=${folder}:/usr/bin:/bin barman-wal-restore ${flags} --spool-dir ${folder}/spool -c ${folder}/barman.conf localhost main %f %p`;
+      const settings = { recovery_target_name: "middle", recovery_target_action: "promote" };
+      const restoring = await Restoring.start(source, { command, settings });
+      await restoring.expectRestored(source.contentsInMiddle);
+      expect(restoring.cluster.log()).toMatch(/supplied \d+ segments/);
+      expect(restoring.said().join().includes("a queue of its own")).toBe(flags !== "");
+    },
+  );
 });

@@ -1,7 +1,6 @@
 // The parts of `status` that need no recovery, and the cluster that is meant when none is named.
 
 import { describe, expect, it } from "vitest";
-import { ABBREVIATIONS, parseTimestamp } from "../../lib/postgres/timestamp.js";
 import { causeOf, type Evidence } from "../../lib/status/causes.js";
 import { Child } from "../harness/postgres/index.js";
 import { WALAHEAD_BIN } from "../harness/walahead-command.js";
@@ -60,27 +59,6 @@ it("names a folder that is no data directory, or no archive", async () => {
 });
 
 describeNewestServer("status", (installation) => {
-  it("reads a target's time as the server does, or not at all", async () => {
-    const cluster = await startCluster(installation);
-    const times = [
-      ...["2031-03-30", "2031-03-30 03:30", "2031-10-26 04:00:00.25", "2031-07-01T12:00:00Z"],
-      ...["2031-07-01 12:00:00+02", "2031-07-01 12:00:00.000001-0330", "2031-07-01 12:00:00 UTC"],
-      "2031-01-01 12:00:00 America/St_Johns",
-      "2031/7/1 9:05+1",
-      ...Object.keys(ABBREVIATIONS).map((name) => `2031-07-01 12:00:00.2 ${name}`),
-    ];
-    for (const zone of ["GMT", "Europe/Berlin"]) {
-      await cluster.sql(`set timezone = '${zone}'`);
-      for (const time of times) {
-        const sql = "select (extract(epoch from $1::timestamptz) * 1e6)::int8";
-        expect(parseTimestamp(time, zone), time).toBe(BigInt(await cluster.value(sql, [time])));
-      }
-    }
-    for (const time of ["yesterday", "2031-07-01 12:00 IST", "2031-13-01"]) {
-      expect(parseTimestamp(time, "GMT")).toBeUndefined();
-    }
-  });
-
   it("takes the cluster from PGDATA, in every command that reads one", async () => {
     const cluster = await startCluster(installation);
     await cluster.stop();

@@ -1,6 +1,6 @@
 // `node addon-traffic.mjs JSON` uses every part of the library, and prints what crossed the addon's
 // boundary: for each function, the options that it read and the values that it gave back.
-import { closeSync, openSync, readFileSync } from "node:fs";
+import { closeSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import * as walahead from "walahead";
 import { addon } from "../../dist/core/addon.js";
@@ -83,6 +83,13 @@ readAhead.stop();
 addon().freeMemory("");
 addon().availableCores("");
 addon().releases();
+writeFileSync(`${folder}/postgresql.conf`, "bgwriter_flush_after = 8kB");
+const [setting] = addon().readSettings(pgdata, { file: `${folder}/postgresql.conf` });
+addon().settingSize(setting, 1);
+addon().settingIsOn(setting);
+addon().settingLine("a", "b");
+addon().dataDirectoryIn(`${folder}/postgresql.conf`);
+addon().unwrapRestoreCommand(addon().wrapRestoreCommand("cp %f %p", "walahead-restore"));
 addon().deviceSizes(pgdata);
 addon().deviceTotals(pgdata);
 addon().ioCaps(pgdata, process.pid);

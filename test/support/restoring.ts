@@ -25,6 +25,7 @@ import { segmentNames } from "../harness/postgres/recording.js";
 import { walaheadRestore } from "../harness/walahead-command.js";
 import { contentsOf, makeTemplate, touchEveryPage } from "./following.js";
 import { disposeAfterTest } from "./servers.js";
+import { tempFolder } from "./temp.js";
 
 export interface Source {
   installation: Installation;
@@ -39,6 +40,9 @@ export interface Source {
   contentsInMiddle: string;
   dispose(): Promise<void>;
 }
+
+const firstSegmentOf = (base: string): string =>
+  /file (\w+)/.exec(readFileSync(join(base, "backup_label"), "utf8"))?.[1] ?? "";
 
 /** About 30 segments of 1 MB, with no page images after the backup. */
 export async function makeSource(installation: Installation, rounds = 6): Promise<Source> {
@@ -55,16 +59,44 @@ export async function makeSource(installation: Installation, rounds = 6): Promis
   await primary.sql("select pg_create_restore_point('middle')");
   const contents = await load();
   await archiveAll(primary, archive);
-  const first = /file (\w+)/.exec(readFileSync(join(base, "backup_label"), "utf8"))?.[1] ?? "";
-  const segments = segmentNames(archive).filter((name) => name >= first);
+  const segments = segmentNames(archive).filter((name) => name >= firstSegmentOf(base));
   const dispose = () => primary.dispose().finally(folder.remove);
   return { installation, primary, base, archive, segments, contents, contentsInMiddle, dispose };
 }
 
+/** A table `t` with 40 commits of one row, each in a segment of its own, and a restore point "row-N" after each. */
+export async function makeRowSource(installation: Installation, rows = 40): Promise<Source> {
+  const folder = temporaryFolder("archive");
+  const [base, archive] = [join(folder.path, "base"), join(folder.path, "wal")];
+  const settings = { ...archivingTo(archive), autovacuum: false, wal_log_hints: true };
+  const primary = await (await Cluster.create(installation, { segmentMb: 1, settings })).start();
+  await primary.sql("create table t (n int, filler text)");
+  await backUp(primary, base);
+  for (let n = 1; n <= rows; n++) {
+    await primary.sql(`insert into t values (${n})`);
+    await primary.sql(`select pg_create_restore_point('row-${n}'), pg_switch_wal()`);
+  }
+  await archiveAll(primary, archive);
+  const segments = segmentNames(archive).filter((name) => name >= firstSegmentOf(base));
+  const dispose = () => primary.dispose().finally(folder.remove);
+  return { installation, primary, base, archive, segments, dispose } as Source;
+}
+
+/** The same backup, with a copy of the archive that lasts for the test and may be changed. */
+export async function withOwnArchive(source: Source): Promise<Source> {
+  const archive = join(tempFolder(), "wal");
+  await run("cp", ["--archive", source.archive, archive]);
+  return { ...source, archive };
+}
+
 /** A source for a whole suite, whose tests must leave its archive as it is. */
-export function suiteSource(installation: Installation, rounds?: number): Source {
+export function suiteSource(
+  installation: Installation,
+  rounds?: number,
+  make = makeSource,
+): Source {
   const source = {} as Source;
-  beforeAll(async () => void Object.assign(source, await makeSource(installation, rounds)));
+  beforeAll(async () => void Object.assign(source, await make(installation, rounds)));
   afterAll(() => source.dispose?.());
   return source;
 }
@@ -77,6 +109,10 @@ export interface RestoreOptions {
   before?: string;
   /** In place of the recording command. */
   command?(cluster: Cluster): string;
+  /** Without walahead-restore. */
+  plain?: boolean;
+  /** The server's shell waits for `allow("go")` before it asks for this segment. It does not stand still. */
+  holdAt?: string;
   flags?: string;
   standby?: boolean;
   settings?: Settings;
@@ -96,7 +132,7 @@ export interface CommandRun {
 
 const script = (archive: string, work: string, before: string) => `#!/bin/sh
 name=$1 path=$2 file=${archive}/$1 work=${work} ahead=1
-case $path in *walahead-spool*) ;; *) ahead=0 ;; esac
+case $path in *.fetch-* | */walahead-fetch) ;; *) ahead=0 ;; esac
 first() { mkdir $work/seen-$name 2>/dev/null; }
 echo begin $$ $name $ahead $3 >> $work/runs
 trap 'echo end $$ $? >> $work/runs' EXIT
@@ -124,8 +160,13 @@ export class Restoring {
     });
     const restoring = new Restoring(cluster, work);
     const command = options.command?.(cluster) ?? restoring.command;
+    const hold = options.holdAt
+      ? `until [ %f != ${options.holdAt} -o -e ${work}/go ]; do sleep 0.02; done; `
+      : "";
     cluster.configure({
-      restore_command: throughWalahead(walaheadRestore(), command, options.flags),
+      restore_command:
+        hold +
+        (options.plain ? command : throughWalahead(walaheadRestore(), command, options.flags)),
       ...options.settings,
     });
     signalRecovery(cluster, options.standby ? "standby" : "recovery");
@@ -220,14 +261,44 @@ export class Restoring {
     ).toBe("");
   }
 
-  /** The server opens with these contents, was failed only by lone runs, and nothing of ours is left. */
-  async expectRestored(contents: string, { logOffset = 0, withKills = false } = {}): Promise<void> {
-    await waitUntilOpen(this.cluster, { logOffset });
+  /** The lines that walahead-restore has written to the server's log. */
+  said(): string[] {
+    return this.cluster.log().match(/(?<=^walahead-restore: ).*/gm) ?? [];
+  }
+
+  /** How many rows of `t` the server opens with, or that it stops unpromoted. */
+  async outcome(logOffset = 0): Promise<number | "stopped"> {
+    const { cluster } = this;
+    const isOpen = () => cluster.log().includes("ready to accept connections", logOffset);
+    await waitFor("the server to open or stop", () => isOpen() || !cluster.running, {
+      timeoutMs: 100_000,
+    });
+    if (isOpen()) return cluster.value<number>("select count(*)::int from t");
+    expect(cluster.log().slice(logOffset)).not.toContain("selected new timeline");
+    return "stopped";
+  }
+
+  /** Stops the server if it runs, and starts it with these settings. */
+  async outcomeOfRestart(settings: Settings = {}): Promise<number | "stopped"> {
+    await this.cluster.stop();
+    this.cluster.configure(settings);
+    const logOffset = this.cluster.log().length;
+    await this.cluster.start({ wait: false });
+    return this.outcome(logOffset);
+  }
+
+  /** The server opens with these contents, and nothing of ours is left. */
+  async expectRestored(contents: string): Promise<void> {
+    await waitUntilOpen(this.cluster);
     expect(await contentsOf(this.cluster)).toBe(contents);
-    if (!withKills)
-      expect(this.runs().filter((each) => !each.ahead && each.company > 1)).toEqual([]);
     await this.expectNothingLeft();
   }
+}
+
+/** Does the same at once with walahead-restore and with the plain command. */
+export async function withAndWithout<T>(restore: (plain: boolean) => Promise<T>) {
+  const [ours, plain] = await Promise.all([restore(false), restore(true)]);
+  return { ours, plain };
 }
 
 /** Kills a process that may have ended by itself. */

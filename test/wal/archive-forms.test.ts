@@ -176,9 +176,9 @@ describe("under strain", () => {
     const folder = unpackWal();
     const [first, , , last] = segmentsIn(folder);
     const gate = join(tempFolder(), "gate");
-    // The command has no file, and so only sets the pace.
-    const wait = `touch ${gate}; while [ -e ${gate} ]; do sleep 0.01; done`;
-    const restoreCommand = `[ %f != ${basename(first)} ] || { ${wait}; }; false %p`;
+    // The command has only the first segment, and sets the pace.
+    const wait = `! mkdir ${gate}.once || { touch ${gate}; while [ -e ${gate} ]; do sleep 0.01; done; }`;
+    const restoreCommand = `[ %f = ${basename(first)} ] || exit 1; ${wait}; cp ${first} %p`;
     const reading = attempt(folder, { restoreCommand, restoreJobs: 1 });
     await vi.waitFor(() => readFileSync(gate), { timeout: 20_000 });
     change(last);
@@ -199,7 +199,7 @@ describe("under strain", () => {
 
   it("a fetch that fails on a full TMPDIR is no end of WAL", async (context) => {
     const [archive, full] = [unpackWal(), smallDisk(context)];
-    writeFileSync(join(full, "filler"), Buffer.alloc(62.5 * 2 ** 20));
+    writeFileSync(join(full, "filler"), Buffer.alloc(61.5 * 2 ** 20));
     vi.stubEnv("TMPDIR", full);
     const { error, records } = await attempt([], { ...restoring(archive), restoreJobs: 1 });
     expect(error).toMatchObject({ code: "NO_SPACE", message: expect.stringContaining("TMPDIR") });

@@ -9,16 +9,24 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { beforeAll, expect, it } from "vitest";
 import { analyze, formatLsn, replay, stats, warm } from "../../lib/index.js";
 import { archiveAll, signalRecovery } from "../harness/postgres/archives.js";
-import { Cluster, giveToServer, run, type Settings, waitFor } from "../harness/postgres/index.js";
+import {
+  Cluster,
+  giveToServer,
+  run,
+  type Settings,
+  serverAccount,
+  waitFor,
+} from "../harness/postgres/index.js";
 import { parseLsn } from "../harness/postgres/recording.js";
+import { WALAHEAD_BIN } from "../harness/walahead-command.js";
 import { runCli } from "../support/cli.js";
 import { fixture } from "../support/fixtures.js";
 import { Following, HELD_BACK, PAGES, touchEveryPage } from "../support/following.js";
-import { Restoring, suiteSource } from "../support/restoring.js";
+import { Restoring, suiteSource, withOwnArchive } from "../support/restoring.js";
 import { describeNewestServer, disposeAfterTest, startCluster } from "../support/servers.js";
 import { diskFolder, tempFolder } from "../support/temp.js";
 import { segmentsIn } from "../support/wal.js";
@@ -53,6 +61,7 @@ describeNewestServer("a restored backup", (installation) => {
     return cluster;
   }
 
+  const own = { clusterRestoreCommand: true };
   const exclusive = { recovery_target_inclusive: false };
   it.each<[string, () => Settings]>([
     ["a name", () => ({ recovery_target_name: "middle" })],
@@ -65,9 +74,11 @@ describeNewestServer("a restored backup", (installation) => {
     ["before a time", () => ({ recovery_target_time: marks.time, ...exclusive })],
   ])("is read to where its server stops, at %s", async (_, target) => {
     const cluster = await restored(target());
-    const { endLsn, endDetail } = await stats(cluster.dataDir);
+    const { endLsn, endDetail } = await stats(cluster.dataDir, own);
     expect(endDetail).toBe("the recovery target was reached");
-    expect((await stats(cluster.dataDir, { end: marks.end })).endLsn).toBeGreaterThan(endLsn);
+    expect((await stats(cluster.dataDir, { ...own, end: marks.end })).endLsn).toBeGreaterThan(
+      endLsn,
+    );
     await cluster.start();
     await waitFor("the pause", () => cluster.log().includes("pausing at the end of recovery"));
     expect(formatLsn(endLsn)).toBe(await cluster.value("select pg_last_wal_replay_lsn()"));
@@ -76,9 +87,12 @@ describeNewestServer("a restored backup", (installation) => {
   it("warns of a target that the WAL does not reach, and says so of one that it cannot read", async () => {
     const warnings: string[] = [];
     const mistyped = await restored({ recovery_target_name: "muddle" });
-    await stats(mistyped.dataDir, { onWarning: (text) => warnings.push(text) });
+    await stats(mistyped.dataDir, { ...own, onWarning: (text) => warnings.push(text) });
     expect(warnings).toEqual([expect.stringContaining("before the cluster's recovery target")]);
-    const odd = await stats((await restored({ recovery_target_time: "July 4, 2031" })).dataDir);
+    const odd = await stats(
+      (await restored({ recovery_target_time: "July 4, 2031" })).dataDir,
+      own,
+    );
     expect(odd.endLsn).toBe(marks.end);
     expect(odd.assumptions.join()).toContain("only the server can read");
   });
@@ -120,44 +134,88 @@ describeNewestServer("a restored backup", (installation) => {
     expect(replayed.assumptions.join()).toContain("shared_buffers 24MB");
   });
 
-  it("runs its command in the data directory, as the owner, and without walahead-restore", async () => {
+  it("runs its command when asked: in the data directory, as the owner, and without walahead-restore", async () => {
     const before = "echo $(id -u) $PWD >> $work/who";
     const restoring = await Restoring.prepare(source, { before, flags: "--jobs 2" });
     const { dataDir, walDir } = restoring.cluster;
     const listing = readdirSync(walDir);
-    expect((await stats(dataDir)).endLsn).toBe(marks.end);
+    expect((await stats(dataDir, own)).endLsn).toBe(marks.end);
     const who = new Set(readFileSync(join(restoring.work, "who"), "utf8").trim().split("\n"));
     expect([...who]).toEqual([`${statSync(dataDir).uid} ${dataDir}`]);
     expect(readdirSync(walDir)).toEqual(listing);
   });
 
-  it("takes a command that completes %p, and warns of one that gives nothing", async () => {
-    const relative = await restored({ restore_command: `cp ${source.archive}/%f "./%p"` });
-    expect((await stats(relative.dataDir)).endLsn).toBe(marks.end);
-
-    const { dataDir, walDir } = await restored({ restore_command: "echo no key >&2; false %f %p" });
-    await run("cp", [join(source.archive, source.segments[0]), walDir]);
-    const warnings: string[] = [];
-    await warm({ pgdata: dataDir, onWarning: (text) => warnings.push(text) });
-    expect(warnings).toEqual([expect.stringMatching(/gave no segment.*no key/)]);
+  it.runIf(serverAccount)("gives that command nothing of root's", async () => {
+    const before = "{ env; ls -l /proc/$$/fd; id -G; } >> $work/seen";
+    const { cluster, work } = await Restoring.prepare(source, { before, plain: true });
+    const secret = join(tempFolder(), "secret-file");
+    const script = `exec 7>${secret}; exec "$0" "$@"`;
+    const command = [WALAHEAD_BIN, "stats", cluster.dataDir, "--cluster-restore-command"];
+    await run("sh", ["-c", script, process.execPath, ...command], {
+      env: { ...process.env, ROOTS_KEY: "secret-value" },
+    });
+    const seen = readFileSync(join(work, "seen"), "utf8");
+    expect(seen).toContain(`PGDATA=${cluster.dataDir}`);
+    expect(seen).not.toMatch(/secret-|HOME=\/root|^(\d+ )*0\b/m);
   });
 
-  it("does not run a command that would use up the archive, and says where WAL is to be given", async () => {
+  it.each(["./%p", "$PGDATA/%p"])("takes a command that writes to %s", async (path) => {
+    const relative = await restored({ restore_command: `cp ${source.archive}/%f "${path}"` });
+    expect((await stats(relative.dataDir, own)).endLsn).toBe(marks.end);
+  });
+
+  it("keeps what stands before walahead-restore in the setting", async () => {
+    const line = `env FROM=${source.archive} walahead-restore --jobs 2 %f %p 'cp $FROM/%%f %%p'`;
+    const { dataDir } = await restored({ restore_command: line });
+    expect((await stats(dataDir, own)).endLsn).toBe(marks.end);
+  });
+
+  it("does not know where the WAL ends if the command gives nothing", async () => {
+    const { dataDir, walDir } = await restored({ restore_command: "echo no key >&2; false %f %p" });
+    await run("cp", [join(source.archive, source.segments[0]), walDir]);
+    await expect(stats(dataDir, own)).rejects.toThrow(/where the WAL ends is unknown.*no key/);
+  });
+
+  it("runs no command unasked, and says which flag asks", async () => {
     const marker = join(tempFolder(), "ran");
-    const cluster = await restored({ restore_command: `touch ${marker}; mv /absent/%f %p` });
-    await expect(stats(cluster.dataDir)).rejects.toThrow(/pg_wal holds no WAL.*--wal DIR/);
-    await expect(warm({ pgdata: cluster.dataDir })).rejects.toThrow("give --wal");
-    await expect(warm({ pgdata: cluster.dataDir, wal: tempFolder() })).rejects.toThrow(
+    const { dataDir } = await restored({ restore_command: `touch ${marker}; cp /absent/%f %p` });
+    giveToServer(dirname(marker));
+    for (const command of [["stats"], ["dump"], ["analyze"], ["warm", "--pgdata"]]) {
+      expect(await runCli([...command, dataDir])).toMatchObject({
+        status: 1,
+        stderr: expect.stringContaining("--cluster-restore-command"),
+      });
+    }
+    await expect(warm({ pgdata: dataDir, wal: tempFolder() })).rejects.toThrow(
       "Check that the archive",
     );
     expect(existsSync(marker)).toBe(false);
   });
 
+  it.each([["stats"], ["dump"], ["analyze"], ["warm", "--pgdata"]])(
+    "has %s stop at a command that uses up its file, and keep that file",
+    async (...command) => {
+      const { archive } = await withOwnArchive(source);
+      const script = join(dirname(archive), "fetch");
+      writeFileSync(script, `#!/bin/sh\nmv ${archive}/$1 $2\n`, { mode: 0o755 });
+      const { dataDir } = await restored({ restore_command: `${script} %f %p` });
+      const env = { ...process.env, TMPDIR: tempFolder() };
+      const { status, stderr } = await runCli([...command, dataDir, "--cluster-restore-command"], {
+        env,
+      });
+      expect(status).toBe(1);
+      const kept = /kept in (\S+)\. /.exec(stderr)[1];
+      expect(readdirSync(kept)).toEqual([source.segments[0]]);
+      await run("cp", [join(kept, source.segments[0]), archive]);
+      await run("diff", ["--recursive", source.archive, archive]);
+    },
+  );
+
   it("is named by the folder of its settings, as on Debian", async () => {
     const cluster = await restored();
     const etc = tempFolder();
     rmSync(join(cluster.dataDir, "postgresql.conf"));
-    const blind = await analyze(cluster.dataDir, { policy: "off" });
+    const blind = await analyze(cluster.dataDir, { ...own, policy: "off" });
     expect(blind).toMatchObject({ endLsn: marks.end, conditions: { sharedBuffers: 128 << 20 } });
     expect(blind.assumptions.join()).toContain("No postgresql.conf was found");
 
@@ -165,18 +223,41 @@ describeNewestServer("a restored backup", (installation) => {
       join(etc, "postgresql.conf"),
       `data_directory = '${cluster.dataDir}'\nshared_buffers = 512MB\n`,
     );
-    const analysis = (await runCli(["analyze", etc, "--policy", "off", "--json"])).json();
+    const analysis = (
+      await runCli(["analyze", etc, "--policy", "off", "--json", "--wal", source.archive])
+    ).json();
     expect(analysis.conditions.sharedBuffers).toBe(512 << 20);
-    for (const command of [["status"], ["warm", "--dry-run"], ["follow", "--check"]]) {
+    for (const command of [
+      ["status"],
+      ["warm", "--dry-run", "--cluster-restore-command"],
+      ["follow", "--check"],
+    ]) {
       expect(await runCli([...command, "--pgdata", etc])).toMatchObject({ status: 0 });
     }
   });
 
-  it("has follow fetch with its command, where the server waits for something else", async () => {
-    const cluster = await (await restored({ ...HELD_BACK, hot_standby: false }, "standby")).start();
-    const following = new Following(cluster);
+  it("has follow fetch with its command only when asked", async () => {
+    const before = "[ $ahead = 0 ] || echo $name >> $work/followed";
+    const settings = { ...HELD_BACK, hot_standby: false };
+    const options = { before, plain: true, standby: true, settings };
+    const { cluster, work } = await Restoring.start(source, options);
+    const unasked = new Following(cluster);
+    await unasked.until((s) => s.idle && s.source === "process" && s.cause === "apply-delay");
+    expect(existsSync(join(work, "followed"))).toBe(false);
+
+    const following = new Following(cluster, ["--cluster-restore-command"]);
     await following.until((s) => s.aheadBytes > Number(marks.end - parseLsn(s.replayLsn)) - 100);
     expect(following.child.stdout).toContain("its restore_command");
+  });
+
+  it("has follow stop fetching with a command that uses up its file", async () => {
+    const cluster = await (await restored({ ...HELD_BACK, hot_standby: false }, "standby")).start();
+    const { archive } = await withOwnArchive(source);
+    const flags = ["--restore-command", `mv ${archive}/%f %p`];
+    const following = new Following(cluster, flags, { env: { TMPDIR: tempFolder() } });
+    expect(await following.said("warning")).toMatch(/kept in .* not run again/);
+    await following.until((s) => s.failures === 1 && s.idle && s.aheadBytes > 0);
+    expect(readdirSync(archive)).toHaveLength(readdirSync(source.archive).length - 1);
   });
 
   it.each(["current", "latest"])(

@@ -282,14 +282,12 @@ describe("a restore command", () => {
     await expectAll([], { ...from(archive), restoreCommand });
   });
 
-  it("waits to repeat a fetch alone when there is no room for it beside a slow one", async () => {
+  it("repeats a fetch that fails twice, though a later one has come", async () => {
     const archive = unpackWal();
-    const [refused, , slow] = segmentsIn(archive).map((path) => basename(path));
-    const done = join(tempFolder(), "done");
-    const restoreCommand = `case %f in
-      ${refused}) sleep 0.1; [ -e ${done} ] || exit 1 ;;
-      ${slow}) sleep 0.8; touch ${done} ;;
-      esac; cp ${archive}/%f %p`;
+    const refused = basename(segmentsIn(archive)[1]);
+    const marks = tempFolder();
+    const refuse = `{ mkdir ${marks}/1 || mkdir ${marks}/2; } 2>/dev/null`;
+    const restoreCommand = `[ %f = ${refused} ] && ${refuse} && exit 1; cp ${archive}/%f %p`;
     await expectAll([], { ...from(archive), restoreCommand });
   });
 

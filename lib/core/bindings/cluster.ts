@@ -20,8 +20,6 @@ export interface Control {
   /** From backup_label if there is one, as the server would have it. */
   redoLsn: bigint;
   timeline: number;
-  /** What `recovery_target_timeline = current` means. */
-  currentTimeline: number;
   minRecoveryLsn: bigint;
   segmentSize: number;
 }

@@ -26,6 +26,7 @@ export interface SourceRequest {
   pgdata?: string;
   assumeVersion?: number;
   restoreCommand?: string;
+  restorePgdata?: string;
   restoreJobs?: number;
   segmentSize?: number;
   text?: ParsedText;

@@ -1,7 +1,7 @@
 // A step of the advice as text, which the terminal and the HTML report both show.
 
+import { addon } from "../../core/addon.js";
 import { formatSeconds } from "../../core/format.js";
-import { settingLine } from "../../postgres/config-file.js";
 import type { Step } from "../steps.js";
 
 export const stepFigures = ({ seconds, secondsSaved }: Step): string =>
@@ -9,7 +9,7 @@ export const stepFigures = ({ seconds, secondsSaved }: Step): string =>
 
 /** What to paste, under where to paste it. */
 export function stepLines({ settings, commands }: Step): [place: string, lines: string[]][] {
-  const lines = Object.entries(settings).map(([name, value]) => settingLine(name, value));
+  const lines = Object.entries(settings).map(([name, value]) => addon().settingLine(name, value));
   const groups: [string, string[]][] = [
     ["In postgresql.auto.conf", lines],
     ["In a shell", commands],

@@ -1,0 +1,168 @@
+#include "restore/recovery.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "fetch/restore_command.h"
+#include "restore/segment_check.h"
+#include "wal/source.h"
+
+namespace walahead::restore {
+namespace {
+
+constexpr size_t kFurthestLocalLook = 256;
+
+struct WalInHand {
+  std::optional<Lsn> last_record;
+  bool has_target = false;
+};
+
+// All that the server can replay without another file.
+WalInHand ReadWalInHand(const Recovery& recovery, const std::string& file, const Course& course) {
+  SourceOptions options{.paths = {recovery.pgdata.path()},
+                        .timeline = course.target(),
+                        .detail = Detail::kReferences,
+                        .tail = true};
+  if (!file.empty()) options.paths.push_back(file);
+  const std::optional<RecoveryTarget> target = recovery.target();
+  WalInHand wal;
+  try {
+    Task task;
+    const auto source = OpenSource(options, task);
+    for (BatchPtr batch; !wal.has_target && (batch = source->Next());) {
+      wal.last_record = batch->records.back().lsn;
+      wal.has_target = HasTarget(*batch, target);
+    }
+  } catch (const Error&) {
+    // The server cannot get further either.
+  }
+  return wal;
+}
+
+}  // namespace
+
+std::optional<DataDirectory> ClusterOf(const std::string& path) {
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  if (folder.filename() != "pg_wal") return std::nullopt;
+  try {
+    return DataDirectory(folder.has_parent_path() ? folder.parent_path() : ".");
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::string RestartPoint(const DataDirectory& pgdata, const std::string& name) {
+  // Until redo has begun, the server does not know how far back it needs the WAL.
+  const ControlFile& control = pgdata.control();
+  const auto asked = SegmentId::Parse(name);
+  const bool in_redo =
+      control.state == ClusterState::kArchiveRecovery && !Exists(pgdata.path() + "/backup_label");
+  if (!asked || !in_redo ||
+      asked->Start(control.segment_size) + control.segment_size <= control.redo) {
+    return std::string(RestoreCommand::kNoRestartPoint);
+  }
+  return SegmentId::At(control.timeline, control.redo, control.segment_size).Name();
+}
+
+std::string Preserve(const DataDirectory& pgdata, const std::string& name,
+                     const std::string& path) {
+  const uint32_t size = pgdata.control().segment_size;
+  const SegmentId id = SegmentId::Parse(name).value();
+  FetchOutcome file{.kind = FetchOutcome::Kind::kWhole};
+  CheckSegment(path, id, pgdata.control(), std::nullopt, file);
+  // Only a whole one may take the place of the server's own copy.
+  const bool fits =
+      file.kind == FetchOutcome::Kind::kWhole || (file.delivered() && !HasSegment(pgdata, id));
+  const bool is_needed = fits && id.Start(size) + size > pgdata.redo_point().lsn;
+  const std::string folder = pgdata.wal_path() + (is_needed ? "" : "/walahead-kept");
+  const std::string kept = Concat(folder, "/", name);
+  std::filesystem::create_directory(folder);
+  unlink(kept.c_str());
+  if (link(path.c_str(), kept.c_str()) != 0) std::filesystem::copy_file(path, kept);
+  return std::filesystem::absolute(kept).lexically_normal();
+}
+
+std::optional<RecoveryTarget> Recovery::target() const {
+  return settings.target ? settings.target->in_wal : std::nullopt;
+}
+
+bool Recovery::Has(const std::string& name) const {
+  const auto id = SegmentId::Parse(name);
+  return id ? HasSegment(pgdata, *id) : Exists(PathOf(name));
+}
+
+std::vector<std::string> Recovery::Guesses(const std::string& name) const {
+  const uint32_t size = segment_size();
+  const DataDirectory::RedoPoint redo = pgdata.redo_point();
+  const auto name_at = [&](Lsn lsn) { return SegmentId::At(redo.timeline, lsn, size).Name(); };
+  // The server begins with its checkpoint, and can do nothing without that.
+  if (!Has(name_at(redo.checkpoint))) return {name_at(redo.checkpoint)};
+
+  Lsn first_lacking = redo.checkpoint;
+  while (Has(name_at(first_lacking))) first_lacking += size;
+  std::vector<std::string> guesses{name_at(redo.checkpoint), name_at(first_lacking)};
+  if (const auto asked = SegmentId::Parse(name)) {
+    const std::string before = SegmentId::At(asked->timeline, asked->Start(size) - 1, size).Name();
+    if (before != guesses[0] && Has(before)) guesses.insert(guesses.begin(), before);
+  }
+  // A copy of a running server may have all of its WAL in a segment that was never archived.
+  if (redo.lsn >= Lsn{2} * size) guesses.push_back(name_at(redo.lsn - size));
+  return guesses;
+}
+
+size_t Recovery::Reach(SegmentId asked, bool is_first) const {
+  const Lsn start = asked.Start(segment_size());
+  // It wants only the checkpoint record from this one, and will then go back.
+  if (const auto redo = is_first ? std::optional(pgdata.redo_point()) : std::nullopt;
+      redo && redo->lsn < start && AlignDown(redo->checkpoint, segment_size()) == start) {
+    return 0;
+  }
+  const std::optional<Lsn> lsn = target().value_or(RecoveryTarget()).lsn;
+  return lsn ? (std::max(*lsn, start) - start) / segment_size() : SIZE_MAX;
+}
+
+Recovery::Weight Recovery::Weigh(const std::string& name, const std::string& file,
+                                 const Course& course) const {
+  using Stakes = Supply::Stakes;
+  const auto id = SegmentId::Parse(name);
+  FetchOutcome own_copy;
+  if (file.empty() && Has(name)) {
+    own_copy.kind = FetchOutcome::Kind::kWhole;
+    if (id) CheckSegment(PathOf(name), *id, pgdata.control(), std::nullopt, own_copy);
+  }
+  if (own_copy.kind == FetchOutcome::Kind::kWhole || name == HistoryFileName(1))
+    return {Stakes::kNone};
+  if (settings.is_standby) return {Stakes::kOurFault};
+  if (target() && ReadWalInHand(*this, file, course).has_target)
+    return {id ? Stakes::kNone : Stakes::kOurFault};
+  if (own_copy.kind == FetchOutcome::Kind::kDamaged) return {Stakes::kEndOfWal, name};
+  for (size_t distance = 1; id && distance <= kFurthestLocalLook; ++distance) {
+    if (const std::string later = course.NameAt(distance); Has(later))
+      return {Stakes::kEndOfWal, later};
+  }
+  return {Stakes::kEndOfWal};
+}
+
+// The xid of a prepared transaction is not in the header of the record that ends it.
+bool Recovery::MayHaveReachedTarget() const {
+  return settings.target && (!target() || target()->xid);
+}
+
+std::string Recovery::Remedy(const std::string& file, const Course& course) const {
+  const std::optional<Lsn> last = ReadWalInHand(*this, file, course).last_record;
+  const std::string mend =
+      "Recovery is stopped, so that the server does not open without later transactions. Mend the "
+      "archive or the command, and start the server again";
+  if (!last) return mend + ".";
+  const bool is_inclusive = !settings.all || IsOn(*settings.all, "recovery_target_inclusive");
+  return Concat(mend, ". Or, to open it with only the WAL before this, ",
+                settings.target ? "remove " + settings.target->text + " and " : "", "set ",
+                SettingLine("recovery_target_lsn", FormatLsn(*last)),
+                is_inclusive ? "" : ", recovery_target_inclusive = on",
+                " and recovery_target_action = promote.");
+}
+
+}  // namespace walahead::restore

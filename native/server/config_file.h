@@ -1,0 +1,37 @@
+// The syntax of postgresql.conf: settings, includes and values.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace walahead {
+
+struct Setting {
+  std::string value;
+  // The file and the line, for messages.
+  std::string source;
+};
+
+// By lower-case name.
+using Settings = std::map<std::string, Setting, std::less<>>;
+
+// Later lines, and later files, replace what `settings` has. Throws where the server would.
+void ReadConfigFile(const std::string& path, Settings& settings);
+
+// Empty if it is not set.
+std::string ValueOf(const Settings& settings, std::string_view name);
+
+// For a setting that is on by default.
+bool IsOn(const Settings& settings, std::string_view name);
+
+// In bytes. The server keeps a size in whole `unit_bytes`. Throws unless it is one, above zero.
+uint64_t SizeOf(const Settings& settings, std::string_view name, uint64_t fallback,
+                uint64_t unit_bytes);
+
+// A line that the server reads back as this value.
+std::string SettingLine(std::string_view name, std::string_view value);
+
+}  // namespace walahead

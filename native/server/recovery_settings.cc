@@ -1,0 +1,126 @@
+#include "server/recovery_settings.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "cluster/data_directory.h"
+#include "cluster/releases.h"
+#include "server/timestamp.h"
+
+namespace walahead {
+namespace {
+
+// The server looks this many references ahead for each read that it may have in flight.
+constexpr uint32_t kReferencesARead = 4;
+constexpr uint32_t kMaxIoConcurrency = 1000;
+
+void ReadWhatCanBeRead(const std::string& pgdata, const ConfigPlaces& places,
+                       RecoverySettings& recovery) {
+  try {
+    try {
+      recovery.all = ReadSettings(pgdata, places);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kNotFound) throw;
+      recovery.gap =
+          "No postgresql.conf was found, so the server's defaults are assumed for all that "
+          "postgresql.auto.conf leaves open. If it lies elsewhere, give its folder as the cluster.";
+      if (Settings some = ReadAutomaticSettings(pgdata); !some.empty()) recovery.all = some;
+    }
+  } catch (const Error& error) {
+    recovery.gap = Concat("The server's defaults are assumed, since its settings cannot be read: ",
+                          error.what());
+  }
+}
+
+uint64_t SizeOrDefault(const Settings& settings, std::string_view name, uint64_t usual,
+                       uint64_t unit_bytes) {
+  try {
+    return SizeOf(settings, name, usual, unit_bytes);
+  } catch (const Error&) {
+    return usual;
+  }
+}
+
+// In any of C's bases, as the server reads a transaction or a timeline.
+std::optional<uint64_t> ParseNumber(const std::string& text) {
+  char* after = nullptr;
+  const uint64_t number = std::strtoull(text.c_str(), &after, 0);
+  return text.empty() || *after != '\0' ? std::nullopt : std::optional(number);
+}
+
+std::optional<RecoveryTarget> ParseTarget(std::string_view kind, const std::string& value,
+                                          const Settings& settings, const DataDirectory& pgdata) {
+  RecoveryTarget target{.inclusive = IsOn(settings, "recovery_target_inclusive")};
+  if (kind == "_lsn") target.lsn = ParseLsn(value);
+  if (kind == "_name") target.name = value;
+  if (kind == "_time") {
+    const std::string zone = ValueOf(settings, "timezone");
+    target.time = ParseTimestamp(value, zone.empty() ? "GMT" : zone);
+  }
+  // The server leaves out the epoch too.
+  if (const auto xid = ParseNumber(value); xid && kind == "_xid")
+    target.xid = static_cast<uint32_t>(*xid);
+  if (target.lsn || target.name || target.time || target.xid) return target;
+  if (!kind.empty()) return std::nullopt;
+  // A backup of a standby, or a restore that has been started before, says where it is consistent.
+  const Lsn consistent = pgdata.control().min_recovery_point;
+  if (consistent > pgdata.redo_point().lsn)
+    return RecoveryTarget{.lsn = consistent, .inclusive = false};
+  target.immediate = true;
+  return target;
+}
+
+void ReadGoal(const Settings& settings, const DataDirectory& pgdata, RecoverySettings& recovery) {
+  const ControlFile& control = pgdata.control();
+  const Timeline current = std::max(control.timeline, control.min_recovery_timeline);
+  if (!recovery.restores) {
+    const bool has_crashed = control.state == ClusterState::kInProduction ||
+                             control.state == ClusterState::kCrashRecovery;
+    if (has_crashed && !recovery.is_backup) recovery.timeline = current;
+    return;
+  }
+  const std::string wanted = LowerCase(ValueOf(settings, "recovery_target_timeline"));
+  if (wanted == "current") recovery.timeline = current;
+  if (const auto number = ParseNumber(wanted); number > 0U) recovery.timeline = *number;
+
+  for (const std::string_view kind : {"", "_lsn", "_name", "_time", "_xid"}) {
+    const std::string name = Concat("recovery_target", kind);
+    const std::string value = ValueOf(settings, name);
+    if (value.empty()) continue;
+    recovery.target = {Concat(name, " '", value, "'"), ParseTarget(kind, value, settings, pgdata),
+                       EqualIgnoringCase(ValueOf(settings, "recovery_target_action"), "promote")};
+    return;
+  }
+}
+
+}  // namespace
+
+RecoverySettings RecoverySettings::Read(const std::string& pgdata, int version,
+                                        const ConfigPlaces& places) {
+  RecoverySettings recovery;
+  ReadWhatCanBeRead(pgdata, places, recovery);
+  const Settings settings = recovery.all.value_or(Settings());
+  const Release& release = ReleaseOf(version);
+  recovery.shared_buffers = SizeOrDefault(settings, "shared_buffers", 128 << 20, kBlockSize);
+  recovery.decode_buffer = SizeOrDefault(settings, "wal_decode_buffer_size", 512 << 10, 1);
+  recovery.io_concurrency = std::min<uint64_t>(
+      kMaxIoConcurrency, ParseNumber(ValueOf(settings, "maintenance_io_concurrency"))
+                             .value_or(release.default_io_concurrency));
+  recovery.lookahead = release.has_prefetcher ? recovery.io_concurrency * kReferencesARead : 0;
+  recovery.prefetches =
+      recovery.lookahead > 0 && recovery.all && IsOn(settings, "recovery_prefetch");
+  recovery.syncs = IsOn(settings, "fsync");
+  recovery.is_standby = Exists(pgdata + "/standby.signal");
+  recovery.restores = recovery.is_standby || Exists(pgdata + "/recovery.signal");
+  recovery.is_backup = Exists(pgdata + "/backup_label");
+  if (std::string command = ValueOf(settings, "restore_command");
+      recovery.restores && !command.empty())
+    recovery.restore_command = std::move(command);
+  try {
+    ReadGoal(settings, DataDirectory(pgdata, version), recovery);
+  } catch (const Error&) {
+    // Whoever goes on to read the cluster says what is wrong with it.
+  }
+  return recovery;
+}
+
+}  // namespace walahead

@@ -1,0 +1,44 @@
+// What a server's settings and signal files decide about its recovery: where it gets its WAL, where
+// it ends, and what it asks of the kernel.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "server/settings.h"
+#include "wal/recovery_target.h"
+
+namespace walahead {
+
+struct TargetSetting {
+  // The setting as it stands, for messages.
+  std::string text;
+  // Nothing if it is in a form that only the server can read.
+  std::optional<RecoveryTarget> in_wal;
+  // Otherwise the server pauses there or shuts down, and makes no last checkpoint.
+  bool promotes = false;
+};
+
+// lib/core/bindings/server.ts explains each field.
+struct RecoverySettings {
+  // Never throws: for what cannot be read, the defaults of `version` stand, and `gap` says so.
+  static RecoverySettings Read(const std::string& pgdata, int version,
+                               const ConfigPlaces& places = {});
+
+  std::optional<Settings> all;
+  std::optional<std::string> gap;
+  uint64_t shared_buffers = 0;
+  uint64_t decode_buffer = 0;
+  uint32_t io_concurrency = 0;
+  bool prefetches = false;
+  uint32_t lookahead = 0;
+  bool restores = false;
+  bool is_standby = false;
+  bool is_backup = false;
+  bool syncs = true;
+  std::optional<std::string> restore_command;
+  std::optional<TargetSetting> target;
+  std::optional<Timeline> timeline;
+};
+
+}  // namespace walahead

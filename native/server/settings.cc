@@ -1,0 +1,106 @@
+#include "server/settings.h"
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/file.h"
+
+namespace walahead {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct CommandLine {
+  Settings settings;
+  // What -D named, which may hold only the configuration.
+  std::string folder;
+};
+
+// postmaster.opts has the program, and then each argument in double quotes, with nothing escaped.
+std::vector<std::string> ArgumentsIn(const std::string& line) {
+  std::vector<std::string> arguments;
+  for (size_t at = line.find(" \""); at != line.npos;) {
+    const size_t next = line.find("\" \"", at + 2);
+    arguments.push_back(line.substr(at + 2, std::min(next, line.rfind('"')) - at - 2));
+    at = next == line.npos ? next : next + 1;
+  }
+  return arguments;
+}
+
+CommandLine LastCommandLine(const std::string& pgdata) {
+  const std::string path = pgdata + "/postmaster.opts";
+  const std::vector<std::string> arguments = ArgumentsIn(ReadSmallFile(path).value_or(""));
+  CommandLine command_line;
+  for (auto next = arguments.begin(); next != arguments.end(); ++next) {
+    const std::string flag = next->substr(0, 2);
+    if (flag != "-c" && flag != "--" && flag != "-D") continue;
+    const bool is_apart = *next == flag && next + 1 != arguments.end();
+    const std::string text = is_apart ? *++next : next->substr(2);
+    if (flag == "-D") {
+      command_line.folder = text;
+    } else if (const size_t equals = text.find('='); equals != text.npos) {
+      const std::string name = Replaced(LowerCase(text.substr(0, equals)), "-", "_");
+      command_line.settings[name] = {text.substr(equals + 1), path};
+    }
+  }
+  return command_line;
+}
+
+std::vector<fs::path> EntriesOf(const fs::path& folder) {
+  std::error_code error;
+  std::vector<fs::path> entries;
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error))
+    entries.push_back(entry->path());
+  return entries;
+}
+
+std::string FindConfigFile(const std::string& pgdata, const CommandLine& command_line,
+                           const ConfigPlaces& places) {
+  std::error_code ignored;
+  for (const std::string& path :
+       {ValueOf(command_line.settings, "config_file"), pgdata + "/postgresql.conf",
+        command_line.folder.empty() ? "" : command_line.folder + "/postgresql.conf"}) {
+    if (fs::exists(path, ignored)) return path;
+  }
+  std::vector<std::string> candidates = places.candidates;
+  for (const fs::path& version : EntriesOf(places.debian_root)) {
+    for (const fs::path& name : EntriesOf(version)) candidates.push_back(name / "postgresql.conf");
+  }
+  for (const std::string& path : candidates) {
+    if (fs::equivalent(DataDirectoryIn(path), pgdata, ignored)) return path;
+  }
+  throw Error(ErrorCode::kNotFound, "the postgresql.conf of ", pgdata,
+              " is neither there nor under ", places.debian_root, ". Name it with --config-file.");
+}
+
+}  // namespace
+
+Settings ReadSettings(const std::string& pgdata, const ConfigPlaces& places) {
+  CommandLine command_line = LastCommandLine(pgdata);
+  Settings main;
+  ReadConfigFile(places.file ? *places.file : FindConfigFile(pgdata, command_line, places), main);
+  // A merge keeps what is there, so the one that has the last word comes first.
+  Settings settings = std::move(command_line.settings);
+  settings.merge(ReadAutomaticSettings(pgdata));
+  settings.merge(main);
+  return settings;
+}
+
+Settings ReadAutomaticSettings(const std::string& pgdata) {
+  Settings settings;
+  const std::string path = pgdata + "/postgresql.auto.conf";
+  if (File::OpenIfExists(path)) ReadConfigFile(path, settings);
+  return settings;
+}
+
+std::string DataDirectoryIn(const std::string& config_file) {
+  Settings settings;
+  try {
+    ReadConfigFile(config_file, settings);
+  } catch (const Error&) {
+    return "";
+  }
+  return ValueOf(settings, "data_directory");
+}
+
+}  // namespace walahead

@@ -1,0 +1,39 @@
+// The process that replays WAL, as /proc shows it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/process.h"
+
+namespace walahead {
+
+class StartupProcess {
+ public:
+  // Nothing unless it is among our ancestors; so nothing under pg_rewind.
+  static std::optional<StartupProcess> OfCaller(const std::string& pgdata);
+
+  const ProcessId& id() const { return id_; }
+  pid_t postmaster() const { return postmaster_; }
+
+  // False once recovery has ended or the server has gone.
+  bool running() const;
+
+  // Whether it has slept since the last call, and not for a command or a file: in a pause or an
+  // apply delay, for want of WAL, or because a signal has stopped it.
+  bool StandsStill(double now);
+
+ private:
+  StartupProcess(ProcessId id, pid_t postmaster) : id_(id), postmaster_(postmaster) {}
+
+  ProcessId id_;
+  pid_t postmaster_;
+  // The processor time that it had when it was first seen in its present sleep.
+  std::string cpu_at_sleep_;
+  std::optional<double> asleep_since_;
+};
+
+// Whether `pg_ctl promote` or pg_promote() has asked, and the server has not yet noticed.
+bool PromotionIsRequested(const std::string& pgdata);
+
+}  // namespace walahead

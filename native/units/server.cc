@@ -1,0 +1,7 @@
+#include "server/config_file.cc"
+#include "server/recovery_settings.cc"
+#include "server/restore_setting.cc"
+#include "server/settings.cc"
+#include "server/startup_process.cc"
+#include "server/time_zone.cc"
+#include "server/timestamp.cc"
