@@ -114,6 +114,8 @@ const command = benchmarkCommand("bench:recovery", "Compare real recovery with w
   .addOption(listOption("--drills <list>", Object.keys(DRILLS), []))
   .addOption(listOption("--restore-with <list>", DRILL_CONTENDERS, ["local", "plain", "walahead"]))
   .option("--fetch-times <list>", "what each fetch of a drill waits first", fetchTimes, [0, 0.2, 1])
+  .option("--target-after <n>", "end a drill at a target this many segments on", Number)
+  .option("--busy", "keep every core busy with other work during a drill")
   .addOption(repeatOption())
   .parse();
 const options = command.opts<Options>();

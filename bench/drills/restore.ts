@@ -18,14 +18,23 @@ import { walaheadRestore } from "../../test/harness/walahead-command.js";
 import { mirror } from "../support/mirror.js";
 import { type Measurement, type RecoveryOptions, timeRecovery } from "../support/real-recovery.js";
 import { type Backup, CONTENTS, repositoryFor } from "./backups.js";
+import { type CloudClient, cloudCommand, storeOf } from "./object-store.js";
 
-export const DRILL_CONTENDERS = ["local", "plain", "walahead", "no-warm", "pgbackrest"] as const;
+export const DRILL_CONTENDERS = [
+  "local",
+  "plain",
+  "walahead",
+  "no-warm",
+  "pgbackrest",
+  "aws",
+  "barman-cloud",
+] as const;
 export type DrillContenderKind = (typeof DRILL_CONTENDERS)[number];
 
 export interface DrillContender {
   name: string;
   /** Those of one group are compared with the fastest of its peers. */
-  group: "gzip" | "pgbackrest";
+  group: "gzip" | "pgbackrest" | CloudClient;
   isPeer: boolean;
   /** Undefined if the WAL is in pg_wal already. */
   restoreCommand?(cluster: Cluster): string;
@@ -57,6 +66,20 @@ export async function drillContenders(
       return one(ours(gunzip));
     case "no-warm":
       return one(ours(gunzip, "--no-warm"));
+    case "aws":
+    case "barman-cloud": {
+      if (fetchSeconds > 0) return [];
+      const command = cloudCommand(await storeOf(backup), kind);
+      return [
+        { name: kind, group: kind, isPeer: true, restoreCommand: () => command },
+        {
+          name: `walahead + ${kind}`,
+          group: kind,
+          isPeer: false,
+          restoreCommand: () => ours(command),
+        },
+      ];
+    }
     case "pgbackrest": {
       // Its own processes read the repository, so no delay can be put before each fetch.
       if (fetchSeconds > 0) return [];
@@ -126,7 +149,8 @@ export async function measureRestore(
     await disk.atFullSpeed(() => prepare(cluster, backup, walDir, contender, settings));
     const run = await timeRecovery(cluster, disk, companion);
     const contents = await disk.atFullSpeed(() => cluster.value(CONTENTS));
-    if (contents !== backup.contents)
+    const hasTarget = settings.recovery_target_action !== undefined;
+    if (!hasTarget && contents !== backup.contents)
       throw new Error(`${contender.name} restored "${contents}", not "${backup.contents}"`);
     return { ...run, counters: null };
   } finally {

@@ -1,7 +1,11 @@
 // `bench:recovery --drills`: each drill on each disk, at each fetch time.
 
+import { readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
 import { DISKS, type Disk, type DiskName, withDisk } from "../../test/harness/disks/disks.js";
-import type { Installation } from "../../test/harness/postgres/index.js";
+import { Child, type Installation, run, type Settings } from "../../test/harness/postgres/index.js";
+import { segmentNames } from "../../test/harness/postgres/recording.js";
 import {
   type Column,
   formatPercent,
@@ -14,6 +18,7 @@ import {
   summarize,
 } from "../support/report.js";
 import { type Backup, backupFor, type DrillName } from "./backups.js";
+import { closeStores } from "./object-store.js";
 import { type DrillContenderKind, drillContenders, measureRestore } from "./restore.js";
 
 export interface DrillOptions {
@@ -22,6 +27,10 @@ export interface DrillOptions {
   /** In seconds. */
   fetchTimes: number[];
   restoreWith: DrillContenderKind[];
+  /** Stop at a recovery target this many segments on. */
+  targetAfter?: number;
+  /** Keep every core busy with other work. */
+  busy?: boolean;
   repeat: number;
   json?: boolean;
 }
@@ -52,6 +61,24 @@ const COLUMNS: Column<Row>[] = [
   { title: "vs best peer", cell: (row) => formatRatio(row.speedup) },
 ];
 
+function keepCoresBusy(): Child {
+  const spin = `new (require("node:worker_threads").Worker)("for (;;);", { eval: true });`;
+  return new Child(process.execPath, ["--eval", spin.repeat(availableParallelism())]);
+}
+
+/** A time, as is usual: unlike an LSN, it does not tell which segment is the last. */
+async function targetAfter(backup: Backup, segments: number): Promise<Settings> {
+  const first = /file (\w+)/.exec(readFileSync(join(backup.baseDir, "backup_label"), "utf8"))?.[1];
+  const name = segmentNames(backup.walDir).filter((each) => each >= (first ?? ""))[segments - 1];
+  if (name === undefined) throw new Error(`the drill has fewer than ${segments} segments`);
+  const waldump = join(backup.installation.binDir, "pg_waldump");
+  const commits = await run(waldump, ["-r", "Transaction", "-n", "1", join(backup.walDir, name)], {
+    env: { TZ: "UTC" },
+  });
+  const time = /COMMIT (\S+ \S+ UTC)/.exec(commits)?.[1] ?? "";
+  return { recovery_target_time: time, recovery_target_action: "promote" };
+}
+
 async function compare(
   backup: Backup,
   disk: Disk,
@@ -61,8 +88,13 @@ async function compare(
   const contenders = [];
   for (const kind of options.restoreWith)
     contenders.push(...(await drillContenders(kind, backup, fetchSeconds)));
+  const settings = options.targetAfter ? await targetAfter(backup, options.targetAfter) : {};
+  const companion = options.busy ? keepCoresBusy : undefined;
   const samples = await interleave(contenders, options.repeat, async (contender) => {
-    const { secondsUntilOpen: seconds = 0 } = await measureRestore(backup, disk, contender);
+    const { secondsUntilOpen: seconds = 0 } = await measureRestore(backup, disk, contender, {
+      settings,
+      companion,
+    });
     progress(`  ${contender.name}: ${formatSeconds(seconds)} s`);
     return seconds;
   });
@@ -111,5 +143,6 @@ export async function runDrills(
       }
     }
   }
+  closeStores();
   printResults(rows, COLUMNS, options);
 }
