@@ -19,8 +19,12 @@ constexpr double kNearlyOneSegment = 0.98;
 
 }  // namespace
 
-CommandTrial::CommandTrial(std::vector<std::string> guesses, bool has_beside, bool was_used_up)
-    : guesses_(std::move(guesses)), has_beside_(has_beside), was_used_up_(was_used_up) {}
+bool CommandTrial::Covers(FetchOutcome::Origin origin) {
+  // A tool with a queue moves each file out of that, and can fetch it again.
+  if (!repeatable_ || has_own_queue_) tried_origin_ = std::max(tried_origin_, origin);
+  has_other_way_ |= origin > tried_origin_;
+  return origin <= tried_origin_;
+}
 
 void CommandTrial::Delivered(const std::string& name, RunPlace place) {
   repeatable_ |= name == latest_;
@@ -78,6 +82,7 @@ bool CommandTrial::uses_up() const { return !repeatable_ && signs_of_using_up_ >
 
 std::optional<std::string> CommandTrial::WhyPassThrough() const {
   if (uses_up()) return "the command gives each file only once";
+  if (has_other_way_) return "the command gets some files in another way, which may use them up";
   if (prefetches_itself_) return "the command fetches ahead by itself";
   if (misses_ >= (private_has_worked_ ? kMissesLater : kMissesAtFirst))
     return "the command works only when it is run for the server";

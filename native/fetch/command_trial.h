@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "fetch/outcome.h"
+
 namespace walahead {
 
 // What a run gets as %p.
@@ -29,9 +31,16 @@ class CommandTrial {
     RunPlace place;
   };
 
-  // Until the archive has given a segment, `guesses` stand in as controls. `was_used_up` is what an
-  // earlier start of this recovery found.
-  CommandTrial(std::vector<std::string> guesses, bool has_beside, bool was_used_up);
+  // `was_used_up` is what an earlier start of this recovery found.
+  CommandTrial(bool has_beside, bool was_used_up)
+      : has_beside_(has_beside), was_used_up_(was_used_up) {}
+
+  // Until the archive has given a segment, these stand in as controls.
+  void Guess(std::vector<std::string> guesses) { guesses_ = std::move(guesses); }
+
+  // Call it for each segment that comes. A command may copy some files and move others, so the
+  // trial holds only for those that come as its own did.
+  bool Covers(FetchOutcome::Origin origin);
 
   // The archive has given this segment, to the caller or as a control. It is the next control.
   void Delivered(const std::string& name, RunPlace place);
@@ -61,7 +70,6 @@ class CommandTrial {
   bool may_have_own_queue() const;
 
   bool has_delivered() const { return !latest_.empty(); }
-  const std::string& latest() const { return latest_; }
   bool private_has_worked() const { return private_has_worked_; }
   bool repeatable() const { return repeatable_; }
   // Since the archive last gave a segment: one control has failed; each choice of control has.
@@ -77,7 +85,7 @@ class CommandTrial {
  private:
   std::vector<Control> Choices(const std::string& wanted) const;
 
-  const std::vector<std::string> guesses_;
+  std::vector<std::string> guesses_;
   const bool has_beside_;
   const bool was_used_up_;
   std::string latest_;
@@ -85,6 +93,8 @@ class CommandTrial {
   bool repeatable_ = false;
   bool private_has_worked_ = false;
   bool prefetches_itself_ = false;
+  FetchOutcome::Origin tried_origin_ = FetchOutcome::Origin::kWritten;
+  bool has_other_way_ = false;
   bool has_own_queue_ = false;
   // In segments, by the first few runs.
   std::vector<double> written_;

@@ -33,14 +33,31 @@ std::string Said(const std::string& log_path) {
   return said.empty() ? "" : Concat(" (", size > kShownBytes ? "..." : "", said, ")");
 }
 
+FetchOutcome::Origin OriginOf(const File& file, double run_seconds) {
+  // A file system's clock is coarse, and the run has ended a moment ago.
+  constexpr double kSlackSeconds = 0.25;
+  const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
+  const auto is_older = [&](const statx_timestamp& time) {
+    return static_cast<double>(time.tv_sec) + time.tv_nsec / 1e9 <
+           now.count() - run_seconds - kSlackSeconds;
+  };
+  struct statx times{};
+  if (statx(file.fd(), "", AT_EMPTY_PATH, STATX_BTIME | STATX_MTIME, &times) != 0)
+    return FetchOutcome::Origin::kWritten;
+  if ((times.stx_mask & STATX_BTIME) != 0 && is_older(times.stx_btime))
+    return FetchOutcome::Origin::kMoved;
+  return is_older(times.stx_mtime) ? FetchOutcome::Origin::kOldTimestamp
+                                   : FetchOutcome::Origin::kWritten;
+}
+
 FetchOutcome Await(const FetchProcess& process, const std::string& name, const std::string& path,
                    const std::string& destination, const FetchCheck& check) {
   try {
     FetchOutcome outcome = AwaitCommand(process.id().pid);
     // What a killed shell had started would go on, and be a running fetch all the same.
     if (WIFSIGNALED(outcome.status)) kill(-process.id().pid, SIGKILL);
+    JudgeExit(outcome, destination.empty() ? path : destination);
     if (!destination.empty() && Exists(destination)) MoveFile(destination, path);
-    JudgeExit(outcome, path);
     if (check) check(name, path, outcome);
     if (!outcome.delivered()) outcome.failure += Said(process.log_path());
     return outcome;
@@ -88,6 +105,7 @@ void JudgeExit(FetchOutcome& outcome, const std::string& path) {
         Concat("exited with status 0 but ", file ? "left an empty file" : "wrote no file");
   } else {
     outcome.kind = Kind::kWhole;
+    outcome.origin = OriginOf(*file, outcome.seconds);
   }
 }
 

@@ -33,7 +33,7 @@ class FetchWindow {
     double ended_at = 0;
     unsigned company = 0;
     unsigned failures = 0;
-    // It failed in no greater crowd than the archive has been seen to serve.
+    // It runs, or has failed, in no greater crowd than the archive has been seen to serve.
     bool counts_as_probe = false;
   };
 

@@ -98,8 +98,8 @@ void FetchedArchive::Expect(uint32_t segment_size, std::vector<std::string> gues
                                  .cores = AvailableCores(),
                                  .segment_size = segment_size,
                                  .max_wait_seconds = kMaxWaitSeconds,
-                                 .doubts_command = true,
-                                 .guesses = std::move(guesses)});
+                                 .doubts_command = true});
+  guesses_ = std::move(guesses);
   supply_->SetRoom({.segments = jobs_ - 1, .memory_bytes = FreeMemory() / 4});
 }
 
@@ -146,6 +146,7 @@ FetchedArchive::Answer FetchedArchive::Get(Supply::Request request, Stakes stake
     };
     if (!question_ && is_due() && !std::exchange(asked, true)) {
       question_ = {name, stakes, now};
+      request.guesses = guesses_;
       supply_->Ask(std::move(request), now);
     }
     Work();

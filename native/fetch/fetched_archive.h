@@ -87,6 +87,7 @@ class FetchedArchive {
   const File folder_file_;
   Fetcher fetcher_;
   uint32_t segment_size_ = 0;
+  std::vector<std::string> guesses_;
   std::optional<Supply> supply_;
   std::optional<Question> question_;
   std::map<std::string, Known> known_;

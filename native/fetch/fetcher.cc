@@ -38,7 +38,7 @@ void Fetcher::Perform(const SupplyAction& action) {
 
 void Fetcher::Hold(const SupplyAction& action) const {
   try {
-    MoveFile(finished_.at(action.run).path(), PathOf(action.name));
+    MoveFile(FileOf(action.run), PathOf(action.name));
   } catch (const Error&) {
     // Taking the file then fails too, and it is fetched again.
   }

@@ -40,6 +40,7 @@ class Fetcher {
   bool idle() const { return running_.empty() && unstarted_.empty(); }
   std::vector<ProcessId> processes() const;
   std::string PathOf(const std::string& name) const { return options_.folder + "/" + name; }
+  std::string FileOf(RunId finished) const { return finished_.at(finished).path(); }
   // Of the caller's latest run.
   const FetchOutcome& callers_outcome() const { return callers_outcome_; }
 

@@ -31,7 +31,11 @@ struct FetchOutcome {
     friend bool operator==(const Manner&, const Manner&) = default;
   };
 
+  // What the file's times show of how it came.
+  enum class Origin { kWritten, kOldTimestamp, kMoved };
+
   Kind kind = Kind::kFailed;
+  Origin origin = Origin::kWritten;
   // As waitpid gives it.
   int status = 0;
   // It failed after it had written part of a file.

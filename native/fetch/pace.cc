@@ -16,6 +16,8 @@ constexpr double kFastReplayBytesPerSecond = 500e6;
 constexpr double kNewSampleWeight = 0.2;
 // An archive may slow down for reasons of its own, and then needs more fetches, not fewer.
 constexpr double kAlwaysUsefulJobs = 8;
+// Our owner looks at its clock only now and then.
+constexpr double kStartSlackSeconds = 0.05;
 
 constexpr double kJobsAfterRest = 2;
 constexpr unsigned kFewestFindsToResume = 4;
@@ -33,6 +35,7 @@ Pace::Pace(unsigned max_jobs, unsigned cores, uint32_t segment_size, unsigned fi
     : max_jobs_(max_jobs),
       cores_(cores),
       replay_seconds_(segment_size / kFastReplayBytesPerSecond),
+      unmeasured_hung_seconds_(kUnmeasuredHungSeconds),
       finds_needed_(finds_needed) {}
 
 void Pace::Finished(const FetchOutcome& outcome, unsigned company) {
@@ -95,6 +98,12 @@ unsigned Pace::Jobs(uint64_t memory_bytes) const {
   return std::max(static_cast<unsigned>(jobs), 1U);
 }
 
+void Pace::Started(double now) {
+  if (samples_.empty()) return;
+  next_start_ =
+      std::max(next_start_, now - kStartSlackSeconds) + Median(&Sample::cpu_seconds) / cores_;
+}
+
 std::optional<double> Pace::typical_seconds() const {
   return samples_.empty() ? std::nullopt : std::optional(Median(&Sample::seconds));
 }
@@ -105,7 +114,7 @@ double Pace::late_seconds() const {
 }
 
 double Pace::hung_seconds() const {
-  if (samples_.empty()) return kUnmeasuredHungSeconds;
+  if (samples_.empty()) return unmeasured_hung_seconds_;
   const double slowest = std::ranges::max(samples_, {}, &Sample::seconds).seconds;
   return std::clamp(10 * slowest, kLeastHungSeconds, kMostHungSeconds);
 }

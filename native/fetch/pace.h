@@ -37,12 +37,19 @@ class Pace {
   unsigned Limit(uint64_t memory_bytes) const;
   unsigned Jobs(uint64_t memory_bytes) const;
 
+  // Fetches that start together all want the processors together, and the one that is needed first
+  // comes as late as the last. So they start only as fast as the processors can finish them.
+  bool MayStart(double now) const { return now >= next_start_; }
+  void Started(double now);
+
   // The median. Nothing until a fetch has succeeded.
   std::optional<double> typical_seconds() const;
   // After this much quiet, a second fetch of the same file is likely to end first.
   double late_seconds() const;
   // After this much, a fetch is taken to have hung.
   double hung_seconds() const;
+  // Until one has succeeded it may only have been slow, so the next gets twice as long.
+  void Hung() { unmeasured_hung_seconds_ *= 2; }
 
  private:
   struct Sample {
@@ -69,6 +76,8 @@ class Pace {
   // After a rest it grows by one with each success, so an archive that soon ends again is not asked
   // for much more.
   double allowance_ = kUnlimited;
+  double next_start_ = 0;
+  double unmeasured_hung_seconds_;
 
   unsigned finds_needed_;
   unsigned finds_to_resume_ = 0;

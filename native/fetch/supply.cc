@@ -15,7 +15,7 @@ Supply::Supply(Config config)
             // A reader is far quicker than redo.
             config_.role == Role::kReader ? 1 : config_.segment_size,
             config_.role == Role::kStandby),
-      trial_(config_.guesses, config_.role != Role::kReader, config_.was_used_up),
+      trial_(config_.role != Role::kReader, config_.was_used_up),
       disturbed_at_(config_.disturbed_at) {}
 
 std::vector<SupplyAction> Supply::Step(double now) {
@@ -90,13 +90,16 @@ void Supply::FetchAhead(double now) {
   const auto is_busy = [&](const auto& each) {
     return now - each.second.quiet_since < pace_.late_seconds();
   };
-  while (runs_.size() < Limit() && std::ranges::count_if(runs_, is_busy) < Jobs()) {
+  while (pace_.MayStart(now) && runs_.size() < Limit() &&
+         std::ranges::count_if(runs_, is_busy) < Jobs()) {
     const std::optional<std::string> name = window_.NextToFetch(WindowSize());
     if (!name) break;
     FetchWindow::Entry& entry = window_[*name];
     if (entry.state == FetchWindow::State::kFailed)
       NoteRefusal(std::exchange(entry.company, 0), now);
     entry.state = FetchWindow::State::kRunning;
+    entry.counts_as_probe = runs_.size() < most_served_;
+    pace_.Started(now);
     Start(*name, RunPlace::kPrivate, Run::For::kAhead, now);
   }
   ProveEarly(now);
@@ -110,6 +113,7 @@ void Supply::EndHungRuns(double now) {
     const double patience = is_in_the_way ? 2 * pace_.late_seconds() : pace_.hung_seconds();
     if (run.place != RunPlace::kCaller && now - run.quiet_since > patience &&
         !std::exchange(run.ended, true)) {
+      pace_.Hung();
       actions_.push_back({Kind::kEnd, run.name, id});
     }
   }
@@ -118,7 +122,7 @@ void Supply::EndHungRuns(double now) {
 void Supply::Progressed(RunId id, double now) { runs_.at(id).quiet_since = now; }
 
 void Supply::Finished(RunId id, const FetchOutcome& outcome, double now) {
-  const Run run = std::move(runs_.extract(id).mapped());
+  Run run = std::move(runs_.extract(id).mapped());
   if (SegmentId::Parse(run.name)) {
     pace_.Finished(outcome, run.company);
     if (run.place != RunPlace::kCaller || config_.role == Role::kReader)
@@ -127,7 +131,10 @@ void Supply::Finished(RunId id, const FetchOutcome& outcome, double now) {
       delivered_at_ = now;
       trial_.Wrote(static_cast<double>(outcome.written_bytes) / config_.segment_size);
       most_served_ = std::max(most_served_, run.company);
+      run.untried = !trial_.Covers(outcome.origin) && run.purpose != Run::For::kControl;
     }
+    if (run.untried && config_.role != Role::kReader)
+      actions_.push_back({Kind::kPreserve, run.name, id, run.place});
     if (outcome.kind == FetchOutcome::Kind::kWhole && !run.outdated)
       furthest_ = std::max(furthest_, run.name);
   }
@@ -141,6 +148,7 @@ void Supply::Finished(RunId id, const FetchOutcome& outcome, double now) {
 void Supply::FinishedAhead(RunId id, const Run& run, const FetchOutcome& outcome, double now) {
   const bool is_whole = outcome.kind == FetchOutcome::Kind::kWhole;
   if (is_whole) trial_.Worked(run.place);
+  if (run.untried && config_.role == Role::kReader) return HoldOnlyCopy(id, run, outcome, now);
   if (run.outdated) return;
   if (outcome.delivered() && proof_ && SegmentId::Parse(proof_->name()) &&
       run.name > proof_->name())
@@ -178,7 +186,7 @@ void Supply::FinishedControl(RunId id, const Run& run, const FetchOutcome& outco
 }
 
 void Supply::HoldOnlyCopy(RunId id, const Run& run, const FetchOutcome& outcome, double now) {
-  if (!trial_.repeatable()) only_copies_.insert(run.name);
+  if (!trial_.repeatable() || run.untried) only_copies_.insert(run.name);
   window_[run.name] = {FetchWindow::State::kHeld, outcome, now};
   actions_.push_back({Kind::kHold, run.name, id});
   if (run.outdated || closed_) Drop(run.name);

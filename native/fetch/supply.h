@@ -35,7 +35,8 @@ struct SupplyAction {
     kEnd,
     // Move the file of that run into the spool. The file of any other finished run is thrown away.
     kHold,
-    // That file in the spool, or at `place`, may be the only copy. Put it where it is safe.
+    // The file of that run, or with none that in the spool, may be the only copy. Put it where it
+    // is safe.
     kPreserve,
     kDrop,
     kLog,
@@ -79,8 +80,6 @@ class Supply {
     double max_wait_seconds = 0;
     // The command may well be wrong, so it is not waited for until it has given a segment.
     bool doubts_command = false;
-    // Segments that the archive should have, for as long as it has given none.
-    std::vector<std::string> guesses;
     // An earlier start of this recovery found that the command uses up its file.
     bool was_used_up = false;
     // When a predecessor of ours last fetched ahead.
@@ -94,6 +93,8 @@ class Supply {
     size_t reach = SIZE_MAX;
     // The caller has a file of that name, which it turns to if the answer is no.
     bool has_own_copy = false;
+    // Segments that the archive should have, for as long as it has given none.
+    std::vector<std::string> guesses = {};
   };
 
   enum class Stakes {
@@ -165,6 +166,8 @@ class Supply {
   // How long a command that seems to use up its file has to show that it does not.
   static constexpr double kSecondChanceSeconds = 3;
 
+  static constexpr double kLiveSeconds = 60;
+
   struct Run {
     enum class For { kAhead, kCaller, kControl, kGuess, kProbe };
 
@@ -180,6 +183,8 @@ class Supply {
     // Its result is of no more use, whatever it is.
     bool outdated = false;
     bool ended = false;
+    // Its file has come in a way that the trial has not seen.
+    bool untried = false;
   };
 
   struct Call {
@@ -288,6 +293,9 @@ class Supply {
   std::optional<FetchOutcome::Manner> absent_manner_;
   std::string control_failure_;
   unsigned most_served_ = 0;
+  // Segments that have lately come after they were found absent, and when the last one did.
+  unsigned arrivals_ = 0;
+  double arrived_at_ = 0;
   // When the archive last gave a file, refused one that it has, and was asked by us alone.
   double delivered_at_ = 0;
   std::optional<double> refused_at_;

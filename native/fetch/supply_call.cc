@@ -21,6 +21,7 @@ void Supply::Ask(Request request, double now) {
   const bool is_segment = SegmentId::Parse(request.name).has_value();
   call_ = Call{request.name, is_segment, now, request.has_own_copy};
   if (given_at_) pace_.Replayed(now - *std::exchange(given_at_, std::nullopt));
+  trial_.Guess(std::move(request.guesses));
   if (is_segment) {
     const bool is_past_target = !target_segment_.empty() && request.name >= target_segment_;
     window_.MoveTo(request.name, std::move(request.ahead), is_past_target ? 0 : request.reach);
@@ -72,7 +73,8 @@ void Supply::ServeFromSpool(double now) {
     const bool was_just_told = absent != absent_.end() && call_->is_segment &&
                                absent->second.manner.kind == FetchOutcome::Kind::kFailed &&
                                now - absent->second.at < kSameMomentSeconds;
-    if (has_it || was_just_told) return Answer(Kind::kAbsent);
+    // The first timeline has no history, though a server that leaves it asks for one.
+    if (has_it || was_just_told || name == HistoryFileName(1)) return Answer(Kind::kAbsent);
   }
   const auto is_coming = [&](const std::string& wanted) {
     return std::ranges::any_of(runs_, [&](const auto& each) {
@@ -144,13 +146,14 @@ void Supply::FinishedForCaller(RunId id, const Run& run, const FetchOutcome& out
   const bool is_segment = SegmentId::Parse(run.name).has_value();
   const bool follows_failed_control =
       call_ && call_->tried_control && call_->runs == 0 && trial_.all_controls_fail();
-  if (outcome.delivered() && is_segment) trial_.Delivered(run.name, run.place);
+  if (outcome.delivered() && is_segment && !run.untried) trial_.Delivered(run.name, run.place);
   if (outcome.delivered() && follows_failed_control) trial_.NewSegmentAfterFailedControl();
   if (!run.outdated && outcome.kind == Result::kWhole) NoteSuccess(now);
   if (config_.role == Role::kReader && outcome.delivered()) {
     HoldOnlyCopy(id, run, outcome, now);
-  } else if (outcome.kind != Result::kWhole && outcome.kind <= Result::kWrong &&
-             !trial_.repeatable() && is_segment && config_.role == Role::kRestore) {
+  } else if (is_segment && !trial_.repeatable() &&
+             (outcome.kind == Result::kWhole ||
+              (outcome.kind <= Result::kWrong && config_.role == Role::kRestore))) {
     actions_.push_back({Kind::kPreserve, run.name, id, RunPlace::kCaller});
   }
   if (run.outdated) return;
@@ -169,6 +172,8 @@ void Supply::FinishedForCaller(RunId id, const Run& run, const FetchOutcome& out
     Gave(false, now);
     return Answer(Kind::kAsRun);
   }
+  // It has been preserved. Whether the archive still has it decides what there is to prove.
+  if (run.untried && call_->runs == 1) return;
   if (outcome.kind != Result::kFailed && outcome.kind != Result::kUnfinished) {
     // Such a file may be the doing of our other fetches, as in a folder that they share.
     const bool may_be_ours = !call_->alone || (IsDisturbed(now) && trial_.repeatable());
@@ -199,10 +204,18 @@ void Supply::NoteSuccess(double now) {
       entry != nullptr && entry->state == FetchWindow::State::kFailed &&
       (config_.role == Role::kRestore || now - entry->ended_at < 2 * pace_.late_seconds());
   if (failed_ahead && call_->runs == 0 && config_.role != Role::kReader) trial_.Missed();
-  if (failed_ahead && trial_.private_has_worked()) NoteRefusal(entry->company, now);
+  if (failed_ahead && trial_.private_has_worked()) pace_.Refused(entry->company);
   // It has had to wait for the archive, which may be our doing.
-  if (call_->runs > 0) NoteRefusal(call_->runs > 1 ? Jobs() / 2 + 1 : 1, now);
-  if (failed_ahead || call_->runs > 0) window_.ForgetFailures();
+  if (call_->runs > 1) pace_.Refused(Jobs() / 2 + 1);
+  if (failed_ahead || call_->runs > 0) {
+    // An archive that is being written fails and then delivers too, but only at its end.
+    if (furthest_ > call_->name) {
+      refused_at_ = now;
+    } else {
+      arrivals_ = now - std::exchange(arrived_at_, now) < kLiveSeconds ? arrivals_ + 1 : 1;
+    }
+    window_.ForgetFailures();
+  }
   if (proof_ && proof_->name() == call_->name) AbandonProof();
   absent_.erase(call_->name);
 }
@@ -220,8 +233,10 @@ void Supply::Weighed(Stakes stakes, const std::string& later, double now) {
                                                      : 0;
     call_->deadline = now + patience;
   } else if (stakes == Stakes::kOurFault && IsDisturbed(now) && !outcome.delivered()) {
+    const bool has_no_control =
+        trial_.may_use_up() || (!trial_.repeatable() && trial_.control_fails());
     call_->deadline =
-        trial_.may_use_up() ? now + kSecondChanceSeconds : *disturbed_at_ + kDisturbedSeconds;
+        has_no_control ? now + kSecondChanceSeconds : *disturbed_at_ + kDisturbedSeconds;
   } else {
     call_->deadline = now;
   }
@@ -298,7 +313,8 @@ void Supply::Taken(bool ok, double now) {
   }
   only_copies_.erase(call_->name);
   // An old control may be cleaned out of the archive.
-  if (trial_.repeatable() && call_->is_segment) trial_.Delivered(call_->name, RunPlace::kCaller);
+  if (trial_.repeatable() && call_->is_segment && !passes_through_)
+    trial_.Delivered(call_->name, RunPlace::kCaller);
   call_->outcome = window_[call_->name].outcome;
   Gave(call_->runs == 0, now);
   HangUp();

@@ -13,6 +13,7 @@ constexpr size_t kFurthestProbe = 64;
 // Where a failure is quick, as many other distances are tried as fit in this time.
 constexpr double kMoreProbesSeconds = 0.1;
 constexpr size_t kFurthestQuickProbe = 4096;
+constexpr unsigned kArrivalsOfLiveArchive = 3;
 // For this long after a refusal, a proof is made warily.
 constexpr double kWarySeconds = 60;
 // A caller that has waited for this long is standing still. And the quota may be the spool's
@@ -55,9 +56,13 @@ void Supply::BeginProof(size_t distance, double now) {
     for (const size_t further : ProbeDistances(0))
       terms.probes.push_back(window_.NameAt(distance + further));
     const double seconds = (is_early ? window_[name].outcome : call_->outcome).seconds;
+    // Segments that keep arriving in order show where the end is. A long proof would never get
+    // there.
+    const bool is_live = arrivals_ >= kArrivalsOfLiveArchive && now - arrived_at_ < kLiveSeconds;
     const double affordable = kMoreProbesSeconds * Jobs() / std::max(seconds, 1e-3);
     for (const size_t further : ProbeDistances(static_cast<size_t>(affordable))) {
       const std::string probe = window_.NameAt(distance + further);
+      if (is_live && further > 1) break;
       const FetchWindow::Entry* tried = window_.Find(probe);
       if (tried == nullptr || !tried->counts_as_probe) terms.calm_probes.push_back(probe);
     }
@@ -151,6 +156,12 @@ std::string Supply::Obstacle() const {
     return failure + ", which is not how this archive says that a file is absent";
   if (!trial_.has_delivered())
     return failure + ". The archive has given no segment at all, so it may be out of reach";
+  if (!trial_.repeatable()) {
+    return Concat(
+        failure,
+        ". The archive is down, or the command uses up its files, since none has come twice: ",
+        control_failure_);
+  }
   return Concat(failure,
                 ". The archive is down or refusing, since it has given a file that it now ",
                 "does not: ", control_failure_);

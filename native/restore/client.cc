@@ -66,7 +66,9 @@ int RunFilledIn(const Options& options, const std::optional<DataDirectory>& pgda
   if (filled.find(options.name) == filled.npos || filled.find(options.path) == filled.npos) {
     throw Error(ErrorCode::kBadInput,
                 "the command needs both %f, the file to fetch, and %p, where to put it. ",
-                kHowToDouble);
+                options.other_line.empty()
+                    ? kHowToDouble
+                    : "This line may be what you mean: " + options.other_line);
   }
   if (may_end_restore) {
     throw Error(ErrorCode::kBadInput,

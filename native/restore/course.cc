@@ -9,6 +9,7 @@ void Course::ReadHistories() {
   const WalListing listing({wal_path_}, std::nullopt, task);
   histories_.clear();
   for (const auto& [timeline, file] : listing.histories()) {
+    if (wanted_ && timeline != *wanted_) continue;
     try {
       histories_.emplace(timeline, TimelineHistory::Read(timeline, file));
     } catch (const Error&) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "archive/timeline_history.h"
@@ -12,8 +13,11 @@ namespace walahead::restore {
 
 class Course {
  public:
-  explicit Course(const DataDirectory& pgdata)
-      : wal_path_(pgdata.wal_path()), segment_size_(pgdata.control().segment_size) {
+  // `wanted` is recovery_target_timeline, unless that is the latest.
+  Course(const DataDirectory& pgdata, std::optional<Timeline> wanted)
+      : wanted_(wanted),
+        wal_path_(pgdata.wal_path()),
+        segment_size_(pgdata.control().segment_size) {
     const DataDirectory::RedoPoint redo = pgdata.redo_point();
     MoveTo(SegmentId::At(redo.timeline, redo.lsn, segment_size_));
   }
@@ -30,6 +34,7 @@ class Course {
   std::string NameAt(size_t distance) const;
 
  private:
+  const std::optional<Timeline> wanted_;
   const std::string wal_path_;
   const uint32_t segment_size_;
   std::map<Timeline, TimelineHistory, std::greater<>> histories_;

@@ -14,6 +14,7 @@ namespace walahead::restore {
 namespace {
 
 constexpr size_t kFurthestLocalLook = 256;
+constexpr Timeline kGuessedTimelines = 8;
 
 struct WalInHand {
   std::optional<Lsn> last_record;
@@ -67,16 +68,20 @@ std::string RestartPoint(const DataDirectory& pgdata, const std::string& name) {
   return SegmentId::At(control.timeline, control.redo, control.segment_size).Name();
 }
 
+bool IsNeeded(const DataDirectory& pgdata, SegmentId id) {
+  const uint32_t size = pgdata.control().segment_size;
+  return id.Start(size) + size > pgdata.redo_point().lsn;
+}
+
 std::string Preserve(const DataDirectory& pgdata, const std::string& name,
                      const std::string& path) {
-  const uint32_t size = pgdata.control().segment_size;
   const SegmentId id = SegmentId::Parse(name).value();
   FetchOutcome file{.kind = FetchOutcome::Kind::kWhole};
   CheckSegment(path, id, pgdata.control(), std::nullopt, file);
-  // Only a whole one may take the place of the server's own copy.
+  // A damaged one must not take the place of the server's own copy.
   const bool fits =
-      file.kind == FetchOutcome::Kind::kWhole || (file.delivered() && !HasSegment(pgdata, id));
-  const bool is_needed = fits && id.Start(size) + size > pgdata.redo_point().lsn;
+      file.delivered() && (file.kind != FetchOutcome::Kind::kDamaged || !HasSegment(pgdata, id));
+  const bool is_needed = fits && IsNeeded(pgdata, id);
   const std::string folder = pgdata.wal_path() + (is_needed ? "" : "/walahead-kept");
   const std::string kept = Concat(folder, "/", name);
   std::filesystem::create_directory(folder);
@@ -98,16 +103,20 @@ std::vector<std::string> Recovery::Guesses(const std::string& name) const {
   const uint32_t size = segment_size();
   const DataDirectory::RedoPoint redo = pgdata.redo_point();
   const auto name_at = [&](Lsn lsn) { return SegmentId::At(redo.timeline, lsn, size).Name(); };
-  // The server begins with its checkpoint, and can do nothing without that.
-  if (!Has(name_at(redo.checkpoint))) return {name_at(redo.checkpoint)};
-
-  Lsn first_lacking = redo.checkpoint;
-  while (Has(name_at(first_lacking))) first_lacking += size;
-  std::vector<std::string> guesses{name_at(redo.checkpoint), name_at(first_lacking)};
+  // The server begins with its checkpoint.
+  std::vector<std::string> guesses{name_at(redo.checkpoint)};
   if (const auto asked = SegmentId::Parse(name)) {
     const std::string before = SegmentId::At(asked->timeline, asked->Start(size) - 1, size).Name();
     if (before != guesses[0] && Has(before)) guesses.insert(guesses.begin(), before);
+  } else if (const auto timeline = ParseInteger<Timeline>(name.substr(0, 8), 16)) {
+    // It has found the timelines before this one, and one of them may begin in that segment.
+    for (Timeline later = redo.timeline + 1;
+         later < *timeline && later <= redo.timeline + kGuessedTimelines; ++later)
+      guesses.push_back(SegmentId::At(later, redo.checkpoint, size).Name());
   }
+  Lsn first_lacking = redo.checkpoint;
+  while (Has(name_at(first_lacking))) first_lacking += size;
+  if (first_lacking != redo.checkpoint) guesses.push_back(name_at(first_lacking));
   // A copy of a running server may have all of its WAL in a segment that was never archived.
   if (redo.lsn >= Lsn{2} * size) guesses.push_back(name_at(redo.lsn - size));
   return guesses;

@@ -19,6 +19,9 @@ std::optional<DataDirectory> ClusterOf(const std::string& path);
 // What the server would give as %r when it asks for `name`.
 std::string RestartPoint(const DataDirectory& pgdata, const std::string& name);
 
+// Whether recovery will get to that segment.
+bool IsNeeded(const DataDirectory& pgdata, SegmentId id);
+
 // Keeps a second link to a file that the archive may no longer have, and says where: in pg_wal, as
 // the server would have, if it is a segment that this recovery needs.
 std::string Preserve(const DataDirectory& pgdata, const std::string& name, const std::string& path);
@@ -37,7 +40,7 @@ struct Recovery {
   // Whether pg_wal has that segment or history file.
   bool Has(const std::string& name) const;
 
-  // Segments that the archive should have, for a process whose first call is for `name`.
+  // Segments that the archive should have, if the server asks for `name`.
   std::vector<std::string> Guesses(const std::string& name) const;
 
   // How many more segments the server will want after this one, as far as is known without them.

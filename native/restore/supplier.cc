@@ -85,11 +85,10 @@ Supplier::Supplier(const Options& options, Recovery recovery, const Spool* spool
            .segment_size = recovery_.segment_size(),
            .max_wait_seconds = options.max_wait_seconds,
            .doubts_command = !options.other_line.empty(),
-           .guesses = recovery_.Guesses(options.name),
            .was_used_up = Spool::WasUsedUp(recovery_.pgdata, options.command),
            .disturbed_at = last_used}),
       fetcher_(FetcherFor(options, recovery_, spool, folder_)),
-      course_(recovery_.pgdata),
+      course_(recovery_.pgdata, recovery_.settings.timeline),
       redo_(recovery_.pgdata.redo_point().lsn),
       noted_used_up_(supply_.trial().may_use_up()) {
   if (spool == nullptr) return;
@@ -160,12 +159,16 @@ bool Supplier::Begin(Channel channel) {
     const Lsn start = segment->Start(recovery_.segment_size());
     if (start != course_.position() || !asked_)
       before_ = start == course_.position() + recovery_.segment_size() ? asked_ : std::nullopt;
+    // It has found nothing on a later timeline, and has turned back to this one.
+    if (asked_ && start == course_.position() && segment->timeline < asked_->timeline)
+      fell_back_to_ = segment->timeline;
     course_.MoveTo(*segment);
     request.ahead = [this](size_t distance) { return course_.NameAt(distance); };
     request.reach = recovery_.Reach(*segment, !std::exchange(asked_, segment));
   } else {
     histories_stale_ = true;
   }
+  if (!supply_.trial().has_delivered()) request.guesses = recovery_.Guesses(call_->name);
   supply_.Ask(std::move(request), now);
   return true;
 }
@@ -229,7 +232,15 @@ bool Supplier::FollowsLastSegment(const std::string& path) {
 
 void Supplier::EndCall() {
   supply_.HangUp();
-  if (call_ && call_->run) supply_.Finished(*call_->run, {}, MonotonicSeconds());
+  if (call_ && call_->run) {
+    // The server was stopped just as its file came, and will remove that when it starts again.
+    const auto segment = SegmentId::Parse(call_->name);
+    if (segment && !supply_.trial().repeatable() && Exists(call_->path) &&
+        !FaultInHeader(call_->path, *segment, recovery_.pgdata.control())) {
+      Keep(call_->name, call_->path);
+    }
+    supply_.Finished(*call_->run, {}, MonotonicSeconds());
+  }
   call_.reset();
 }
 
@@ -275,19 +286,18 @@ void Supplier::Perform(const SupplyAction& action) {
       if (options_.verbose) Log(action.name + ": running the command for the server");
       call_->run = action.run;
       return Tell({Message::kRun});
-    case Kind::kEnd:
     case Kind::kHold:
+      // Should we be killed, the next start must find it.
+      if (!supply_.trial().repeatable() &&
+          IsNeeded(recovery_.pgdata, *SegmentId::Parse(action.name)))
+        Keep(action.name, fetcher_.FileOf(action.run));
+      [[fallthrough]];
+    case Kind::kEnd:
     case Kind::kDrop:
       return fetcher_.Perform(action);
-    case Kind::kPreserve: {
-      const std::string path = action.place == RunPlace::kCaller ? call_->path : spooled;
-      if (!Exists(path) || File::Open(path).Size() == 0) return;
-      const std::string kept = Preserve(recovery_.pgdata, action.name, path);
-      if (!recovery_.Has(action.name))
-        Log(Concat("the command may have taken ", action.name, " from the archive. It is kept as ",
-                   kept));
-      return;
-    }
+    case Kind::kPreserve:
+      if (action.place == RunPlace::kCaller) return Keep(action.name, call_->path);
+      return Keep(action.name, action.run != 0 ? fetcher_.FileOf(action.run) : spooled);
     case Kind::kLog:
       return Log(action.text);
     case Kind::kJoin: {
@@ -297,6 +307,10 @@ void Supplier::Perform(const SupplyAction& action) {
           Patiently([&] { return CheckJoint(*asked_, paths, recovery_.pgdata); }));
     }
     case Kind::kWeigh: {
+      // A timeline with no first segment has none at all, though the server asks for each.
+      if (const auto id = SegmentId::Parse(call_->name);
+          id && before_ && fell_back_to_ == before_->timeline && id->timeline > before_->timeline)
+        return supply_.Weighed(Supply::Stakes::kNone, "", MonotonicSeconds());
       const Recovery::Weight weight =
           Patiently([&] { return recovery_.Weigh(call_->name, call_->file(), course_); });
       return supply_.Weighed(weight.stakes, weight.later, MonotonicSeconds());
@@ -322,6 +336,13 @@ void Supplier::Perform(const SupplyAction& action) {
   }
 }
 
+void Supplier::Keep(const std::string& name, const std::string& path) {
+  if (!Exists(path) || File::Open(path).Size() == 0) return;
+  const std::string kept = Patiently([&] { return Preserve(recovery_.pgdata, name, path); });
+  if (kept.find("/walahead-kept/") != kept.npos)
+    Log(Concat("the command may have taken ", name, " from the archive. It is kept as ", kept));
+}
+
 void Supplier::Stop(const SupplyAction& action) {
   const bool is_left_to_server = recovery_.MayHaveReachedTarget() && asked_ &&
                                  action.name == asked_->Name() &&
@@ -340,7 +361,7 @@ void Supplier::Stop(const SupplyAction& action) {
 
 void Supplier::OfferOtherLine() {
   if (options_.other_line.empty() || supply_.trial().has_delivered()) return;
-  Log("the backslashes in restore_command can be read in two ways, and the way that was tried has "
+  Log("the quoting in restore_command can be read in two ways, and the way that was tried has "
       "given no segment. This is the other: " +
       options_.other_line);
 }

@@ -65,6 +65,7 @@ class Supplier {
   void MeasureRoom(double now);
   void Decide();
   void Perform(const SupplyAction& action);
+  void Keep(const std::string& name, const std::string& path);
   void Stop(const SupplyAction& action);
   bool FollowsLastSegment(const std::string& path);
   void OfferOtherLine();
@@ -96,6 +97,7 @@ class Supplier {
   // The segment that the server asked for last, and the one that it read before that.
   std::optional<SegmentId> asked_;
   std::optional<SegmentId> before_;
+  std::optional<Timeline> fell_back_to_;
   bool histories_stale_ = true;
   bool promotion_seen_ = false;
   bool noted_used_up_;

@@ -80,7 +80,11 @@ std::string WrapRestoreCommand(std::string_view command, std::string_view progra
 }
 
 std::string WrappedCommand::Unwrapped() const {
-  return prefix.empty() ? command : Concat(prefix, "sh -c ", InSingleQuotes(command));
+  const size_t last = prefix.find_last_not_of(" \t");
+  if (last == prefix.npos) return command;
+  // After another command, it runs in the shell that has that one's variables.
+  const bool is_own_command = std::string_view(";&\n").find(prefix[last]) != prefix.npos;
+  return Concat(prefix, is_own_command ? "eval " : "sh -c ", InSingleQuotes(command));
 }
 
 std::optional<WrappedCommand> WrappedCommand::In(std::string_view setting) {
@@ -104,15 +108,19 @@ std::optional<WrappedCommand> WrappedCommand::In(std::string_view setting) {
   const auto as_setting = [doubled](const std::string& text) {
     return doubled ? Replaced(text, "%%", "%") : text;
   };
-  // Whoever has left a $ or a quote as it was has not written for the outer shell.
-  const bool is_verbatim = is_quoted && (word.expansion != source.npos || ends_early);
+  // Whoever has left a $ or a quote as it was has not written for the outer shell; unless the line
+  // has other commands before ours, which may set that variable.
+  const std::string prefix(setting.substr(0, StartOfWordAt(setting, program)));
+  const bool expands = is_quoted && word.expansion != source.npos;
+  const bool may_be_meant = expands && doubled && prefix.find_first_of(";&\n") != prefix.npos;
+  const bool is_verbatim = (expands && !may_be_meant) || (is_quoted && ends_early);
   WrappedCommand wrapped{
       .program = std::string(setting.substr(0, setting.find_last_of(" \t", name_end - 1))),
-      .prefix = std::string(setting.substr(0, StartOfWordAt(setting, program))),
+      .prefix = prefix,
       .command = as_setting(is_verbatim ? written : word.text),
-      .arrives_whole = doubled && !is_verbatim};
-  wrapped.intact = word.text.substr(0, std::min(word.expansion, word.text.find('%')));
-  if (is_quoted && word.has_escapes)
+      .arrives_whole = doubled && !is_verbatim,
+      .intact = word.text.substr(0, std::min(word.expansion, word.text.find('%')))};
+  if ((is_quoted && word.has_escapes) || may_be_meant)
     wrapped.other_reading = as_setting(is_verbatim ? word.text : written);
   return wrapped;
 }

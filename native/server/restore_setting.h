@@ -34,8 +34,8 @@ struct WrappedCommand {
   // Whether walahead-restore is given just that. If not, what it is given begins with `intact`.
   bool arrives_whole = true;
   std::string intact;
-  // Set if its backslashes may be meant for the outer shell, or may belong to the command itself.
-  // `command` is the likelier of the two.
+  // Set if its backslashes or its $ may be meant for the outer shell, or may belong to the command
+  // itself. `command` is the likelier of the two.
   std::optional<std::string> other_reading;
 };
 

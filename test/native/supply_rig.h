@@ -35,6 +35,8 @@ struct ArchiveSpec {
   int absent_status = 1;
   int error_status = 1;
   std::set<uint32_t> missing;
+  // It is being written: from the tenth on, one segment comes in each so many seconds.
+  double seconds_apart = 0;
   // Its last segment stops early, as a .partial file does.
   uint32_t unfinished = 0;
   // Until then this one's last bytes are zeros.
@@ -57,6 +59,8 @@ struct ArchiveSpec {
   bool errs_in_mid_write = false;
 
   bool uses_up = false;
+  // It copies the segments before this one, and moves the rest.
+  uint32_t moves_from = UINT32_MAX;
   bool needs_callers_folder = false;
 };
 
@@ -130,7 +134,7 @@ class SimulatedArchive {
         (spec_.needs_callers_folder && place == RunPlace::kPrivate)) {
       return fail(spec_.error_status);
     }
-    if (!Has(name)) return fail(spec_.absent_status);
+    if (!Has(name) || (number - 10.0) * spec_.seconds_apart > now) return fail(spec_.absent_status);
     if (number != 0 && number == spec_.erring && now < spec_.erring_until) {
       result.outcome.wrote = spec_.errs_in_mid_write;
       return fail(spec_.error_status);
@@ -141,7 +145,8 @@ class SimulatedArchive {
                               : FetchOutcome::Kind::kWhole;
     // Every fourth ends with a WAL switch.
     result.outcome.continues = number % 4 != 0 || number == spec_.growing;
-    if (spec_.uses_up) versions_.erase(name);
+    if (number >= spec_.moves_from) result.outcome.origin = FetchOutcome::Origin::kMoved;
+    if (spec_.uses_up || number >= spec_.moves_from) versions_.erase(name);
     return result;
   }
 
@@ -188,14 +193,11 @@ class SimulatedRecovery {
     for (uint32_t segment = kFirstSegment; segment <= spec_.own_until; ++segment)
       own_.insert(NameOf(segment));
     if (!through_supply) return;
-    std::vector<std::string> guesses{NameOf(kFirstSegment)};
-    if (spec_.own_until > 0) guesses.push_back(NameOf(spec_.own_until + 1));
     supply_.emplace(
         Supply::Config{.role = spec_.is_standby ? Supply::Role::kStandby : Supply::Role::kRestore,
                        .max_jobs = spec_.jobs,
                        .cores = 2,
-                       .max_wait_seconds = spec_.max_wait_seconds,
-                       .guesses = guesses});
+                       .max_wait_seconds = spec_.max_wait_seconds});
     supply_->SetRoom({.segments = spec_.room, .memory_bytes = uint64_t{spec_.memory} << 20});
   }
 
@@ -238,6 +240,9 @@ class SimulatedRecovery {
   static constexpr double kLongestSeconds = 5000;
 
   bool HasTarget() const { return spec_.target != 0 && result_.last >= spec_.target; }
+  bool UsesUp() const {
+    return archive_spec_.uses_up || archive_spec_.moves_from <= archive_spec_.last;
+  }
   void Fault(const std::string& what) { result_.faults.push_back(what); }
 
   // Whether the server then has the file.
@@ -252,8 +257,10 @@ class SimulatedRecovery {
       AcceptOwnRun();
     } else {
       const uint32_t number = NumberOf(name);
+      std::vector<std::string> guesses{NameOf(kFirstSegment)};
+      if (spec_.own_until > 0) guesses.push_back(NameOf(spec_.own_until + 1));
       supply_->Ask({name, [number](size_t distance) { return NameOf(number + distance); }, SIZE_MAX,
-                    own_.contains(name)},
+                    own_.contains(name), guesses},
                    now_);
       for (Decide(); !answered_ && !stopped_; Decide()) {
         Advance(now_ + kTickSeconds);
@@ -324,8 +331,7 @@ class SimulatedRecovery {
 
   void Take(const std::string& name) {
     const Copy copy = spool_.at(name);
-    if (!archive_spec_.uses_up &&
-        (!archive_.Has(name) || copy.version != archive_.Now(name, now_).version))
+    if (!UsesUp() && (!archive_.Has(name) || copy.version != archive_.Now(name, now_).version))
       Fault("handed over " + name + ", which the archive has changed");
     if (!copy.has_tail && NumberOf(name) != spec_.target)
       Fault("handed over " + name + " without its end");
@@ -385,8 +391,7 @@ class SimulatedRecovery {
     for (Decide(); !running_.empty() && now_ < result_.seconds + 10; Decide())
       Advance(now_ + kTickSeconds);
     if (!spool_.empty()) Fault("left files in the spool");
-    for (uint32_t segment = kFirstSegment; archive_spec_.uses_up && segment <= archive_spec_.last;
-         ++segment) {
+    for (uint32_t segment = kFirstSegment; UsesUp() && segment <= archive_spec_.last; ++segment) {
       if (!archive_.Has(NameOf(segment)) && !own_.contains(NameOf(segment)))
         Fault("destroyed " + NameOf(segment));
     }

@@ -161,7 +161,8 @@ Scenario ScenarioFor(uint64_t seed) {
   Scenario scenario = Healthy(dice);
   if (dice.OneIn(10)) {
     scenario.story += ", with a command that uses up its file";
-    scenario.archive.uses_up = true;
+    scenario.archive.uses_up = dice.OneIn(2);
+    if (!scenario.archive.uses_up) scenario.archive.moves_from = SomeSegment(dice, scenario) + 1;
     if (dice.OneIn(2)) scenario.last = scenario.server.target = SomeSegment(dice, scenario);
     // With a single segment there is no telling it from an archive that has gone down.
     scenario.server.own_until = std::min(scenario.server.own_until, kFirstSegment);

@@ -127,6 +127,23 @@ TEST(Supply, ProvesBothEndsInFewRuns) {
   EXPECT_EQ(ours.runs, expected);
 }
 
+TEST(Supply, ReachesTheEndOfAnArchiveThatIsBeingWritten) {
+  const Recovered ours =
+      Recover({.last = 1000, .fetch_seconds = 1, .seconds_apart = 7}, {.jobs = 2});
+  EXPECT_EQ(ours.end, End::kOpened);
+  EXPECT_LT(ours.last, 30U);
+}
+
+TEST(Supply, KeepsWhatACommandMovesThoughItCopiesTheRest) {
+  for (const ServerSpec& server :
+       {ServerSpec{.target = 10}, ServerSpec{.pause_after = 8, .changed_from = 99}, ServerSpec{}}) {
+    const Recovered ours = Recover({.unfinished = 20, .moves_from = 15}, server);
+    EXPECT_EQ(ours.end, End::kOpened);
+    EXPECT_EQ(ours.last, server.target != 0 ? server.target : 20);
+    EXPECT_EQ(ours.faults, std::vector<std::string>());
+  }
+}
+
 TEST(Supply, WaitsNoLongerThanItIsTold) {
   EXPECT_NEAR(Recover({.down_from = 0.55}, {}).seconds, 600, 5);
   EXPECT_NEAR(Recover({.down_from = 0.55}, {.max_wait_seconds = 20}).seconds, 20, 5);
@@ -157,7 +174,7 @@ TEST(Pace, FollowsWhatAFinishedFetchCost) {
 
 TEST(CommandTrial, TellsAQueueFromATemporaryFile) {
   const auto has_queue = [](std::initializer_list<double> written) {
-    CommandTrial trial({}, true, false);
+    CommandTrial trial(true, false);
     for (const double segments : written) trial.Wrote(segments);
     return trial.may_have_own_queue();
   };

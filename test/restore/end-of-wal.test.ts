@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { stats } from "../../lib/index.js";
+import { formatLsn, stats } from "../../lib/index.js";
 import { archiveAll, archivingTo } from "../harness/postgres/archives.js";
 import { run, waitFor } from "../harness/postgres/index.js";
 import { segmentNames } from "../harness/postgres/recording.js";
@@ -165,6 +165,31 @@ describeNewestServer("the end of a restore", (installation) => {
     const settings = { recovery_target_name: "row-10", recovery_target_action: "promote" };
     const before = await Restoring.start(own, { settings });
     expect(await Promise.all([filled.outcomeOfRestart(), before.outcome()])).toEqual([40, 10]);
+  });
+
+  it("is reached with a command that copies most files and moves the last ones, after a stop", async () => {
+    const rows = await withAndWithout(async (plain) => {
+      const own = await withOwnArchive(source);
+      const restoring = await Restoring.start(own, {
+        before: `sleep 0.05; [ $name \\< ${source.segments[12]} ] || { mv $file $path; exit; }`,
+        settings: { recovery_target_name: "row-9", recovery_prefetch: false },
+        plain,
+      });
+      await waitFor("the pause", () => restoring.cluster.log().includes("pausing at the end"));
+      return restoring.outcomeOfRestart({ recovery_target_name: "" });
+    });
+    expect(rows).toEqual({ ours: 40, plain: 40 });
+  });
+
+  it("is that of the timeline which is asked for, or of the last that has segments", async () => {
+    const own = await withOwnArchive(source);
+    const { endLsn } = await stats(join(source.archive, source.segments[30]));
+    writeFileSync(join(own.archive, "00000002.history"), `1\t${formatLsn(endLsn)}\ttrial\n`);
+    const [latest, current] = await Promise.all([
+      outcomes(own, {}),
+      outcomes(own, { settings: { recovery_target_timeline: "current" } }),
+    ]);
+    expect([latest.ours, current.ours]).toEqual([latest.plain, 40]);
   });
 
   it("is not a segment that stops early, with others after it", async () => {

@@ -231,7 +231,7 @@ describeEachServer(
         each
           .runs()
           .flatMap(({ name, ahead, status, restartPoint }) =>
-            ahead || !status ? [] : `${name} ${restartPoint}`,
+            ahead || !status || name === "00000001.history" ? [] : `${name} ${restartPoint}`,
           );
       expect(new Set(pairs(restoring))).toEqual(new Set(pairs(plain)));
       expect(pairs(plain).join()).toContain(` ${source.segments[0]}`);

@@ -49,6 +49,12 @@ describeNewestServer("a wrapped command", (installation) => {
     expect((await restore(`${escaped} 2>>"/dev/null"`)).outcome).toBe(8);
   });
 
+  it("may use a variable that its line has set", async () => {
+    expect((await restore(inArchive(`from=ARCHIVE; ${asTyped("cp $from/%f %p")}`))).outcome).toBe(
+      8,
+    );
+  });
+
   it("stops and prints the line that works, where its backslashes were its own", async () => {
     const command = inArchive("env from=ARCHIVE sh -c cp\\ \\$from/%f\\ %p");
     const { ours, plain } = await withAndWithout((plain) =>
