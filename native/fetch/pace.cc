@@ -16,6 +16,7 @@ constexpr double kFastReplayBytesPerSecond = 500e6;
 constexpr double kNewSampleWeight = 0.2;
 // An archive may slow down for reasons of its own, and then needs more fetches, not fewer.
 constexpr double kAlwaysUsefulJobs = 8;
+constexpr double kCostlySeconds = 0.2;
 // Our owner looks at its clock only now and then.
 constexpr double kStartSlackSeconds = 0.05;
 
@@ -98,8 +99,14 @@ unsigned Pace::Jobs(uint64_t memory_bytes) const {
   return std::max(static_cast<unsigned>(jobs), 1U);
 }
 
+bool Pace::is_costly() const {
+  return !samples_.empty() && Median(&Sample::cpu_seconds) >= kCostlySeconds &&
+         Median(&Sample::cpu_seconds) >= best_typical_seconds_ / 4;
+}
+
 void Pace::Started(double now) {
   if (samples_.empty()) return;
+  if (std::exchange(starts_slowly_, false) && is_costly()) allowance_ = 1;
   next_start_ =
       std::max(next_start_, now - kStartSlackSeconds) + Median(&Sample::cpu_seconds) / cores_;
 }

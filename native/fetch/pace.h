@@ -42,6 +42,11 @@ class Pace {
   bool MayStart(double now) const { return now >= next_start_; }
   void Started(double now);
 
+  // Whether a fetch takes so much processor time that a needless one holds up the server.
+  bool is_costly() const;
+  // The end may be near, so costly fetches begin one at a time.
+  void StartSlowly() { starts_slowly_ = true; }
+
   // The median. Nothing until a fetch has succeeded.
   std::optional<double> typical_seconds() const;
   // After this much quiet, a second fetch of the same file is likely to end first.
@@ -76,6 +81,7 @@ class Pace {
   // After a rest it grows by one with each success, so an archive that soon ends again is not asked
   // for much more.
   double allowance_ = kUnlimited;
+  bool starts_slowly_ = false;
   double next_start_ = 0;
   double unmeasured_hung_seconds_;
 

@@ -16,7 +16,9 @@ Supply::Supply(Config config)
             config_.role == Role::kReader ? 1 : config_.segment_size,
             config_.role == Role::kStandby),
       trial_(config_.role != Role::kReader, config_.was_used_up),
-      disturbed_at_(config_.disturbed_at) {}
+      disturbed_at_(config_.disturbed_at) {
+  if (config_.has_target) pace_.StartSlowly();
+}
 
 std::vector<SupplyAction> Supply::Step(double now) {
   if (const auto why = trial_.WhyPassThrough(); why && !std::exchange(passes_through_, true))
@@ -106,16 +108,18 @@ void Supply::FetchAhead(double now) {
 }
 
 // A run is let finish, since tools keep shared files that one killed in mid-write leaves broken.
-// Only one that has hung is ended; sooner, if it is of no use and the caller is waiting for quiet.
+// One that has hung is ended; sooner, if it is of no use and the caller is waiting for quiet. One
+// that takes a processor from the server for nothing is ended at once, unless the tool has a queue.
 void Supply::EndHungRuns(double now) {
   for (auto& [id, run] : runs_) {
+    if (run.place == RunPlace::kCaller || run.ended) continue;
     const bool is_in_the_way = AwaitsRoom() && !run.check;
     const double patience = is_in_the_way ? 2 * pace_.late_seconds() : pace_.hung_seconds();
-    if (run.place != RunPlace::kCaller && now - run.quiet_since > patience &&
-        !std::exchange(run.ended, true)) {
-      pace_.Hung();
-      actions_.push_back({Kind::kEnd, run.name, id});
-    }
+    const bool has_hung = now - run.quiet_since > patience;
+    if (has_hung) pace_.Hung();
+    run.ended = has_hung || (run.outdated && run.purpose == Run::For::kAhead && pace_.is_costly() &&
+                             !passes_through_ && !trial_.may_have_own_queue());
+    if (run.ended) actions_.push_back({Kind::kEnd, run.name, id});
   }
 }
 

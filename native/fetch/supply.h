@@ -78,6 +78,7 @@ class Supply {
     uint32_t segment_size = 16 << 20;
     // How long a proof may take.
     double max_wait_seconds = 0;
+    bool has_target = false;
     // The command may well be wrong, so it is not waited for until it has given a segment.
     bool doubts_command = false;
     // An earlier start of this recovery found that the command uses up its file.

@@ -84,6 +84,7 @@ Supplier::Supplier(const Options& options, Recovery recovery, const Spool* spool
            .cores = AvailableCores(),
            .segment_size = recovery_.segment_size(),
            .max_wait_seconds = options.max_wait_seconds,
+           .has_target = recovery_.settings.target.has_value(),
            .doubts_command = !options.other_line.empty(),
            .was_used_up = Spool::WasUsedUp(recovery_.pgdata, options.command),
            .disturbed_at = last_used}),

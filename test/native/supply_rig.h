@@ -32,6 +32,7 @@ struct ArchiveSpec {
   uint32_t last = 20;
   bool has_history = false;
   double fetch_seconds = 0.2;
+  double cpu_share = 0.02;
   int absent_status = 1;
   int error_status = 1;
   std::set<uint32_t> missing;
@@ -121,7 +122,7 @@ class SimulatedArchive {
     const uint32_t number = NumberOf(name);
     const bool is_ours = place != RunPlace::kCaller;
     Result result{{.seconds = spec_.fetch_seconds * (0.8 + 0.4 * Chance()),
-                   .cpu_seconds = spec_.fetch_seconds / 50,
+                   .cpu_seconds = spec_.fetch_seconds * spec_.cpu_share,
                    .memory_bytes = 1 << 20}};
     const auto fail = [&](int status) {
       result.outcome.status = W_EXITCODE(status, 0);
@@ -197,7 +198,8 @@ class SimulatedRecovery {
         Supply::Config{.role = spec_.is_standby ? Supply::Role::kStandby : Supply::Role::kRestore,
                        .max_jobs = spec_.jobs,
                        .cores = 2,
-                       .max_wait_seconds = spec_.max_wait_seconds});
+                       .max_wait_seconds = spec_.max_wait_seconds,
+                       .has_target = spec_.target != 0});
     supply_->SetRoom({.segments = spec_.room, .memory_bytes = uint64_t{spec_.memory} << 20});
   }
 

@@ -40,6 +40,7 @@ Scenario Healthy(Dice& dice) {
   archive = {.last = dice.Between(kFirstSegment + 3, 70),
              .has_history = dice.OneIn(4),
              .fetch_seconds = dice.Seconds(0.01, 2),
+             .cpu_share = dice.OneIn(4) ? 0.9 : 0.02,
              .absent_status = dice.OneIn(3) ? 74 : 1};
   server = {.is_standby = dice.OneIn(4),
             .replay_seconds = dice.Seconds(0.002, 1),
@@ -162,6 +163,8 @@ Scenario ScenarioFor(uint64_t seed) {
   if (dice.OneIn(10)) {
     scenario.story += ", with a command that uses up its file";
     scenario.archive.uses_up = dice.OneIn(2);
+    // Moving a file is no work.
+    scenario.archive.cpu_share = 0.02;
     if (!scenario.archive.uses_up) scenario.archive.moves_from = SomeSegment(dice, scenario) + 1;
     if (dice.OneIn(2)) scenario.last = scenario.server.target = SomeSegment(dice, scenario);
     // With a single segment there is no telling it from an archive that has gone down.
