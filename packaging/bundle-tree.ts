@@ -10,7 +10,7 @@ import { copyAddonLicence, copyRuntime, manifestOf, ROOT } from "./runtime-files
 
 /** Where the npm package lies in it. */
 export const LIBRARY = "libexec/walahead";
-export const DOCUMENTS = ["README.md", "LICENSE", "docs", "examples"];
+export const DOCUMENTS = ["README.md", "CHANGELOG.md", "LICENSE", "docs", "examples"];
 
 export interface BundleParts {
   /** The folder of the addon and walahead-restore. */

@@ -10,6 +10,7 @@ const OWN_FILES = [
   "package.json",
   "LICENSE",
   "README.md",
+  "CHANGELOG.md",
   "bin",
   "dist",
   "demo",

@@ -25,7 +25,7 @@ std::vector<SupplyAction> Supply::Step(double now) {
     Log(*why + ", so it is run for one file at a time, and nothing is fetched ahead");
   if (trial_.has_own_queue() && !passes_through_ && !std::exchange(told_of_queue_, true))
     Log("the command keeps a queue of its own, so it is run for one segment at a time");
-  EndHungRuns(now);
+  EndUselessRuns(now);
   if (call_ && !call_->pending) Serve(now);
   // What is arriving has taken room already, and must not be thrown away on that account.
   for (const std::string& name : window_.Outside(room_.segments + runs_.size())) {
@@ -110,7 +110,7 @@ void Supply::FetchAhead(double now) {
 // A run is let finish, since tools keep shared files that one killed in mid-write leaves broken.
 // One that has hung is ended; sooner, if it is of no use and the caller is waiting for quiet. One
 // that takes a processor from the server for nothing is ended at once, unless the tool has a queue.
-void Supply::EndHungRuns(double now) {
+void Supply::EndUselessRuns(double now) {
   for (auto& [id, run] : runs_) {
     if (run.place == RunPlace::kCaller || run.ended) continue;
     const bool is_in_the_way = AwaitsRoom() && !run.check;

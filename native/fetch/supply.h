@@ -46,7 +46,8 @@ struct SupplyAction {
     // The caller's run has not given a whole file. Report what rests on that, with Weighed.
     kWeigh,
 
-    // The answers. Hand over the file in the spool, and report Taken.
+    // The answers, with those that stop the caller last. Hand over the file in the spool, and
+    // report Taken.
     kTake,
     // The caller's latest run stands, with its status and its file.
     kAsRun,
@@ -167,6 +168,7 @@ class Supply {
   // How long a command that seems to use up its file has to show that it does not.
   static constexpr double kSecondChanceSeconds = 3;
 
+  // Segments that arrive within this time of each other show an archive that is being written.
   static constexpr double kLiveSeconds = 60;
 
   struct Run {
@@ -231,7 +233,7 @@ class Supply {
   Run& Start(const std::string& name, RunPlace place, Run::For purpose, double now);
   Run& StartControl(const CommandTrial::Control& control, double now);
   void FetchAhead(double now);
-  void EndHungRuns(double now);
+  void EndUselessRuns(double now);
   void FinishedAhead(RunId id, const Run& run, const FetchOutcome& outcome, double now);
   void FinishedControl(RunId id, const Run& run, const FetchOutcome& outcome, double now);
   void HoldOnlyCopy(RunId id, const Run& run, const FetchOutcome& outcome, double now);
@@ -242,13 +244,18 @@ class Supply {
 
   // supply_call.cc: from a question to its answer.
   void Serve(double now);
+  bool NeedsNoRun(double now);
+  bool IsComing(const std::string& name, double now) const;
+  bool AwaitsJoint(double now);
   void ServeFromSpool(double now);
   void ServeTrial(double now);
   void FinishedForCaller(RunId id, const Run& run, const FetchOutcome& outcome, double now);
+  void CallerFailed(const Run& run, double now);
   void NoteSuccess(double now);
   void AnswerAsRun();
   void RefuseBadFile();
   bool HasConfirmed(double now);
+  void BeginConfirming(double now);
   void Confirm(double now);
   void Gave(bool from_spool, double now);
   void Answer(Kind kind, std::string text = "");

@@ -63,54 +63,58 @@ void Supply::Serve(double now) {
   Start(call_->name, RunPlace::kCaller, Run::For::kCaller, now);
 }
 
-void Supply::ServeFromSpool(double now) {
-  const std::string name = call_->name;
-  if (config_.role == Role::kRestore) {
-    // A server asks twice for its first and last segments, and its own copy will do. But only once,
-    // lest it be asking because that copy is no good to it.
-    const bool has_it = given_.erase(name) > 0 && call_->has_own_copy;
-    const auto absent = absent_.find(name);
-    const bool was_just_told = absent != absent_.end() && call_->is_segment &&
-                               absent->second.manner.kind == FetchOutcome::Kind::kFailed &&
-                               now - absent->second.at < kSameMomentSeconds;
-    // The first timeline has no history, though a server that leaves it asks for one.
-    if (has_it || was_just_told || name == HistoryFileName(1)) return Answer(Kind::kAbsent);
+// A server asks twice for its first and last segments, and for the one after those.
+bool Supply::NeedsNoRun(double now) {
+  if (config_.role != Role::kRestore) return false;
+  // Its own copy will do. But only once, lest it be asking because that copy is no good to it.
+  if (given_.erase(call_->name) > 0 && call_->has_own_copy) return true;
+  // The first timeline has no history, though a server that leaves it asks for one.
+  if (!call_->is_segment) return call_->name == HistoryFileName(1);
+  const auto absent = absent_.find(call_->name);
+  return absent != absent_.end() && absent->second.manner.kind == FetchOutcome::Kind::kFailed &&
+         now - absent->second.at < kSameMomentSeconds;
+}
+
+bool Supply::IsComing(const std::string& name, double now) const {
+  return std::ranges::any_of(runs_, [&](const auto& each) {
+    const Run& run = each.second;
+    return run.name == name && run.purpose == Run::For::kAhead && !run.outdated &&
+           now - run.quiet_since < pace_.late_seconds();
+  });
+}
+
+// Whether the segment's last record is being checked, or soon can be.
+bool Supply::AwaitsJoint(double now) {
+  std::vector<std::string> following = window_.HeldRun();
+  if (following.size() > call_->joined) {
+    // The next one alone is nearly always enough.
+    call_->joined = std::min(following.size(), 2 * call_->joined + 1);
+    following.resize(call_->joined);
+    call_->pending = true;
+    actions_.push_back({.kind = Kind::kJoin, .name = call_->name, .following = following});
+    return true;
   }
-  const auto is_coming = [&](const std::string& wanted) {
-    return std::ranges::any_of(runs_, [&](const auto& each) {
-      const Run& run = each.second;
-      return run.name == wanted && run.purpose == Run::For::kAhead && !run.outdated &&
-             now - run.quiet_since < pace_.late_seconds();
-    });
-  };
-  const FetchWindow::Entry* entry = window_.Find(name);
-  if (entry != nullptr && entry->state == FetchWindow::State::kHeld) {
-    if (entry->outcome.kind != FetchOutcome::Kind::kWhole) {
-      Drop(name);
-    } else if (!entry->outcome.continues || entry->outcome.has_target || name == fresh_guess_) {
-      call_->stage = Call::Stage::kConfirm;
-      call_->deadline = now + kSecondChanceSeconds;
-      return;
-    } else if (auto following = window_.HeldRun(); following.size() > call_->joined) {
-      // The next one alone is nearly always enough.
-      call_->joined = std::min(following.size(), 2 * call_->joined + 1);
-      following.resize(call_->joined);
-      call_->pending = true;
-      return actions_.push_back({.kind = Kind::kJoin, .name = name, .following = following});
-    } else if (const std::string next = window_.NameAt(following.size() + 1);
-               is_coming(next) || (window_.NextToFetch(WindowSize()) == next &&
-                                   now - call_->began < pace_.late_seconds())) {
-      call_->waited = true;
-      return;
-    } else {
-      Drop(name);
-    }
-  } else if (is_coming(name)) {
+  const std::string next = window_.NameAt(following.size() + 1);
+  const bool comes = IsComing(next, now) || (window_.NextToFetch(WindowSize()) == next &&
+                                             now - call_->began < pace_.late_seconds());
+  call_->waited |= comes;
+  return comes;
+}
+
+void Supply::ServeFromSpool(double now) {
+  if (NeedsNoRun(now)) return Answer(Kind::kAbsent);
+  const FetchWindow::Entry* entry = window_.Find(call_->name);
+  const bool is_held = entry != nullptr && entry->state == FetchWindow::State::kHeld;
+  if (is_held && entry->outcome.kind == FetchOutcome::Kind::kWhole) {
+    if (!entry->outcome.continues || entry->outcome.has_target || call_->name == fresh_guess_)
+      return BeginConfirming(now);
+    if (AwaitsJoint(now)) return;
+  } else if (!is_held && IsComing(call_->name, now)) {
     call_->waited = true;
     return;
-  } else if (entry != nullptr && entry->state == FetchWindow::State::kRunning) {
-    Drop(name);
   }
+  // A failure is remembered until the caller's own run has shown what it meant.
+  if (entry != nullptr && entry->state != FetchWindow::State::kFailed) Drop(call_->name);
   call_->stage = Call::Stage::kTrial;
 }
 
@@ -163,15 +167,15 @@ void Supply::FinishedForCaller(RunId id, const Run& run, const FetchOutcome& out
   call_->pending = false;
   call_->outcome = outcome;
   call_->alone = run.most_company == 1;
-  if (outcome.kind == Result::kWhole) {
-    if (config_.role == Role::kReader) {
-      call_->stage = Call::Stage::kConfirm;
-      call_->deadline = now + kSecondChanceSeconds;
-      return;
-    }
-    Gave(false, now);
-    return Answer(Kind::kAsRun);
-  }
+  if (outcome.kind != Result::kWhole) return CallerFailed(run, now);
+  if (config_.role == Role::kReader) return BeginConfirming(now);
+  Gave(false, now);
+  Answer(Kind::kAsRun);
+}
+
+void Supply::CallerFailed(const Run& run, double now) {
+  using Result = FetchOutcome::Kind;
+  const FetchOutcome& outcome = call_->outcome;
   // It has been preserved. Whether the archive still has it decides what there is to prove.
   if (run.untried && call_->runs == 1) return;
   if (outcome.kind != Result::kFailed && outcome.kind != Result::kUnfinished) {
@@ -196,7 +200,7 @@ void Supply::FinishedForCaller(RunId id, const Run& run, const FetchOutcome& out
   actions_.push_back({Kind::kWeigh, call_->name});
 }
 
-// The caller's run has worked, so whatever failed before it was a refusal.
+// The caller's run has worked, so whatever failed before it was no absence.
 void Supply::NoteSuccess(double now) {
   const FetchWindow::Entry* entry = window_.Find(call_->name);
   // For a standby, though, the segment may simply have been archived meanwhile.
@@ -290,6 +294,11 @@ bool Supply::HasConfirmed(double now) {
   Answer(Kind::kStopUsedUp,
          Concat("the restore command gave ", name, " once, but not again: ", control_failure_));
   return false;
+}
+
+void Supply::BeginConfirming(double now) {
+  call_->stage = Call::Stage::kConfirm;
+  call_->deadline = now + kSecondChanceSeconds;
 }
 
 void Supply::Confirm(double now) {

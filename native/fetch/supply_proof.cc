@@ -170,9 +170,7 @@ std::string Supply::Obstacle() const {
 void Supply::Believe(double now) {
   if (config_.role == Role::kReader && !only_copies_.empty()) {
     AbandonProof();
-    call_->stage = Call::Stage::kConfirm;
-    call_->deadline = now + kSecondChanceSeconds;
-    return;
+    return BeginConfirming(now);
   }
   if (config_.role != Role::kStandby && call_->stakes == Stakes::kEndOfWal) {
     absent_[call_->name] = {call_->outcome.manner(), now};

@@ -4,6 +4,32 @@
 
 namespace walahead::restore {
 
+Course::Course(const DataDirectory& pgdata, std::optional<Timeline> wanted)
+    : wanted_(wanted), wal_path_(pgdata.wal_path()), segment_size_(pgdata.control().segment_size) {
+  const DataDirectory::RedoPoint redo = pgdata.redo_point();
+  MoveTo(SegmentId::At(redo.timeline, redo.lsn, segment_size_));
+}
+
+void Course::Follow(const std::string& name) {
+  const std::optional<SegmentId> segment = SegmentId::Parse(name);
+  if (!segment) return void(histories_stale_ = true);
+  // A standby may also have been sent a history over its stream.
+  if (std::exchange(histories_stale_, false) || name != NameAt(1)) ReadHistories();
+  const Lsn start = segment->Start(segment_size_);
+  if (!asked_ || start != position()) {
+    before_ = start == position() + segment_size_ ? asked_ : std::nullopt;
+  } else if (segment->timeline < asked_->timeline) {
+    fell_back_to_ = segment->timeline;
+  }
+  asked_ = segment;
+  MoveTo(*segment);
+}
+
+bool Course::IsOnEmptyTimeline() const {
+  return before_ && fell_back_to_ == before_->timeline && asked_->timeline > before_->timeline;
+}
+
+// The server keeps the history of the timeline that it aims for in pg_wal.
 void Course::ReadHistories() {
   Task task;
   const WalListing listing({wal_path_}, std::nullopt, task);

@@ -1,5 +1,4 @@
-// Which segments the server will ask for next. A wrong guess costs only fetches: the server's next
-// call sets the course again.
+// Where the server is in its WAL, going by its calls, and which segments it will ask for next.
 #pragma once
 
 #include <map>
@@ -14,18 +13,16 @@ namespace walahead::restore {
 class Course {
  public:
   // `wanted` is recovery_target_timeline, unless that is the latest.
-  Course(const DataDirectory& pgdata, std::optional<Timeline> wanted)
-      : wanted_(wanted),
-        wal_path_(pgdata.wal_path()),
-        segment_size_(pgdata.control().segment_size) {
-    const DataDirectory::RedoPoint redo = pgdata.redo_point();
-    MoveTo(SegmentId::At(redo.timeline, redo.lsn, segment_size_));
-  }
+  Course(const DataDirectory& pgdata, std::optional<Timeline> wanted);
 
-  // The server keeps the history of the timeline that it aims for in pg_wal.
-  void ReadHistories();
+  // Call it for each file that the server asks for.
+  void Follow(const std::string& name);
 
-  void MoveTo(SegmentId segment);
+  // The segment that it asked for last, and the one that it has read before that.
+  const std::optional<SegmentId>& asked() const { return asked_; }
+  const std::optional<SegmentId>& before() const { return before_; }
+  // A timeline with no first segment has none at all, though the server goes on asking for each.
+  bool IsOnEmptyTimeline() const;
 
   Lsn position() const { return segment_.Start(segment_size_); }
   Timeline target() const { return history_.target(); }
@@ -34,12 +31,20 @@ class Course {
   std::string NameAt(size_t distance) const;
 
  private:
+  void ReadHistories();
+  void MoveTo(SegmentId segment);
+
   const std::optional<Timeline> wanted_;
   const std::string wal_path_;
   const uint32_t segment_size_;
   std::map<Timeline, TimelineHistory, std::greater<>> histories_;
   TimelineHistory history_;
   SegmentId segment_;
+  bool histories_stale_ = true;
+  std::optional<SegmentId> asked_;
+  std::optional<SegmentId> before_;
+  // The timeline that it has turned back to, having found nothing on a later one.
+  std::optional<Timeline> fell_back_to_;
 };
 
 }  // namespace walahead::restore

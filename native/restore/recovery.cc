@@ -137,6 +137,7 @@ Recovery::Weight Recovery::Weigh(const std::string& name, const std::string& fil
                                  const Course& course) const {
   using Stakes = Supply::Stakes;
   const auto id = SegmentId::Parse(name);
+  if (id && course.IsOnEmptyTimeline()) return {Stakes::kNone};
   FetchOutcome own_copy;
   if (file.empty() && Has(name)) {
     own_copy.kind = FetchOutcome::Kind::kWhole;

@@ -153,21 +153,11 @@ bool Supplier::Begin(Channel channel) {
   WatchServer(now);
 
   Supply::Request request{.name = call_->name, .has_own_copy = recovery_.Has(call_->name)};
+  const bool is_first = !course_.asked();
+  course_.Follow(call_->name);
   if (const auto segment = SegmentId::Parse(call_->name)) {
-    // A standby may also have been sent a history over its stream.
-    if (std::exchange(histories_stale_, false) || call_->name != course_.NameAt(1))
-      course_.ReadHistories();
-    const Lsn start = segment->Start(recovery_.segment_size());
-    if (start != course_.position() || !asked_)
-      before_ = start == course_.position() + recovery_.segment_size() ? asked_ : std::nullopt;
-    // It has found nothing on a later timeline, and has turned back to this one.
-    if (asked_ && start == course_.position() && segment->timeline < asked_->timeline)
-      fell_back_to_ = segment->timeline;
-    course_.MoveTo(*segment);
     request.ahead = [this](size_t distance) { return course_.NameAt(distance); };
-    request.reach = recovery_.Reach(*segment, !std::exchange(asked_, segment));
-  } else {
-    histories_stale_ = true;
+    request.reach = recovery_.Reach(*segment, is_first);
   }
   if (!supply_.trial().has_delivered()) request.guesses = recovery_.Guesses(call_->name);
   supply_.Ask(std::move(request), now);
@@ -215,8 +205,9 @@ void Supplier::JudgeRun(const std::string& report) {
     // A standby finds that out by itself, and asks for both again.
     if (outcome.delivered() && !recovery_.settings.is_standby && !FollowsLastSegment(call_->path)) {
       outcome.kind = FetchOutcome::Kind::kDamaged;
-      outcome.failure = Concat("gave a file that does not complete the last record of ",
-                               before_->Name(), ", so one of the two is damaged or was unfinished");
+      outcome.failure =
+          Concat("gave a file that does not complete the last record of ", course_.before()->Name(),
+                 ", so one of the two is damaged or was unfinished");
     }
   }
   call_->outcome = outcome;
@@ -225,10 +216,11 @@ void Supplier::JudgeRun(const std::string& report) {
 
 // The server would take a broken record between two segments for the end of the WAL.
 bool Supplier::FollowsLastSegment(const std::string& path) {
-  return !before_ || !recovery_.Has(before_->Name()) || !BeginsWithinRecord(path) || Patiently([&] {
-    return CheckJoint(*before_, {recovery_.PathOf(before_->Name()), path}, recovery_.pgdata) !=
-           Supply::Joint::kBroken;
-  });
+  const std::optional<SegmentId>& before = course_.before();
+  if (!before || !BeginsWithinRecord(path) || !recovery_.Has(before->Name())) return true;
+  const std::vector<std::string> paths{recovery_.PathOf(before->Name()), path};
+  return Patiently([&] { return CheckJoint(*before, paths, recovery_.pgdata); }) !=
+         Supply::Joint::kBroken;
 }
 
 void Supplier::EndCall() {
@@ -305,13 +297,9 @@ void Supplier::Perform(const SupplyAction& action) {
       std::vector<std::string> paths{spooled};
       for (const std::string& name : action.following) paths.push_back(fetcher_.PathOf(name));
       return supply_.Joined(
-          Patiently([&] { return CheckJoint(*asked_, paths, recovery_.pgdata); }));
+          Patiently([&] { return CheckJoint(*course_.asked(), paths, recovery_.pgdata); }));
     }
     case Kind::kWeigh: {
-      // A timeline with no first segment has none at all, though the server asks for each.
-      if (const auto id = SegmentId::Parse(call_->name);
-          id && before_ && fell_back_to_ == before_->timeline && id->timeline > before_->timeline)
-        return supply_.Weighed(Supply::Stakes::kNone, "", MonotonicSeconds());
       const Recovery::Weight weight =
           Patiently([&] { return recovery_.Weigh(call_->name, call_->file(), course_); });
       return supply_.Weighed(weight.stakes, weight.later, MonotonicSeconds());
@@ -345,8 +333,8 @@ void Supplier::Keep(const std::string& name, const std::string& path) {
 }
 
 void Supplier::Stop(const SupplyAction& action) {
-  const bool is_left_to_server = recovery_.MayHaveReachedTarget() && asked_ &&
-                                 action.name == asked_->Name() &&
+  const bool is_left_to_server = recovery_.MayHaveReachedTarget() &&
+                                 SegmentId::Parse(action.name) &&
                                  call_->outcome.kind != FetchOutcome::Kind::kWrong;
   if (is_left_to_server) {
     Log(action.text + ". The server stops here, unless its recovery target lies before.");
@@ -384,7 +372,7 @@ Report Supplier::MakeReport() const {
 
 void Supplier::Publish(double now) {
   if (status_file_) status_file_->Publish(MakeReport(), now);
-  if (!warmer_ || !asked_) return;
+  if (!warmer_ || !course_.asked()) return;
   const Warmer::Aim aim{std::max(course_.position(), redo_), course_.target()};
   warmer_->SetAim(supply_.resting() ? std::nullopt : std::optional(aim));
   if (const auto failure = warmer_->TakeFirstFailure())

@@ -94,11 +94,6 @@ class Supplier {
   std::optional<Call> call_;
   // Lines for the server's log, which only a client can write to.
   std::vector<std::string> log_;
-  // The segment that the server asked for last, and the one that it read before that.
-  std::optional<SegmentId> asked_;
-  std::optional<SegmentId> before_;
-  std::optional<Timeline> fell_back_to_;
-  bool histories_stale_ = true;
   bool promotion_seen_ = false;
   bool noted_used_up_;
   Supply::Room room_;

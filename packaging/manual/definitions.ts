@@ -31,7 +31,7 @@ function fromHelp(help: string): Command {
   const unwrapped = (text: string) => text.trim().replace(/\s+/g, " ");
   const command = new Command(name)
     .usage(usage)
-    .summary("fetch WAL and read pages ahead of a restoring PostgreSQL server")
+    .summary("make a PostgreSQL restore safer and faster")
     .description(unwrapped(description))
     .addHelpText("after", rest);
   for (const entry of options.split(/\n(?= {2}-)/)) {

@@ -16,7 +16,7 @@ import {
   touchEveryPage,
 } from "../support/following.js";
 import { describeNewestServer, disposeAfterTest } from "../support/servers.js";
-import { tempFolder } from "../support/temp.js";
+import { folderWith, tempFolder } from "../support/temp.js";
 
 /** `follow` in this process, until the test ends. */
 function followed(pgdata: string) {
@@ -99,7 +99,7 @@ describe("follow, started with no whole data directory", () => {
     for (const pgdata of [
       join(tempFolder(), "typo/main"),
       "/walahead-typo",
-      join(damaged, ".."),
+      folderWith({ "notes.txt": "" }),
       controlOf(damaged),
     ]) {
       await expect(follow({ pgdata })).rejects.toThrow(/not a (data )?directory/i);

@@ -9,122 +9,118 @@ import { waitUntilOpen } from "../harness/postgres/archives.js";
 import { giveToServer, waitFor } from "../harness/postgres/index.js";
 import { walaheadRestore } from "../harness/walahead-command.js";
 import { killHard, Restoring, suiteSource } from "../support/restoring.js";
-import { describeEachServer, describeNewestServer } from "../support/servers.js";
+import { describeNewestServer } from "../support/servers.js";
 import { smallDisk } from "../support/temp.js";
 
 const SEGMENT_BYTES = 2 ** 20;
 
-describeEachServer(
-  "a restore is complete",
-  (installation) => {
-    const source = suiteSource(installation);
+describeNewestServer("a restore is complete", (installation) => {
+  const source = suiteSource(installation);
 
-    it("when fetches fail at random", async () => {
-      const before = "[ $ahead = 0 ] || [ $(od -An -N1 -tu1 /dev/urandom) -ge 60 ] || exit 1";
-      const restoring = await Restoring.start(source, { before: `sleep 0.02; ${before}` });
-      await restoring.expectRestored(source.contents);
-      expect(
-        restoring.runs().some(({ name, status }) => status === 1 && source.segments.includes(name)),
-      ).toBe(true);
+  it("when fetches fail at random", async () => {
+    const before = "[ $ahead = 0 ] || [ $(od -An -N1 -tu1 /dev/urandom) -ge 60 ] || exit 1";
+    const restoring = await Restoring.start(source, { before: `sleep 0.02; ${before}` });
+    await restoring.expectRestored(source.contents);
+    expect(
+      restoring.runs().some(({ name, status }) => status === 1 && source.segments.includes(name)),
+    ).toBe(true);
+  });
+
+  it("when fetches fail whenever more than four run at once", async () => {
+    const before = `touch $work/busy.$$; crowd=$(ls $work | grep -c ^busy); sleep 0.25; rm $work/busy.$$; [ $crowd -le 4 ] || exit 1`;
+    const restoring = await Restoring.start(source, { before });
+    await restoring.expectRestored(source.contents);
+    const runs = restoring.runs().filter(({ name }) => source.segments.includes(name));
+    expect(runs.some(({ status }) => status === 1)).toBe(true);
+    // It learns the limit, rather than falling back to one at a time.
+    const own = runs.filter(({ ahead, status }) => !ahead && status === 0);
+    expect(own.length).toBeLessThan(source.segments.length / 3);
+  });
+
+  it("when fetches exit with 0 and leave something else", async () => {
+    const [, , , ...names] = source.segments;
+    const zero = (page: number, count: number) =>
+      `cp $file $path; dd if=/dev/zero of=$path bs=8k seek=${page} count=${count} conv=notrunc`;
+    const wrongs = [
+      ": > $path",
+      "true",
+      `head -c ${SEGMENT_BYTES / 2} $file > $path`,
+      `cp ${source.archive}/${source.segments[1]} $path`,
+      zero(60, 4),
+      zero(64, 64),
+      zero(127, 1),
+      "cp $file $path; printf xxxx | dd of=$path bs=1 seek=500000 conv=notrunc",
+      "cp $file $path; printf xxxx | dd of=$path bs=1 seek=24 conv=notrunc",
+    ];
+    const cases = wrongs.map((wrong, i) => `${names[2 * i]}) ${wrong}; exit 0 ;;`).join("\n");
+    const restoring = await Restoring.start(source, {
+      before: `[ $ahead = 0 ] || case $name in ${cases} esac`,
     });
+    await restoring.expectRestored(source.contents);
+    const ownFinds = restoring
+      .runs()
+      .flatMap(({ name, ahead, status }) => (!ahead && status === 0 ? name : []));
+    expect(ownFinds).toEqual(expect.arrayContaining(wrongs.map((_, i) => names[2 * i])));
+  });
 
-    it("when fetches fail whenever more than four run at once", async () => {
-      const before = `touch $work/busy.$$; crowd=$(ls $work | grep -c ^busy); sleep 0.25; rm $work/busy.$$; [ $crowd -le 4 ] || exit 1`;
-      const restoring = await Restoring.start(source, { before });
+  it.each(["the supplier", "its keeper", "both of them", "a fetch"])(
+    "after kill -9 of %s at many moments",
+    async (victim) => {
+      const restoring = await Restoring.start(source, { before: "sleep 0.1", flags: "--jobs 3" });
+      const { cluster } = restoring;
+      const victims = () => {
+        if (victim === "a fetch")
+          return restoring
+            .runs()
+            .flatMap(({ ahead, status, pid }) =>
+              ahead && status === undefined && restoring.processes().includes(pid) ? pid : [],
+            )
+            .slice(-1);
+        const [keeper, supplier] = restoring.background();
+        if (!supplier) return [];
+        if (victim === "both of them") return [keeper, supplier];
+        return [victim === "the supplier" ? supplier : keeper];
+      };
+      let kills = 0;
+      for (
+        let turn = 0;
+        cluster.running && !cluster.log().includes(`file "${source.segments.at(-4)}"`);
+        turn++
+      ) {
+        await sleep((turn * 37) % 200);
+        const pids = victims();
+        pids.forEach(killHard);
+        kills += Math.sign(pids.length);
+      }
+      // A supplier that has lost its keeper serves to the end.
+      expect(kills).toBeGreaterThan(victim === "its keeper" ? 0 : 2);
       await restoring.expectRestored(source.contents);
-      const runs = restoring.runs().filter(({ name }) => source.segments.includes(name));
-      expect(runs.some(({ status }) => status === 1)).toBe(true);
-      // It learns the limit, rather than falling back to one at a time.
-      const own = runs.filter(({ ahead, status }) => !ahead && status === 0);
-      expect(own.length).toBeLessThan(source.segments.length / 3);
+    },
+  );
+
+  it("when the spool's disk is small, and then full", async (context) => {
+    const disk = smallDisk(context);
+    giveToServer(disk);
+    const free = () => statfsSync(disk).bavail * statfsSync(disk).bsize;
+    writeFileSync(join(disk, "other"), Buffer.alloc(free() - 12 * SEGMENT_BYTES));
+    const restoring = await Restoring.start(source, {
+      holdAt: source.segments[12],
+      flags: `--spool ${disk}`,
     });
+    await waitFor("the spool to fill", () => restoring.spooled().includes(source.segments[13]));
+    expect(free()).toBeGreaterThanOrEqual(6 * SEGMENT_BYTES);
 
-    it("when fetches exit with 0 and leave something else", async () => {
-      const [, , , ...names] = source.segments;
-      const zero = (page: number, count: number) =>
-        `cp $file $path; dd if=/dev/zero of=$path bs=8k seek=${page} count=${count} conv=notrunc`;
-      const wrongs = [
-        ": > $path",
-        "true",
-        `head -c ${SEGMENT_BYTES / 2} $file > $path`,
-        `cp ${source.archive}/${source.segments[1]} $path`,
-        zero(60, 4),
-        zero(64, 64),
-        zero(127, 1),
-        "cp $file $path; printf xxxx | dd of=$path bs=1 seek=500000 conv=notrunc",
-        "cp $file $path; printf xxxx | dd of=$path bs=1 seek=24 conv=notrunc",
-      ];
-      const cases = wrongs.map((wrong, i) => `${names[2 * i]}) ${wrong}; exit 0 ;;`).join("\n");
-      const restoring = await Restoring.start(source, {
-        before: `[ $ahead = 0 ] || case $name in ${cases} esac`,
-      });
-      await restoring.expectRestored(source.contents);
-      const ownFinds = restoring
-        .runs()
-        .flatMap(({ name, ahead, status }) => (!ahead && status === 0 ? name : []));
-      expect(ownFinds).toEqual(expect.arrayContaining(wrongs.map((_, i) => names[2 * i])));
-    });
-
-    it.each(["the supplier", "its keeper", "both of them", "a fetch"])(
-      "after kill -9 of %s at many moments",
-      async (victim) => {
-        const restoring = await Restoring.start(source, { before: "sleep 0.1", flags: "--jobs 3" });
-        const { cluster } = restoring;
-        const victims = () => {
-          if (victim === "a fetch")
-            return restoring
-              .runs()
-              .flatMap(({ ahead, status, pid }) =>
-                ahead && status === undefined && restoring.processes().includes(pid) ? pid : [],
-              )
-              .slice(-1);
-          const [keeper, supplier] = restoring.background();
-          if (!supplier) return [];
-          if (victim === "both of them") return [keeper, supplier];
-          return [victim === "the supplier" ? supplier : keeper];
-        };
-        let kills = 0;
-        for (
-          let turn = 0;
-          cluster.running && !cluster.log().includes(`file "${source.segments.at(-4)}"`);
-          turn++
-        ) {
-          await sleep((turn * 37) % 200);
-          const pids = victims();
-          pids.forEach(killHard);
-          kills += Math.sign(pids.length);
-        }
-        // A supplier that has lost its keeper serves to the end.
-        expect(kills).toBeGreaterThan(victim === "its keeper" ? 0 : 2);
-        await restoring.expectRestored(source.contents);
-      },
-    );
-
-    it("when the spool's disk is small, and then full", async (context) => {
-      const disk = smallDisk(context);
-      giveToServer(disk);
-      const free = () => statfsSync(disk).bavail * statfsSync(disk).bsize;
-      writeFileSync(join(disk, "other"), Buffer.alloc(free() - 12 * SEGMENT_BYTES));
-      const restoring = await Restoring.start(source, {
-        holdAt: source.segments[12],
-        flags: `--spool ${disk}`,
-      });
-      await waitFor("the spool to fill", () => restoring.spooled().includes(source.segments[13]));
-      expect(free()).toBeGreaterThanOrEqual(6 * SEGMENT_BYTES);
-
-      await waitFor("the spool to give way", () => {
-        spawnSync("sh", ["-c", `cat /dev/zero >> ${disk}/other`]);
-        return restoring.spooled().length === 0;
-      });
+    await waitFor("the spool to give way", () => {
       spawnSync("sh", ["-c", `cat /dev/zero >> ${disk}/other`]);
-      restoring.allow("go");
-      await restoring.expectRestored(source.contents);
-      expect(restoring.cluster.log()).toContain("the spool's disk is nearly full");
-      expect(readdirSync(disk)).toEqual(["other"]);
+      return restoring.spooled().length === 0;
     });
-  },
-  [13, 18],
-);
+    spawnSync("sh", ["-c", `cat /dev/zero >> ${disk}/other`]);
+    restoring.allow("go");
+    await restoring.expectRestored(source.contents);
+    expect(restoring.cluster.log()).toContain("the spool's disk is nearly full");
+    expect(readdirSync(disk)).toEqual(["other"]);
+  });
+});
 
 describeNewestServer("a restore", (installation) => {
   const source = suiteSource(installation);

@@ -64,7 +64,9 @@ describeServer(15, "backup tools", (installation) => {
       const copy = disposeAfterTest(await Cluster.copyOf(installation, source.base));
       copy.configure({ restore_command: repository.restoreCommand(copy) });
       writeFileSync(join(copy.dataDir, "recovery.signal"), "");
-      expect((await stats(copy.dataDir)).endLsn).toBe((await stats(source.archive)).endLsn);
+      expect((await stats(copy.dataDir, { clusterRestoreCommand: true })).endLsn).toBe(
+        (await stats(source.archive)).endLsn,
+      );
     },
   );
 
@@ -116,9 +118,9 @@ describeServer(15, "backup tools", (installation) => {
 
       const cluster = await restore(late.time, "--target-timeline=current", "--archive-mode=off");
       const pgdata = cluster.dataDir;
-      const warmed = await warm({ pgdata });
+      const warmed = await warm({ pgdata, clusterRestoreCommand: true });
       const analyses = await Promise.all([
-        analyze(pgdata, { policy: "window" }),
+        analyze(pgdata, { clusterRestoreCommand: true, policy: "window" }),
         analyze([pgdata, folder], { policy: "window" }),
         analyze(folder, { pgdata, policy: "window" }),
       ]);

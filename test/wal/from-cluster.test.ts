@@ -192,9 +192,8 @@ describeNewestServer("a restored backup", (installation) => {
     expect(existsSync(marker)).toBe(false);
   });
 
-  it.each([["stats"], ["dump"], ["analyze"], ["warm", "--pgdata"]])(
-    "has %s stop at a command that uses up its file, and keep that file",
-    async (...command) => {
+  it("has each reader stop at a command that uses up its file, and keep that file", async () => {
+    const check = async (command: string[]) => {
       const { archive } = await withOwnArchive(source);
       const script = join(dirname(archive), "fetch");
       writeFileSync(script, `#!/bin/sh\nmv ${archive}/$1 $2\n`, { mode: 0o755 });
@@ -208,8 +207,9 @@ describeNewestServer("a restored backup", (installation) => {
       expect(readdirSync(kept)).toEqual([source.segments[0]]);
       await run("cp", [join(kept, source.segments[0]), archive]);
       await run("diff", ["--recursive", source.archive, archive]);
-    },
-  );
+    };
+    await Promise.all([["stats"], ["dump"], ["analyze"], ["warm", "--pgdata"]].map(check));
+  });
 
   it("is named by the folder of its settings, as on Debian", async () => {
     const cluster = await restored();
