@@ -134,7 +134,8 @@ std::optional<std::string> FetchedArchive::History(const std::string& name) {
 }
 
 FetchedArchive::Answer FetchedArchive::Get(Supply::Request request, Stakes stakes) {
-  const std::string name = request.name;
+  const std::string& name = request.name;
+  request.guesses = guesses_;
   for (bool asked = false;; fetcher_.Wait(kCancelCheckSeconds)) {
     task_.ThrowIfCancelled();
     if (used_up_) throw Error(*used_up_);
@@ -146,8 +147,7 @@ FetchedArchive::Answer FetchedArchive::Get(Supply::Request request, Stakes stake
     };
     if (!question_ && is_due() && !std::exchange(asked, true)) {
       question_ = {name, stakes, now};
-      request.guesses = guesses_;
-      supply_->Ask(std::move(request), now);
+      supply_->Ask(request, now);
     }
     Work();
     if (known_.contains(name) && (tail_ || !question_)) return known_[name].answer;

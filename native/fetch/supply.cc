@@ -8,8 +8,8 @@
 
 namespace walahead {
 
-Supply::Supply(Config config)
-    : config_(std::move(config)),
+Supply::Supply(const Config& config)
+    : config_(config),
       // A standby is mostly started at the end of its archive, so it first has to get one segment.
       pace_(config_.max_jobs, config_.cores,
             // A reader is far quicker than redo.

@@ -133,7 +133,7 @@ class Supply {
     double wait_seconds = 0;
   };
 
-  explicit Supply(Config config);
+  explicit Supply(const Config& config);
 
   // One call at a time. It lasts until its answer, or until HangUp.
   void Ask(Request request, double now);
