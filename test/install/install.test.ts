@@ -23,6 +23,7 @@ beforeAll(async () => {
 describe("the tarball", () => {
   it("holds only what is needed", () => {
     expect([...new Set(packed.map((path) => path.split("/")[0]))].sort()).toEqual([
+      "CHANGELOG.md",
       "CMakeLists.txt",
       "LICENSE",
       "README.md",
