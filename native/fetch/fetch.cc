@@ -50,12 +50,21 @@ FetchOutcome::Origin OriginOf(const File& file, double run_seconds) {
                                    : FetchOutcome::Origin::kWritten;
 }
 
+// What a killed shell had started would go on, and be a running fetch all the same. If it was asked
+// to end, it gets a moment to tidy up.
+void EndGroup(pid_t group, int signal) {
+  for (const double deadline = MonotonicSeconds() + (signal == SIGTERM ? 1 : 0);
+       kill(-group, 0) == 0 && MonotonicSeconds() < deadline;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  kill(-group, SIGKILL);
+}
+
 FetchOutcome Await(const FetchProcess& process, const std::string& name, const std::string& path,
                    const std::string& destination, const FetchCheck& check) {
   try {
     FetchOutcome outcome = AwaitCommand(process.id().pid);
-    // What a killed shell had started would go on, and be a running fetch all the same.
-    if (WIFSIGNALED(outcome.status)) kill(-process.id().pid, SIGKILL);
+    if (WIFSIGNALED(outcome.status)) EndGroup(process.id().pid, WTERMSIG(outcome.status));
     JudgeExit(outcome, destination.empty() ? path : destination);
     if (!destination.empty() && Exists(destination)) MoveFile(destination, path);
     if (check) check(name, path, outcome);

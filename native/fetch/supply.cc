@@ -172,6 +172,7 @@ void Supply::FinishedControl(RunId id, const Run& run, const FetchOutcome& outco
   bool can_try_another = false;
   if (!outcome.delivered()) {
     control_failure_ = Concat("the command for ", run.name, " ", outcome.failure);
+    control_was_crowded_ = run.most_company > 1;
     can_try_another = trial_.ControlFailed(call_ ? call_->name : "");
     if (trial_.repeatable() || !can_try_another)
       NoteRefusal(trial_.repeatable() ? run.most_company : 1, now);

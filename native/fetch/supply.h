@@ -300,6 +300,8 @@ class Supply {
   std::map<std::string, Absence> absent_;
   std::optional<FetchOutcome::Manner> absent_manner_;
   std::string control_failure_;
+  // Such a failure may be our own doing, and is not worth a line in the log.
+  bool control_was_crowded_ = false;
   unsigned most_served_ = 0;
   // Segments that have lately come after they were found absent, and when the last one did.
   unsigned arrivals_ = 0;

@@ -138,7 +138,9 @@ void Supply::Prove(double now) {
       return GiveUp(now);
     }
   }
-  if (proof_->obstacle() != EndProof::Obstacle::kNone &&
+  const bool may_be_ours =
+      proof_->obstacle() == EndProof::Obstacle::kControlFails && control_was_crowded_;
+  if (proof_->obstacle() != EndProof::Obstacle::kNone && !may_be_ours &&
       now - call_->explained_at.value_or(now - kReminderSeconds) >= kReminderSeconds) {
     call_->explained_at = now;
     if (!trial_.may_use_up()) {

@@ -18,7 +18,9 @@ describeNewestServer("a restore is complete", (installation) => {
   const source = suiteSource(installation);
 
   it("when fetches fail at random", async () => {
-    const before = "[ $ahead = 0 ] || [ $(od -An -N1 -tu1 /dev/urandom) -ge 60 ] || exit 1";
+    // The first ones work, or it might seem that the command uses up its files.
+    const works = `[ $ahead = 0 ] || [ $name \\< ${source.segments[2]} ]`;
+    const before = `${works} || [ $(od -An -N1 -tu1 /dev/urandom) -ge 90 ] || exit 1`;
     const restoring = await Restoring.start(source, { before: `sleep 0.02; ${before}` });
     await restoring.expectRestored(source.contents);
     expect(
@@ -34,7 +36,7 @@ describeNewestServer("a restore is complete", (installation) => {
     expect(runs.some(({ status }) => status === 1)).toBe(true);
     // It learns the limit, rather than falling back to one at a time.
     const own = runs.filter(({ ahead, status }) => !ahead && status === 0);
-    expect(own.length).toBeLessThan(source.segments.length / 3);
+    expect(own.length).toBeLessThan(source.segments.length / 2);
   });
 
   it("when fetches exit with 0 and leave something else", async () => {
