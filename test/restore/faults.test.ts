@@ -18,9 +18,10 @@ describeNewestServer("a restore is complete", (installation) => {
   const source = suiteSource(installation);
 
   it("when fetches fail at random", async () => {
-    // The first ones work, or it might seem that the command uses up its files.
-    const works = `[ $ahead = 0 ] || [ $name \\< ${source.segments[2]} ]`;
-    const before = `${works} || [ $(od -An -N1 -tu1 /dev/urandom) -ge 90 ] || exit 1`;
+    // The controls at either end work, or the trial and the proof could take any length of time.
+    const [first, last] = [source.segments[2], source.segments.at(-3)];
+    const works = `[ $ahead = 0 ] || [ $name \\< ${first} ] || [ $name \\> ${last} ]`;
+    const before = `${works} || [ $(od -An -N1 -tu1 /dev/urandom) -ge 110 ] || exit 1`;
     const restoring = await Restoring.start(source, { before: `sleep 0.02; ${before}` });
     await restoring.expectRestored(source.contents);
     expect(
