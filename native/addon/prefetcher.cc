@@ -8,8 +8,8 @@ namespace walahead::addon {
 namespace {
 
 Napi::Value OpenPrefetcher(const Napi::CallbackInfo& info) {
-  return MakeHandle(info.Env(),
-                    std::make_shared<FilePrefetcher>(ToPlannerOptions(Fields(info[0]))));
+  return MakeHandle(info.Env(), std::make_shared<FilePrefetcher>(ToPlannerOptions(Fields(info[0]))),
+                    kThreadBytes);
 }
 
 Napi::Value AddFile(const Napi::CallbackInfo& info) {
@@ -17,11 +17,16 @@ Napi::Value AddFile(const Napi::CallbackInfo& info) {
               FromHandle<FilePrefetcher>(info[0])->AddFile(FromJs<std::string>(info[1], "path")));
 }
 
+void PushUses(Napi::Value handle, std::span<const FilePrefetcher::Use> uses) {
+  constexpr uint64_t kUseBytes = 100;
+  ResizeHandle(handle, kThreadBytes + kUseBytes * FromHandle<FilePrefetcher>(handle)->Push(uses));
+}
+
 Napi::Value Push(const Napi::CallbackInfo& info) {
   const FilePrefetcher::Use use{
       FromJs<uint64_t>(info[1], "position"), FromJs<uint32_t>(info[2], "file"),
       FromJs<BlockNumber>(info[3], "block"), FromJs<bool>(info[4], "overwrites")};
-  FromHandle<FilePrefetcher>(info[0])->Push({&use, 1});
+  PushUses(info[0], {&use, 1});
   return info.Env().Undefined();
 }
 
@@ -40,7 +45,7 @@ Napi::Value PushBatch(const Napi::CallbackInfo& info) {
   std::vector<FilePrefetcher::Use> uses(count);
   for (size_t i = 0; i < count; ++i)
     uses[i] = {positions[i], files[i], blocks[i], has_flags && overwrites[i] != 0};
-  FromHandle<FilePrefetcher>(info[0])->Push(uses);
+  PushUses(info[0], uses);
   return info.Env().Undefined();
 }
 

@@ -114,8 +114,11 @@ Napi::Value OpenStream(const Napi::CallbackInfo& info) {
   }
   const FileStorageOptions storage = StreamStorageOptions(
       ToEngineKind(fields), fields.Get<bool>("direct"), options.io_concurrency);
-  return MakeHandle(info.Env(), std::make_shared<FileStream>(FileStreamOptions{
-                                    path, storage, fields.Get<uint32_t>("poolPages"), options}));
+  const auto pool_pages = fields.Get<uint32_t>("poolPages");
+  return MakeHandle(
+      info.Env(),
+      std::make_shared<FileStream>(FileStreamOptions{path, storage, pool_pages, options}),
+      uint64_t{pool_pages} * kBlockSize + kThreadBytes);
 }
 
 Napi::Value ReadPages(const Napi::CallbackInfo& info) {

@@ -19,8 +19,9 @@ template <typename Cache>
 Napi::Value Create(const Napi::CallbackInfo& info) {
   Cache cache(ToUnsigned(info[0], "capacity", kMaxCapacity));
   const size_t capacity = cache.capacity();
+  const size_t bytes = cache.memory_bytes();
   return JsObject(info.Env())
-      .Set("handle", MakeHandle(info.Env(), std::make_shared<Recent>(std::move(cache))))
+      .Set("handle", MakeHandle(info.Env(), std::make_shared<Recent>(std::move(cache)), bytes))
       .Set("capacity", capacity);
 }
 

@@ -27,12 +27,26 @@ struct Job {
 struct Handle {
   std::shared_ptr<void> object;
   const void* type;
+  // Weak, so it is empty once the collector has found the handle unused.
+  Napi::Reference<Napi::Value> value = {};
+  int64_t bytes = 0;
+
+  void Resize(Napi::Env env, int64_t to) {
+    int64_t total = 0;
+    napi_adjust_external_memory(env, to - std::exchange(bytes, to), &total);
+  }
+
+  void Close(Napi::Env env) {
+    object.reset();
+    Resize(env, 0);
+  }
 };
 
 // Shared, because Node finalizes the environment's data, jobs and handles in no fixed order.
 struct Live {
   std::unordered_set<Job*> jobs;
   std::unordered_set<Handle*> handles;
+  uint64_t bytes_since_sweep = 0;
 };
 
 struct Instance {
@@ -102,6 +116,18 @@ Handle& HandleOf(Napi::Value value) {
   return *external.Data();
 }
 
+// Finalizers wait for the event loop, which a loop that makes objects may not return to.
+void CloseCollected(Napi::Env env, Live& live, uint64_t new_bytes) {
+  constexpr uint64_t kSweepBytes = uint64_t{16} << 20;
+  if ((live.bytes_since_sweep += new_bytes) < kSweepBytes) return;
+  live.bytes_since_sweep = 0;
+  std::erase_if(live.handles, [env](Handle* handle) {
+    const Napi::HandleScope scope(env);
+    if (handle->value.Value().IsEmpty()) handle->Close(env);
+    return !handle->object;
+  });
+}
+
 Napi::Value SetErrorClass(const Napi::CallbackInfo& info) {
   Require(info[0].IsFunction(), info.Env(), "the error class", "a function");
   InstanceOf(info.Env()).error_class = Napi::Persistent(info[0].As<Napi::Function>());
@@ -109,7 +135,7 @@ Napi::Value SetErrorClass(const Napi::CallbackInfo& info) {
 }
 
 Napi::Value CloseHandle(const Napi::CallbackInfo& info) {
-  HandleOf(info[0]).object.reset();
+  HandleOf(info[0]).Close(info.Env());
   return info.Env().Undefined();
 }
 
@@ -177,17 +203,28 @@ Napi::Value LaunchJob(Napi::Env env, std::shared_ptr<Task> task, std::function<C
       .Set("cancel", Napi::Function::New(env, cancel));
 }
 
-Napi::Value WrapHandle(Napi::Env env, std::shared_ptr<void> object, const void* type) {
-  auto handle = std::make_unique<Handle>(Handle{std::move(object), type});
+Napi::Value WrapHandle(Napi::Env env, std::shared_ptr<void> object, const void* type,
+                       uint64_t bytes) {
+  auto owned = std::make_unique<Handle>(Handle{std::move(object), type});
   const auto live = InstanceOf(env).live;
   const auto external =
-      Napi::External<Handle>::New(env, handle.get(), [live](Napi::Env, Handle* collected) {
-        const std::unique_ptr<Handle> owned(collected);
+      Napi::External<Handle>::New(env, owned.get(), [live](Napi::Env env, Handle* collected) {
         live->handles.erase(collected);
+        std::unique_ptr<Handle>(collected)->Close(env);
       });
-  live->handles.insert(handle.release());
+  Handle* const handle = owned.release();
+  handle->value = Napi::Weak<Napi::Value>(external);
+  live->handles.insert(handle);
   external.TypeTag(&kHandleTag);
+  ResizeHandle(external, bytes);
   return external;
+}
+
+void ResizeHandle(Napi::Value value, uint64_t bytes) {
+  Handle& handle = HandleOf(value);
+  const uint64_t before = handle.bytes;
+  handle.Resize(value.Env(), static_cast<int64_t>(bytes));
+  if (bytes > before) CloseCollected(value.Env(), *InstanceOf(value.Env()).live, bytes - before);
 }
 
 const std::shared_ptr<void>& UnwrapHandle(Napi::Value value, const void* type) {

@@ -39,15 +39,22 @@ Napi::Value StartJob(Napi::Env env, Work work, Convert convert,
 template <typename T>
 inline char handle_type = 0;
 
-Napi::Value WrapHandle(Napi::Env env, std::shared_ptr<void> object, const void* type);
+Napi::Value WrapHandle(Napi::Env env, std::shared_ptr<void> object, const void* type,
+                       uint64_t bytes);
 const std::shared_ptr<void>& UnwrapHandle(Napi::Value value, const void* type);
 
 // An opaque value that owns `object` until it is closed or collected, or the process exits.
-// lib/core/handle.ts wraps it.
+// lib/core/handle.ts wraps it. The garbage collector is told that it takes `bytes`.
 template <typename T>
-Napi::Value MakeHandle(Napi::Env env, std::shared_ptr<T> object) {
-  return WrapHandle(env, std::move(object), &handle_type<T>);
+Napi::Value MakeHandle(Napi::Env env, std::shared_ptr<T> object, uint64_t bytes = sizeof(T)) {
+  return WrapHandle(env, std::move(object), &handle_type<T>, bytes);
 }
+
+// For an object that grows and shrinks.
+void ResizeHandle(Napi::Value value, uint64_t bytes);
+
+// What a thread counts as: its stack.
+inline constexpr uint64_t kThreadBytes = uint64_t{8} << 20;
 
 // Throws for any other value, a closed handle, or one that a job is using. A job keeps the object
 // alive, and others off it, by holding the pointer.

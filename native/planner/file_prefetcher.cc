@@ -69,7 +69,7 @@ uint32_t FilePrefetcher::AddFile(std::string path) {
   return static_cast<uint32_t>(paths_.size() - 1);
 }
 
-void FilePrefetcher::Push(std::span<const Use> uses) {
+uint64_t FilePrefetcher::Push(std::span<const Use> uses) {
   const auto lock = LockHealthy();
   uint64_t pushed = pushed_;
   for (const Use& use : uses) {
@@ -88,6 +88,7 @@ void FilePrefetcher::Push(std::span<const Use> uses) {
   pushed_ = pushed;
   stats_.idle = false;
   news_.notify_one();
+  return planned_uses_ + inbox_.size();
 }
 
 void FilePrefetcher::Advance(uint64_t position) {
@@ -123,6 +124,7 @@ bool FilePrefetcher::Exchange(std::vector<Use>& uses, uint64_t& position) {
   losses_unchecked_ |= has_news();
   uses.clear();
   uses.swap(inbox_);
+  planned_uses_ = planner_.foreseen_misses() + uses.size();
   position = position_;
   return !stopping_;
 }

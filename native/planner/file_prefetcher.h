@@ -44,7 +44,8 @@ class FilePrefetcher {
   // Returns the file's number. It is opened read-only, and only when it is needed. It need
   // not exist, but anything there that is no regular file is an error, now or then.
   uint32_t AddFile(std::string path);
-  void Push(std::span<const Use> uses);
+  // Returns how many uses it now holds.
+  uint64_t Push(std::span<const Use> uses);
   // The caller is done with all before `position`.
   void Advance(uint64_t position);
   Stats stats();
@@ -67,6 +68,7 @@ class FilePrefetcher {
   std::condition_variable news_;
   std::vector<std::string> paths_;
   std::vector<Use> inbox_;
+  uint64_t planned_uses_ = 0;
   uint64_t pushed_ = 0;
   uint64_t position_ = 0;
   Stats stats_;

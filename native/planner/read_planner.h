@@ -72,6 +72,7 @@ class ReadPlanner {
   // Replay may move without our being told, so even an idle planner should be pumped.
   bool watching() const { return !tripwires_.empty(); }
   uint64_t pending_blocks() const;
+  uint64_t foreseen_misses() const { return horizon_.size(); }
   // The first need that has not been asked for, if there is one.
   std::optional<Lsn> first_pending() const;
 

@@ -172,6 +172,16 @@ const scenarios = {
     return { fileReadsDuringReplay, signalHandlers };
   },
 
+  leaveUnclosed() {
+    let threads = 0;
+    for (let i = 0; i < 60; i++) new walahead.RecentHash(2 ** 20);
+    for (let i = 0; i < 300; i++) {
+      new Prefetcher();
+      threads = Math.max(threads, readdirSync("/proc/self/task").length);
+    }
+    return { megabytes: process.resourceUsage().maxRSS / 1024, threads };
+  },
+
   async loadFailure({ platform }) {
     if (platform) Object.defineProperty(process, "platform", { value: platform });
     return stats("demo").catch(({ code, message }) => ({ code, message }));
