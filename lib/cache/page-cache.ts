@@ -127,7 +127,7 @@ function shortfall({ action, dryRun, bytes, residentBytes }: PageCacheResult): s
   if (action === "evict" && !dryRun && residentBytes > 0) {
     return (
       `${formatBytes(residentBytes)} stayed cached. The kernel keeps pages that are mapped, in ` +
-      "use or on tmpfs."
+      "use, on tmpfs, or changed and not yet written."
     );
   }
   if (action === "load" && !dryRun && residentBytes < bytes) {

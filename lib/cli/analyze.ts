@@ -50,10 +50,15 @@ async function run(paths: string[], given: Flags<AnalyzeOptions & { decisions?: 
     );
   }
   const result = await withTerminal(rest, (options) => analyze(wal, options));
-  await printResult(result, json, async () => {
-    const { renderAnalysis } = await import("./render/analysis.js");
-    return renderAnalysis(result, { showSweeps: sweep !== undefined });
-  });
+  await printResult(
+    result,
+    json,
+    async () => {
+      const { renderAnalysis } = await import("./render/analysis.js");
+      return renderAnalysis(result, { showSweeps: sweep !== undefined });
+    },
+    flags.html,
+  );
 }
 
 export function define(command: Command): void {

@@ -23,11 +23,14 @@ export function define(command: Command): void {
   command.description(
     "Write a small trace that replays as the WAL does. It holds no row data, so it can leave the host.",
   );
-  addWalInput(command).requiredOption("-o, --output <file>", "the trace to write");
+  addWalInput(command).requiredOption(
+    "-o, --output <file>",
+    "the trace to write, or - for standard output",
+  );
   addExample(addJsonFlag(command), "capture $PGDATA --output /tmp/standby.trace");
   command.action(async (paths: string[], given: Flags<CaptureOptions>) => {
     const [wal, flags] = walOrStdin(paths, given);
     const result = await withTerminal(flags, (options) => capture(wal, options));
-    await printResult(result, flags.json, () => render(result, flags.output));
+    await printResult(result, flags.json, () => render(result, flags.output), flags.output);
   });
 }

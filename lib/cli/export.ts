@@ -42,8 +42,14 @@ function renderOracle(trace: OracleExport, output: string): string {
 async function run(paths: string[], given: Flags<ExportOptions>): Promise<void> {
   const [wal, flags] = walOrCluster(paths, await withPolicyModules(given));
   const result = await withTerminal(flags, (options) => exportWal(wal, options));
-  await printResult(result, flags.json, () =>
-    result.format === "fio" ? renderFio(result, flags.output) : renderOracle(result, flags.output),
+  await printResult(
+    result,
+    flags.json,
+    () =>
+      result.format === "fio"
+        ? renderFio(result, flags.output)
+        : renderOracle(result, flags.output),
+    flags.output,
   );
 }
 
@@ -55,7 +61,7 @@ export function define(command: Command): void {
   );
   command
     .requiredOption("--format <name>", "fio, or oracleGeneral for libCacheSim")
-    .requiredOption("-o, --output <file>", "the file to write")
+    .requiredOption("-o, --output <file>", "the file to write, or - for standard output")
     .option(
       "--policy <name>",
       "off, window, window-fpw, hash, merged or a module (default: window)",

@@ -8,10 +8,15 @@ import { printResult, withTerminal } from "./terminal.js";
 async function run(paths: string[], given: Flags<LookupOptions>): Promise<void> {
   const [wal, flags] = walOrCluster(paths, await withPolicyModules(given));
   const result = await withTerminal(flags, (options) => lookup(wal, options));
-  await printResult(result, flags.json, async () => {
-    const { renderLookup } = await import("./render/lookup.js");
-    return renderLookup(result, flags.plot);
-  });
+  await printResult(
+    result,
+    flags.json,
+    async () => {
+      const { renderLookup } = await import("./render/lookup.js");
+      return renderLookup(result, flags.plot);
+    },
+    flags.plot,
+  );
 }
 
 export function define(command: Command): void {

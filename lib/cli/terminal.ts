@@ -73,11 +73,17 @@ export function toJson(value: unknown, indent?: number): string {
   );
 }
 
+/** Whether that output is standard output, which then has room for nothing else. */
+export const isStandardOutput = (path?: string): boolean => path === "-" || path === "/dev/stdout";
+
 /** Prints the result as JSON, or as text. `render` may load what only text needs. */
 export async function printResult<T>(
   result: T,
   json: boolean | undefined,
   render: (result: T) => string | Promise<string>,
+  output?: string,
 ): Promise<void> {
-  process.stdout.write(`${json ? toJson(result, 2) : await render(result)}\n`);
+  (isStandardOutput(output) ? process.stderr : process.stdout).write(
+    `${json ? toJson(result, 2) : await render(result)}\n`,
+  );
 }

@@ -14,7 +14,7 @@ import { type Wal, type WalOptions, walSchema } from "../wal/source.js";
 import { type AnalyzeOptions, analyzeSchema, type Checked } from "./analyze-options.js";
 import { listAssumptions } from "./assumptions.js";
 import { nameOf, type OwnPolicy } from "./own-policy.js";
-import { checkOutputPath } from "./report/file.js";
+import { prepareOutput } from "./report/file.js";
 import { openSubject } from "./subject.js";
 
 /** The server and the disk are described as for `analyze`, whose predicted reads these are. */
@@ -82,7 +82,7 @@ async function exportFio(wal: Wal, output: string, options: Checked): Promise<Fi
   const [chosen = "window", ...others] = options.policy ?? [];
   if (others.length > 0) throw optionError("policy", "must be one policy, since a log holds one");
   const policy = nameOf(chosen);
-  await checkOutputPath(output, "--output", wal, options);
+  prepareOutput(output, "fio", wal, options);
   const subject = await openSubject(wal, options);
   const { model, surveyed, conditions, range } = subject;
   const log = await model.writeFioLog({ ...conditions, policy }, output).finally(subject.close);
@@ -91,7 +91,11 @@ async function exportFio(wal: Wal, output: string, options: Checked): Promise<Fi
     ...surveyed,
     policy,
     ...log,
-    commands: fioCommands(log, resolve(output), depthOf(policy, conditions.ioConcurrency)),
+    commands: fioCommands(
+      log,
+      output === "-" ? "LOG" : resolve(output),
+      depthOf(policy, conditions.ioConcurrency),
+    ),
     assumptions: [...range, ...listAssumptions(subject, options)],
   };
 }

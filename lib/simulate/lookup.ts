@@ -10,7 +10,7 @@ import { type AnalyzeOptions, analyzeSchema } from "./analyze-options.js";
 import { listAssumptions } from "./assumptions.js";
 import type { LookupPoint, LookupResult } from "./lookup-result.js";
 import { type CheckedPolicy, nameOf } from "./own-policy.js";
-import { checkOutputPath, withCharts, writeRendered } from "./report/file.js";
+import { prepareOutput, withCharts } from "./report/file.js";
 import { openSubject, type Subject } from "./subject.js";
 import { capacitiesOf, REMEMBERING } from "./sweeps.js";
 
@@ -132,11 +132,12 @@ export async function lookup(wal: Wal, options?: LookupOptions): Promise<LookupR
   const checked = checkOptions(options, schema);
   const runs = planRuns(checked);
   const { plot } = checked;
-  if (plot && !/\.svg$|^\/dev\//i.test(plot)) throw optionError("plot", "must name an .svg file");
-  if (plot) await checkOutputPath(plot, "--plot", wal, checked);
+  if (plot && !/\.svg$|^\/dev\/|^-$/i.test(plot))
+    throw optionError("plot", "must name an .svg file");
+  const write = plot && prepareOutput(plot, "plot", wal, checked);
   const chart = plot && (await withCharts(import("./report/lookup-plot.js"), "--plot"));
   const subject = await openSubject(wal, checked);
   const result = await compare(subject, runs, checked).finally(subject.close);
-  if (chart) await writeRendered(plot, chart.lookupPlot(result), checked);
+  if (write && chart) await write(chart.lookupPlot(result));
   return result;
 }

@@ -4,7 +4,6 @@
 #include "cluster/data_directory.h"
 #include "cluster/segment_name.h"
 #include "cluster/wal_layout.h"
-#include "cluster/write_guard.h"
 
 namespace walahead::addon {
 namespace {
@@ -61,13 +60,6 @@ Napi::Value ParseSegmentName(const Napi::CallbackInfo& info) {
       .Set("lsn", BigInt{id->Start(ToSegmentSize(info[1]))});
 }
 
-Napi::Value RequireOutsideClusters(const Napi::CallbackInfo& info) {
-  OutsideClusters(FromJs<std::string>(info[0], "path"),
-                  FromJs<std::vector<std::string>>(info[1], "inputs"),
-                  FromJs<std::string>(info[2], "flag"));
-  return info.Env().Undefined();
-}
-
 }  // namespace
 
 void ExportCluster(Napi::Object exports) {
@@ -76,7 +68,6 @@ void ExportCluster(Napi::Object exports) {
   Export(exports, "releases", Releases);
   Export(exports, "segmentName", NameSegment);
   Export(exports, "parseSegmentName", ParseSegmentName);
-  Export(exports, "requireOutsideClusters", RequireOutsideClusters);
 }
 
 }  // namespace walahead::addon

@@ -1,19 +1,33 @@
 // Files that lib/ writes for the user.
 #include "addon/bindings.h"
 #include "addon/runtime.h"
-#include "base/output_file.h"
+#include "inspect/output_file.h"
 
 namespace walahead::addon {
 namespace {
 
+OutputRequest ToOutputRequest(const Fields& fields) {
+  const auto path = fields.Get<std::string>("path");
+  Require(!path.empty() && path.find('\0') == path.npos, fields["path"].Env(), "path", "a path");
+  const auto kind = fields.Get<std::string>("kind");
+  return {path,
+          kind == "report" ? OutputKind::kReport
+          : kind == "plot" ? OutputKind::kPlot
+                           : OutputKind::kFioLog,
+          fields.Get<std::vector<std::string>>("inputs")};
+}
+
+Napi::Value CheckOutput(const Napi::CallbackInfo& info) {
+  const OutputFile trial(ToOutputRequest(Fields(info[0])));
+  return info.Env().Undefined();
+}
+
 Napi::Value StartWriteOutput(const Napi::CallbackInfo& info) {
-  const auto path = FromJs<std::string>(info[0], "path");
-  Require(!path.empty() && path.find('\0') == std::string::npos, info.Env(), "path", "a path");
-  const auto work = [path, text = FromJs<std::string>(info[1], "text")](Task& task) {
-    const OutputFile output(std::filesystem::weakly_canonical(std::filesystem::absolute(path)));
+  const auto work = [request = ToOutputRequest(Fields(info[0])),
+                     text = FromJs<std::string>(info[1], "text")](Task& task) {
+    const OutputFile output(request);
     output.file().WriteAt(0, std::as_bytes(std::span(text)));
-    task.ThrowIfCancelled();
-    output.Commit();
+    output.Commit(task);
     return text.size();
   };
   return StartJob(info.Env(), work, [](Napi::Env, size_t bytes) { return bytes; });
@@ -21,6 +35,9 @@ Napi::Value StartWriteOutput(const Napi::CallbackInfo& info) {
 
 }  // namespace
 
-void ExportOutput(Napi::Object exports) { Export(exports, "writeOutput", StartWriteOutput); }
+void ExportOutput(Napi::Object exports) {
+  Export(exports, "checkOutput", CheckOutput);
+  Export(exports, "writeOutput", StartWriteOutput);
+}
 
 }  // namespace walahead::addon

@@ -132,10 +132,6 @@ void File::Truncate(uint64_t size) const {
   }
 }
 
-void File::Sync() const {
-  if (fsync(fd()) != 0) throw SystemError("sync", path_);
-}
-
 bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 std::optional<std::string> ReadSmallFile(const std::string& path, size_t limit) {
@@ -172,6 +168,11 @@ void RemoveTree(const std::string& path) {
   if (rmdir(path.c_str()) == 0) return;
   std::error_code ignored;
   fs::remove_all(path, ignored);
+}
+
+std::string TemporaryRoot() {
+  const char* root = std::getenv("TMPDIR");
+  return root != nullptr && *root != '\0' ? root : "/tmp";
 }
 
 TemporaryFolder::TemporaryFolder(const std::string& parent, const std::string& prefix)

@@ -35,6 +35,7 @@ class Descriptor {
 
 // Positioned reads and writes may come from several threads at once. Files are never mapped for
 // reading: a live server may truncate one, and the SIGBUS would take the host process down.
+// Only an OwnFile can be synced.
 class File {
  public:
   static File Open(const std::string& path, int flags = O_RDONLY, mode_t mode = 0600);
@@ -55,7 +56,6 @@ class File {
 
   void WriteAt(uint64_t offset, Bytes bytes) const;
   void Truncate(uint64_t size) const;
-  void Sync() const;
 
  private:
   File(int fd, std::string path) : descriptor_(fd), path_(std::move(path)) {}
@@ -80,6 +80,9 @@ void MoveFile(const std::string& from, const std::string& to);
 
 // Removes a file or a tree, as far as that can be done.
 void RemoveTree(const std::string& path);
+
+// $TMPDIR, or /tmp.
+std::string TemporaryRoot();
 
 // A private folder that is removed, with all that it holds, when this object goes.
 //

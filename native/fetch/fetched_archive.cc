@@ -28,11 +28,6 @@ constexpr double kCancelCheckSeconds = 0.01;
 // With less than this left, a disk is full.
 constexpr uint32_t kSpareBytes = 64 << 10;
 
-std::string TemporaryRoot() {
-  const char* root = std::getenv("TMPDIR");
-  return root != nullptr && *root != '\0' ? root : "/tmp";
-}
-
 std::string PathForShell(const File& folder) {
   const std::string path = std::filesystem::canonical(folder.path());
   return MeansNothingToShell(path) ? path : Concat("/proc/", getpid(), "/fd/", folder.fd());

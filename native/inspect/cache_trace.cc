@@ -4,8 +4,7 @@
 #include <ranges>
 #include <utility>
 
-#include "base/output_file.h"
-#include "inspect/output_target.h"
+#include "inspect/output_file.h"
 
 namespace walahead {
 namespace {
@@ -44,12 +43,11 @@ uint64_t LinkToNextRequests(const File& file, uint64_t count, Task& task) {
 }  // namespace
 
 CacheTraceResult WriteCacheTrace(SourceOptions options, const std::string& output, Task& task) {
-  const std::filesystem::path target = CheckedTarget(output, options);
+  const OutputFile trace({output, OutputKind::kCacheTrace, options.inputs()});
   options.detail = Detail::kReferences;
   options.threads = DefaultDecodeThreads();
   const std::unique_ptr<RecordSource> source = OpenSource(options, task);
 
-  const OutputFile trace(target);
   CacheTraceResult result{source->info().version};
   FileTable files;
   std::vector<Request> requests;
@@ -72,7 +70,7 @@ CacheTraceResult WriteCacheTrace(SourceOptions options, const std::string& outpu
                 "there is no block reference in the range. Check --start and --end.");
   }
   result.objects = LinkToNextRequests(trace.file(), result.requests, task);
-  trace.Commit();
+  trace.Commit(task);
 
   result.end = source->end();
   result.bytes = result.requests * sizeof(Request);

@@ -1,20 +1,16 @@
 #include "inspect/capture.h"
 
-#include <filesystem>
-
-#include "base/output_file.h"
-#include "inspect/output_target.h"
+#include "inspect/output_file.h"
 #include "wal/trace/writer.h"
 
 namespace walahead {
 
 CaptureResult Capture(SourceOptions options, const std::string& output, Task& task) {
-  const std::filesystem::path target = CheckedTarget(output, options);
+  const OutputFile trace({output, OutputKind::kTrace, options.inputs()});
   options.detail = Detail::kEffects;
   options.threads = DefaultDecodeThreads();
   const std::unique_ptr<RecordSource> source = OpenSource(options, task);
 
-  const OutputFile trace(target);
   TraceWriter writer(trace.file(), source->info());
   CaptureResult result{source->info().version};
   ForEachBatch(*source, task, "capturing WAL", [&](const BatchPtr& batch) {
@@ -22,8 +18,7 @@ CaptureResult Capture(SourceOptions options, const std::string& output, Task& ta
     writer.Add(*batch);
   });
   result.bytes = writer.Finish(task);
-  task.ThrowIfCancelled();
-  trace.Commit();
+  trace.Commit(task);
 
   result.end = source->end();
   result.records = writer.records();

@@ -4,8 +4,7 @@
 #include <iterator>
 #include <vector>
 
-#include "base/output_file.h"
-#include "inspect/output_target.h"
+#include "inspect/output_file.h"
 
 namespace walahead {
 namespace {
@@ -75,7 +74,7 @@ std::vector<Extent> ReadsOf(const Analysis& analysis, const Scenario& scenario, 
 
 FioLogResult WriteFioLog(const Analysis& analysis, const Scenario& scenario,
                          const std::string& output, Task& task) {
-  const OutputFile log(CheckedTarget(output, analysis.survey().same_range()));
+  const OutputFile log({output, OutputKind::kFioLog, analysis.survey().same_range().inputs()});
   const std::vector<Extent> reads = ReadsOf(analysis, scenario, task);
   if (reads.empty()) {
     throw Error(ErrorCode::kNotFound, "the policy ", scenario.policy,
@@ -102,7 +101,7 @@ FioLogResult WriteFioLog(const Analysis& analysis, const Scenario& scenario,
   }
   text += name + " close\n";
   flush();
-  log.Commit();
+  log.Commit(task);
   return result;
 }
 

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "base/crc32c.h"
+#include "base/own_file.h"
 #include "base/page_memory.h"
 #include "cluster/data_directory.h"
 #include "cluster/write_guard.h"
@@ -151,16 +152,12 @@ void Scratch::Settle(FileStorage& storage) {
     if (paths.empty() || paths.back() != path) paths.push_back(std::move(path));
   }
   // Starting all the writes first lets many small files share the waits.
-  for (const std::string& path : paths)
-    sync_file_range(File::Open(path).fd(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  for (const std::string& path : paths) StartWriteBack(File::Open(path), 0, 0);
   for (const std::string& path : paths) {
     task_.ThrowIfCancelled();
-    const File file = File::Open(path);
-    if (options_.warm_cache) {
-      file.Sync();
-    } else {
-      EvictFromCache(file);
-    }
+    const OwnFile file(path);
+    file.Sync();
+    if (!options_.warm_cache) DropClean(file, 0, 0);
   }
   if (options_.warm_cache || written_.empty()) return;
 

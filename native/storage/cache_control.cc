@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <thread>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "storage/block_device.h"
 #include "storage/page_cache.h"
@@ -20,6 +22,9 @@ constexpr uint64_t kLoadAheadBytes = uint64_t{16} << 20;
 constexpr uint64_t kLoadStepBytes = uint64_t{1} << 20;
 // The largest unit in which the kernel caches a file, where its pages are 4 kB.
 constexpr uint64_t kLargePageBytes = uint64_t{2} << 20;
+// Evicting ends when no page has left for this long.
+constexpr double kEvictPatienceSeconds = 2;
+constexpr std::chrono::milliseconds kEvictPause(10);
 
 std::optional<Residency> Measure(const File& file, uint64_t offset, uint64_t bytes,
                                  const Task& task) {
@@ -63,6 +68,8 @@ void FetchMissing(const File& file, uint64_t offset, uint64_t bytes, const Task&
 
 // Advice keeps the disk busy, but the kernel may drop it and never says when it is done.
 void Load(const File& file, const FileRange& range, uint64_t done_before, Task& task) {
+  // Without this, our reads would start readahead beyond the end of the range.
+  posix_fadvise(file.fd(), 0, 0, POSIX_FADV_RANDOM);
   const uint64_t advice_bytes = BlockDevice(range.path).advice_bytes();
   uint64_t advised = 0;
   for (uint64_t done = 0; done < range.bytes; done += kLoadStepBytes) {
@@ -81,7 +88,10 @@ void Load(const File& file, const FileRange& range, uint64_t done_before, Task& 
 void Evict(const File& file, const FileRange& range, const Task& task) {
   const uint64_t end = range.offset + range.bytes;
   const bool to_the_end = end >= file.Size();
-  EvictFromCache(file, range.offset, to_the_end ? 0 : range.bytes);
+  // Without this, our reads would start readahead beyond the end of the range.
+  posix_fadvise(file.fd(), 0, 0, POSIX_FADV_RANDOM);
+  StartWriteBack(file, range.offset, range.bytes);
+  DropClean(file, range.offset, to_the_end ? 0 : range.bytes);
   const auto left = Measure(file, range.offset, range.bytes, task);
   if (!left || left->bytes == 0) return;
 
@@ -97,9 +107,29 @@ void Evict(const File& file, const FileRange& range, const Task& task) {
   };
   note_cached(wide_start, AlignUp(range.offset, kPageBytes));
   if (!to_the_end) note_cached(AlignDown(end, kPageBytes), wide_end);
-  EvictFromCache(file, wide_start, wide_end - wide_start);
+  DropClean(file, wide_start, wide_end - wide_start);
   for (const uint64_t page : neighbours) AdviseWillNeed(file, page, kPageBytes, kPageBytes);
   for (const uint64_t page : neighbours) FetchMissing(file, page, kPageBytes, task);
+}
+
+// Only clean pages can be dropped, and we may not wait for a write. So this looks again and again.
+void AwaitEviction(std::vector<FileRange> ranges, const Task& task) {
+  uint64_t least = UINT64_MAX;
+  for (double progress_at = MonotonicSeconds();
+       !ranges.empty() && MonotonicSeconds() - progress_at < kEvictPatienceSeconds;) {
+    uint64_t left = 0;
+    std::erase_if(ranges, [&](const FileRange& range) {
+      const auto file = File::OpenIfExists(range.path);
+      if (!file) return true;
+      const auto cached = Measure(*file, range.offset, range.bytes, task);
+      if (cached && cached->bytes == 0) return true;
+      left += cached ? cached->bytes : range.bytes;
+      Evict(*file, range, task);
+      return false;
+    });
+    if (left < least) std::tie(least, progress_at) = std::pair(left, MonotonicSeconds());
+    if (!ranges.empty()) std::this_thread::sleep_for(kEvictPause);
+  }
 }
 
 const char* PhaseOf(CacheAction action) {
@@ -123,6 +153,7 @@ std::vector<CacheOutcome> ControlCache(CacheAction action, std::span<const FileR
   task.Begin(PhaseOf(action), total);
 
   std::vector<CacheOutcome> outcomes;
+  std::vector<FileRange> leaving;
   uint64_t done = 0;
   for (const FileRange& asked : ranges) {
     if (const auto file = File::OpenIfExists(asked.path)) {
@@ -132,19 +163,17 @@ std::vector<CacheOutcome> ControlCache(CacheAction action, std::span<const FileR
       const auto before = Measure(*file, offset, bytes, task);
       const auto& outcome = outcomes.emplace_back(
           CacheOutcome{.range = {asked.path, offset, bytes}, .before = before, .after = before});
-      if (!IsSettled(action, outcome)) {
-        // Without this, our reads would start readahead beyond the end of the range.
-        posix_fadvise(file->fd(), 0, 0, POSIX_FADV_RANDOM);
-        if (action == CacheAction::kLoad) {
-          Load(*file, outcome.range, done, task);
-        } else {
-          Evict(*file, outcome.range, task);
-        }
+      if (!IsSettled(action, outcome) && action == CacheAction::kLoad) {
+        Load(*file, outcome.range, done, task);
+      } else if (!IsSettled(action, outcome)) {
+        Evict(*file, outcome.range, task);
+        leaving.push_back(outcome.range);
       }
     }
     task.Advance(done += asked.bytes);
   }
   if (action == CacheAction::kStatus) return outcomes;
+  AwaitEviction(std::move(leaving), task);
 
   // Measured only now, since loading a later file may have pushed an earlier one out.
   for (CacheOutcome& outcome : outcomes) {

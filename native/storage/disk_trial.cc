@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/page_memory.h"
 #include "storage/block_device.h"
+#include "storage/page_cache.h"
 #include "storage/storage.h"
 
 namespace walahead {
@@ -49,18 +50,23 @@ class Trial {
     std::vector<double> firsts;
     std::vector<double> neighbours;
     std::vector<Place> touched;
-    const auto time = [&](Place place, uint32_t block) {
-      const double began = MonotonicSeconds();
-      place.file->ReadAt(place.offset + block * kBlockSize, {buffer.page(0), kBlockSize});
-      return MonotonicSeconds() - began;
+    const auto time = [&](Place place, uint32_t block, std::vector<double>& times) {
+      const auto seconds = Read(place, block, {buffer.page(0), kBlockSize});
+      if (seconds) times.push_back(*seconds);
     };
     const double busy_before = ThreadSeconds();
     for (const double end = MonotonicSeconds() + seconds;
-         firsts.empty() || MonotonicSeconds() < end;) {
+         touched.empty() || MonotonicSeconds() < end;) {
       task_.ThrowIfCancelled();
       touched.push_back(AnyPlace(random));
-      firsts.push_back(time(touched.back(), kLargeBlocks / 2 + 1));
-      neighbours.push_back(time(touched.back(), kLargeBlocks / 2));
+      time(touched.back(), kLargeBlocks / 2 + 1, firsts);
+      time(touched.back(), kLargeBlocks / 2, neighbours);
+    }
+    if (firsts.empty() || neighbours.empty()) {
+      throw Error(ErrorCode::kRefused,
+                  "the disk cannot be measured: its files may have writes outstanding, which a "
+                  "read past the cache would wait for. Describe it with --iops, --throughput and "
+                  "--latency.");
     }
     result.request_seconds =
         (ThreadSeconds() - busy_before) / static_cast<double>(firsts.size() + neighbours.size());
@@ -80,10 +86,9 @@ class Trial {
     const auto keep_reading = [&] {
       const PageMemory buffer(blocks);
       std::mt19937_64 random(std::random_device{}());
-      for (; MonotonicSeconds() < end && !task_.cancelled(); ++done) {
-        const Place place = AnyPlace(random);
-        place.file->ReadAt(place.offset + random() % (kLargeBlocks / blocks) * kBlockSize,
-                           {buffer.page(0), blocks * kBlockSize});
+      while (MonotonicSeconds() < end && !task_.cancelled()) {
+        const uint32_t block = random() % (kLargeBlocks / blocks);
+        if (Read(AnyPlace(random), block, {buffer.page(0), blocks * kBlockSize})) ++done;
       }
     };
     std::vector<std::future<void>> threads;
@@ -104,6 +109,19 @@ class Trial {
   }
 
  private:
+  // How long it took. Dirty pages are sent to the disk first, and passed over if that takes long.
+  static std::optional<double> Read(Place place, uint32_t block, std::span<std::byte> out) {
+    constexpr int kTries = 100;
+    const uint64_t offset = place.offset + block * kBlockSize;
+    for (int i = 0; i < kTries; ++i) {
+      const double began = MonotonicSeconds();
+      if (ReadPastCache(*place.file, offset, out)) return MonotonicSeconds() - began;
+      StartWriteBack(*place.file, offset, out.size());
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    return std::nullopt;
+  }
+
   static double Median(std::vector<double>& values) {
     std::ranges::sort(values);
     return values[values.size() / 2];

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/own_file.h"
 #include "cluster/data_directory.h"
 #include "storage/page_cache.h"
 
@@ -140,7 +141,8 @@ void FileStorage::Remove(FileId file) {
 void FileStorage::Read(PageId page, std::byte* frame) {
   if (engine_->Take(page, frame)) return;
   const File& file = *Open(page, IfMissing::kFail);
-  if (file.ReadAt(OffsetOf(page.block), std::span(frame, kBlockSize)) != kBlockSize) {
+  if (ReadEitherWay(file, options_.direct, OffsetOf(page.block), {frame, kBlockSize}) !=
+      kBlockSize) {
     throw Error(ErrorCode::kIo, "could not read block ", page.block, " from ", file.path(),
                 ": the file ends before it. Check that nothing else is changing the file.");
   }
@@ -222,7 +224,7 @@ void FileStorage::Sync() {
   RequireWritable();
   for (FileId file = 0; file < files().size(); ++file) {
     ForEachFile({file, 0, Size(file).value_or(0)},
-                [](const FileExtent& part) { part.file->Sync(); });
+                [](const FileExtent& part) { OwnFile(part.file->path()).Sync(); });
   }
 }
 

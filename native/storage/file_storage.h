@@ -17,7 +17,7 @@ struct FileStorageOptions {
   // O_DIRECT, which implies the pread engine.
   bool direct = false;
   unsigned pread_threads = 16;
-  // Without this, files are opened read-only and cannot be changed.
+  // Only for scratch files. Any other is opened read-only, and cannot be changed or synced.
   bool writable = false;
   // Turns the kernel's readahead off for our own descriptors.
   bool random_access = false;

@@ -68,14 +68,23 @@ void DropClean(const File& file, uint64_t offset, uint64_t bytes) {
                 POSIX_FADV_DONTNEED);
 }
 
-void EvictFromCache(const File& file, uint64_t offset, uint64_t bytes) {
-  // A read-only file system has nothing to write back, and may say so with an error.
-  if (fdatasync(file.fd()) != 0 && errno != EINVAL && errno != EROFS) {
-    throw SystemError("write back", file.path());
+std::optional<size_t> ReadPastCache(const File& file, uint64_t offset, std::span<std::byte> out) {
+  const iovec into{out.data(), out.size()};
+  if (preadv2(file.fd(), &into, 1, static_cast<off_t>(offset), RWF_NOWAIT) == std::ssize(out))
+    return out.size();
+  // Not every file system takes that flag. A page that is not cached is not dirty.
+  std::vector<uint8_t> cached(AlignUp(out.size(), kSystemPageSize) / kSystemPageSize);
+  if (!QueryResidency(file, AlignDown(offset, kSystemPageSize), kSystemPageSize, cached) ||
+      std::ranges::count(cached, 1) > 0) {
+    return std::nullopt;
   }
-  const int error = posix_fadvise(file.fd(), static_cast<off_t>(offset), static_cast<off_t>(bytes),
-                                  POSIX_FADV_DONTNEED);
-  if (error != 0) throw SystemError("evict", file.path(), error);
+  return file.ReadAt(offset, out);
+}
+
+size_t ReadEitherWay(const File& file, bool is_direct, uint64_t offset, std::span<std::byte> out) {
+  if (!is_direct) return file.ReadAt(offset, out);
+  const std::optional<size_t> got = ReadPastCache(file, offset, out);
+  return got ? *got : File::Open(file.path()).ReadAt(offset, out);
 }
 
 }  // namespace walahead

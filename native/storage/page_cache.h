@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "base/file.h"
@@ -17,14 +18,16 @@ bool QueryResidency(const File& file, uint64_t offset, size_t unit, std::span<ui
 // limit (BlockDevice::advice_bytes), so this asks for `step` bytes at a time.
 void AdviseWillNeed(const File& file, uint64_t offset, uint64_t bytes, uint64_t step);
 
-// These two are safe on the files of a running server. The kernel reports a failed write to
-// whoever waits for it, and a descriptor that is opened later hears nothing of one that has been
-// reported; the server relies on hearing. So they never wait, and they ignore refusals.
+// These two never wait for a write, and ignore refusals; base/own_file.h says why. A length of 0
+// means to the end of the file.
 void StartWriteBack(const File& file, uint64_t offset, uint64_t bytes);
 void DropClean(const File& file, uint64_t offset, uint64_t bytes);
 
-// Writes the range's dirty pages back, since the kernel drops only clean ones, and then drops it.
-// A length of 0 means to the end of the file.
-void EvictFromCache(const File& file, uint64_t offset = 0, uint64_t bytes = 0);
+// For a file that is open with O_DIRECT. Nothing where the kernel would first write dirty pages
+// back and wait for that.
+std::optional<size_t> ReadPastCache(const File& file, uint64_t offset, std::span<std::byte> out);
+
+// As File::ReadAt. If the file `is_direct`, such pages are read from the cache.
+size_t ReadEitherWay(const File& file, bool is_direct, uint64_t offset, std::span<std::byte> out);
 
 }  // namespace walahead

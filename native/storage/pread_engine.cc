@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/page_memory.h"
+#include "storage/page_cache.h"
 #include "storage/read_engine.h"
 
 namespace walahead {
@@ -142,10 +143,10 @@ class PreadEngine final : public ReadEngine {
   }
 
   // Returns how many whole blocks it got.
-  static size_t Perform(const Request& request, std::byte* into) {
+  size_t Perform(const Request& request, std::byte* into) const {
     const FileExtent read{request.file, request.extent, request.offset};
     try {
-      return request.file->ReadAt(read.offset, std::span(into, read.bytes())) / kBlockSize;
+      return ReadEitherWay(*request.file, direct_, read.offset, {into, read.bytes()}) / kBlockSize;
     } catch (const std::exception&) {
       return 0;
     }

@@ -6,7 +6,7 @@
 #include "base/file.cc"
 #include "base/free_memory.cc"
 #include "base/input_file.cc"
-#include "base/output_file.cc"
+#include "base/own_file.cc"
 #include "base/pglz.cc"
 #include "base/process.cc"
 #include "base/stream_decoder.cc"

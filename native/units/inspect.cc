@@ -2,5 +2,5 @@
 #include "inspect/capture.cc"
 #include "inspect/dump.cc"
 #include "inspect/dump_writer.cc"
-#include "inspect/output_target.cc"
+#include "inspect/output_file.cc"
 #include "inspect/stats.cc"

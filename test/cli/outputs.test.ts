@@ -1,11 +1,13 @@
-// What a full disk or kill -9 does to output files and temporary folders.
+// What an output may replace, and what a full disk or kill -9 does to it and to temporary folders.
 
+import { spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, it } from "vitest";
 import { analyze } from "../../lib/index.js";
 import { run, waitFor } from "../harness/postgres/processes.js";
+import { WALAHEAD_BIN } from "../harness/walahead-command.js";
 import { runCli, startCli } from "../support/cli.js";
 import { smallDisk, tempFolder } from "../support/temp.js";
 
@@ -20,12 +22,14 @@ const WRITERS = [
 it.for(WRITERS)("%s keeps the earlier file on a full disk", async (args, context) => {
   const disk = smallDisk(context);
   const [output, filler] = [join(disk, "output"), join(disk, "filler")];
-  fs.writeFileSync(output, "earlier", { mode: 0o600 });
+  fs.writeFileSync(output, "", { mode: 0o600 });
+  await runCli([...args, output]);
+  const earlier = fs.readFileSync(output);
   expect(() => fs.writeFileSync(filler, Buffer.alloc(64 << 20))).toThrow(/ENOSPC/);
   const { status, stderr } = await runCli([...args, output]);
   expect(stderr).toContain(`could not write ${output}: No space left on device`);
   expect(status).toBe(1);
-  expect(fs.readFileSync(output, "utf8")).toBe("earlier");
+  expect(fs.readFileSync(output).equals(earlier)).toBe(true);
   expect(fs.readdirSync(disk).sort()).toEqual(["filler", "output"]);
 
   fs.rmSync(filler);
@@ -34,6 +38,60 @@ it.for(WRITERS)("%s keeps the earlier file on a full disk", async (args, context
   expect(fs.statSync(output).size).toBeGreaterThan(1000);
   expect(fs.statSync(output).mode & 0o777).toBe(0o600);
 });
+
+const PLOT = ["lookup", demo, "--capacities", "4", "--repeat", "1", "--plot"];
+
+it.for([...WRITERS, PLOT])("%s replaces only an earlier output of its kind", async (args) => {
+  const folder = tempFolder();
+  const at = (name: string) => join(folder, `${name}.svg`);
+  const [segment] = fs.readdirSync(demo).filter((name) => /^[\dA-F]{24}/.test(name));
+  fs.copyFileSync(join(demo, segment), at("wal"));
+  fs.writeFileSync(at("notes"), "<svg>someone's own</svg>");
+  fs.writeFileSync(at(segment), "");
+  const refusals = {
+    wal: "it exists, and is no",
+    notes: "it exists, and is no",
+    [segment]: "name of a WAL file",
+  };
+  for (const [name, why] of Object.entries(refusals)) {
+    const before = fs.readFileSync(at(name));
+    expect(await runCli([...args, at(name)])).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining(why),
+    });
+    expect(fs.readFileSync(at(name)).equals(before)).toBe(true);
+  }
+  for (const _ of ["new", "again"]) expect((await runCli([...args, at("own")])).status).toBe(0);
+
+  if (process.getuid?.() !== 0) return;
+  for (const target of [at("own"), at("absent")]) {
+    fs.symlinkSync(target, at("link"));
+    fs.lchownSync(at("link"), 12345, 12345);
+    expect((await runCli([...args, at("link")])).stderr).toContain("another user's link");
+    fs.rmSync(at("link"));
+  }
+  expect(fs.existsSync(at("absent"))).toBe(false);
+});
+
+it.for([...WRITERS, PLOT])(
+  "%s writes - to standard output, and nothing else there",
+  async (args) => {
+    const folder = tempFolder();
+    const output = join(folder, "out.svg");
+    const fd = fs.openSync(output, "w");
+    const { status } = spawnSync(process.execPath, [WALAHEAD_BIN, ...args, "-"], {
+      cwd: folder,
+      stdio: ["ignore", fd, "ignore"],
+    });
+    fs.closeSync(fd);
+    expect([status, fs.readdirSync(folder)]).toEqual([0, ["out.svg"]]);
+    const piped = fs.readFileSync(output);
+    expect((await runCli([...args, output])).status).toBe(0);
+    // A plot has measured times in it.
+    if (args === PLOT) expect(piped.toString()).toMatch(/^<svg.*<\/svg>\s*$/s);
+    else expect(fs.readFileSync(output).equals(piped)).toBe(true);
+  },
+);
 
 it("writes a report into a pipe, and leaves it a pipe", async () => {
   const pipe = join(tempFolder(), "pipe");

@@ -78,11 +78,12 @@ describe("capture", () => {
 
   it("leaves an earlier file as it was, and nothing else, when it fails", async () => {
     const wal = fixture(18).unpackWal();
-    rmSync(segmentsIn(wal)[2] as string);
     const output = newTrace();
-    writeFileSync(output, "earlier");
+    await capture(wal, { output });
+    const earlier = readFileSync(output);
+    rmSync(segmentsIn(wal)[2] as string);
     await expect(capture(wal, { output })).rejects.toMatchObject({ code: "WAL_MISSING" });
-    expect(readFileSync(output, "utf8")).toBe("earlier");
+    expect(readFileSync(output).equals(earlier)).toBe(true);
     expect(readdirSync(join(output, ".."))).toEqual(["wal.trace"]);
   });
 

@@ -1,4 +1,4 @@
-// native/addon/cluster.cc: what a data directory says, and where nothing may be written.
+// native/addon/cluster.cc: what a data directory says.
 
 /** A primary that was killed still says "in-production"; a standby says "archive-recovery". */
 export type ClusterState =
@@ -43,6 +43,4 @@ export interface ClusterBindings {
   releases(): Release[];
   segmentName(timeline: number, lsn: bigint, segmentSize: number): string;
   parseSegmentName(name: string, segmentSize: number): SegmentStart;
-  /** Throws if `path` is in a data directory, or in a folder that one among `inputs` links to. */
-  requireOutsideClusters(path: string, inputs: string[], flag: string): void;
 }

@@ -1,15 +1,12 @@
 // Where the HTML report and the plot go.
 
-import { access, constants, stat, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
 import { addon } from "../../core/addon.js";
+import type { OutputRequest } from "../../core/bindings/output.js";
 import { WalaheadError } from "../../core/errors.js";
-import { type JobOptions, runJob } from "../../core/job.js";
+import { runJob } from "../../core/job.js";
 import { pathList } from "../../core/options.js";
-import { asSystemError } from "../../core/system-error.js";
+import { resolveCluster } from "../../postgres/cluster.js";
 import type { Wal } from "../../wal/source.js";
-
-const statIfPresent = (path: string) => stat(path).catch(() => undefined);
 
 /**
  * Awaits the import of a module that draws. The chart libraries are optional, and take longer to load
@@ -27,30 +24,15 @@ export function withCharts<Module>(importing: Promise<Module>, flag: string): Pr
   });
 }
 
-/** Fails before the work is done, rather than after. */
-export async function checkOutputPath(
+/** Fails before the work is done, rather than after. What it returns writes the text. */
+export function prepareOutput(
   path: string,
-  flag: string,
+  kind: OutputRequest["kind"],
   wal: Wal,
-  { pgdata }: { pgdata?: string },
-): Promise<void> {
-  const inputs = [...pathList(wal, "wal"), ...pathList(pgdata ?? [], "pgdata")];
-  addon().requireOutsideClusters(path, inputs, flag);
-  await access((await statIfPresent(path)) ? path : dirname(path), constants.W_OK).catch(
-    (error) => {
-      throw asSystemError(Object.assign(error, { syscall: "write", path }));
-    },
-  );
-}
-
-export async function writeRendered(path: string, text: string, job: JobOptions) {
-  const earlier = await statIfPresent(path);
-  if (!earlier || earlier.isFile()) {
-    await runJob(() => addon().writeOutput(path, text), { signal: job.signal });
-    return;
-  }
-  // A pipe or a device holds no earlier report, and must not be replaced.
-  await writeFile(path, text).catch((error) => {
-    throw asSystemError(error, path);
-  });
+  { pgdata, signal }: { pgdata?: string; signal?: AbortSignal },
+): (text: string) => Promise<number> {
+  const inputs = [...pathList(wal, "wal").map(resolveCluster), ...pathList(pgdata ?? [], "pgdata")];
+  const request = { path, kind, inputs };
+  addon().checkOutput(request);
+  return (text) => runJob(() => addon().writeOutput(request, text), { signal });
 }
