@@ -7,6 +7,7 @@ import { isOptionError } from "../core/options.js";
 import { commandGroups } from "./commands.js";
 import { addVerboseFlag } from "./flags.js";
 import { endDespiteModules } from "./policy-modules.js";
+import { hideSecretArguments, withoutValue } from "./secrets.js";
 import { Interrupted } from "./terminal.js";
 
 const FAILURE = 1;
@@ -22,6 +23,7 @@ export async function buildProgram(args: string[]): Promise<Command> {
     .description(description)
     .version(version)
     .exitOverride()
+    .configureOutput({ outputError: (complaint, write) => write(withoutValue(complaint)) })
     .showHelpAfterError("Add --help for the usage and an example.");
   const chosen = args[0] === "help" ? args[1] : args[0];
   for (const [heading, commands] of Object.entries(commandGroups)) {
@@ -58,6 +60,7 @@ function reportFailure(error: unknown, args: string[]): number {
 }
 
 export async function main(args: string[]): Promise<void> {
+  hideSecretArguments();
   process.stdout.on("error", (error: NodeJS.ErrnoException) => {
     // A reader such as `head` has seen enough.
     process.exit(error.code === "EPIPE" ? 0 : reportFailure(error, args));

@@ -70,6 +70,13 @@ export const text: Parser<string> = (value, name) =>
     ? value
     : reject(name, "a non-empty string", value, typeof value === "string");
 
+/** As `text`, but a complaint leaves the value out. */
+export const secret: Parser<string> = (value, name) => {
+  if (typeof value === "string" && value !== "" && !value.includes("\0")) return value;
+  const kind = typeof value === "string" ? RangeError : TypeError;
+  throw optionError(name, "must be a non-empty string", kind);
+};
+
 /** One path or an array of them. A path may hold commas. */
 export const pathList: Parser<string[]> = (value, name) =>
   Array.from(Array.isArray(value) ? value : [value], (path) => text(path, name));

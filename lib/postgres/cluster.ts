@@ -12,6 +12,13 @@ export const isDataDirectory = (path: string): boolean =>
 
 /** Takes a postgresql.conf, or its folder, for the cluster that it names. Any other path stays. */
 export function resolveCluster(path: string): string {
+  // It would be quoted as a path that is not there.
+  if (/^postgres(ql)?:\/\/|\bpassword\s*=/.test(path) && !existsSync(path)) {
+    throw new WalaheadError(
+      "NOT_FOUND",
+      "a connection string was given in place of a path. Give it with --dsn.",
+    );
+  }
   const file = basename(path) === "postgresql.conf" ? path : join(path, "postgresql.conf");
   // Not only a whole data directory: half a clone has its source's settings, and no pg_control yet.
   if (existsSync(join(path, "global")) || !existsSync(file)) return path;

@@ -15,8 +15,8 @@ import {
   pathList,
   reject,
   type Size,
+  secret,
   size,
-  text,
 } from "../core/options.js";
 import { GB, MB } from "../core/units.js";
 import { clusterPath, resolveCluster } from "../postgres/cluster.js";
@@ -61,7 +61,7 @@ export const walSchema = {
   timeline: integer(1),
   pgdata: clusterPath,
   assumeVersion: knownVersion,
-  restoreCommand: text,
+  restoreCommand: secret,
   clusterRestoreCommand: flag,
   restoreJobs: integer(1, 64),
   segmentSize,

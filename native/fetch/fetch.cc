@@ -60,15 +60,16 @@ void EndGroup(pid_t group, int signal) {
   kill(-group, SIGKILL);
 }
 
-FetchOutcome Await(const FetchProcess& process, const std::string& name, const std::string& path,
-                   const std::string& destination, const FetchCheck& check) {
+FetchOutcome Await(const RestoreCommand& command, const FetchProcess& process,
+                   const std::string& name, const std::string& path, const std::string& destination,
+                   const FetchCheck& check) {
   try {
     FetchOutcome outcome = AwaitCommand(process.id().pid);
     if (WIFSIGNALED(outcome.status)) EndGroup(process.id().pid, WTERMSIG(outcome.status));
     JudgeExit(outcome, destination.empty() ? path : destination);
     if (!destination.empty() && Exists(destination)) MoveFile(destination, path);
     if (check) check(name, path, outcome);
-    if (!outcome.delivered()) outcome.failure += Said(process.log_path());
+    if (!outcome.delivered()) outcome.failure += command.Censored(Said(process.log_path()));
     return outcome;
   } catch (const std::exception& error) {
     return {.kind = Kind::kBroken, .failure = Concat("failed (", error.what(), ")")};
@@ -118,16 +119,17 @@ void JudgeExit(FetchOutcome& outcome, const std::string& path) {
   }
 }
 
-Fetch::Fetch(std::string name, FetchProcess process, const std::string& destination,
-             FetchCheck check, std::shared_ptr<const Descriptor> wakeup)
+Fetch::Fetch(std::string name, const RestoreCommand& command, FetchProcess process,
+             const std::string& destination, FetchCheck check,
+             std::shared_ptr<const Descriptor> wakeup)
     : name_(std::move(name)), process_(std::move(process)) {
   std::promise<FetchOutcome> promise;
   result_ = promise.get_future();
   // It has copies of all that it uses, since a command that hangs must not hold up our end.
-  std::thread([process = process_, name = name_, path = path(), destination,
+  std::thread([command, process = process_, name = name_, path = path(), destination,
                check = std::move(check), wakeup = std::move(wakeup),
                promise = std::move(promise)]() mutable {
-    promise.set_value(Await(process, name, path, destination, check));
+    promise.set_value(Await(command, process, name, path, destination, check));
     eventfd_write(wakeup->fd(), 1);
   }).detach();
 }

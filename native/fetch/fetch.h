@@ -29,8 +29,8 @@ class Fetch {
  public:
   // A file that comes to `destination` is moved to path(). `wakeup` is an eventfd, which is written
   // when the result is in.
-  Fetch(std::string name, FetchProcess process, const std::string& destination, FetchCheck check,
-        std::shared_ptr<const Descriptor> wakeup);
+  Fetch(std::string name, const RestoreCommand& command, FetchProcess process,
+        const std::string& destination, FetchCheck check, std::shared_ptr<const Descriptor> wakeup);
   Fetch(const Fetch&) = delete;
   Fetch& operator=(const Fetch&) = delete;
 

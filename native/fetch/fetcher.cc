@@ -50,7 +50,7 @@ void Fetcher::Start(const SupplyAction& action) {
   try {
     if (!destination.empty()) unlink(destination.c_str());
     running_.try_emplace(
-        action.run, action.name,
+        action.run, action.name, options_.command,
         FetchProcess::Start(options_.command, action.name,
                             destination.empty() ? options_.folder : options_.beside_folder,
                             destination, options_.permit),

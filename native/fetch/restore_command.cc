@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/text.h"
+
 namespace walahead {
 
 bool RestoreCommand::has_placeholders() const {
@@ -25,6 +27,24 @@ std::string RestoreCommand::Expand(std::string_view name, std::string_view path,
     }
   }
   return script;
+}
+
+std::string RestoreCommand::Censored(std::string output) const {
+  constexpr char kSeparators[] = " \t\n\"'`;|&()<>=:@?,%";
+  constexpr size_t kShortestValue = 4;
+  constexpr size_t kShortestWord = 6;
+  for (size_t at = 0; (at = text_.find_first_not_of(kSeparators, at)) != text_.npos;) {
+    const std::string piece = text_.substr(at, text_.find_first_of(kSeparators, at) - at);
+    const size_t before = at == 0 ? text_.npos : text_.find_last_not_of("\"'", at - 1);
+    const char mark = before == text_.npos ? ' ' : text_[before];
+    const bool is_path = piece.starts_with('/') || piece.starts_with('.') || mark == '%';
+    const bool is_value = (mark == '=' || mark == ':') && piece.size() >= kShortestValue;
+    const bool is_word =
+        piece.size() >= kShortestWord && piece.find_first_of("0123456789") != piece.npos;
+    if (!is_path && (is_value || is_word)) output = Replaced(output, piece, "***");
+    at += piece.size();
+  }
+  return output;
 }
 
 bool MeansNothingToShell(std::string_view path) {

@@ -30,6 +30,10 @@ class RestoreCommand {
   std::string Expand(std::string_view name, std::string_view path,
                      std::string_view restart_point = kNoRestartPoint) const;
 
+  // What the command has printed, less any part of its own text that may be a key: a value after
+  // = or :, or a word of letters and digits. Paths stay, since they are what is most often wrong.
+  std::string Censored(std::string output) const;
+
  private:
   std::string text_;
   std::string pgdata_;

@@ -2,6 +2,7 @@
 // server.
 #include <csignal>
 #include <cstdio>
+#include <cstring>
 #include <vector>
 
 #include "restore/client.h"
@@ -12,6 +13,9 @@
 int main(int argc, char** argv) {
   using namespace walahead::restore;
   const std::vector<std::string> arguments(argv + 1, argv + argc);
+  // The command may hold a key, and any user can read the arguments of our processes.
+  for (char* argument : std::span(argv + 1, argv + argc))
+    std::fill_n(argument, std::strlen(argument), 0);
   // Only by itself: to the server, status 0 with no file is the end of the WAL.
   if (arguments.size() == 1 && (arguments[0] == "--help" || arguments[0] == "-h")) {
     std::fwrite(kHelp.data(), 1, kHelp.size(), stdout);

@@ -23,6 +23,7 @@ Options:
   --no-warm               do not read data pages ahead
   --verbose               also log how each file was obtained
   --print-line <command>  only print the setting for this command, or this data directory's
+  --other-reading         with --print-line: read quoting that has two meanings in the other way
 
 Example, in postgresql.conf:
   restore_command = 'walahead-restore %f %p "aws s3 cp s3://wal/%%f %%p"'
@@ -110,12 +111,15 @@ Options ParseOptions(std::span<const std::string> arguments) {
       options.verbose = true;
     } else if (flag == "--print-line") {
       options.print_line = value();
+    } else if (argument == "--other-reading") {
+      options.other_reading = true;
     } else if (positional.size() > 2) {
       positional.push_back(argument);
     } else {
       throw Usage(flag, " is not an option here");
     }
-    if (flag != "--print-line") options.flags.insert(options.flags.end(), first, next);
+    if (flag != "--print-line" && flag != "--other-reading")
+      options.flags.insert(options.flags.end(), first, next);
   }
   if (options.print_line && positional.empty()) return options;
   if (options.print_line) throw Usage("--print-line takes one argument; put the command in quotes");

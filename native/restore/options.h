@@ -28,12 +28,13 @@ struct Options {
   std::string command;
   // More arguments followed it.
   bool is_split = false;
-  // Set if the setting can be read in two ways: the line for the way that was not taken.
-  std::string other_line;
+  // Set if the setting can be read in two ways: how to have the line for the other way printed.
+  std::string other_way;
 
   // A command or a data directory, and the other arguments, which go into the line.
   std::optional<std::string> print_line;
   std::vector<std::string> flags;
+  bool other_reading = false;
 
   // Equal for calls that one background process can serve.
   uint64_t Fingerprint() const;

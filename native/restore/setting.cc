@@ -1,6 +1,7 @@
 #include "restore/setting.h"
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "base/error.h"
 #include "cluster/data_directory.h"
@@ -8,14 +9,6 @@
 #include "server/restore_setting.h"
 
 namespace walahead::restore {
-namespace {
-
-std::string Line(const std::string& command, const std::string& program) {
-  return SettingLine("restore_command", WrapRestoreCommand(command, program));
-}
-
-}  // namespace
-
 void TakeCommandAsWritten(Options& options, const RecoverySettings* settings) {
   const std::optional<WrappedCommand> wrapped =
       settings != nullptr && settings->all
@@ -23,8 +16,12 @@ void TakeCommandAsWritten(Options& options, const RecoverySettings* settings) {
           : std::nullopt;
   // The file may have been changed since the server read it.
   if (wrapped && options.command.starts_with(wrapped->intact)) {
-    if (wrapped->other_reading)
-      options.other_line = Line(*wrapped->other_reading, wrapped->program);
+    if (wrapped->other_reading) {
+      options.other_way =
+          "The quoting in restore_command can be read in two ways. This prints the line for the "
+          "other: walahead-restore --other-reading --print-line " +
+          std::filesystem::current_path().string();
+    }
     if (!wrapped->arrives_whole && RestoreCommand(wrapped->command).has_placeholders()) {
       options.command = wrapped->command;
       return;
@@ -53,13 +50,18 @@ std::string LineFor(const Options& options) {
           " has no restore_command. Give --print-line the command itself, in single quotes.");
     }
   }
-  if (const auto wrapped = WrappedCommand::In(command)) command = wrapped->Unwrapped();
+  if (const auto wrapped = WrappedCommand::In(command)) {
+    if (options.other_reading && wrapped->other_reading)
+      return SettingLine("restore_command",
+                         WrapRestoreCommand(*wrapped->other_reading, wrapped->program));
+    command = wrapped->Unwrapped();
+  }
   if (!RestoreCommand(command).has_placeholders()) {
     throw Error(ErrorCode::kBadInput,
                 "--print-line takes a data directory, or a command with both %f, the file to "
                 "fetch, and %p, where to put it.");
   }
-  return Line(command, program);
+  return SettingLine("restore_command", WrapRestoreCommand(command, program));
 }
 
 }  // namespace walahead::restore

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/cores.h"
 #include "base/free_memory.h"
+#include "base/own_file.h"
 #include "restore/segment_check.h"
 
 namespace walahead::restore {
@@ -40,7 +41,7 @@ FetchCheck CheckAndSync(const Recovery& recovery) {
   return [cluster = recovery.pgdata.control(), target = recovery.target()](
              const std::string& name, const std::string& path, FetchOutcome& outcome) {
     CheckSegment(path, SegmentId::Parse(name).value(), cluster, target, outcome);
-    if (outcome.kind == FetchOutcome::Kind::kWhole) File::Open(path).Sync();
+    if (outcome.kind == FetchOutcome::Kind::kWhole) OwnFile(path).Sync();
   };
 }
 
@@ -85,7 +86,7 @@ Supplier::Supplier(const Options& options, Recovery recovery, const Spool* spool
            .segment_size = recovery_.segment_size(),
            .max_wait_seconds = options.max_wait_seconds,
            .has_target = recovery_.settings.target.has_value(),
-           .doubts_command = !options.other_line.empty(),
+           .doubts_command = !options.other_way.empty(),
            .was_used_up = Spool::WasUsedUp(recovery_.pgdata, options.command),
            .disturbed_at = last_used}),
       fetcher_(FetcherFor(options, recovery_, spool, folder_)),
@@ -312,7 +313,7 @@ void Supplier::Perform(const SupplyAction& action) {
       // Recovery ends, or a standby has caught up, with a file that is not there.
       if (const auto summary = call_->outcome.delivered() ? std::nullopt : TakeSummary())
         Log(*summary);
-      if (call_->outcome.kind == FetchOutcome::Kind::kBroken) OfferOtherLine();
+      if (call_->outcome.kind == FetchOutcome::Kind::kBroken) OfferOtherWay();
       Tell({Message::kAsRun});
       return call_.reset();
     case Kind::kAbsent:
@@ -342,17 +343,14 @@ void Supplier::Stop(const SupplyAction& action) {
   } else {
     Log(Concat(action.text, ". ",
                Patiently([&] { return recovery_.Remedy(call_->file(), course_); })));
-    OfferOtherLine();
+    OfferOtherWay();
     Tell({Message::kExit, Concat(kStopServer)});
   }
   call_.reset();
 }
 
-void Supplier::OfferOtherLine() {
-  if (options_.other_line.empty() || supply_.trial().has_delivered()) return;
-  Log("the quoting in restore_command can be read in two ways, and the way that was tried has "
-      "given no segment. This is the other: " +
-      options_.other_line);
+void Supplier::OfferOtherWay() {
+  if (!options_.other_way.empty() && !supply_.trial().has_delivered()) Log(options_.other_way);
 }
 
 void Supplier::Tell(const Message& message) {

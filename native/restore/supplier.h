@@ -68,7 +68,7 @@ class Supplier {
   void Keep(const std::string& name, const std::string& path);
   void Stop(const SupplyAction& action);
   bool FollowsLastSegment(const std::string& path);
-  void OfferOtherLine();
+  void OfferOtherWay();
   Report MakeReport() const;
   void Publish(double now);
   void Tell(const Message& message);

@@ -55,13 +55,16 @@ describeNewestServer("a wrapped command", (installation) => {
     );
   });
 
-  it("stops and prints the line that works, where its backslashes were its own", async () => {
+  it("stops and says how to get the line that works, where its backslashes were its own", async () => {
     const command = inArchive("env from=ARCHIVE sh -c cp\\ \\$from/%f\\ %p");
     const { ours, plain } = await withAndWithout((plain) =>
       restore(plain ? command : asTyped(command)),
     );
     expect([ours.outcome, plain.outcome]).toEqual(["stopped", 8]);
-    const [line] = /restore_command = .*/.exec(ours.restoring.said().join("\n"));
+    const said = ours.restoring.said().join("\n");
+    expect(said).not.toContain("from=");
+    const [, flags] = /: walahead-restore (--.*)/.exec(said);
+    const line = await run(walaheadRestore(), flags.split(" "));
     expect(await withLine(ours.restoring, line)).toBe(8);
   });
 
