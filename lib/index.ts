@@ -13,6 +13,7 @@ export type {
 } from "./core/bindings/index-scan.js";
 export type { PrefetcherStats } from "./core/bindings/planner.js";
 export type { Progress } from "./core/bindings/runtime.js";
+export type { Obstacle } from "./core/bindings/server.js";
 export type {
   Counters,
   Decision,

@@ -82,14 +82,14 @@ function predict({ disk, memoryBytes }: Drill, subject: Subject): Promise<Analyz
 }
 
 function treatmentFor(
-  { action, settings: { restore_command, ...settings } }: Step,
+  { action, settings: { restore_command: _, ...settings } }: Step,
   disk: Disk,
 ): Treatment {
   const follow: Treatment["companion"] = (cluster) =>
     spawnWalahead(["follow", "--pgdata", cluster.dataDir], { cgroup: disk.cgroup });
   return {
     settings,
-    throughWalahead: restore_command !== undefined,
+    throughWalahead: action === "walahead-restore",
     companion: action === "follow" ? follow : undefined,
   };
 }

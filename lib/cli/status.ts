@@ -23,7 +23,7 @@ function textWatcher(): (status: RecoveryStatus) => void {
   let [advice, largestLag, nextLineAt] = ["", 0, 0];
   return (current) => {
     largestLag = Math.max(largestLag, current.lagBytes ?? 0);
-    const news = `${current.phase} ${current.remedy} ${current.whyNoEta}`;
+    const news = `${current.phase} ${current.remedy} ${current.whyNoEta} ${current.streaming}`;
     if (news !== advice) {
       if (isLive) eraseLiveLine();
       process.stdout.write(`${advice && "\n"}${renderStatus(current)}\n`);

@@ -35,7 +35,9 @@ export type ErrorCode =
   /** The WAL is invalid at a point that has valid WAL after it. */
   | "WAL_DAMAGED"
   /** A segment is missing before others that are present. */
-  | "WAL_MISSING";
+  | "WAL_MISSING"
+  /** The server would not start, or not finish its recovery, so there is no time to predict. */
+  | "WILL_NOT_OPEN";
 
 /** A failure caused by input or by the system. Misuse is a `TypeError` or a `RangeError`. */
 export class WalaheadError extends Error {

@@ -1,14 +1,15 @@
-// The system call in which a process is blocked. Only its own user, or root, may see that.
+// The system call in which a process is blocked. Only root may see that, or its own user unless Yama
+// forbids it, as on Ubuntu.
 
 import { readText } from "./proc.js";
 
 const KINDS = ["reads", "writes", "lock", "timer", "event"] as const;
 
 export interface SystemCall {
-  kind: (typeof KINDS)[number];
+  kind: (typeof KINDS)[number] | "other";
   /** For reads and writes. */
   descriptor: number;
-  /** For an event. */
+  /** For an event. Negative if there is none. */
   timeoutMs: number;
 }
 
@@ -16,7 +17,7 @@ export interface SystemCall {
  * Reads: read, pread, preadv, fadvise. Writes: pwrite, pwritev, the three syncs, fallocate.
  * Lock: futex, semtimedop. Timer: pselect, clock_nanosleep, select. Event: epoll_pwait, epoll_wait.
  */
-const NUMBERS: Record<string, Record<SystemCall["kind"], number[]>> = {
+const NUMBERS: Record<string, Record<(typeof KINDS)[number], number[]>> = {
   x64: {
     reads: [0, 17, 295, 221],
     writes: [18, 296, 74, 75, 277, 285],
@@ -33,10 +34,12 @@ const NUMBERS: Record<string, Record<SystemCall["kind"], number[]>> = {
   },
 };
 
-/** Undefined for a call of any other kind, too. */
+/** Undefined if it is hidden. */
 export function systemCallOf(pid: number): SystemCall | undefined {
-  const words = readText(`/proc/${pid}/syscall`)?.split(" ").map(Number) ?? [];
-  const [number = -1, descriptor = -1, , , timeoutMs = -1] = words;
-  const kind = KINDS.find((each) => NUMBERS[process.arch]?.[each].includes(number));
-  return kind && { kind, descriptor, timeoutMs };
+  const words = readText(`/proc/${pid}/syscall`)?.split(" ");
+  if (!words) return undefined;
+  const [number, descriptor, , , timeout = "0"] = words;
+  const kind = KINDS.find((each) => NUMBERS[process.arch]?.[each].includes(Number(number)));
+  const timeoutMs = Number(BigInt.asIntN(32, BigInt(timeout)));
+  return { kind: kind ?? "other", descriptor: Number(descriptor), timeoutMs };
 }

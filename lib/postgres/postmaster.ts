@@ -12,6 +12,8 @@ export interface Postmaster {
   host?: string;
   /** "starting", "ready", "standby" (no connections) or "stopping". */
   status?: string;
+  /** Of its System V shared memory. */
+  sharedMemory?: { key: number; id: number };
 }
 
 /** Undefined if there is no such file. The process that it names may be dead. */
@@ -26,9 +28,10 @@ export function readPostmaster(pgdata: string): Postmaster | undefined {
     if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
     throw error;
   }
-  const [pid, , startedAt, port, socketFolder, address, , status] = lines.map((line) =>
+  const [pid, , startedAt, port, socketFolder, address, memory, status] = lines.map((line) =>
     line.trim(),
   );
+  const [key, id] = memory?.split(/ +/).map(Number) ?? [];
   const wildcard = address === "*" || address === "0.0.0.0" || address === "::";
   // The server works in its data directory, so a relative folder starts there.
   const socket = socketFolder?.match(/^[^/@]/) ? resolve(pgdata, socketFolder) : socketFolder;
@@ -40,6 +43,7 @@ export function readPostmaster(pgdata: string): Postmaster | undefined {
     port: Number(port) || undefined,
     host: socket || (wildcard ? "localhost" : address) || undefined,
     status: status || undefined,
+    sharedMemory: key && id !== undefined ? { key: key | 0, id } : undefined,
   };
 }
 

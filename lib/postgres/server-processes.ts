@@ -1,8 +1,11 @@
 // A server's processes as /proc shows them, and above all the one that replays WAL.
-import { constants } from "node:fs";
+import { constants, readlinkSync } from "node:fs";
+import { uptime } from "node:os";
 import { parseLsn } from "../core/lsn.js";
+import { now } from "../core/timing.js";
 import {
   allProcesses,
+  attempt,
   childrenOf,
   descriptorsOf,
   openFileOf,
@@ -11,6 +14,8 @@ import {
   titleOf,
   worksIn,
 } from "../linux/proc.js";
+import { systemCallOf } from "../linux/system-call.js";
+import type { Postmaster } from "./postmaster.js";
 
 // A title is "postgres: [cluster_name: ]kind activity". Version 13 pads the kind with spaces, and
 // in 14 the startup process is "performing" the last checkpoint itself.
@@ -55,6 +60,21 @@ export function findPostmaster(pgdata: string, namedPid: number): number | undef
   );
 }
 
+/** Linux gives the host's PID namespace, in which every process can be seen, this number. */
+const HOST_NAMESPACE = "pid:[4026531836]";
+
+/** For a postmaster that we cannot find: whether it has died. Otherwise it may be in another container. */
+export function hasDied({ sharedMemory, writtenAt }: Postmaster): boolean {
+  const rows = readText("/proc/sysvipc/shm")?.split("\n") ?? [];
+  const attached = rows
+    .map((row) => row.trim().split(/ +/).map(Number))
+    .find(([key, id]) => key === sharedMemory?.key && id === sharedMemory?.id)?.[6];
+  if (attached !== undefined) return attached === 0;
+  const seesAll =
+    attempt(() => readlinkSync("/proc/self/ns/pid")) === HOST_NAMESPACE && statOf(1) !== undefined;
+  return seesAll || writtenAt < now() - uptime();
+}
+
 export function kindOfFile(path: string): "relation" | "wal" | "other" {
   if (RELATION_FILE.test(path)) return "relation";
   return SEGMENT_FILE.test(path) || path.endsWith("/RECOVERYXLOG") ? "wal" : "other";
@@ -75,11 +95,16 @@ export class WalReceiver {
   }
 
   /** Undefined once the process has ended. One that a signal has stopped does not stream. */
-  stream(): { streams: boolean; received?: bigint } | undefined {
+  stream(): { streams?: boolean; received?: bigint } | undefined {
     const title = titleOf(this.#pid) ?? "";
     if (!RECEIVER_TITLE.test(title)) return undefined;
     const received = parseLsn(/streaming (\S+)/.exec(title)?.[1] ?? "");
-    return { streams: statOf(this.#pid)?.state !== "T", received };
+    if (statOf(this.#pid)?.state === "T" || title.endsWith("idle"))
+      return { streams: false, received };
+    if (received !== undefined) return { streams: true, received };
+    // Its title says nothing until WAL has come. While it connects, it waits with no time limit.
+    const call = systemCallOf(this.#pid);
+    return { streams: call?.kind === "event" ? call.timeoutMs >= 0 : undefined };
   }
 }
 

@@ -4,7 +4,7 @@
 import type { Control } from "../core/bindings/cluster.js";
 import { messageOf, WalaheadError } from "../core/errors.js";
 import { parseLsn } from "../core/lsn.js";
-import { Backoff } from "../core/timing.js";
+import { Backoff, now } from "../core/timing.js";
 import { statOf } from "../linux/proc.js";
 import { systemIdFromSql } from "./cluster.js";
 import { Connection, isRecoveryConflict } from "./connection.js";
@@ -26,7 +26,8 @@ export interface Expected {
 
 export interface ServerDetails {
   directIo: boolean;
-  streaming: boolean;
+  /** Those that must be as high as the primary's, as "name=value". */
+  limits: string[];
   /** Null before version 15. */
   recoveryPrefetch: string | null;
 }
@@ -35,6 +36,9 @@ export interface ServerSample extends ServerDetails {
   inRecovery: boolean;
   replayLsn?: bigint;
   receiveLsn?: bigint;
+  streaming: boolean;
+  /** For a role with pg_read_all_stats: the end of the primary's WAL, and when it last said so. */
+  primary?: { lsn: bigint; heardAt: number };
 }
 
 interface Identity {
@@ -43,6 +47,15 @@ interface Identity {
   port: number;
   backendPid: number;
   inRecovery: boolean;
+}
+
+interface Position {
+  inRecovery: boolean;
+  replay: string | null;
+  receive: string | null;
+  streaming: boolean;
+  primaryLsn: string | null;
+  silence: number | null;
 }
 
 const IDENTITY = `
@@ -55,11 +68,17 @@ const IDENTITY = `
 
 const POSITION = `
   select pg_is_in_recovery() as "inRecovery",
-         pg_last_wal_replay_lsn() as replay, pg_last_wal_receive_lsn() as receive`;
+         pg_last_wal_replay_lsn() as replay, pg_last_wal_receive_lsn() as receive,
+         pid is not null and coalesce(status, 'streaming') = 'streaming' as streaming,
+         latest_end_lsn as "primaryLsn",
+         extract(epoch from clock_timestamp() - last_msg_receipt_time)::float8 as silence
+    from (select) as one left join pg_stat_wal_receiver on true`;
 
 const DETAILS = `
   select coalesce(current_setting('debug_io_direct', true), '') ~* 'data' as "directIo",
-         exists (select from pg_stat_wal_receiver) as streaming,
+         array(select name || '=' || current_setting(name)
+                 from unnest(array['max_connections', 'max_worker_processes', 'max_wal_senders',
+                                   'max_prepared_transactions', 'max_locks_per_transaction']) as name) as limits,
          current_setting('recovery_prefetch', true) as "recoveryPrefetch"`;
 
 /** Why that is not the expected server. Its primary and its siblings share its identifier. */
@@ -162,11 +181,14 @@ export class Session {
       [details] = await connection.query<ServerDetails>(DETAILS);
       this.#detailsDueAt = performance.now() + DETAILS_INTERVAL_MS;
     }
-    type Position = { inRecovery: boolean; replay: string | null; receive: string | null };
+
     const [position] = await connection.query<Position>(POSITION);
     if (!details || !position) throw new WalaheadError("SERVER", "a query returned no row.");
+    const lsn = parseLsn(position.primaryLsn ?? "");
     return {
       ...details,
+      streaming: position.streaming,
+      primary: lsn ? { lsn, heardAt: now() - (position.silence ?? 0) } : undefined,
       inRecovery: position.inRecovery,
       replayLsn: parseLsn(position.replay ?? ""),
       receiveLsn: parseLsn(position.receive ?? ""),

@@ -2,7 +2,12 @@
 
 import { resolve } from "node:path";
 import { addon } from "../core/addon.js";
-import type { ConfigPlaces, RecoverySettings, Setting } from "../core/bindings/server.js";
+import type {
+  ConfigPlaces,
+  ObstacleQuery,
+  RecoverySettings,
+  Setting,
+} from "../core/bindings/server.js";
 
 /** Those by which the user has named a cluster, latest first: nothing in a data directory leads back to them. */
 let candidates: string[] = [];
@@ -16,6 +21,8 @@ export const readSettings = (pgdata: string, places: ConfigPlaces = {}): Setting
 
 export const readRecoverySettings = (pgdata: string, version: number): RecoverySettings =>
   addon().readRecoverySettings(pgdata, version, { candidates });
+
+export const obstacleQuery = (query: ObstacleQuery): ObstacleQuery => ({ candidates, ...query });
 
 export const findSetting = (settings: Setting[] | undefined, name: string): Setting | undefined =>
   settings?.find((setting) => setting.name === name);

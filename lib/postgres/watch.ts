@@ -42,9 +42,10 @@ export interface Observation {
 }
 
 export interface Stream {
-  /** Whether a WAL receiver is at work. Undefined if that cannot be told. */
+  /** Whether a WAL receiver is connected and at work. Undefined if that cannot be told. */
   streams?: boolean;
   received?: bigint;
+  primary?: ServerSample["primary"];
 }
 
 /** What is known about one postmaster, from its start to its end. */
@@ -185,7 +186,11 @@ export class ServerWatch {
     const seen = this.#run?.stream() ?? {};
     if (!sample) return seen;
     const isStopped = seen.streams === false && seen.received !== undefined;
-    return { streams: sample.streaming && !isStopped, received: sample.receiveLsn };
+    return {
+      streams: sample.streaming && !isStopped,
+      received: sample.receiveLsn,
+      primary: sample.primary,
+    };
   }
 
   close(): void {

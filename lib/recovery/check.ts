@@ -31,7 +31,7 @@ export interface CheckResult {
   culpritPid: number | null;
   remedy: string | null;
   replayLsn: bigint;
-  /** WAL received and not replayed. Null without a stream. */
+  /** As in `status`. */
   lagBytes: number | null;
   /** Null without SQL, which alone is exact enough. */
   replayBytesPerSecond: number | null;
@@ -53,6 +53,7 @@ const KINDS: Record<Cause, CauseKind> = {
   archive: "wal-supply",
   "not-streaming": "wal-supply",
   "caught-up": "wal-supply",
+  stream: "wal-supply",
   conflict: "conflict",
   pause: "pause",
   frozen: "pause",

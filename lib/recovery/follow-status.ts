@@ -31,8 +31,7 @@ export interface FollowStatus extends FollowTotals, RecoveryProgress {
   /** Where `replayLsn` comes from. */
   source: PositionSource;
   timeline: number;
-  /** How much WAL has been received and not replayed. Null without SQL and a stream. */
-  lagBytes: number | null;
+
   /** How much WAL beyond `replayLsn` has had its blocks asked for. */
   aheadBytes: number;
   /** Blocks that redo will need, and that have not been asked for yet. */

@@ -6,9 +6,11 @@ import { join } from "node:path";
 import type { ReadAheadRequest, ReadAheadStatus } from "../core/bindings/planner.js";
 import type { RecoverySettings } from "../core/bindings/server.js";
 import { Renewed } from "../core/timing.js";
-import { configuresDirectIo } from "../postgres/direct-io.js";
+
+import { announceFollower } from "../postgres/followers.js";
 import { readRecoverySettings, settingValue } from "../postgres/settings.js";
 import { type Observation, ServerWatch } from "../postgres/watch.js";
+import { lagOf } from "../status/gauges.js";
 import type { RecoveryProgress } from "../status/progress.js";
 import { usesWalaheadRestore } from "../supply/restore-setting.js";
 import { type RestoreStatus, readRestoreStatus } from "../supply/spool-status.js";
@@ -44,7 +46,7 @@ export class FollowedCluster {
   readonly #closing = new AbortController();
   readonly #progress: ProgressKeeper;
   readonly #settings: Renewed<RecoverySettings>;
-  readonly #expectsDirectIo: Renewed<boolean>;
+  readonly #withdraw: () => void;
   /** Only when it is first seen. A server that stops later may be making way for an unmount. */
   #warmsStoppedServer: boolean;
   /** What was last said to be taken from the cluster. */
@@ -65,17 +67,20 @@ export class FollowedCluster {
     const { version } = this.seen.control;
     this.#settings = new Renewed(() => readRecoverySettings(pgdata, version), RENEWAL_MS);
     if (options.clusterRestoreCommand) clusterCommand(pgdata, this.#settings.get());
-    this.#expectsDirectIo = new Renewed(() => configuresDirectIo(pgdata), RENEWAL_MS);
+    this.#withdraw = announceFollower(pgdata);
   }
 
   get progress(): RecoveryProgress {
-    return this.#progress.progress;
+    // The lag goes with the position, which is looked at more often than the rest.
+    const { progress } = this.#progress;
+    if (progress.streaming === null || this.seen.state !== "recovering") return progress;
+    return { ...progress, ...lagOf(this.seen, this.watch.stream(), progress.cause) };
   }
 
   get hasWork(): boolean {
-    const { state, directIo } = this.seen;
+    const { state, directIo = this.#settings.get().directIo } = this.seen;
     // With direct I/O our reads would only take the disk's time from the server.
-    return state === "stopped" ? this.#warmsStoppedServer : state === "recovering" && !directIo;
+    return !directIo && (state === "stopped" ? this.#warmsStoppedServer : state === "recovering");
   }
 
   /** False if another data directory has taken its place. Throws if none can be read. */
@@ -111,9 +116,9 @@ export class FollowedCluster {
     return {
       seen,
       watch,
-      hasSpool: this.restore !== null,
+      hasSpool: this.#hasWrapper(),
       prefetches: this.hasWork && this.#prefetches(),
-      directIo: seen.state !== "primary" && (seen.directIo ?? this.#expectsDirectIo.get()),
+      directIo: seen.state !== "primary" && (seen.directIo ?? this.#settings.get().directIo),
     };
   }
 
@@ -136,6 +141,7 @@ export class FollowedCluster {
         vaguePosition: source !== "sql",
         lookahead: this.#prefetches() ? lookahead : 0,
         syncsAtEnd: syncs && !isStandby,
+        standsStill: this.#progress.standsStill,
       },
       // Past a timeline switch, a planner may have read abandoned WAL.
       identity: [
@@ -149,6 +155,7 @@ export class FollowedCluster {
   }
 
   async close(): Promise<void> {
+    this.#withdraw();
     this.#closing.abort();
     await this.#progress.close();
     this.watch.close();
@@ -161,12 +168,17 @@ export class FollowedCluster {
     return source !== "control" && this.#settings.get().prefetches;
   }
 
+  #hasWrapper(): boolean {
+    const setting = settingValue(this.#settings.get().all, "restore_command");
+    return this.restore !== null || usesWalaheadRestore(setting);
+  }
+
   /** The spool of walahead-restore lies in pg_wal, where the planner finds it like any other WAL. */
   #fetching(): Pick<ReadAheadRequest, "restoreCommand" | "restorePgdata"> {
     const { request, clusterRestoreCommand } = this.#options;
     const settings = this.#settings.get();
     if (!clusterRestoreCommand && request.restoreCommand === undefined) return {};
-    if (this.restore || usesWalaheadRestore(settingValue(settings.all, "restore_command"))) {
+    if (this.#hasWrapper()) {
       this.#narrator.tell(
         "fetching",
         "the server uses walahead-restore, so no restore command is run",

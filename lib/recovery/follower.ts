@@ -93,16 +93,12 @@ export class Follower {
     const { state, position, source, timeline } = cluster?.seen ?? NOWHERE;
     const { plan, totals, failures } = this.#planner;
     const beyondReplay = (lsn: bigint): number => Math.max(0, Number(lsn - position));
-    const receiveLsn = cluster?.seen.sample?.receiveLsn;
-    const received = receiveLsn === undefined ? null : beyondReplay(receiveLsn);
     return {
       ...(cluster?.progress ?? { ...UNKNOWN_PROGRESS, phase: "stopped" }),
       state,
       replayLsn: position,
       source,
       timeline,
-      // With no WAL arriving, a lag of 0 would say that all is well.
-      lagBytes: received === 0 && !cluster?.watch.stream().streams ? null : received,
       aheadBytes: plan ? beyondReplay(plan.warmedLsn) : 0,
       ...totals,
       pendingBlocks: plan?.pendingBlocks ?? 0,

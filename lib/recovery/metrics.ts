@@ -51,7 +51,21 @@ const COUNTERS: Figure[] = [
 
 const GAUGES: Figure[] = [
   ["replay_lsn_bytes", "The replay position.", (s) => Number(s.replayLsn)],
-  ["replay_lag_bytes", "WAL received and not replayed; NaN if unknown.", (s) => s.lagBytes ?? NaN],
+  [
+    "replay_lag_bytes",
+    "How far a standby is behind; NaN unless it streams.",
+    (s) => s.lagBytes ?? NaN,
+  ],
+  [
+    "replay_lag_age_seconds",
+    "How long ago the primary told its position; NaN if unknown.",
+    (s) => s.lagAgeSeconds ?? NaN,
+  ],
+  [
+    "streaming",
+    "1 while a standby streams, 0 while it does not; otherwise NaN.",
+    (s) => Number(s.streaming ?? NaN),
+  ],
   ["end_lsn_bytes", "Where recovery ends; NaN if unknown.", (s) => Number(s.endLsn ?? NaN)],
   [
     "progress_ratio",

@@ -7,7 +7,7 @@ import { type JobOptions, jobSchema } from "../core/job.js";
 import { formatLsn } from "../core/lsn.js";
 import { checkOptions, flag, type Lsn, lsn, optionError } from "../core/options.js";
 import { defaultMaxCache } from "../linux/free-memory.js";
-import { configuresDirectIo, DIRECT_IO_WARNING } from "../postgres/direct-io.js";
+import { DIRECT_IO_WARNING } from "../postgres/direct-io.js";
 import { explainCluster } from "../postgres/explain-watch.js";
 import { type Observation, ServerWatch } from "../postgres/watch.js";
 import { fromCluster } from "../wal/from-cluster.js";
@@ -48,14 +48,11 @@ const schema = { ...readAheadSchema, ...jobSchema, end: lsn, dryRun: flag };
 
 const BAD_WAL: ErrorCode[] = ["NOT_FOUND", "WAL_MISSING", "WAL_DAMAGED"];
 
-function warningsBefore(pgdata: string, { state }: Observation): string[] {
+function warningsBefore(pgdata: string, { state }: Observation, directIo = false): string[] {
   const running =
     `a server is running in ${pgdata}, and may have replayed this WAL already. ` +
     'To stay ahead of a running server, use "walahead follow".';
-  return [
-    ...(state === "stopped" ? [] : [running]),
-    ...(configuresDirectIo(pgdata) ? [DIRECT_IO_WARNING] : []),
-  ];
+  return [...(state === "stopped" ? [] : [running]), ...(directIo ? [DIRECT_IO_WARNING] : [])];
 }
 
 function whereToGetWal({ paths, restoreCommand }: ReadAheadRequest): string {
@@ -153,7 +150,8 @@ export async function warm(options: WarmOptions): Promise<WarmResult> {
     throw optionError("end", `must be after the redo point, ${formatLsn(startLsn)}`);
   }
   warnOfReadahead(checked);
-  for (const warning of warningsBefore(request.pgdata, seen)) onWarning?.(warning);
+  for (const warning of warningsBefore(request.pgdata, seen, request.clusterSettings?.directIo))
+    onWarning?.(warning);
   const missing = addon().missingTablespaces(request.pgdata, request.assumeVersion);
   for (const folder of missing) {
     onWarning?.(

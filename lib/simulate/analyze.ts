@@ -9,7 +9,7 @@ import type { AnalyzeResult } from "./analyze-result.js";
 import { listAssumptions } from "./assumptions.js";
 import { nameOf } from "./own-policy.js";
 import type { Standing } from "./remedies.js";
-import { checkOutputPath, withCharts, writeRendered } from "./report/file.js";
+import { prepareOutput, withCharts } from "./report/file.js";
 import { lookAhead } from "./steps.js";
 import { openSubject, type Subject } from "./subject.js";
 import { planSweep, WINDOW_SWEEP } from "./sweeps.js";
@@ -89,10 +89,10 @@ async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeRe
 export async function analyze(wal: Wal, options?: AnalyzeOptions): Promise<AnalyzeResult> {
   const checked = checkOptions(options, analyzeSchema);
   const { html } = checked;
-  if (html) await checkOutputPath(html, "--html", wal, checked);
+  const write = html && prepareOutput(html, "report", wal, checked);
   const report = html && (await withCharts(import("./report/html.js"), "--html"));
-  const subject = await openSubject(wal, checked);
+  const subject = await openSubject(wal, checked, { isToOpen: true });
   const result = await predictAll(subject, checked).finally(subject.close);
-  if (report) await writeRendered(html, report.renderHtml(result), checked);
+  if (write && report) await write(report.renderHtml(result));
   return result;
 }

@@ -2,10 +2,14 @@
 
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import type { RecoverySettings } from "../core/bindings/server.js";
+import type { Surveyed } from "../core/bindings/simulate.js";
 import type { SourceRequest } from "../core/bindings/wal.js";
 import { attempt } from "../linux/proc.js";
+import { isFollowed } from "../postgres/followers.js";
 import { readRecoverySettings, settingValue } from "../postgres/settings.js";
-import { clusterIn } from "../wal/from-cluster.js";
+import { usesWalaheadRestore } from "../supply/restore-setting.js";
+import { clusterIn, seesArchive } from "../wal/from-cluster.js";
 import type { ServerFacts } from "./live-server.js";
 
 export interface ClusterFacts extends Pick<ServerFacts, "recoveryPrefetch" | "settings"> {
@@ -15,24 +19,44 @@ export interface ClusterFacts extends Pick<ServerFacts, "recoveryPrefetch" | "se
   isStandby: boolean;
   /** Its pg_wal lies on another device. */
   separateWal: boolean;
-  restoreCommand?: string;
+  /** Whether its files have a restore_command, and walahead-restore in that. The text is a secret. */
+  hasRestoreCommand: boolean;
+  hasWrapper: boolean;
+  isFollowed: boolean;
+  /** What happens when the WAL that was read has been replayed, for a server that is no standby. */
+  ending: "opens" | "pauses" | "shuts-down" | "unknown";
 }
 
 const deviceOf = (...path: string[]): number | undefined =>
   attempt(() => statSync(join(...path)).dev);
 
+function endingOf(
+  files: RecoverySettings | undefined,
+  request: SourceRequest,
+  { endReason }: Surveyed,
+): ClusterFacts["ending"] {
+  const { target, restoreCommand } = files ?? {};
+  if (!target) return restoreCommand === undefined || seesArchive(request) ? "opens" : "unknown";
+  if (endReason !== "range-end") return "unknown";
+  return target.promotes ? "opens" : target.shutsDown ? "shuts-down" : "pauses";
+}
+
 export function clusterFacts(
   request: SourceRequest,
-  version: number,
+  surveyed: Surveyed,
   server?: ServerFacts,
 ): ClusterFacts {
   const pgdata = clusterIn(request);
-  const files = pgdata === undefined ? undefined : readRecoverySettings(pgdata, version);
+  const files = pgdata === undefined ? undefined : readRecoverySettings(pgdata, surveyed.version);
+  const command = settingValue(files?.all, "restore_command");
   const facts = {
     pgdata,
     separateWal: pgdata !== undefined && deviceOf(pgdata, "pg_wal") !== deviceOf(pgdata, "global"),
     isStandby: files?.isStandby ?? server?.replayLsn !== undefined,
-    restoreCommand: settingValue(files?.all, "restore_command") || request.restoreCommand,
+    hasRestoreCommand: command !== "",
+    hasWrapper: usesWalaheadRestore(command || request.restoreCommand),
+    isFollowed: pgdata !== undefined && isFollowed(pgdata),
+    ending: endingOf(files, request, surveyed),
   };
   if (server) return { ...facts, ...server, source: "the server" };
   if (!files?.all) return { ...facts, settings: {} };

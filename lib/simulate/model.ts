@@ -1,6 +1,7 @@
 // The native model: WAL that has been read once, and can be recovered under any scenario.
 
 import { addon } from "../core/addon.js";
+import type { ObstacleQuery } from "../core/bindings/server.js";
 import type {
   Conditions,
   Decision,
@@ -33,7 +34,9 @@ export class Model extends NativeObject {
   }
 
   /** Reads the WAL, in place of any that was read before. `systemId` is "0" if it has none. */
-  async load(request: SourceRequest): Promise<Surveyed & { systemId: string }> {
+  async load(
+    request: SourceRequest & { mustOpen?: ObstacleQuery },
+  ): Promise<Surveyed & { systemId: string }> {
     this.#predicted.clear();
     this.#input?.close();
     const input = new Input({ ...this.#job, ...request });

@@ -6,7 +6,8 @@ import { formatCount, shellWord } from "../core/format.js";
 import { MB, sizeText } from "../core/units.js";
 import { availableCores } from "../linux/cores.js";
 import { releaseOf } from "../postgres/releases.js";
-import { RESTORE_JOBS, throughWalaheadRestore } from "../supply/restore-setting.js";
+import { printLineFor, RESTORE_JOBS, throughWalaheadRestore } from "../supply/restore-setting.js";
+import type { ClusterFacts } from "./cluster-facts.js";
 
 export type RemedyAction =
   | "walahead-restore"
@@ -43,15 +44,15 @@ export interface Remedy {
  * The recovery as it is.
  * @internal
  */
-export interface Standing {
+export interface Standing
+  extends Pick<ClusterFacts, "hasRestoreCommand" | "isFollowed" | "ending"> {
   scenario: Scenario;
   version: number;
   isStandby: boolean;
   segmentSize: number;
   touchedBytes: number;
-  /** These three may be unknown. */
+  /** These two may be unknown. */
   pgdata?: string;
-  restoreCommand?: string;
   preset?: DiskPreset;
 }
 
@@ -134,22 +135,28 @@ function follow(standing: Standing): Remedy {
 
 /** It reads pages ahead too, which the model can credit it with only beside a prefetcher that is off. */
 function restoreAhead(standing: Standing): Remedy[] {
-  const { scenario, segmentSize, restoreCommand = UNKNOWN_COMMAND } = standing;
+  const { scenario, segmentSize, pgdata, hasRestoreCommand } = standing;
   if (scenario.fetchSeconds === 0 || scenario.fetchIntervalSeconds !== undefined) return [];
   const ahead = {
     ...scenario,
     fetchIntervalSeconds: fetchInterval(scenario.fetchSeconds, segmentSize),
   };
-  const settings = { restore_command: throughWalaheadRestore(restoreCommand) };
-  const title = "Put walahead-restore around the restore command, so that WAL is fetched ahead.";
+  // The cluster's own command may hold a key, so it is in no report.
+  const commands = pgdata !== undefined && hasRestoreCommand ? [printLineFor(pgdata)] : [];
+  const settings: Record<string, string> =
+    commands.length > 0 ? {} : { restore_command: throughWalaheadRestore(UNKNOWN_COMMAND) };
+  const where =
+    commands.length > 0 ? " The command below prints the line for postgresql.auto.conf." : "";
+  const title = `Put walahead-restore around the restore command, so that WAL is fetched ahead.${where}`;
   return [
-    remedy("walahead-restore", title, ahead, { settings }),
+    remedy("walahead-restore", title, ahead, { settings, commands }),
     remedy(
       "walahead-restore",
       title,
       { ...ahead, policy: "merged" },
       {
         id: "warming",
+        commands,
         settings: { ...settings, ...prefetchOff(standing) },
         mustBeat: ["walahead-restore"],
       },
@@ -224,7 +231,7 @@ export function remediesFor(standing: Standing, current: Prediction): Remedy[] {
   const seesAhead = standing.scenario.fetchSeconds === 0 || standing.scenario.fetchIntervalSeconds;
   return [
     ...restoreAhead(standing),
-    ...(seesAhead ? [follow(standing)] : []),
+    ...(seesAhead && !standing.isFollowed ? [follow(standing)] : []),
     ...prefetchSettings(standing),
     ...resizeBuffers(standing, current),
     ...fasterDisk(standing),

@@ -101,12 +101,19 @@ function ourWorth({ now, steps }: Omit<Outlook, "summary">, tried: Tried[]): str
   return [setting ? "walahead will not help beyond that." : "walahead will not help here."];
 }
 
-function summarize(outlook: Omit<Outlook, "summary">, tried: Tried[]): string {
+const ENDINGS: Record<Standing["ending"], string> = {
+  opens: "The server opens",
+  pauses: "The server pauses at its recovery target",
+  "shuts-down": "The server shuts down at its recovery target",
+  unknown: "Where recovery ends is unknown. The WAL that was read is replayed",
+};
+
+function summarize(outlook: Omit<Outlook, "summary">, tried: Tried[], standing: Standing): string {
   const { goal, now, steps } = outlook;
   const [part, words] = Object.entries(PART_WORDS).reduce((most, each) =>
     now[each[0] as keyof TimeSpent] > now[most[0] as keyof TimeSpent] ? each : most,
   );
-  const event = goal === "open" ? "The server opens" : "The standby has replayed this WAL";
+  const event = goal === "open" ? ENDINGS[standing.ending] : "The standby has replayed this WAL";
   const [first] = steps;
   return [
     `${event} after about ${formatSeconds(now.total)}, of which`,
@@ -114,7 +121,9 @@ function summarize(outlook: Omit<Outlook, "summary">, tried: Tried[]): string {
     first
       ? `The first step below brings that to ${formatSeconds(first.seconds.total)}.`
       : "No setting, and no faster disk, would gain a tenth of that.",
-    ...ourWorth(outlook, tried),
+    ...(standing.isFollowed
+      ? ["walahead follow is running already, and these times are without it."]
+      : ourWorth(outlook, tried)),
   ].join(" ");
 }
 
@@ -144,5 +153,5 @@ export async function lookAhead(
     now,
     steps: rank(tried, now),
   } as const;
-  return { ...outlook, summary: summarize(outlook, tried) };
+  return { ...outlook, summary: summarize(outlook, tried, standing) };
 }

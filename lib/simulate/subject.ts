@@ -2,7 +2,9 @@
 
 import { join } from "node:path";
 import { addon } from "../core/addon.js";
+import type { ObstacleQuery } from "../core/bindings/server.js";
 import type { Conditions, RelationId, Surveyed } from "../core/bindings/simulate.js";
+import type { SourceRequest } from "../core/bindings/wal.js";
 import { type JobOptions, throwIfAborted } from "../core/job.js";
 import { optionError, pathList } from "../core/options.js";
 import { MB } from "../core/units.js";
@@ -10,7 +12,9 @@ import { measureDisk } from "../linux/volume.js";
 import { dataDirectoryOf, requireSameCluster, resolveCluster } from "../postgres/cluster.js";
 import { Connection } from "../postgres/connection.js";
 import { RelationNames } from "../postgres/relation-names.js";
-import { usesWalaheadRestore } from "../supply/restore-setting.js";
+import { obstacleQuery } from "../postgres/settings.js";
+
+import { clusterIn, seesArchive } from "../wal/from-cluster.js";
 import { sourceRequest, type Wal } from "../wal/source.js";
 import { type Checked, conditionsOf } from "./analyze-options.js";
 import { type ClusterFacts, clusterFacts } from "./cluster-facts.js";
@@ -93,8 +97,23 @@ async function measure({ pgdata }: ClusterFacts, server: Connection | undefined,
   return { ...addon().deviceSizes(base), ...(await measureDisk(base, MEASURE_SECONDS, job)) };
 }
 
-/** Reads the WAL. The caller must close what this returns. */
-export async function openSubject(wal: Wal, options: Checked): Promise<Subject> {
+/** Undefined where the user has chosen other WAL than the cluster's own recovery would replay. */
+function mustOpen(request: SourceRequest, options: Checked): ObstacleQuery | undefined {
+  const pgdata = clusterIn(request);
+  const { start, end, timeline, assumeVersion } = options;
+  if (pgdata === undefined || (start ?? end ?? timeline) !== undefined) return undefined;
+  return obstacleQuery({ pgdata, assumeVersion, seesArchive: seesArchive(request) });
+}
+
+/**
+ * Reads the WAL. The caller must close what this returns. With `isToOpen`, it throws if the cluster's
+ * server would not.
+ */
+export async function openSubject(
+  wal: Wal,
+  options: Checked,
+  { isToOpen = false } = {},
+): Promise<Subject> {
   const { dsn, signal } = options;
   if (options.sample !== undefined && dsn === undefined) {
     throw optionError("sample", "needs a server to sample; otherwise give a start and an end");
@@ -115,17 +134,20 @@ export async function openSubject(wal: Wal, options: Checked): Promise<Subject> 
     const loaded: Loaded =
       connection && server
         ? await loadFromServer(model, wal, options, connection, server)
-        : await model.load(request);
+        : await model.load({
+            ...request,
+            mustOpen: isToOpen ? mustOpen(request, options) : undefined,
+          });
     const { systemId, sampled, ...surveyed } = loaded;
     if (connection && systemId !== "0") await requireSameCluster(connection, "the WAL", systemId);
-    const cluster = clusterFacts(request, surveyed.version, server);
+    const cluster = clusterFacts(request, surveyed, server);
     const measured =
       options.disk === "measure" ? await measure(cluster, connection, options) : undefined;
     const conditions = conditionsOf({ ...cluster.settings, ...options }, surveyed.version, {
       ...cluster,
       measured,
     });
-    if (usesWalaheadRestore(cluster.restoreCommand) && conditions.fetchSeconds > 0) {
+    if (cluster.hasWrapper && conditions.fetchSeconds > 0) {
       conditions.fetchIntervalSeconds = fetchInterval(
         conditions.fetchSeconds,
         surveyed.segmentSize,

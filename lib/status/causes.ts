@@ -14,6 +14,7 @@ export const CAUSES = [
   "checkpoint",
   "archive",
   "not-streaming",
+  "stream",
   "caught-up",
   "conflict",
   "pause",
@@ -24,6 +25,9 @@ export const CAUSES = [
 
 export type Cause = (typeof CAUSES)[number];
 
+/** Replay has WAL, and stands still until something else lets it go on. */
+export const HELD_UP: Cause[] = ["pause", "frozen", "conflict", "apply-delay"];
+
 /** What one look found. Each part is missing where we have no right to it. */
 export interface Evidence {
   phase?: Phase;
@@ -31,6 +35,8 @@ export interface Evidence {
   /** Whether the system call that it is in reads or writes files, and which kind. */
   systemCall?: "reads" | "writes";
   file?: "relation" | "wal" | "other";
+  /** The kernel does not show its system call. */
+  callIsHidden?: boolean;
   /** Where in the kernel it sleeps. */
   kernelFunction?: string;
   awaitsSegment?: boolean;
@@ -39,8 +45,8 @@ export interface Evidence {
   sleep?: "lock" | "second" | "event";
   /** The restore command that it is running. */
   fetchPid?: number;
-  /** Set for a standby. `streams` is whether a WAL receiver is at work. */
-  standby?: { streams?: boolean; hasPrimary: boolean; hasArchive: boolean };
+  /** Set for a standby. `trails` is whether the primary has much WAL that has not come. */
+  standby?: { streams?: boolean; trails?: boolean; hasPrimary: boolean; hasArchive: boolean };
   /** It has received WAL that it has not replayed. */
   isBehind?: boolean;
   isDelayed?: boolean;
@@ -73,7 +79,7 @@ const WRITES_OF = { relation: "writes", wal: "archive", other: "writes" } as con
 
 function lackOfWal({ standby }: Evidence): Cause {
   if (!standby) return "archive";
-  if (standby.streams) return "caught-up";
+  if (standby.streams) return standby.trails ? "stream" : "caught-up";
   if (standby.hasArchive && !standby.hasPrimary) return "archive";
   return standby.streams === false ? "not-streaming" : "unknown";
 }
@@ -85,12 +91,14 @@ function whyAsleep(evidence: Evidence): Cause {
   if (sleep === "lock") return "writes";
   if (sleep === "second" && !sql) return "pause";
   if (isBehind === false || (awaitsSegment && !isBehind)) return lackOfWal(evidence);
+  // Only the call's time limit tells a pause from any other sleep.
+  if (evidence.callIsHidden && !sql) return "unknown";
   // Without SQL, the last segment of a stream may or may not have been replayed.
   if (standby?.streams && isBehind === undefined) return isDelayed ? "unknown" : "caught-up";
   if (isDelayed) return "apply-delay";
   if (evidence.processState === undefined) return "unknown";
   if (!sql && (isBehind || !standby)) return "pause";
-  return sql || sleep ? lackOfWal(evidence) : "unknown";
+  return !isBehind && (sql || sleep) ? lackOfWal(evidence) : "unknown";
 }
 
 export function causeOf(evidence: Evidence): Cause {
@@ -107,7 +115,8 @@ export function causeOf(evidence: Evidence): Cause {
   if (evidence.fetchPid !== undefined) return "archive";
   if (systemCall) return systemCall === "reads" ? READS_OF[file] : WRITES_OF[file];
   if (processState === "D") {
-    return /dirty|writeback|sync|jbd2|xlog/.test(kernelFunction) ? "writes" : "reads";
+    if (/dirty|writeback|sync|jbd2|xlog/.test(kernelFunction)) return "writes";
+    return evidence.callIsHidden ? "unknown" : "reads";
   }
   if (sql?.wait === "" && !evidence.awaitsSegment) return "cpu";
   return phase === "starting" ? "unknown" : whyAsleep(evidence);

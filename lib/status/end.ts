@@ -15,6 +15,8 @@ export interface EndFacts {
   received?: bigint;
   /** The server gets its WAL from an archive whose end we cannot see. */
   hasUnseenArchive: boolean;
+  /** It is a standby of a primary that it does not hear from. */
+  hasUnseenPrimary: boolean;
 }
 
 const UNSEEN_ARCHIVE =
@@ -34,6 +36,7 @@ export function endOf(facts: EndFacts): End {
   const { forecast, target, received, hasUnseenArchive } = facts;
   if (target) return targetEnd(target, facts);
   if (received !== undefined) return { lsn: received, kind: "received" };
+  if (facts.hasUnseenPrimary) return { why: "no stream shows how much WAL the primary has" };
   if (hasUnseenArchive) return { why: UNSEEN_ARCHIVE };
   return forecast ? { lsn: forecast.walEndLsn, kind: "wal" } : { why: "the WAL has not been read" };
 }

@@ -1,6 +1,7 @@
 // Keeps what outlasts a look, the forecast and the prices, and reports progress from them.
 
 import { addon } from "../core/addon.js";
+import type { Obstacle } from "../core/bindings/server.js";
 import { messageOf } from "../core/errors.js";
 import { now } from "../core/timing.js";
 import { attempt } from "../linux/proc.js";
@@ -10,13 +11,16 @@ import { etaOf, UNKNOWN_DISK, USUAL_DISK } from "./eta.js";
 import { Forecaster, type ForecasterOptions } from "./forecaster.js";
 import { lagOf, percentOf, rateOf } from "./gauges.js";
 import type { Observer } from "./observer.js";
+import { Obstacles } from "./obstacles.js";
 import { PriceList } from "./prices.js";
 import { type RecoveryProgress, UNKNOWN_PROGRESS } from "./progress.js";
-import { type Circumstances, remedyFor } from "./remedies.js";
+import { remedyFor, remedyForStopped } from "./remedies.js";
 import { type Restored, readRestored } from "./restored.js";
 import { type Situation, situationOf } from "./situation.js";
 
 const TRIAL_SECONDS = 0.6;
+/** Of the time that a forecast may take. */
+const SEARCH_SHARE = 0.25;
 /** Reading for less than this hardly shows in the device's counts. */
 const DISTURBING_SECONDS = 0.1;
 
@@ -26,6 +30,7 @@ export class Estimator {
   position: bigint;
   readonly #observer: Observer;
   readonly #options: ForecasterOptions;
+  readonly #obstacles: Obstacles;
   #forecaster: Forecaster;
   #startupPid: number | undefined;
   #spool: RestoreStatus | null = null;
@@ -38,6 +43,7 @@ export class Estimator {
     this.position = observer.seen.position;
     this.#observer = observer;
     this.#options = options;
+    this.#obstacles = new Obstacles(observer, options);
     this.#forecaster = new Forecaster(options);
   }
 
@@ -45,13 +51,20 @@ export class Estimator {
   async renew(): Promise<void> {
     const { seen, settings, isRecovering, cause, pgdata } = this.#observer;
     const pid = seen.startup?.pid;
+    const { budgetSeconds } = this.#options;
+    if (seen.state === "stopped") return this.#obstacles.search(budgetSeconds);
     if (!isRecovering || cause === "caught-up") return;
-    if (pid !== this.#startupPid) this.#forecaster = new Forecaster(this.#options);
+    if (pid !== this.#startupPid) {
+      this.#forecaster = new Forecaster(this.#options);
+      this.#obstacles.forget();
+    }
     this.#startupPid = pid;
     if (!this.#forecaster.isDue(this.#isOverrun)) return;
     this.priceList.caps = (pid && attempt(() => addon().ioCaps(pgdata, pid))) || {};
     const { writing } = this.priceList.prices(USUAL_DISK);
     const began = now();
+    // A crash recovery that has begun has nothing left to meet.
+    if (settings.restores) await this.#obstacles.search(budgetSeconds * SEARCH_SHARE);
     await this.#forecaster.renew(seen, settings, settings.target, writing);
     if (now() - began > DISTURBING_SECONDS) this.#disturbedAt = now();
   }
@@ -71,17 +84,29 @@ export class Estimator {
     this.#disturbedAt = now();
   }
 
-  progress(isFollowed = false): RecoveryProgress {
-    const { phase, isRecovering, seen, culpritPid } = this.#observer;
+  /** `isOurs` if the caller is `follow`. */
+  progress(isOurs = false): RecoveryProgress {
+    const { phase, isRecovering, seen, culpritPid, settings, stream } = this.#observer;
     this.position = seen.position;
     if (phase === "open") return { ...UNKNOWN_PROGRESS, phase, percent: 100, etaSeconds: 0 };
-    if (!isRecovering) return { ...UNKNOWN_PROGRESS, phase };
-    const situation = this.#situation();
+    if (!isRecovering && phase !== "stopped") return { ...UNKNOWN_PROGRESS, phase };
+    const found = this.#obstacles.first;
+    const obstacle = found ? { code: found.code, message: found.message } : null;
+    if (!isRecovering) {
+      return {
+        ...UNKNOWN_PROGRESS,
+        phase,
+        obstacle,
+        remedy: found?.message ?? remedyForStopped(seen, settings),
+      };
+    }
+    const situation = this.#situation(found);
     this.#learn(situation.restored);
     const { end, cause, position } = situation;
     const eta = etaOf(situation, this.priceList);
     [this.position, this.#isOverrun] = [position, eta.isOverrun ?? false];
     return {
+      ...UNKNOWN_PROGRESS,
       phase,
       endLsn: end.lsn ?? null,
       endKind: end.lsn === undefined ? null : end.kind,
@@ -89,15 +114,16 @@ export class Estimator {
       replayBytesPerSecond: rateOf(situation, this.priceList),
       etaSeconds: eta.seconds ?? null,
       whyNoEta: eta.seconds === undefined ? eta.why : null,
-      lagBytes: lagOf(situation),
+      obstacle,
+      ...(settings.isStandby && lagOf(seen, stream, cause)),
       closing: eta.closing ?? null,
       cause: cause ?? null,
       culpritPid,
-      remedy: cause ? remedyFor(cause, circumstancesOf(situation, isFollowed)) : null,
+      remedy: found?.message ?? (cause ? remedyFor(cause, situation, isOurs) : null),
     };
   }
 
-  #situation(): Situation {
+  #situation(obstacle: Obstacle | undefined): Situation {
     const { pgdata, seen, settings, stream, phase } = this.#observer;
     const restores =
       settings.restoreCommand !== undefined && !stream.streams && phase !== "checkpoint";
@@ -106,6 +132,7 @@ export class Estimator {
       observer: this.#observer,
       forecast: this.#forecaster.latest,
       failure: this.#forecaster.failure,
+      obstacle,
       spool: this.#spool,
       restored: restores ? readRestored(pgdata, seen) : undefined,
       seesArchive: this.#options.wal.length > 0,
@@ -128,20 +155,4 @@ export class Estimator {
       depth: settings.prefetches ? settings.ioConcurrency : 1,
     });
   }
-}
-
-function circumstancesOf(situation: Situation, isFollowed: boolean): Circumstances {
-  const { observer, forecast, spool, isAtTarget } = situation;
-  const { seen, settings, culpritPid } = observer;
-  return {
-    version: seen.control.version,
-    isStandby: settings.isStandby,
-    sharedBuffers: settings.sharedBuffers,
-    culpritPid,
-    directIo: seen.directIo ?? false,
-    wastesPrefetches: settings.prefetches && (forecast?.luredShare ?? 0) > 0.5,
-    isFollowed: isFollowed || (spool?.warmedBlocks ?? 0) > 0,
-    hasSpool: spool !== null,
-    isAtTarget,
-  };
 }

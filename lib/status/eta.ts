@@ -33,6 +33,7 @@ export const STANDSTILLS: Partial<Record<Cause, string>> = {
   conflict: "replay waits for a query",
   "apply-delay": "replay is delayed on purpose",
   "not-streaming": "no WAL is arriving",
+  stream: "replay waits for WAL that the primary has yet to send",
   "data-sync": "the sync of the data directory shows no progress from outside",
 };
 
@@ -88,6 +89,7 @@ function checkpointEta(observer: Observer, { checkpoint }: DatedForecast, list: 
 export function etaOf(situation: Situation, list: PriceList): Eta {
   const { observer, forecast, failure, restored, target, end, cause, isAtTarget } = situation;
   const { phase, seen, settings } = observer;
+  if (situation.obstacle) return { why: "recovery will not finish as things are" };
   if (isAtTarget || (cause === "caught-up" && !target)) return { seconds: 0 };
   const standstill = cause && STANDSTILLS[cause];
   if (standstill) return { why: standstill, closing: settings.isStandby ? false : undefined };

@@ -27,8 +27,11 @@ const CULPRIT = `
 /** A look waits no longer than this for SQL, and then goes by what it has. */
 export const SQL_PATIENCE_MS = 250;
 
-function sleepIn(call: SystemCall | undefined): Evidence["sleep"] {
-  if (call?.kind === "lock") return "lock";
+/** A busy stream always has some WAL on its way. */
+const IN_TRANSIT_BYTES = 16n << 20n;
+
+function sleepIn(call: SystemCall | undefined, kernelFunction = ""): Evidence["sleep"] {
+  if (call ? call.kind === "lock" : /futex|semtimedop/.test(kernelFunction)) return "lock";
   if (call?.kind === "timer") return "second";
   return call?.kind === "event" ? (call.timeoutMs === 1000 ? "second" : "event") : undefined;
 }
@@ -40,13 +43,18 @@ function processEvidence({ startup }: Observation): Evidence {
   if (processState === "R") return { processState };
   const call = systemCallOf(pid);
   const { awaitsSegment, awaitsQuery } = startup.activity() ?? {};
-  const common = { processState, awaitsSegment, awaitsQuery };
+  const common = { processState, callIsHidden: !call, awaitsSegment, awaitsQuery };
   if (call?.kind === "reads" || call?.kind === "writes") {
     const path = openFileOf(pid, call.descriptor);
     return { ...common, systemCall: call.kind, file: path ? kindOfFile(path) : undefined };
   }
   const kernelFunction = readText(`/proc/${pid}/wchan`);
-  return { ...common, sleep: sleepIn(call), kernelFunction, fetchPid: childrenOf(pid)[0] };
+  return {
+    ...common,
+    sleep: sleepIn(call, kernelFunction),
+    kernelFunction,
+    fetchPid: childrenOf(pid)[0],
+  };
 }
 
 /** `received` is how far a stream has got. */
@@ -61,17 +69,17 @@ export async function gatherEvidence(
   seen: Observation,
   session: Session,
   settings: RecoverySettings,
-  { streams, received }: Stream,
+  { streams, received, primary }: Stream,
 ): Promise<Evidence> {
   const sql = await within(SQL_PATIENCE_MS, session.ask<SqlEvidence>(WAITING));
-  const setting = (name: string): string => settingValue(settings.all, name);
-  const hasPrimary = setting("primary_conninfo") !== "";
+  const hasPrimary = settingValue(settings.all, "primary_conninfo") !== "";
+  const trails = primary && primary.lsn - (received ?? 0n) > IN_TRANSIT_BYTES;
   const hasArchive = settings.restoreCommand !== undefined;
   return {
     ...processEvidence(seen),
-    standby: settings.isStandby ? { streams, hasPrimary, hasArchive } : undefined,
+    standby: settings.isStandby ? { streams, trails, hasPrimary, hasArchive } : undefined,
     isBehind: isBehind(seen, received),
-    isDelayed: Number.parseFloat(setting("recovery_min_apply_delay")) > 0,
+    isDelayed: settings.isDelayed,
     sql,
   };
 }

@@ -15,7 +15,7 @@ import { hasLargeFolios } from "../linux/volume.js";
 import type { Observation } from "../postgres/watch.js";
 import type { Rates } from "./prices.js";
 
-export interface ForecasterOptions extends Pick<JobOptions, "signal" | "onVerbose"> {
+export interface ForecasterOptions extends Pick<JobOptions, "signal" | "onWarning" | "onVerbose"> {
   pgdata: string;
   /** Archives, besides pg_wal. */
   wal: string[];
@@ -112,6 +112,7 @@ export class Forecaster {
       ...addon().deviceSizes(pgdata),
       paths: [pgdata, ...wal],
       timeline: timeline ?? settings.timeline,
+      timelineIsClusters: timeline === undefined,
       policy: prefetches ? "window" : "off",
       largeFolios: hasLargeFolios(pgdata),
       pageCache: Math.max(freeMemory("", startup?.pid), LEAST_CACHE_BYTES),

@@ -1,15 +1,22 @@
 // The figures that stand beside the time left: percent, rate and lag.
 
-import { earlierOf } from "../core/lsn.js";
+import { earlierOf, laterOf } from "../core/lsn.js";
 import { now } from "../core/timing.js";
 import { startedAt } from "../linux/proc.js";
+import type { Observation, Stream } from "../postgres/watch.js";
+import type { Cause } from "./causes.js";
 import { type Eta, onAnyDisk, STANDSTILLS } from "./eta.js";
 import { changedSince } from "./phase.js";
 import type { PriceList } from "./prices.js";
+import type { RecoveryProgress } from "./progress.js";
 import { type Situation, segmentEnd } from "./situation.js";
 import { replaySeconds } from "./time-left.js";
 
-export function percentOf({ observer, end, position }: Situation, eta: Eta): number | null {
+export function percentOf(
+  { observer, end, position, obstacle }: Situation,
+  eta: Eta,
+): number | null {
+  if (obstacle) return null;
   const { pgdata, seen, settings, stream, phase } = observer;
   const pid = seen.startup?.pid;
   if (eta.seconds === 0 && phase !== "checkpoint") return 100;
@@ -44,11 +51,23 @@ export function rateOf(situation: Situation, list: PriceList): number | null {
   return seconds ? Number(to - position) / seconds : null;
 }
 
-/** With no WAL arriving, a lag of 0 would say that all is well. */
-export function lagOf({ observer, end, position, cause }: Situation): number | null {
-  if (!observer.settings.isStandby) return null;
-  if (cause === "caught-up" && observer.seen.source !== "sql") return 0;
-  if (end.lsn === undefined || end.kind === "target" || cause === "not-streaming") return null;
-  if (end.lsn > position) return Number(end.lsn - position);
-  return end.kind === "received" ? 0 : null;
+type Lag = Pick<RecoveryProgress, "streaming" | "lagBytes" | "primaryLsn" | "lagAgeSeconds">;
+
+/** For a standby. Unless it streams, its primary may be any distance ahead of the WAL that it has. */
+export function lagOf(seen: Observation, stream: Stream, cause: Cause | null | undefined): Lag {
+  const { streams = null, received, primary } = stream;
+  const unknown = { streaming: streams, lagBytes: null, primaryLsn: null, lagAgeSeconds: null };
+  if (!streams) return unknown;
+  // Without SQL the position is a segment's start, or less.
+  if (seen.source !== "sql" && cause === "caught-up") return { ...unknown, lagBytes: 0 };
+  if (received === undefined || seen.source === "control") return unknown;
+  const end = laterOf(received, primary?.lsn ?? 0n);
+  const lagBytes = Math.max(Number(end - seen.position), 0);
+  if (!primary) return { ...unknown, lagBytes };
+  return {
+    streaming: true,
+    lagBytes,
+    primaryLsn: end,
+    lagAgeSeconds: Math.max(now() - primary.heardAt, 0),
+  };
 }

@@ -7,6 +7,8 @@ export interface Look {
   /** Seconds since 1970. */
   at: number;
   cause: Cause;
+  /** The cause is unknown only in that the kernel hides which file it waits for. */
+  waitsForDisk?: boolean;
   position: bigint;
   received?: bigint;
   /** The time for which the startup process has run, or has waited only for a core. */
@@ -103,6 +105,12 @@ export class Looks {
         .map(([cause, part]) => [cause, part / whole] as const)
         .sort(([, a], [, b]) => b - a),
     );
+  }
+
+  hiddenDiskShare(): number {
+    const unknown = this.#looks.filter(({ cause }) => cause === "unknown");
+    const waits = unknown.filter(({ waitsForDisk }) => waitsForDisk).length;
+    return waits && (this.share("unknown") * waits) / unknown.length;
   }
 
   share(...causes: Cause[]): number {

@@ -92,6 +92,7 @@ export class Observer {
     this.looks.add({
       at: now(),
       cause,
+      waitsForDisk: this.evidence.processState === "D",
       position: seen.position,
       received: this.stream.received,
       cpuSeconds: pid === undefined ? undefined : cpuSecondsOf(pid),

@@ -77,11 +77,9 @@ export class PriceList {
     if (looks.seconds < LEAST_WINDOW_SECONDS) return;
     const { reads, readBytes, writes } = this.#noteTraffic(looks);
     // Where reads are the traffic, a write waits behind them or for the page that one of them locks.
-    const diskShare = looks.share(
-      "reads",
-      "other-reads",
-      ...(reads >= writes / 4 ? ["writes" as const] : []),
-    );
+    const diskShare =
+      looks.hiddenDiskShare() +
+      looks.share("reads", "other-reads", ...(reads >= writes / 4 ? ["writes" as const] : []));
     const isBound = diskShare >= TELLING_SHARE && reads > 0;
     const isTelling = isBound || (lesson.isRestoring && reads >= TELLING_READS * looks.seconds);
     if (isTelling) {
@@ -165,6 +163,7 @@ export class PriceList {
     const idle = looks.share(
       "caught-up",
       "not-streaming",
+      "stream",
       "archive",
       "pause",
       "apply-delay",

@@ -1,23 +1,15 @@
 // Each cause in words, with the one thing to do about it.
 
-import { formatBytes } from "../core/format.js";
+import type { RecoverySettings } from "../core/bindings/server.js";
+import { formatBytes, shellWord } from "../core/format.js";
+import { isFollowed } from "../postgres/followers.js";
 import { releaseOf } from "../postgres/releases.js";
+import { type StreamFault, streamFaultOf } from "../postgres/server-log.js";
+import { settingValue } from "../postgres/settings.js";
+import type { Observation } from "../postgres/watch.js";
+import { usesWalaheadRestore } from "../supply/restore-setting.js";
 import type { Cause } from "./causes.js";
-
-export interface Circumstances {
-  version: number;
-  isStandby: boolean;
-  sharedBuffers: number;
-  /** The query's process in a conflict; the startup process if it is frozen. */
-  culpritPid: number | null;
-  directIo: boolean;
-  /** Most of the reads ahead are prefetches of pages that redo will not need. */
-  wastesPrefetches: boolean;
-  isFollowed: boolean;
-  /** walahead-restore supplies the server. */
-  hasSpool: boolean;
-  isAtTarget: boolean;
-}
+import type { Situation } from "./situation.js";
 
 export const CAUSE_NAMES: Record<Cause, string> = {
   reads: "reads of data pages",
@@ -30,6 +22,7 @@ export const CAUSE_NAMES: Record<Cause, string> = {
   checkpoint: "the last checkpoint",
   archive: "the archive",
   "not-streaming": "a lack of WAL: it is not streaming",
+  stream: "the stream: the primary has WAL that has not arrived",
   "caught-up": "nothing: it has caught up",
   conflict: "a conflict",
   pause: "a pause",
@@ -38,60 +31,137 @@ export const CAUSE_NAMES: Record<Cause, string> = {
   unknown: "something that cannot be told from here",
 };
 
-function forReads({ directIo, wastesPrefetches, isFollowed }: Circumstances): string {
-  if (directIo) return "Reset debug_io_direct and restart: nothing can read ahead for direct I/O.";
-  if (wastesPrefetches) {
+const STREAM_FAULTS: Record<StreamFault, string> = {
+  "wal-removed":
+    "The primary has removed the WAL that this standby needs. Make a new clone with pg_basebackup, or let restore_command fetch that WAL from an archive.",
+  forked:
+    "Its timeline and the primary's have forked. Stop it and run pg_rewind, or make a new clone.",
+  "other-cluster":
+    "The server that primary_conninfo reaches is another cluster. Correct that setting, or make a new clone.",
+  "no-slot": "The primary lacks the slot that primary_slot_name names. Create it there.",
+  "no-connection":
+    "Check that the primary is up and that primary_conninfo reaches it; this server's log has the error.",
+};
+
+const UNKNOWN_STREAM_FAULT =
+  "This server's log says why. If it cannot connect, check the primary and primary_conninfo. If the WAL has been removed, make a new clone. If the timeline has forked, run pg_rewind.";
+
+const IF_A_RESTORE =
+  "If it is meant to be a restore, standby.signal keeps it from opening: once it has replayed all its WAL, run pg_ctl promote.";
+
+const hasWrapper = ({ spool, observer }: Situation): boolean =>
+  spool !== null || usesWalaheadRestore(observer.settings.restoreCommand);
+
+function forReads({ observer, forecast, spool }: Situation, isOurs: boolean): string {
+  const { pgdata, seen, settings } = observer;
+  if (seen.directIo ?? settings.directIo)
+    return "Nothing can read ahead for direct I/O. Reset debug_io_direct before the next start.";
+  if (settings.prefetches && (forecast?.luredShare ?? 0) > 0.5) {
     return (
       "Put recovery_prefetch = off in postgresql.auto.conf and run pg_ctl reload: most of these " +
       "reads are prefetches of pages that redo will not need."
     );
   }
-  return isFollowed
+  return isOurs || (spool?.warmedBlocks ?? 0) > 0 || isFollowed(pgdata)
     ? "Pages are being read ahead already, so only a faster disk would help."
     : "Run walahead follow beside the server, as its user.";
 }
 
-function forArchive({ hasSpool, isStandby }: Circumstances): string {
-  const atEnd = isStandby
-    ? " At the archive's end, there is only the next segment to wait for."
-    : "";
-  return hasSpool
-    ? `walahead-restore is fetching ahead already; see the server's log for how its fetches go.${atEnd}`
-    : `Put walahead-restore around restore_command, so that WAL is fetched ahead.${atEnd}`;
+function forArchive(situation: Situation): string {
+  const { pgdata, settings, evidence } = situation.observer;
+  const isAsleep = evidence.fetchPid === undefined && evidence.processState === "S";
+  if (evidence.standby?.hasPrimary === false && isAsleep)
+    return `It waits for the archive's next segment. ${IF_A_RESTORE}`;
+  const speeding = hasWrapper(situation)
+    ? "walahead-restore is at work; the server's log says how its fetches go."
+    : `Put walahead-restore around restore_command, so that WAL is fetched ahead. This prints the line: walahead-restore --print-line ${shellWord(pgdata)}`;
+  return settings.isStandby ? `${IF_A_RESTORE} ${speeding}` : speeding;
 }
 
-const REMEDIES: Record<Cause, string | ((circumstances: Circumstances) => string)> = {
+function forNotStreaming({ observer: { pgdata, seen, evidence } }: Situation): string {
+  const { hasPrimary, hasArchive } = evidence.standby ?? {};
+  if (!hasPrimary)
+    return `It has no primary_conninfo: set that, if it is meant to be a standby. ${IF_A_RESTORE}`;
+  const fault = streamFaultOf(pgdata, seen.startup?.pid);
+  const remedy = fault ? STREAM_FAULTS[fault] : UNKNOWN_STREAM_FAULT;
+  return hasArchive && (fault ?? "no-connection") === "no-connection"
+    ? `${remedy} ${IF_A_RESTORE}`
+    : remedy;
+}
+
+function forDataSync({ observer: { seen, settings } }: Situation): string {
+  const wait = "Wait, since a restart begins it again.";
+  if (settingValue(settings.all, "recovery_init_sync_method").toLowerCase() === "syncfs")
+    return wait;
+  return releaseOf(seen.control.version).hasSyncfs
+    ? `${wait} For next time, set recovery_init_sync_method = syncfs.`
+    : `${wait} From PostgreSQL 14, recovery_init_sync_method = syncfs shortens it.`;
+}
+
+function forPause({ isAtTarget, observer: { seen, settings } }: Situation): string {
+  if (isAtTarget)
+    return "It has reached its recovery target. To promote it: SELECT pg_wal_replay_resume();";
+  const { target } = settings;
+  return [
+    // Its files may have been mended since it read them.
+    !seen.sample &&
+      "If the server's log says that its settings are insufficient, restart it with higher ones. Otherwise:",
+    "To go on: SELECT pg_wal_replay_resume();",
+    target &&
+      (target.shutsDown
+        ? "It is set to shut down at its recovery target."
+        : "At its recovery target, that promotes it."),
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+function forUnknown({ observer: { seen, looks } }: Situation): string {
+  if (!seen.startup)
+    return "Run this as the server's user and in its container, or give a --dsn whose role has pg_read_all_stats.";
+  const disk =
+    looks.recent().hiddenDiskShare() > 0
+      ? "It waits for the disk, but the kernel hides for which file. "
+      : "";
+  const root = process.geteuid?.() === 0 ? "" : "run this as root, or ";
+  return `${disk}To see more, ${root}connect as a role that has pg_read_all_stats.`;
+}
+
+const REMEDIES: Record<Cause, string | ((situation: Situation, isOurs: boolean) => string)> = {
   reads: forReads,
   "other-reads": "follow reads ahead only for relations. A disk with less latency would help.",
   "wal-reads": "Load the segments ahead of it: walahead cache load, on pg_wal.",
   writes: "Give the disk more IOPS or bandwidth; reading ahead cannot help with writes.",
   cpu: "Wait: redo is one process, and it is not waiting for anything.",
-  "buffer-scans": ({ sharedBuffers }) =>
-    `Recover with shared_buffers well below ${formatBytes(sharedBuffers)}, if the time left is worth a restart.`,
-  "data-sync": ({ version }) =>
-    releaseOf(version).hasSyncfs
-      ? "Wait, since a restart begins it again. For next time, set recovery_init_sync_method = syncfs."
-      : "Wait, since a restart begins it again. From PostgreSQL 14, recovery_init_sync_method = syncfs shortens it.",
+  "buffer-scans": ({ observer }) =>
+    `Wait. For next time, recover with shared_buffers well below ${formatBytes(observer.settings.sharedBuffers)}.`,
+  "data-sync": forDataSync,
   checkpoint: "Wait. Redo is over, and stopping the server now would have it done again.",
   archive: forArchive,
-  "not-streaming":
-    "Check that the primary is up and that primary_conninfo reaches it; this server's log has the WAL receiver's error.",
+  "not-streaming": forNotStreaming,
+  stream:
+    "Replay keeps up with what arrives. Look at the network, and at how fast this disk writes WAL.",
   "caught-up": "Nothing: it has replayed all that it has received.",
-  conflict: ({ culpritPid }) =>
+  conflict: ({ observer: { culpritPid } }) =>
     culpritPid === null
       ? "End the query that is in its way, or see max_standby_streaming_delay. With a connection, walahead names it."
       : `End the query of process ${culpritPid}: SELECT pg_terminate_backend(${culpritPid});`,
-  pause: ({ isAtTarget }) =>
-    isAtTarget
-      ? "It has reached its recovery target. To promote it: SELECT pg_wal_replay_resume();"
-      : "To go on: SELECT pg_wal_replay_resume(); At a recovery target, that promotes it.",
+  pause: forPause,
   "apply-delay": "It waits on purpose. To catch up, set recovery_min_apply_delay = 0 and reload.",
-  frozen: ({ culpritPid }) => `Let it go on: kill -CONT ${culpritPid}`,
-  unknown:
-    "Run this as the server's user and in its container, or give a --dsn whose role has pg_read_all_stats.",
+  frozen: ({ observer }) => `Let it go on: kill -CONT ${observer.culpritPid}`,
+  unknown: forUnknown,
 };
 
-export function remedyFor(cause: Cause, circumstances: Circumstances): string {
+/** `isOurs` if the caller is `follow`. */
+export function remedyFor(cause: Cause, situation: Situation, isOurs: boolean): string {
   const remedy = REMEDIES[cause];
-  return typeof remedy === "string" ? remedy : remedy(circumstances);
+  return typeof remedy === "string" ? remedy : remedy(situation, isOurs);
+}
+
+export function remedyForStopped({ unseenPid }: Observation, { target }: RecoverySettings): string {
+  if (unseenPid !== undefined)
+    return `postmaster.pid names process ${unseenPid}, which has died or is in another container. Start the server, or run this where it runs.`;
+  return target?.shutsDown
+    ? "It is set to shut down at its recovery target. To open it there, set recovery_target_action = promote and start it."
+    : "Start the server.";
 }

@@ -1,6 +1,6 @@
 // One moment of a recovery: what the observer sees, read in the light of the WAL ahead.
 
-import type { RecoveryTarget } from "../core/bindings/server.js";
+import type { Obstacle, RecoveryTarget } from "../core/bindings/server.js";
 import type { RestoreStatus } from "../supply/spool-status.js";
 import type { Cause } from "./causes.js";
 import { type End, endOf } from "./end.js";
@@ -14,6 +14,7 @@ export interface Sources {
   forecast?: DatedForecast;
   /** Why the WAL could not be read. */
   failure?: string;
+  obstacle?: Obstacle;
   spool: RestoreStatus | null;
   restored?: Restored;
   /** The user has named the archive's folder. */
@@ -38,18 +39,16 @@ export function segmentEnd({ seen }: Observer, lsn = seen.position): bigint {
 }
 
 function endIn(sources: Sources, target: RecoveryTarget | undefined): End {
-  const { observer, forecast, failure, spool, restored, seesArchive } = sources;
-  const { seen, settings, stream, phase, cause } = observer;
-  // Before redo it is open whether the archive has anything; once it is over, it has no more.
-  const usesArchive =
-    settings.restoreCommand !== undefined &&
-    phase !== "checkpoint" &&
-    (restored !== undefined || seen.source === "control" || cause === "archive");
+  const { observer, forecast, failure, seesArchive } = sources;
+  const { seen, settings, stream, phase, evidence } = observer;
+  // Only once redo is over is it certain that the archive has no more. A spool's end is no end.
+  const usesArchive = settings.restoreCommand !== undefined && phase !== "checkpoint";
   const end = endOf({
     forecast,
     target,
     received: stream.streams ? stream.received : undefined,
-    hasUnseenArchive: usesArchive && !seesArchive && spool?.window !== 0,
+    hasUnseenArchive: usesArchive && !seesArchive,
+    hasUnseenPrimary: evidence.standby?.hasPrimary === true && phase !== "checkpoint",
   });
   if (end.lsn === undefined)
     return failure ? { why: `the WAL could not be read: ${failure}` } : end;

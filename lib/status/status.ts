@@ -1,5 +1,6 @@
 // `status`: when will it be up, and what holds it back?
 
+import { WalaheadError } from "../core/errors.js";
 import { type JobOptions, jobSchema } from "../core/job.js";
 import {
   callback,
@@ -10,13 +11,14 @@ import {
   pathList,
   required,
 } from "../core/options.js";
+import { hasErrno } from "../core/system-error.js";
 import { clusterPath } from "../postgres/cluster.js";
 import { dsn } from "../postgres/connection.js";
 import type { PositionSource, ServerState } from "../postgres/watch.js";
 import { requireArchive, type Wal, walSchema } from "../wal/source.js";
 import { Estimator } from "./estimator.js";
-import { type Health, Probe } from "./probe.js";
-import type { RecoveryProgress } from "./progress.js";
+import { type Health, judgeUnreadable, Probe } from "./probe.js";
+import { type RecoveryProgress, UNKNOWN_PROGRESS } from "./progress.js";
 import { Watching } from "./watching.js";
 
 export interface ProbeOptions extends JobOptions {
@@ -49,7 +51,14 @@ export interface RecoveryStatus extends RecoveryProgress {
   acceptsConnections: boolean;
 }
 
-export type ProbeResult = RecoveryStatus & Health;
+/** `state` and `phase` are null for a cluster that walahead cannot read. */
+export type ProbeResult = Omit<
+  RecoveryStatus,
+  "state" | "phase" | "source" | "acceptsConnections"
+> &
+  Health & {
+    [Field in "state" | "phase" | "source" | "acceptsConnections"]: RecoveryStatus[Field] | null;
+  };
 
 const common = { ...jobSchema, pgdata: clusterPath, dsn, assumeVersion: walSchema.assumeVersion };
 const statusSchema = {
@@ -73,13 +82,10 @@ const DEFAULT_STUCK_AFTER_MS = 10_000;
 const SLOW_LOOK_MS = 987;
 
 function statusOf({ observer }: Watching, estimator: Estimator): RecoveryStatus {
-  const { state, source, control, postmasterStatus, unseenPid } = observer.seen;
+  const { state, source, control, postmasterStatus } = observer.seen;
   const progress = estimator.progress();
   // After a backend's crash, postmaster.pid goes on saying that the server is ready.
   const isHotStandby = control.state === "archive-recovery" && progress.phase !== "syncing";
-  const unseen =
-    unseenPid !== undefined &&
-    `postmaster.pid names process ${unseenPid}, which has died or is in another container. Start the server, or run this where it runs.`;
   return {
     time: new Date().toISOString(),
     state,
@@ -88,7 +94,6 @@ function statusOf({ observer }: Watching, estimator: Estimator): RecoveryStatus 
     acceptsConnections:
       postmasterStatus === "ready" && (state === "primary" || source === "sql" || isHotStandby),
     ...progress,
-    remedy: progress.remedy ?? (state === "stopped" ? unseen || "Start the server." : null),
   };
 }
 
@@ -102,8 +107,13 @@ export async function status(options: StatusOptions): Promise<RecoveryStatus> {
   wal.forEach(requireArchive);
   return Watching.during({ ...checked, pgdata }, async (watching) => {
     const { observer, watch } = watching;
+    const warned = new Set<string>();
+    const onWarning = (message: string): void => {
+      if (warned.size < warned.add(message).size) checked.onWarning?.(message);
+    };
     const estimator = new Estimator(observer, {
       ...checked,
+      onWarning,
       pgdata,
       wal,
       budgetSeconds: FORECAST_SECONDS,
@@ -138,10 +148,26 @@ export async function status(options: StatusOptions): Promise<RecoveryStatus> {
 export async function probe(options: ProbeOptions): Promise<ProbeResult> {
   const { stuckAfter = DEFAULT_STUCK_AFTER_MS, ...checked } = checkOptions(options, probeSchema);
   const pgdata = required(checked.pgdata, "pgdata");
-  return Watching.during({ ...checked, pgdata }, async (watching) => {
-    const judge = new Probe(watching.observer, stuckAfter / 1000);
-    await watching.lookClosely(PROBE_WATCH_MS, () => judge.judge().healthy);
-    const estimator = new Estimator(watching.observer, { pgdata, wal: [], budgetSeconds: 0 });
-    return { ...statusOf(watching, estimator), ...judge.judge() };
+  const watched = Watching.during(
+    { ...checked, pgdata },
+    async (watching): Promise<ProbeResult> => {
+      const judge = new Probe(watching.observer, stuckAfter / 1000);
+      await watching.lookClosely(PROBE_WATCH_MS, () => judge.judge().healthy);
+      const estimator = new Estimator(watching.observer, { pgdata, wal: [], budgetSeconds: 0 });
+      return { ...statusOf(watching, estimator), ...judge.judge() };
+    },
+  );
+  return watched.catch((error) => {
+    if (!(error instanceof WalaheadError) && !hasErrno(error, "EACCES", "EPERM")) throw error;
+    const health = checked.signal?.aborted ? undefined : judgeUnreadable(pgdata, error);
+    if (!health) throw error;
+    const unknown = {
+      state: null,
+      phase: null,
+      source: null,
+      acceptsConnections: null,
+      replayLsn: null,
+    };
+    return { time: new Date().toISOString(), ...UNKNOWN_PROGRESS, ...unknown, ...health };
   });
 }

@@ -2,6 +2,7 @@
 
 import { fileURLToPath } from "node:url";
 import { addon } from "../core/addon.js";
+import { shellWord } from "../core/format.js";
 
 const PROGRAM = fileURLToPath(new URL("../../bin/walahead-restore", import.meta.url));
 
@@ -14,3 +15,7 @@ export const usesWalaheadRestore = (setting = ""): boolean =>
 /** With the program's full path, since the server's PATH may lack it. */
 export const throughWalaheadRestore = (command: string, program = PROGRAM): string =>
   addon().wrapRestoreCommand(command, program);
+
+/** For a shell: prints that setting for a cluster's present command. */
+export const printLineFor = (pgdata: string): string =>
+  `${shellWord(PROGRAM)} --print-line ${shellWord(pgdata)}`;

@@ -38,6 +38,10 @@ type Taken = Partial<SourceRequest> & { took?: string[]; assumed?: string[] };
 export const clusterIn = ({ paths, pgdata }: Pick<SourceRequest, "paths" | "pgdata">) =>
   pgdata ?? paths.find(isDataDirectory);
 
+/** Whether it names any WAL besides a cluster's own. */
+export const seesArchive = ({ paths, restoreCommand }: SourceRequest): boolean =>
+  restoreCommand !== undefined || !paths.every(isDataDirectory);
+
 const isFolder = (path: string): boolean => attempt(() => statSync(path))?.isDirectory() ?? false;
 
 function takeStart(cluster: Cluster, request: SourceRequest): Taken {
@@ -70,8 +74,8 @@ function takeArchive({ pgdata, settings }: Cluster, request: Request): Taken {
   if (request.clusterRestoreCommand) {
     return { ...clusterCommand(pgdata, settings), took: ["its restore_command"] };
   }
-  const hasArchive = request.restoreCommand !== undefined || !request.paths.every(isDataDirectory);
-  if (settings.restoreCommand === undefined || hasArchive) return {};
+
+  if (settings.restoreCommand === undefined || seesArchive(request)) return {};
   return {
     assumed: [
       "Its restore_command is not run, so only pg_wal is read; --cluster-restore-command runs it, and --wal reads an archive's folder.",

@@ -3,6 +3,7 @@
 #include "addon/policy_desk.h"
 #include "addon/replay_options.h"
 #include "addon/runtime.h"
+#include "addon/server_options.h"
 #include "addon/source_options.h"
 #include "prefetch/lookup_timing.h"
 #include "replay/analysis.h"
@@ -81,9 +82,14 @@ Napi::Value CreateModel(const Napi::CallbackInfo& info) {
 
 Napi::Value LoadModel(const Napi::CallbackInfo& info) {
   const auto model = FromHandle<Model>(info[0]);
-  const auto work = [model, wal = ToSourceOptions(Fields(info[1]))](Task& task) {
+  const Fields fields(info[1]);
+  std::optional<std::pair<DataDirectory, ObstacleQuery>> server;
+  if (const Napi::Value query = fields["mustOpen"]; !query.IsUndefined())
+    server.emplace(ToCluster(Fields(query)), ToObstacleQuery(Fields(query)));
+  const auto work = [model, server, wal = ToSourceOptions(fields)](Task& task) {
+    const auto load = [&](const SourceOptions& options) { model->analysis.emplace(options, task); };
     model->decisions.reset();
-    model->analysis.emplace(wal, task);
+    server ? ReadUnlessBlocked(server->first, server->second, wal, task, load) : load(wal);
     return model;
   };
   return StartJob(info.Env(), work, SurveyToJs, model->task);

@@ -22,6 +22,7 @@ Helm::Course ToCourse(const Fields& fields) {
   fields.Read("lookahead", course.habits.lookahead);
   fields.Read("vaguePosition", course.habits.vague_position);
   fields.Read("syncsAtEnd", course.habits.syncs_at_end);
+  fields.Read("standsStill", course.habits.stands_still);
   return course;
 }
 

@@ -1,19 +1,13 @@
-// A server's settings.
+// A server's settings, and what keeps it from opening.
 #include "addon/bindings.h"
 #include "addon/runtime.h"
+#include "addon/server_options.h"
+#include "addon/source_options.h"
 #include "server/recovery_settings.h"
 #include "server/restore_setting.h"
 
 namespace walahead::addon {
 namespace {
-
-ConfigPlaces ToConfigPlaces(const Fields& fields) {
-  ConfigPlaces places;
-  fields.Read("file", places.file);
-  fields.Read("candidates", places.candidates);
-  fields.Read("debianRoot", places.debian_root);
-  return places;
-}
 
 Napi::Value SettingsToJs(Napi::Env env, const Settings& settings) {
   return ToJsArray(env, settings, [](Napi::Env env, const auto& each) {
@@ -55,7 +49,9 @@ Napi::Value GetRecoverySettings(const Napi::CallbackInfo& info) {
   if (const auto& target = recovery.target) {
     JsObject described(env);
     if (target->in_wal) described.Set("inWal", TargetToJs(env, *target->in_wal));
-    object.Set("target", described.Set("text", target->text).Set("promotes", target->promotes));
+    object.Set("target", described.Set("text", target->text)
+                             .Set("promotes", target->promotes)
+                             .Set("shutsDown", target->shuts_down));
   }
   return object.SetIfAny("gap", recovery.gap)
       .Set("sharedBuffers", recovery.shared_buffers)
@@ -67,8 +63,35 @@ Napi::Value GetRecoverySettings(const Napi::CallbackInfo& info) {
       .Set("isStandby", recovery.is_standby)
       .Set("isBackup", recovery.is_backup)
       .Set("syncs", recovery.syncs)
+      .Set("isDelayed", recovery.is_delayed)
+      .Set("directIo", recovery.direct_io)
       .SetIfAny("restoreCommand", recovery.restore_command)
       .SetIfAny("timeline", recovery.timeline);
+}
+
+Napi::Value ObstaclesToJs(Napi::Env env, const std::vector<Obstacle>& obstacles) {
+  return ToJsArray(env, obstacles, [](Napi::Env env, const Obstacle& each) {
+    return JsObject(env)
+        .Set("code", each.code)
+        .Set("message", each.message)
+        .Set("isCertain", each.is_certain);
+  });
+}
+
+Napi::Value GetObstacles(const Napi::CallbackInfo& info) {
+  const Fields fields(info[0]);
+  return ObstaclesToJs(info.Env(), FindObstacles(ToCluster(fields), ToObstacleQuery(fields)));
+}
+
+Napi::Value StartObstacleSearch(const Napi::CallbackInfo& info) {
+  const Fields fields(info[0]);
+  const auto work = [pgdata = ToCluster(fields), query = ToObstacleQuery(fields),
+                     wal = ToSourceOptions(Fields(info[1])),
+                     seconds = FromJs<double>(info[2], "seconds")](Task& task) {
+    const Landmarks landmarks = FindLandmarks(wal, seconds, task);
+    return FindObstacles(pgdata, query, &landmarks);
+  };
+  return StartJob(info.Env(), work, ObstaclesToJs);
 }
 
 Napi::Value GetDataDirectoryIn(const Napi::CallbackInfo& info) {
@@ -108,6 +131,8 @@ Napi::Value Unwrap(const Napi::CallbackInfo& info) {
 void ExportServer(Napi::Object exports) {
   Export(exports, "readSettings", GetSettings);
   Export(exports, "readRecoverySettings", GetRecoverySettings);
+  Export(exports, "findObstacles", GetObstacles);
+  Export(exports, "searchObstacles", StartObstacleSearch);
   Export(exports, "dataDirectoryIn", GetDataDirectoryIn);
   Export(exports, "settingSize", GetSettingSize);
   Export(exports, "settingIsOn", GetSettingIsOn);

@@ -18,7 +18,8 @@ PageHeader ReadHeader(InputFile& file, uint64_t offset, bool* whole = nullptr) {
 
 // Any one file shows two clusters only against another, so take both ends of every timeline and
 // folder, and some files evenly between.
-std::vector<const Segment*> Sample(const WalListing::Segments& segments) {
+std::vector<const Segment*> Sample(const WalListing::Segments& segments,
+                                   const DataDirectory* cluster) {
   constexpr size_t kSpread = 8;
   constexpr size_t kMaxSamples = 64;
   std::map<std::pair<Timeline, std::string_view>, std::pair<const Segment*, const Segment*>> groups;
@@ -42,6 +43,13 @@ std::vector<const Segment*> Sample(const WalListing::Segments& segments) {
     for (const Segment* end : {ends.first, ends.second}) {
       if (std::ranges::find(sample, end) == sample.end()) sample.push_back(end);
     }
+  }
+  if (cluster == nullptr) return sample;
+  const DataDirectory::RedoPoint redo = cluster->redo_point();
+  const auto [first, end] =
+      segments.equal_range(SegmentId::At(redo.timeline, redo.lsn, cluster->control().segment_size));
+  for (auto twin = first; twin != end; ++twin) {
+    if (twin->second.offset == 0) sample.push_back(&*twin);
   }
   return sample;
 }
@@ -94,12 +102,14 @@ Error MixedClusters(std::string_view path, uint64_t system_id, std::string_view 
                other_system_id, ". Give the files of one cluster only.");
 }
 
-Identity IdentifySegments(const WalListing::Segments& segments, std::optional<int> assume_version,
-                          Task& task) {
+Identity IdentifySegments(const WalListing::Segments& segments, const DataDirectory* cluster,
+                          std::optional<int> assume_version, Task& task) {
   std::optional<Identity> identity;
   // One bad file is for the reader to report, if it ever gets there.
   std::exception_ptr first_failure;
-  for (const Segment* segment : Sample(segments)) {
+  std::optional<Identity> foreign;
+  bool archive_has_ours = false;
+  for (const Segment* segment : Sample(segments, cluster)) {
     task.ThrowIfCancelled();
     Identity found{{}, segment->second.Name()};
     try {
@@ -111,11 +121,22 @@ Identity IdentifySegments(const WalListing::Segments& segments, std::optional<in
       if (!first_failure) first_failure = std::current_exception();
       continue;
     }
+    if (cluster != nullptr && found.format.system_id != cluster->control().system_id) {
+      foreign = found;
+      continue;
+    }
+    archive_has_ours |= !segment->second.in_data_directory;
     if (!identity) identity = found;
     if (identity->format.system_id != found.format.system_id) {
       throw MixedClusters(identity->path, identity->format.system_id, found.path,
                           found.format.system_id);
     }
+  }
+  // After pg_upgrade an archive holds two clusters' WAL. One that holds only another's is a
+  // mistake.
+  if (foreign && !archive_has_ours) {
+    throw MixedClusters(cluster->path(), cluster->control().system_id, foreign->path,
+                        foreign->format.system_id);
   }
   if (identity) return *identity;
   if (first_failure) std::rethrow_exception(first_failure);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "archive/wal_listing.h"
+#include "cluster/data_directory.h"
 
 namespace walahead {
 
@@ -16,9 +17,9 @@ struct Identity {
   std::string path;
 };
 
-// Looks into a sample of the segments, of which there is at least one. Throws if they belong to two
-// clusters, or if none is WAL of a supported version.
-Identity IdentifySegments(const WalListing::Segments& segments, std::optional<int> assume_version,
-                          Task& task);
+// Looks into a sample of the segments, of which there is at least one. Throws if none is WAL of a
+// supported version, or if they belong to two clusters and `cluster` does not say which is meant.
+Identity IdentifySegments(const WalListing::Segments& segments, const DataDirectory* cluster,
+                          std::optional<int> assume_version, Task& task);
 
 }  // namespace walahead

@@ -31,12 +31,14 @@ std::optional<RedoPoint> OriginOf(const StoreOptions& options, const DataDirecto
 SegmentStore::SegmentStore(const StoreOptions& options, const DataDirectory* cluster, Task& task)
     : options_(options),
       task_(task),
+      has_cluster_(cluster != nullptr),
       listing_(options.paths, TailOf(options, cluster), task),
       restore_(options.archive.get()),
       timelines_(
           {.wanted = options.timeline,
            .wanted_by_cluster = options.timeline_is_clusters,
            .origin = OriginOf(options, cluster),
+           .own = cluster != nullptr ? cluster->newest_timeline() : 1,
            .replayed = options.tail ? std::optional(options.start.value_or(0)) : std::nullopt,
            .archive = restore_,
            .can_fetch =
@@ -105,7 +107,7 @@ void SegmentStore::Identify(const DataDirectory* cluster, Lsn start) {
   }
   const WalListing::Segments& segments = fetched.empty() ? listing_.segments() : fetched;
   if (!segments.empty()) {
-    const Identity identity = IdentifySegments(segments, options_.assume_version, task_);
+    const Identity identity = IdentifySegments(segments, cluster, options_.assume_version, task_);
     format_ = identity.format;
     witness_ = fetched.empty() ? identity.path : first.name;
   } else if (cluster != nullptr && options_.tail) {
@@ -119,10 +121,6 @@ void SegmentStore::Identify(const DataDirectory* cluster, Lsn start) {
                                    : ". Check --start, --timeline and --segment-size.");
   } else {
     throw NoWal(cluster);
-  }
-  if (cluster != nullptr && format_.system_id != 0 &&
-      format_.system_id != cluster->control().system_id) {
-    throw MixedClusters(cluster->path(), cluster->control().system_id, witness_, format_.system_id);
   }
 }
 
@@ -161,6 +159,10 @@ bool SegmentStore::OpenTwin(const SegmentPath& path, Lsn segment, OpenSegment& r
     return false;
   }
   const auto header = ReadLongHeader(*result.file, path.offset);
+  if (header && has_cluster_ && header->system_id != format_.system_id && format_.system_id != 0) {
+    result = {.absence = path.Name() + " belongs to another cluster"};
+    return false;
+  }
   if (!header) result.unreadable = Foreign(*result.file, path.offset, result.name);
   if (std::byte first{}; !header && !result.unfinished && result.file->codec() == Codec::kNone &&
                          (path.length == 0 || result.file->ReadAt(path.offset, {&first, 1}) == 0)) {

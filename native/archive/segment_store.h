@@ -52,6 +52,9 @@ class SegmentStore {
   const std::string& witness() const { return witness_; }
   const TimelineHistory& history() const { return history_; }
 
+  // All that are listed or have been fetched.
+  Histories histories() const { return timelines_.AllHistories(); }
+
   // Whether several threads may call Open at once. They may not while Refresh runs.
   bool concurrent() const { return !restore_ && !listing_.has_stream(); }
   bool fetches() const { return restore_ != nullptr; }
@@ -88,6 +91,8 @@ class SegmentStore {
 
   const StoreOptions options_;
   Task& task_;
+  // Other clusters' files are then passed over.
+  const bool has_cluster_;
   WalListing listing_;
   FetchedArchive* const restore_;
   TimelineChoice timelines_;

@@ -47,7 +47,30 @@ std::set<Timeline, std::greater<>> TimelineChoice::Candidates() {
     // Throws for a command that gives some file whatever it is asked, which has no last timeline.
     TimelineHistory::Read(next, *file);
   }
+  if (facts_.origin && facts_.wanted_by_cluster) KeepThoseInReach(all);
   return all;
+}
+
+// The server takes the first history file that it cannot find for the end of them.
+void TimelineChoice::KeepThoseInReach(std::set<Timeline, std::greater<>>& candidates) {
+  Timeline newest = facts_.own;
+  while (newest < *candidates.begin() && FindHistory(newest + 1)) ++newest;
+  if (const Timeline latest = *candidates.begin(); latest > newest) {
+    PassOver(latest, std::nullopt,
+             Concat(HistoryFileName(newest + 1), " is missing, so the server gets no further than ",
+                    "timeline ", newest, ". Restore that file"));
+  }
+  std::erase_if(candidates, [newest](Timeline each) { return each > newest; });
+}
+
+Histories TimelineChoice::AllHistories() const {
+  std::map<Timeline, FilePart> files = listing_.histories();
+  for (Timeline each = facts_.wanted.value_or(facts_.own);
+       facts_.archive != nullptr && each <= latest_; ++each) {
+    if (const auto file = each == facts_.own && !facts_.wanted ? std::nullopt : FindHistory(each))
+      files.emplace(each, *file);
+  }
+  return ReadHistories(files);
 }
 
 bool TimelineChoice::HasSegments(Timeline timeline, bool in_data_directory) const {

@@ -21,6 +21,8 @@ class TimelineChoice {
     bool wanted_by_cluster;
     // A data directory's own place, which the chosen timeline must descend from.
     std::optional<DataDirectory::RedoPoint> origin;
+    // The newest timeline that it has been on. Its server looks for later ones one by one.
+    Timeline own;
     // Set beside a server: it has replayed at least this far.
     std::optional<Lsn> replayed;
     // Null without a restore command.
@@ -35,8 +37,11 @@ class TimelineChoice {
   // Call it again when the listing has been refreshed.
   TimelineHistory Choose(uint32_t segment_size);
 
+  Histories AllHistories() const;
+
  private:
   std::set<Timeline, std::greater<>> Candidates();
+  void KeepThoseInReach(std::set<Timeline, std::greater<>>& candidates);
   std::optional<FilePart> FindHistory(Timeline timeline) const;
   TimelineHistory GuessHistory(Timeline target, uint32_t segment_size) const;
   bool HasSegments(Timeline timeline, bool in_data_directory) const;

@@ -44,6 +44,18 @@ TimelineHistory TimelineHistory::Read(Timeline timeline, const FilePart& file) {
   return TimelineHistory(std::move(spans), true);
 }
 
+Histories ReadHistories(const std::map<Timeline, FilePart>& files) {
+  Histories histories;
+  for (const auto& [timeline, file] : files) {
+    try {
+      histories.emplace(timeline, TimelineHistory::Read(timeline, file));
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return histories;
+}
+
 const TimelineHistory::Span* TimelineHistory::Find(Timeline timeline) const {
   const auto span = std::ranges::find(spans_, timeline, &Span::timeline);
   return span == spans_.end() ? nullptr : &*span;

@@ -1,6 +1,7 @@
 // A timeline and its ancestors.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -46,5 +47,11 @@ class TimelineHistory {
   std::vector<Span> spans_;
   bool exact_;
 };
+
+// The latest first.
+using Histories = std::map<Timeline, TimelineHistory, std::greater<>>;
+
+// Leaves out a file that cannot be read, which no server can be following either.
+Histories ReadHistories(const std::map<Timeline, FilePart>& files);
 
 }  // namespace walahead

@@ -34,6 +34,8 @@ std::string_view ErrorCodeName(ErrorCode code) {
       return "WAL_DAMAGED";
     case ErrorCode::kWalMissing:
       return "WAL_MISSING";
+    case ErrorCode::kWillNotOpen:
+      return "WILL_NOT_OPEN";
   }
   return "IO";
 }

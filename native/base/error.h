@@ -26,6 +26,7 @@ enum class ErrorCode {
   kUnsupported,
   kWalDamaged,
   kWalMissing,
+  kWillNotOpen,
 };
 
 // "WAL_DAMAGED"

@@ -11,8 +11,11 @@ namespace walahead {
 // cgroups are looked for under `root`, and `process` is an id or "self".
 uint64_t FreeMemory(const std::string& root = "", const std::string& process = "self");
 
-// A quarter of that, in whole megabytes. The rest is for the pages that redo writes, and for those
-// that queries use. Where memory is small it is up to half, or reads would hardly merge.
+// What it could take without pushing out anything at all.
+uint64_t UnusedMemory();
+
+// A quarter of free memory, in whole megabytes. The rest is for the pages that redo writes, and for
+// those that queries use. Where memory is small it is up to half, or reads would hardly merge.
 uint64_t DefaultMaxCache(uint64_t free_bytes = FreeMemory());
 
 }  // namespace walahead

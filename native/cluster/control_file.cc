@@ -61,6 +61,9 @@ std::optional<ControlFile> ParseControlFile(Bytes bytes, const std::string& path
       .timeline = u32(48),
       .min_recovery_point = u64(at.min_recovery_point),
       .min_recovery_timeline = u32(at.min_recovery_point + 8),
+      .backup_start = u64(at.min_recovery_point + 16),
+      .backup_end = u64(at.min_recovery_point + 24),
+      .primary = {Load<std::array<uint32_t, 5>>(&bytes[at.max_connections]), u32(at.wal_level)},
       .segment_size = u32(at.block_size + 12),
       .data_checksums = u32(at.checksum_version) != 0,
   };

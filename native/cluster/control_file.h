@@ -1,6 +1,7 @@
 // global/pg_control, as versions 13 to 18 write it.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,6 +26,16 @@ enum class ClusterState : uint32_t {
 // "shut-down", "crash-recovery" and so on.
 std::string_view ClusterStateName(ClusterState state);
 
+// The settings of the server that wrote the WAL, which bind whoever replays it.
+struct PrimarySettings {
+  static constexpr uint32_t kMinimalWal = 0;
+
+  // max_connections, max_worker_processes, max_wal_senders, max_prepared_transactions and
+  // max_locks_per_transaction.
+  std::array<uint32_t, 5> limits;
+  uint32_t wal_level;
+};
+
 struct ControlFile {
   uint64_t system_id = 0;
   int version = 0;
@@ -35,6 +46,10 @@ struct ControlFile {
   Timeline timeline = 0;
   Lsn min_recovery_point = 0;
   Timeline min_recovery_timeline = 0;
+  // While a backup is being recovered. Its end is known only if it was taken from a standby.
+  Lsn backup_start = 0;
+  Lsn backup_end = 0;
+  PrimarySettings primary = {};
   uint32_t segment_size = 0;
   bool data_checksums = false;
 };

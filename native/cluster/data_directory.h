@@ -1,6 +1,7 @@
 // A cluster's data directory, which is only ever read.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -44,6 +45,11 @@ class DataDirectory {
 
   // Where recovery would start: backup_label overrides pg_control.
   RedoPoint redo_point() const;
+
+  // The timeline on which recovery starts, or which it had reached.
+  Timeline newest_timeline() const {
+    return std::max({redo_point().timeline, control_.timeline, control_.min_recovery_timeline});
+  }
 
   // The folders of tablespaces that are linked or mapped, and are not there.
   std::vector<std::string> MissingTablespaces() const;

@@ -13,7 +13,10 @@ namespace walahead {
 
 // Where pg_control has the fields that move.
 struct ControlLayout {
+  // Its timeline, and a backup's start and end, follow it.
   size_t min_recovery_point = 136;
+  size_t wal_level = 172;
+  size_t max_connections = 180;
   // The sizes of a relation file, a WAL page and a segment follow it.
   size_t block_size = 216;
   size_t checksum_version = 252;

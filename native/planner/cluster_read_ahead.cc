@@ -17,6 +17,7 @@ constexpr double kStepSeconds = 0.02;
 constexpr double kHoldFilesSeconds = 0.5;
 // Under a memory limit, half of the room can go in a second as the server fills its buffers.
 constexpr double kMemorySeconds = 0.2;
+constexpr uint64_t kReserveBytes = uint64_t{32} << 20;
 
 // WAL that has just been replayed tells which pages the server holds, which the page cache does
 // not: one restored from an image may never have been written. This much of it is cached, and is
@@ -51,15 +52,26 @@ ClusterReadAhead::ClusterReadAhead(ReadAheadOptions options, Task& task)
   options_.wal.archive = ArchiveFor(options_.wal, task);
 }
 
-void ClusterReadAhead::MeasureMemory(double now) {
-  if (now < memory_due_) return;
-  memory_due_ = now + kMemorySeconds;
+void ClusterReadAhead::MeasureMemory(double now, bool stands_still) {
+  if (now < memory_due_ && !stands_still) return;
+  memory_due_ = stands_still ? now : now + kMemorySeconds;
   const uint64_t room = FreeMemory();
   const uint64_t bytes = options_.max_cache_bytes.value_or(DefaultMaxCache(room));
   // Free memory is never the same twice.
   if (std::max(bytes, max_cache_bytes_) - std::min(bytes, max_cache_bytes_) > bytes / 8)
     max_cache_bytes_ = bytes;
-  planner_.memory().Set(max_cache_bytes_, room);
+  uint64_t allowed = max_cache_bytes_;
+  holds_back_ = false;
+  if (stands_still) {
+    // The kernel begins to drop pages before all memory is used, and WAL is read in segments.
+    const uint64_t reserve =
+        room / 32 + uint64_t{2} * pgdata_.control().segment_size + kReserveBytes;
+    const uint64_t spare = std::max(UnusedMemory(), reserve) - reserve;
+    holds_back_ = spare < kReserveBytes;
+    // The WAL may take as much again, and queries go on reading too.
+    allowed = std::min(allowed, planner_.window().blocks() * kBlockSize + spare / 4);
+  }
+  planner_.memory().Set(allowed, room);
 }
 
 // The longer replay has stood still, the less often it is looked for.
@@ -71,7 +83,7 @@ std::optional<double> ClusterReadAhead::patience_seconds() const {
 bool ClusterReadAhead::Step(Lsn position, const ServerHabits& habits) {
   const double began = MonotonicSeconds();
   const Lsn before = planner_.position();
-  MeasureMemory(began);
+  MeasureMemory(began, habits.stands_still);
   planner_.SetHabits(habits);
   planner_.Advance(position);
   if (!scout_) {
@@ -79,8 +91,8 @@ bool ClusterReadAhead::Step(Lsn position, const ServerHabits& habits) {
         position - (HasJustStarted(pgdata_) ? std::min(position, kLookBackBytes) : 0);
     StartAt(std::min(position, std::max(recent, pgdata_.control().redo)));
   }
-  bool idle = false;
-  do {
+  bool idle = holds_back_;
+  for (bool works = !holds_back_; works; works = idle && Overtaken()) {
     if (Overtaken()) {
       task_.Note("replay has passed ", FormatLsn(scout_->scanned()),
                  ", so reading ahead jumps to it");
@@ -88,7 +100,7 @@ bool ClusterReadAhead::Step(Lsn position, const ServerHabits& habits) {
     }
     scout_->Resume();
     idle = Work(began + kStepSeconds);
-  } while (idle && Overtaken());
+  }
   if (!idle || planner_.position() != before) moved_at_ = MonotonicSeconds();
 
   if (idle || began - files_closed_ > kHoldFilesSeconds) {

@@ -45,8 +45,11 @@ class ClusterReadAhead {
   const Scout& scout() const { return *scout_; }
   uint64_t max_cache_bytes() const { return max_cache_bytes_; }
 
+  // Replay stands still, and any page that we read would push out another.
+  bool holds_back() const { return holds_back_; }
+
  private:
-  void MeasureMemory(double now);
+  void MeasureMemory(double now, bool stands_still);
   void StartAt(Lsn lsn);
   bool Overtaken() const;
   bool EndInSight() const;
@@ -59,6 +62,7 @@ class ClusterReadAhead {
   ReadPlanner planner_;
   std::optional<Scout> scout_;
   uint64_t max_cache_bytes_ = 0;
+  bool holds_back_ = false;
   double memory_due_ = 0;
   double files_closed_ = 0;
   double moved_at_ = 0;

@@ -10,7 +10,7 @@ ReadAheadStatus::ReadAheadStatus(const ClusterReadAhead& read_ahead, bool is_idl
   scanned = scout.scanned();
   warmed = planner.first_pending().value_or(scanned);
   if (scout.end() != nullptr) waiting_for = scout.end()->detail;
-  full = scout.full() || planner.window().full();
+  full = scout.full() || planner.window().full() || read_ahead.holds_back();
   max_cache_bytes = read_ahead.max_cache_bytes();
   budget_bytes = planner.memory().bytes();
   outgrown = planner.memory().outgrown();

@@ -33,6 +33,8 @@ struct ServerHabits {
   bool vague_position = false;
   // It will open only once all that it has changed is on disk.
   bool syncs_at_end = false;
+  // Replay is paused or delayed, so what its queries have cached is worth more than what we read.
+  bool stands_still = false;
 };
 
 }  // namespace walahead

@@ -65,6 +65,7 @@ Survey::Survey(SourceOptions options, Task& task,
                const std::function<void(const RecordBatch&)>& observe)
     : options_(std::move(options)) {
   SourceOptions first_pass = options_;
+  options_.landmarks = nullptr;
   first_pass.detail = Detail::kEffects;
   const std::unique_ptr<RecordSource> source = OpenSource(first_pass, task);
   Collector collector(*this);

@@ -66,9 +66,7 @@ int RunFilledIn(const Options& options, const std::optional<DataDirectory>& pgda
   if (filled.find(options.name) == filled.npos || filled.find(options.path) == filled.npos) {
     throw Error(ErrorCode::kBadInput,
                 "the command needs both %f, the file to fetch, and %p, where to put it. ",
-                options.other_line.empty()
-                    ? kHowToDouble
-                    : "This line may be what you mean: " + options.other_line);
+                options.other_way.empty() ? kHowToDouble : options.other_way);
   }
   if (may_end_restore) {
     throw Error(ErrorCode::kBadInput,
@@ -199,6 +197,8 @@ int Restore(Options options) {
   if (pgdata) settings = RecoverySettings::Read(pgdata->path(), pgdata->control().version);
   TakeCommandAsWritten(options, settings ? &*settings : nullptr);
   const auto startup = pgdata ? StartupProcess::OfCaller(pgdata->path()) : std::nullopt;
+  // Such a server would read each page again.
+  if (settings && settings->direct_io) options.warm = false;
   if (!RestoreCommand(options.command).has_placeholders())
     return RunFilledIn(options, pgdata, startup && !settings->is_standby);
   if (!startup) {

@@ -33,15 +33,8 @@ bool Course::IsOnEmptyTimeline() const {
 void Course::ReadHistories() {
   Task task;
   const WalListing listing({wal_path_}, std::nullopt, task);
-  histories_.clear();
-  for (const auto& [timeline, file] : listing.histories()) {
-    if (wanted_ && timeline != *wanted_) continue;
-    try {
-      histories_.emplace(timeline, TimelineHistory::Read(timeline, file));
-    } catch (const Error&) {
-      // The server cannot be following it either.
-    }
-  }
+  histories_ = walahead::ReadHistories(listing.histories());
+  std::erase_if(histories_, [this](const auto& each) { return wanted_ && each.first != *wanted_; });
 }
 
 void Course::MoveTo(SegmentId segment) {

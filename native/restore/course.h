@@ -37,7 +37,7 @@ class Course {
   const std::optional<Timeline> wanted_;
   const std::string wal_path_;
   const uint32_t segment_size_;
-  std::map<Timeline, TimelineHistory, std::greater<>> histories_;
+  Histories histories_;
   TimelineHistory history_;
   SegmentId segment_;
   bool histories_stale_ = true;

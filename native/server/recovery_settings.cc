@@ -23,29 +23,26 @@ void ReadWhatCanBeRead(const std::string& pgdata, const ConfigPlaces& places,
       recovery.gap =
           "No postgresql.conf was found, so the server's defaults are assumed for all that "
           "postgresql.auto.conf leaves open. If it lies elsewhere, give its folder as the cluster.";
-      if (Settings some = ReadAutomaticSettings(pgdata); !some.empty()) recovery.all = some;
+      Settings some;
+      AddAutomaticSettings(pgdata, some);
+      if (!some.empty()) recovery.all = some;
     }
   } catch (const Error& error) {
     recovery.gap = Concat("The server's defaults are assumed, since its settings cannot be read: ",
                           error.what());
+    if (error.code() == ErrorCode::kBadInput) recovery.syntax_error = error.what();
   }
 }
 
-uint64_t SizeOrDefault(const Settings& settings, std::string_view name, uint64_t usual,
-                       uint64_t unit_bytes) {
-  try {
-    return SizeOf(settings, name, usual, unit_bytes);
-  } catch (const Error&) {
-    return usual;
-  }
+// For a value that the server refuses too; server/setting_faults.h finds those.
+uint64_t CountOrDefault(const Settings& settings, std::string_view name, int usual,
+                        Unit unit = {}) {
+  const int count = ParseInt(ValueOf(settings, name), unit).value_or(-1);
+  return count < 0 ? usual : count;
 }
 
-// In any of C's bases, as the server reads a transaction or a timeline.
-std::optional<uint64_t> ParseNumber(const std::string& text) {
-  char* after = nullptr;
-  const uint64_t number = std::strtoull(text.c_str(), &after, 0);
-  return text.empty() || *after != '\0' ? std::nullopt : std::optional(number);
-}
+// As the server reads a transaction or a timeline: in any of C's bases, and ignoring what follows.
+uint32_t LeadingNumber(const std::string& text) { return std::strtoull(text.c_str(), nullptr, 0); }
 
 std::optional<RecoveryTarget> ParseTarget(std::string_view kind, const std::string& value,
                                           const Settings& settings, const DataDirectory& pgdata) {
@@ -57,8 +54,7 @@ std::optional<RecoveryTarget> ParseTarget(std::string_view kind, const std::stri
     target.time = ParseTimestamp(value, zone.empty() ? "GMT" : zone);
   }
   // The server leaves out the epoch too.
-  if (const auto xid = ParseNumber(value); xid && kind == "_xid")
-    target.xid = static_cast<uint32_t>(*xid);
+  if (kind == "_xid") target.xid = LeadingNumber(value);
   if (target.lsn || target.name || target.time || target.xid) return target;
   if (!kind.empty()) return std::nullopt;
   // A backup of a standby, or a restore that has been started before, says where it is consistent.
@@ -71,23 +67,29 @@ std::optional<RecoveryTarget> ParseTarget(std::string_view kind, const std::stri
 
 void ReadGoal(const Settings& settings, const DataDirectory& pgdata, RecoverySettings& recovery) {
   const ControlFile& control = pgdata.control();
-  const Timeline current = std::max(control.timeline, control.min_recovery_timeline);
+  const Timeline current = pgdata.newest_timeline();
   if (!recovery.restores) {
     const bool has_crashed = control.state == ClusterState::kInProduction ||
                              control.state == ClusterState::kCrashRecovery;
     if (has_crashed && !recovery.is_backup) recovery.timeline = current;
     return;
   }
-  const std::string wanted = LowerCase(ValueOf(settings, "recovery_target_timeline"));
-  if (wanted == "current") recovery.timeline = current;
-  if (const auto number = ParseNumber(wanted); number > 0U) recovery.timeline = *number;
+  if (const auto wanted = settings.find("recovery_target_timeline"); wanted != settings.end()) {
+    const std::string& value = wanted->second.value;
+    if (value == "current") recovery.timeline = current;
+    if (LeadingNumber(value) > 0) recovery.timeline = LeadingNumber(value);
+  }
 
+  // A server that takes no queries cannot be told to go on.
+  const std::string action = LowerCase(ValueOf(settings, "recovery_target_action"));
+  const bool promotes = action == "promote";
+  const bool shuts_down = action == "shutdown" || (!promotes && !IsOn(settings, "hot_standby"));
   for (const std::string_view kind : {"", "_lsn", "_name", "_time", "_xid"}) {
     const std::string name = Concat("recovery_target", kind);
     const std::string value = ValueOf(settings, name);
     if (value.empty()) continue;
     recovery.target = {Concat(name, " '", value, "'"), ParseTarget(kind, value, settings, pgdata),
-                       EqualIgnoringCase(ValueOf(settings, "recovery_target_action"), "promote")};
+                       promotes, shuts_down};
     return;
   }
 }
@@ -100,15 +102,22 @@ RecoverySettings RecoverySettings::Read(const std::string& pgdata, int version,
   ReadWhatCanBeRead(pgdata, places, recovery);
   const Settings settings = recovery.all.value_or(Settings());
   const Release& release = ReleaseOf(version);
-  recovery.shared_buffers = SizeOrDefault(settings, "shared_buffers", 128 << 20, kBlockSize);
-  recovery.decode_buffer = SizeOrDefault(settings, "wal_decode_buffer_size", 512 << 10, 1);
+  recovery.shared_buffers =
+      kBlockSize *
+      std::max<uint64_t>(CountOrDefault(settings, "shared_buffers", 16384, {kBlockSize}), 16);
+  recovery.decode_buffer = std::max<uint64_t>(
+      CountOrDefault(settings, "wal_decode_buffer_size", 512 << 10, {1}), 64 << 10);
   recovery.io_concurrency = std::min<uint64_t>(
-      kMaxIoConcurrency, ParseNumber(ValueOf(settings, "maintenance_io_concurrency"))
-                             .value_or(release.default_io_concurrency));
+      kMaxIoConcurrency, CountOrDefault(settings, "maintenance_io_concurrency",
+                                        static_cast<int>(release.default_io_concurrency)));
   recovery.lookahead = release.has_prefetcher ? recovery.io_concurrency * kReferencesARead : 0;
   recovery.prefetches =
       recovery.lookahead > 0 && recovery.all && IsOn(settings, "recovery_prefetch");
   recovery.syncs = IsOn(settings, "fsync");
+  recovery.is_delayed =
+      CountOrDefault(settings, "recovery_min_apply_delay", 0, {.is_time = true}) > 0;
+  recovery.direct_io =
+      LowerCase(ValueOf(settings, "debug_io_direct")).find("data") != std::string::npos;
   recovery.is_standby = Exists(pgdata + "/standby.signal");
   recovery.restores = recovery.is_standby || Exists(pgdata + "/recovery.signal");
   recovery.is_backup = Exists(pgdata + "/backup_label");

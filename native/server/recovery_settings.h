@@ -17,6 +17,7 @@ struct TargetSetting {
   std::optional<RecoveryTarget> in_wal;
   // Otherwise the server pauses there or shuts down, and makes no last checkpoint.
   bool promotes = false;
+  bool shuts_down = false;
 };
 
 // lib/core/bindings/server.ts explains each field.
@@ -27,6 +28,8 @@ struct RecoverySettings {
 
   std::optional<Settings> all;
   std::optional<std::string> gap;
+  // Set if the server cannot read its files either.
+  std::optional<std::string> syntax_error;
   uint64_t shared_buffers = 0;
   uint64_t decode_buffer = 0;
   uint32_t io_concurrency = 0;
@@ -36,6 +39,8 @@ struct RecoverySettings {
   bool is_standby = false;
   bool is_backup = false;
   bool syncs = true;
+  bool is_delayed = false;
+  bool direct_io = false;
   std::optional<std::string> restore_command;
   std::optional<TargetSetting> target;
   std::optional<Timeline> timeline;

@@ -33,11 +33,14 @@ CommandLine LastCommandLine(const std::string& pgdata) {
   CommandLine command_line;
   for (auto next = arguments.begin(); next != arguments.end(); ++next) {
     const std::string flag = next->substr(0, 2);
-    if (flag != "-c" && flag != "--" && flag != "-D") continue;
+    if (flag == "-F") command_line.settings["fsync"] = {"off", path};
+    if (flag != "-c" && flag != "--" && flag != "-D" && flag != "-B" && flag != "-N") continue;
     const bool is_apart = *next == flag && next + 1 != arguments.end();
     const std::string text = is_apart ? *++next : next->substr(2);
     if (flag == "-D") {
       command_line.folder = text;
+    } else if (flag == "-B" || flag == "-N") {
+      command_line.settings[flag == "-B" ? "shared_buffers" : "max_connections"] = {text, path};
     } else if (const size_t equals = text.find('='); equals != text.npos) {
       const std::string name = Replaced(LowerCase(text.substr(0, equals)), "-", "_");
       command_line.settings[name] = {text.substr(equals + 1), path};
@@ -77,20 +80,17 @@ std::string FindConfigFile(const std::string& pgdata, const CommandLine& command
 
 Settings ReadSettings(const std::string& pgdata, const ConfigPlaces& places) {
   CommandLine command_line = LastCommandLine(pgdata);
-  Settings main;
-  ReadConfigFile(places.file ? *places.file : FindConfigFile(pgdata, command_line, places), main);
-  // A merge keeps what is there, so the one that has the last word comes first.
-  Settings settings = std::move(command_line.settings);
-  settings.merge(ReadAutomaticSettings(pgdata));
-  settings.merge(main);
-  return settings;
+  Settings files;
+  ReadConfigFile(places.file ? *places.file : FindConfigFile(pgdata, command_line, places), files);
+  AddAutomaticSettings(pgdata, files);
+  // A merge keeps what is there.
+  command_line.settings.merge(files);
+  return std::move(command_line.settings);
 }
 
-Settings ReadAutomaticSettings(const std::string& pgdata) {
-  Settings settings;
+void AddAutomaticSettings(const std::string& pgdata, Settings& settings) {
   const std::string path = pgdata + "/postgresql.auto.conf";
   if (File::OpenIfExists(path)) ReadConfigFile(path, settings);
-  return settings;
 }
 
 std::string DataDirectoryIn(const std::string& config_file) {

@@ -25,7 +25,7 @@ struct ConfigPlaces {
 Settings ReadSettings(const std::string& pgdata, const ConfigPlaces& places = {});
 
 // Those of postgresql.auto.conf alone, where backup tools put what a restore needs.
-Settings ReadAutomaticSettings(const std::string& pgdata);
+void AddAutomaticSettings(const std::string& pgdata, Settings& settings);
 
 // The data_directory of a postgresql.conf. Empty if it has none, or cannot be read.
 std::string DataDirectoryIn(const std::string& config_file);

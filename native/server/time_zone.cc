@@ -3,8 +3,10 @@
 #include <chrono>
 #include <cstdio>
 #include <cstring>
+#include <fstream>
 
 #include "base/file.h"
+#include "base/text.h"
 
 namespace walahead {
 namespace {
@@ -86,6 +88,21 @@ std::optional<int> OffsetByRule(const char* rule, int64_t moment) {
 }
 
 }  // namespace
+
+// The list has old names too, whose files some systems leave out.
+std::optional<bool> IsTimeZone(const std::string& name) {
+  std::ifstream list("/usr/share/zoneinfo/tzdata.zi");
+  if (!list) return std::nullopt;
+  const std::string lower = LowerCase(name);
+  for (std::string line; std::getline(list, line);) {
+    const bool is_link = line.starts_with("L ");
+    if (!is_link && !line.starts_with("Z ")) continue;
+    if (is_link ? LowerCase(line).ends_with(" " + lower)
+                : LowerCase(line).starts_with("z " + lower + " "))
+      return true;
+  }
+  return false;
+}
 
 std::optional<int> UtcOffset(const std::string& zone, int64_t moment) {
   if (zone == "UTC" || zone == "GMT" || zone == "Etc/UTC") return 0;

@@ -12,4 +12,7 @@ namespace walahead {
 // for a zone that the system does not have.
 std::optional<int> UtcOffset(const std::string& zone, int64_t moment);
 
+// In any letter case. Nothing if the system has no list of its zones.
+std::optional<bool> IsTimeZone(const std::string& name);
+
 }  // namespace walahead

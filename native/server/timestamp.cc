@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cmath>
+#include <ctime>
 
 #include "base/text.h"
 #include "server/time_zone.h"
@@ -107,7 +108,78 @@ std::optional<int> TakeOffset(TimeText& text, const std::string& zone, int64_t l
   return std::nullopt;
 }
 
+// The words that a date may have, other than a zone. A month or a day may be cut short.
+bool IsWordOfDates(const std::string& word) {
+  constexpr std::string_view kNames =
+      " january february march april may june july august september october november december "
+      "monday tuesday wednesday weds thursday friday saturday sunday ";
+  constexpr std::string_view kOthers =
+      " am pm ad bc at on t j jd julian dst now today tomorrow yesterday allballs y m d h mm s ";
+  return (word.size() >= 3 && kNames.find(" " + word) != kNames.npos) ||
+         kOthers.find(" " + word + " ") != kOthers.npos;
+}
+
+bool HasUnknownWord(const std::string& text) {
+  constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyz";
+  const std::string lower = LowerCase(text);
+  for (size_t at = 0; (at = lower.find_first_of(kLetters, at)) != lower.npos;) {
+    const std::string letters = lower.substr(at, lower.find_first_not_of(kLetters, at) - at);
+    const std::string word =
+        IsWordOfDates(letters) ? letters : lower.substr(at, lower.find(' ', at) - at);
+    // With digits, it may be a rule such as "EST5EDT".
+    const bool is_name = word.find_first_of("0123456789,") == word.npos;
+    if (is_name && !IsWordOfDates(word) && IsTimeZone(word) == false) return true;
+    at += word.size();
+  }
+  return false;
+}
+
+// Only for text that begins as "2031-07-01" does.
+bool HasBadField(TimeText text) {
+  TimeText year = text;
+  if (year.Number(4) < 1970 || !year.Skip("-") || year.Number() < 0 || !year.Skip("-") ||
+      year.Number() < 0)
+    return false;
+  if (!TakeDate(text)) return true;
+  if (text.Take(" T").empty()) return false;
+  const std::string_view hour = text.Take(TimeText::kDigits);
+  if (hour.empty() || hour.size() > 2) return false;
+  if (!text.Skip(":")) return text.rest().empty() || text.Skip(".");
+  const int minute = text.Number();
+  const int second = text.Skip(":") ? text.Number() : 0;
+  if (ParseInteger<int>(hour) > 24 || minute > 59 || second > 60) return true;
+  text.Take(".0123456789");
+  text.Take(" ");
+  if (!text.Skip("+-")) return false;
+  const std::string_view offset = text.Take(TimeText::kDigits);
+  text.Take(":0123456789");
+  text.Take(" ");
+  // A zone after an offset is one too many.
+  return (offset.size() % 2 == 0 && ParseInteger<int>(offset.substr(0, 2)) > 15) ||
+         IsTimeZone(std::string(text.rest())) == true;
+}
+
 }  // namespace
+
+bool IsRefusedAsTarget(const std::string& text) {
+  const bool is_relative =
+      text == "now" || text == "today" || text == "tomorrow" || text == "yesterday";
+  // Seconds since 1970, or a time with no date.
+  const bool lacks_date = text.find_first_not_of("0123456789:") == text.npos &&
+                          (text.size() == 10 || text.find(':') != text.npos);
+  return is_relative || lacks_date || HasUnknownWord(text) || HasBadField(TimeText(text));
+}
+
+std::string FormatTimestamp(int64_t microseconds) {
+  const time_t seconds = microseconds / 1'000'000;
+  tm utc{};
+  gmtime_r(&seconds, &utc);
+  char text[64];
+  const size_t length = std::strftime(text, sizeof text, "%F %T", &utc);
+  std::snprintf(text + length, sizeof text - length, ".%06d+00",
+                static_cast<int>(microseconds % 1'000'000));
+  return text;
+}
 
 std::optional<uint64_t> ParseTimestamp(const std::string& text, const std::string& zone) {
   TimeText time(text);

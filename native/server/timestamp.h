@@ -10,4 +10,11 @@ namespace walahead {
 // Microseconds since 1970, for a time with the year first. `zone` is for one that names none.
 std::optional<uint64_t> ParseTimestamp(const std::string& text, const std::string& zone);
 
+// True only where it is certain that the server refuses this as its recovery_target_time. It checks
+// that before it has loaded any abbreviation, so "CEST" and "Z" are refused, though SQL takes them.
+bool IsRefusedAsTarget(const std::string& text);
+
+// "2031-07-01 12:00:00.250000+00"
+std::string FormatTimestamp(int64_t microseconds);
+
 }  // namespace walahead

@@ -1,6 +1,8 @@
 #include "server/config_file.cc"
+#include "server/obstacles.cc"
 #include "server/recovery_settings.cc"
 #include "server/restore_setting.cc"
+#include "server/setting_faults.cc"
 #include "server/settings.cc"
 #include "server/startup_process.cc"
 #include "server/time_zone.cc"

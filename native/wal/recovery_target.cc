@@ -7,13 +7,6 @@
 namespace walahead {
 namespace {
 
-// The server counts from the year 2000.
-constexpr int64_t kEpochMicroseconds = int64_t{946'684'800} * 1'000'000;
-
-bool IsXlog(const Record& record, uint8_t type) {
-  return record.rmgr == kRmgrXlog && (record.info & kRmgrInfoMask) == type;
-}
-
 // The name follows a time.
 bool IsRestorePoint(Bytes data, const Record& record, const std::string& name) {
   const auto wanted = std::as_bytes(std::span(name.c_str(), name.size() + 1));

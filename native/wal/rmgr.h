@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "wal/record.h"
+
 namespace walahead {
 
 enum Rmgr : uint8_t {
@@ -28,10 +30,18 @@ enum XlogInfo : uint8_t {
   kXlogOnlineCheckpoint = 0x10,
   kXlogSwitch = 0x40,
   kXlogBackupEnd = 0x50,
+  kXlogParameterChange = 0x60,
   kXlogRestorePoint = 0x70,
   kXlogEndOfRecovery = 0x90,
   kXlogImageForHint = 0xA0,
 };
+
+inline bool IsXlog(const Record& record, XlogInfo type) {
+  return record.rmgr == kRmgrXlog && (record.info & kRmgrInfoMask) == type;
+}
+
+// The server counts time from the year 2000.
+inline constexpr int64_t kEpochMicroseconds = int64_t{946'684'800} * 1'000'000;
 
 // A commit or an abort, prepared or not.
 inline bool EndsTransaction(uint8_t rmgr, uint8_t info) {

@@ -18,6 +18,7 @@
 namespace walahead {
 
 class FetchedArchive;
+struct Landmarks;
 
 // How much of each record a consumer needs. Each level includes those before it.
 enum class Detail {
@@ -74,6 +75,8 @@ struct SourceOptions {
   bool tail = false;
   // Stands in for `restore_command`, for sources that follow each other and share what is fetched.
   std::shared_ptr<FetchedArchive> archive;
+  // If set, it is filled in. Traces and text have none.
+  std::shared_ptr<Landmarks> landmarks;
   // Read in place of the one path, which is text.
   std::optional<ParsedText> text;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "wal/landmarks.h"
 #include "wal/range.h"
 #include "wal/record_decoder.h"
 
@@ -44,6 +45,9 @@ WalReader::WalReader(const SourceOptions& options, const DataDirectory* cluster,
   const Lsn local_end = segments.empty() ? 0 : segments.back() + format.segment_size;
   info_.expected_end = options.end != kMaxLsn ? options.end : store_.fetches() ? 0 : local_end;
   SkipTo(info_.start);
+  if (options.landmarks)
+    *options.landmarks = {
+        .histories = store_.histories(), .start = info_.start, .end = info_.start};
 }
 
 Lsn WalReader::FirstLsn(const DataDirectory* cluster, const std::vector<Lsn>& segments) const {
@@ -216,11 +220,13 @@ void WalReader::KeepRange(RecordBatch& batch) {
     if (!stop) continue;
     records.erase(std::ranges::lower_bound(records, *stop, {}, &Record::lsn), records.end());
     Finish(EndReason::kRangeEnd, "the recovery target was reached");
+    if (options_.landmarks) options_.landmarks->has_target = true;
     break;
   }
   if (records.empty()) return;
   delivered_ = true;
   end_.lsn = records.back().end;
+  if (options_.landmarks) options_.landmarks->Note(batch);
 }
 
 void WalReader::Finish(EndReason reason, std::string detail, bool fetching) {
@@ -301,6 +307,8 @@ void WalReader::Conclude(const Failure& failure) {
       task_.Warn(Concat("the WAL ends at ", FormatLsn(end_.lsn),
                         ", before the cluster's recovery target: ", detail, "."));
     }
+    if (options_.landmarks && (delivered_ || options_.tail))
+      options_.landmarks->end_of_wal = detail;
     return Finish(fault.reason, detail, fault.fetching);
   }
 

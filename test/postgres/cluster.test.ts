@@ -1,8 +1,7 @@
 // Finding the settings of a cluster that cannot be asked.
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { configuresDirectIo } from "../../lib/postgres/direct-io.js";
-import { readSettings, settingValue } from "../../lib/postgres/settings.js";
+import { readRecoverySettings, readSettings, settingValue } from "../../lib/postgres/settings.js";
 import { folderWith, tempFolder } from "../support/temp.js";
 
 it("finds Debian's settings for a data directory that has never been started", () => {
@@ -18,6 +17,7 @@ it("finds Debian's settings for a data directory that has never been started", (
 });
 
 it("finds direct I/O wherever the server would, and the last mention wins", () => {
+  const configuresDirectIo = (pgdata: string) => readRecoverySettings(pgdata, 18).directIo;
   const on = { "postgresql.conf": "debug_io_direct = 'wal, data'" };
   const off = { "postgresql.auto.conf": "debug_io_direct = '' # not data" };
   expect(configuresDirectIo(folderWith(on))).toBe(true);

@@ -1,10 +1,11 @@
 // `follow` beside a live streaming standby.
 
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { parseLsn } from "../../lib/core/lsn.js";
-import { type FollowStatus, follow } from "../../lib/index.js";
+import { analyze, type FollowStatus, follow } from "../../lib/index.js";
+import { createCgroup } from "../harness/disks/cgroup.js";
 import { rigObstacle, withDisk } from "../harness/disks/disks.js";
 import {
   type Cluster,
@@ -29,6 +30,7 @@ import {
   touchEveryPage,
 } from "../support/following.js";
 import { describeEachServer, describeNewestServer, disposeAfterTest } from "../support/servers.js";
+import { diskFolder } from "../support/temp.js";
 
 /** A running standby that has stopped at a commit, with a cold table changed beyond it. */
 async function laggingStandby(primary: Cluster, settings: Settings = {}) {
@@ -238,6 +240,36 @@ describeNewestServer("follow", (installation) => {
     ]);
     expect(second.status).toBe(1);
     expect(second.stderr).toContain("--metrics-port");
+  });
+
+  it.skipIf(rigObstacle())(
+    "takes nothing from a full cache while replay stands still",
+    async () => {
+      const { standby, file } = await laggingStandby(primary);
+      const cgroup = createCgroup({ memoryBytes: 256 << 20 });
+      onTestFinished(cgroup.remove);
+      // What queries have read, and more, so that the cache is full.
+      const queried = join(diskFolder(), "queried");
+      const fill = ["if=/dev/zero", `of=${queried}`, "bs=1M", "count=300", "conv=fsync"];
+      await run("dd", fill, { cgroup: cgroup.folders });
+
+      const following = new Following(standby, [], { cgroup: cgroup.folders });
+      await following.until((s) => s.source === "sql" && s.cause === "apply-delay" && s.idle);
+      expect(await cachedBytes(standby, file)).toBe(0);
+      rmSync(queried);
+      await following.until((s) => s.blocks >= PAGES / 2);
+      await following.child.stop();
+    },
+  );
+
+  it("is not advised by analyze where it runs already", async () => {
+    const { standby } = await laggingStandby(primary);
+    const advice = async () =>
+      (await analyze(standby.dataDir, { latency: "20ms", iops: 100 })).advice;
+    await standby.waitForReceipt(await primary.currentLsn());
+    expect((await advice()).steps[0].action).toBe("follow");
+    await new Following(standby).until((s) => s.idle);
+    expect((await advice()).steps.map(({ action }) => action)).not.toContain("follow");
   });
 
   it("notices that warmed pages were evicted, and reads them again", async () => {

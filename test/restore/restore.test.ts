@@ -275,6 +275,12 @@ describeNewestServer("walahead-restore", (installation) => {
     expect(await cluster.value("select max(n) from touched")).toBe(0);
   });
 
+  it.runIf(installation.major >= 16)("reads none for a server that uses direct I/O", async () => {
+    const restoring = await Restoring.start(source, { settings: { debug_io_direct: "data" } });
+    await restoring.expectRestored(source.contents);
+    expect(restoring.said().join()).toMatch(/ 0 data pages were read ahead/);
+  });
+
   it("with --no-warm reads none; a follow beside it does, from the spool, and shows its figures", async () => {
     const { restoring, cluster, file } = await heldBack("--no-warm");
     await waitFor("the spool to fill", () => restoring.spooled().length >= 5);

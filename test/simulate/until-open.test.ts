@@ -147,7 +147,8 @@ describeNewestServer("the steps", (installation) => {
     const lines = advice.steps
       .flatMap(stepLines)
       .flatMap(([place, group]) => (place.includes("conf") ? group : []));
-    const pasted = lines.join("\n").replace(program, walaheadRestore());
+    const printed = await run("sh", ["-c", advice.steps[0].commands[0]]);
+    const pasted = [...lines, printed].join("\n").replace(program, walaheadRestore());
     appendFileSync(join(cluster.dataDir, "postgresql.auto.conf"), `${pasted}\n`);
     await cluster.start({ wait: false });
     await restoring.expectRestored(source.contents);

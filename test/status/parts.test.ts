@@ -1,5 +1,7 @@
 // The parts of `status` that need no recovery, and the cluster that is meant when none is named.
 
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { causeOf, type Evidence } from "../../lib/status/causes.js";
 import { Child } from "../harness/postgres/index.js";
@@ -31,6 +33,24 @@ describe("what holds replay back", () => {
     [{ processState: "D", kernelFunction: "folio_wait_bit_common" }, "reads"],
     [{ processState: "S", awaitsSegment: true }, "archive"],
     [{ processState: "S", awaitsSegment: true, standby }, "unknown"],
+    // As under Yama.
+    [{ processState: "D", callIsHidden: true, kernelFunction: "folio_wait_bit_common" }, "unknown"],
+    [{ processState: "D", callIsHidden: true, kernelFunction: "balance_dirty_pages" }, "writes"],
+    [{ processState: "S", callIsHidden: true }, "unknown"],
+    [{ processState: "S", callIsHidden: true, isBehind: true, standby }, "unknown"],
+    [
+      {
+        processState: "S",
+        isBehind: true,
+        standby: { ...standby, streams: true },
+        ...waiting(null),
+      },
+      "unknown",
+    ],
+    [
+      { processState: "S", isBehind: false, standby: { ...standby, streams: true, trails: true } },
+      "stream",
+    ],
     [{ processState: "t" }, "frozen"],
     [{}, "unknown"],
   ])("%j is %s", (evidence, cause) => {
@@ -74,6 +94,32 @@ describeNewestServer("status", (installation) => {
       const { status, stderr } = await runCli([...args, "--json"], { env });
       expect(status, `${args[0]}: ${stderr}`).toBe(0);
     }
+  });
+
+  it("--probe fails only on evidence, whatever it cannot read or see", async () => {
+    const cluster = await startCluster(installation);
+    const args = ["status", "--probe", "--pgdata", cluster.dataDir];
+    const hidden = () =>
+      new Child("unshare", [...OWN_PID_NAMESPACE, process.execPath, WALAHEAD_BIN, ...args], {
+        env: { PGUSER: "nobody" },
+      }).outcome;
+    if (canHideProcesses) expect(await hidden()).toMatchObject({ status: 0 });
+
+    const control = join(cluster.dataDir, "global", "pg_control");
+    const known = readFileSync(control);
+    writeFileSync(control, Buffer.alloc(8192, 7));
+    expect(await runCli(args)).toMatchObject({
+      status: 0,
+      stdout: expect.stringMatching(/^ok: nothing shows/),
+    });
+    expect((await runCli([...args, "--json"])).json()).toMatchObject({
+      healthy: true,
+      state: null,
+    });
+    await cluster.kill();
+    expect((await runCli(args)).status).toBe(1);
+    writeFileSync(control, known);
+    if (canHideProcesses) expect(await hidden()).toMatchObject({ status: 1 });
   });
 
   // In a namespace of their own, the only servers that can be found are those that the script starts.

@@ -90,7 +90,9 @@ describeNewestServer("status of a restore", (installation) => {
     const { cluster } = await heldRestore({ recovery_target_name: "mistyped" });
     const status = await statusOf(cluster, { wal: source.archive });
     expect(status).toMatchObject({ endLsn: null, etaSeconds: null });
-    expect(status.whyNoEta).toContain("'mistyped' is not in the WAL");
+    expect(status.obstacle.message).toMatch(
+      /will not open.*before recovery_target_name 'mistyped'/,
+    );
   });
 
   it("takes a standby that has used up its archive to be waiting for it", async () => {
@@ -101,7 +103,32 @@ describeNewestServer("status of a restore", (installation) => {
     await cluster.waitForReplay(marks.lsn);
     const status = await statusWhen(cluster, (s) => s.cause === "archive", { dsn: cluster.dsn });
     expect(status.lagBytes).toBeNull();
+    expect(status.remedy).toContain("standby.signal keeps it from opening");
     expect(await probe({ pgdata: cluster.dataDir })).toMatchObject({ healthy: true });
+  });
+
+  it("takes no spool's end for the end, and lets the probe wait for a fetch ahead", async () => {
+    const gate = "touch $work/held; until [ -e $work/go ]; do sleep 0.05; done";
+    const hang = `if first; then mkfifo $work/never; touch $work/held; read _ < $work/never; else ${gate}; fi`;
+    const restoring = await Restoring.start(source, {
+      before: `[ $name != ${source.segments[5]} ] || { ${hang}; }`,
+    });
+    const { cluster } = restoring;
+    await waitFor("the fetch that hangs", () => cluster.log().includes(`"${source.segments[3]}"`));
+    const status = await statusWhen(cluster, (s) => s.cause === "archive");
+    expect(status).toMatchObject({ endLsn: null, percent: null, etaSeconds: null });
+    expect(status.remedy).toContain("walahead-restore is at work");
+    expect(await probe({ pgdata: cluster.dataDir, stuckAfter: "1ms" })).toMatchObject({
+      healthy: true,
+    });
+  });
+
+  it("--probe lets a restore wait out an outage", async () => {
+    const before = `[ $name \\< ${source.segments[4]} ] || touch $work/down; [ ! -e $work/down ] || exit 1`;
+    const restoring = await Restoring.start(source, { before, flags: "--jobs 1" });
+    await waitFor("the wait", () => restoring.said().join().includes("Trying again"));
+    const verdict = await probe({ pgdata: restoring.cluster.dataDir, stuckAfter: "1ms" });
+    expect(verdict).toMatchObject({ healthy: true });
   });
 
   it("--probe waits for a slow fetch, and gives up on a silent one", async () => {

@@ -71,7 +71,7 @@ await dump(pgdata, openSync(`${folder}/dump`, "w"));
 await walahead.replay(pgdata, { engine: "pread" });
 await walahead.analyze(pgdata, { html: `${folder}/report.html` });
 for (const format of ["fio", "oracleGeneral"])
-  await walahead.exportWal(pgdata, { format, output: `${folder}/export` });
+  await walahead.exportWal(pgdata, { format, output: `${folder}/${format}` });
 for await (const _ of walahead.prefetchDecisions(pgdata));
 const own = { name: "own", create: (capacity) => new walahead.RecentWindow(capacity) };
 await walahead.lookup(pgdata, { policy: ["hash", own], capacities: [4] });
@@ -96,6 +96,8 @@ addon().ioCaps(pgdata, process.pid);
 await measureDisk(folder, 0.1, {});
 const position = readControl(pgdata).redoLsn;
 const forecast = { pgdata, paths: [pgdata], policy: "window", position, budgetSeconds: 0.1 };
+addon().findObstacles({ pgdata, running: ["max_connections=1"] });
+await runJob(() => addon().searchObstacles({ pgdata }, { pgdata, paths: [pgdata] }, 0), {});
 await runJob(() => addon().forecast({ ...forecast, target: { name: "none" } }), {});
 await walahead.pageCache("status", heap);
 await walahead.scanIndex({ index, heap, keyType: "int4", pages: true, onRows() {} });

@@ -16,7 +16,7 @@ export function renderCheck(result: CheckResult): string {
   const facts = [
     `at ${formatLsn(replayLsn)}`,
     ...(replayBytesPerSecond === null ? [] : [`${formatBytes(replayBytesPerSecond)}/s`]),
-    ...(lagBytes === null ? [] : [`${formatBytes(lagBytes)} received and not replayed`]),
+    ...(lagBytes === null ? [] : [`${formatBytes(lagBytes)} behind`]),
   ];
   const time = Object.entries(shares).map(([each, share]) => `${each} ${Math.round(100 * share)}%`);
   return [

@@ -28,7 +28,8 @@ function describeFetching({ restore, fetches, failedFetches }: FollowStatus): st
 
 function describe(status: FollowStatus): string {
   const { state, replayLsn, lagBytes, aheadBytes } = status;
-  const lag = lagBytes === null ? "" : `, lag ${formatBytes(lagBytes)}`;
+  const noLag = status.streaming === false ? ", not streaming" : "";
+  const lag = lagBytes === null ? noLag : `, lag ${formatBytes(lagBytes)}`;
   const progress = status.etaSeconds ? ` (${progressText(status)})` : "";
   const server = {
     stopped: status.timeline === 0 ? "no data directory" : "no server",

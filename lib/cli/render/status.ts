@@ -38,6 +38,16 @@ function lagText({ lagBytes, closing }: RecoveryProgress): string | false {
   return lagBytes !== null && `${formatBytes(lagBytes)}${trend}`;
 }
 
+/** Someone may fail over on this, so it says what it rests on. */
+function lagRow(status: RecoveryProgress): string | false {
+  const { streaming, lagBytes, lagAgeSeconds } = status;
+  if (lagBytes === null)
+    return streaming !== null && `unknown${streaming ? "" : ": it is not streaming"}`;
+  return lagAgeSeconds === null
+    ? `${lagText(status)}, of the WAL that it has received. The primary's own position is unknown; it takes a role with pg_read_all_stats.`
+    : `${lagText(status)}, by what the primary said ${timeText(lagAgeSeconds)} ago`;
+}
+
 function replayText({
   replayLsn,
   endLsn,
@@ -57,13 +67,14 @@ export function renderStatus(status: RecoveryStatus): string {
     ["Phase", PHASE_WORDS[phase] + (isRecovering ? access : "")],
     ["Done", isRecovering && percent !== null && percentText(percent)],
     ["Replay", isRecovering && replayText(status)],
-    ["Lag", lagText(status)],
+    ["Streaming", status.streaming !== null && (status.streaming ? "yes" : "no")],
+    ["Lag", lagRow(status)],
     [
       "Time left",
       etaSeconds ? `about ${timeText(etaSeconds)}` : whyNoEta && `unknown: ${whyNoEta}`,
     ],
     ["Held back by", cause && CAUSE_NAMES[cause]],
-    ["To do", remedy],
+    [status.obstacle ? "Problem" : "To do", remedy],
   ];
   return rows
     .flatMap(([label, value]) =>
@@ -96,7 +107,7 @@ export function renderStatusLine(status: RecoveryStatus, largestLag: number): st
   const parts = [
     progressText(status),
     PHASE_WORDS[phase],
-    lag && `lag ${lag}`,
+    lag ? `lag ${lag}` : status.streaming === false && "not streaming",
     replayBytesPerSecond && `${formatBytes(replayBytesPerSecond)}/s`,
     phase === "redo" && cause,
   ];

@@ -40,6 +40,8 @@ export interface Course {
   lookahead?: number;
   /** The server will open only once all that it has changed is on disk. */
   syncsAtEnd?: boolean;
+  /** Replay is paused or delayed, so only memory that nobody uses may be taken. */
+  standsStill?: boolean;
 }
 
 /** Counts are totals since the object was made. */

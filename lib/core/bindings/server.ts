@@ -1,6 +1,7 @@
-// native/addon/server.cc: a server's settings, from its files.
+// native/addon/server.cc: a server's settings, from its files, and what keeps it from opening.
 
-import type { WalTarget } from "./wal.js";
+import type { NativeJob } from "./runtime.js";
+import type { SourceRequest, WalTarget } from "./wal.js";
 
 export interface Setting {
   /** In lower case. */
@@ -24,6 +25,7 @@ export interface RecoveryTarget {
   inWal?: WalTarget;
   /** Otherwise the server pauses there or shuts down, and makes no last checkpoint. */
   promotes: boolean;
+  shutsDown: boolean;
 }
 
 export interface RecoverySettings {
@@ -46,6 +48,10 @@ export interface RecoverySettings {
   isBackup: boolean;
   /** A checkpoint waits for the disk. */
   syncs: boolean;
+  /** `recovery_min_apply_delay` is above zero. */
+  isDelayed: boolean;
+  /** It is set to read its data files past the page cache. */
+  directIo: boolean;
   /** These two are undefined unless they are set, and a signal file has the server obey them. */
   restoreCommand?: string;
   target?: RecoveryTarget;
@@ -53,7 +59,43 @@ export interface RecoverySettings {
   timeline?: number;
 }
 
+/** What keeps a server from starting, or from finishing its recovery. */
+export interface Obstacle {
+  /** Later versions may add codes. */
+  code:
+    | "bad-setting"
+    | "recovery-conf"
+    | "incremental-backup"
+    | "no-restore-command"
+    | "missing-history"
+    | "timeline-fork"
+    | "minimal-wal"
+    | "low-setting"
+    | "no-checkpoint"
+    | "not-consistent"
+    | "target-too-early"
+    | "target-not-reached";
+  /** What is wrong, and what to do. */
+  message: string;
+  /** Otherwise it explains a server that has stopped or is waiting, and foretells nothing. */
+  isCertain: boolean;
+}
+
+export interface ObstacleQuery extends ConfigPlaces {
+  pgdata: string;
+  assumeVersion?: number;
+  /** The WAL that is read includes all that its restore_command would give. */
+  seesArchive?: boolean;
+  /** For a running server: how far replay has got, and what it says is set, as "name=value". */
+  position?: bigint;
+  running?: string[];
+}
+
 export interface ServerBindings {
+  /** From the cluster's files alone. The first is the one that the server meets first. */
+  findObstacles(query: ObstacleQuery): Obstacle[];
+  /** From the WAL too, as much as can be read in that time. */
+  searchObstacles(query: ObstacleQuery, wal: SourceRequest, seconds: number): NativeJob<Obstacle[]>;
   readSettings(pgdata: string, places: ConfigPlaces): Setting[];
   readRecoverySettings(pgdata: string, version: number, places: ConfigPlaces): RecoverySettings;
   /** Empty if the file names none, or cannot be read. */

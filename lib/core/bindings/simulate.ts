@@ -2,6 +2,7 @@
 
 import type { DiskFigures, PlannerRequest } from "./planner.js";
 import type { Handle, NativeJob } from "./runtime.js";
+import type { ObstacleQuery } from "./server.js";
 import type { SourceRequest, WalRange } from "./wal.js";
 
 export const policyKinds = ["off", "window", "window-fpw", "hash", "merged"] as const;
@@ -228,7 +229,11 @@ export interface SimulateBindings {
     desk?: Handle,
   ): NativeJob<Omit<ReplayResult, "policies"> & { runs: NativeRun[][]; least: LeastReads }>;
   createModel(): Handle;
-  loadModel(model: Handle, request: SourceRequest): NativeJob<Surveyed & { systemId: string }>;
+  /** With `mustOpen`, it fails with WILL_NOT_OPEN if that cluster's server would not. */
+  loadModel(
+    model: Handle,
+    request: SourceRequest & { mustOpen?: ObstacleQuery },
+  ): NativeJob<Surveyed & { systemId: string }>;
   predict(
     model: Handle,
     scenarios: (Scenario & PlannerRequest)[],

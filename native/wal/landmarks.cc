@@ -1,0 +1,43 @@
+#include "wal/landmarks.h"
+
+#include "base/clock.h"
+#include "wal/rmgr.h"
+#include "wal/wal_reader.h"
+
+namespace walahead {
+
+void Landmarks::Note(const RecordBatch& batch) {
+  for (const Record& record : batch.records) {
+    if (record.rmgr > kRmgrTransaction) continue;
+    const Bytes data = batch.MainDataOn(record);
+    if (EndsTransaction(record.rmgr, record.info) && data.size() >= sizeof(int64_t)) {
+      last_transaction = Load<uint64_t>(data.data()) + kEpochMicroseconds;
+      has_prepared_transactions |= record.xid == 0;
+    } else if (IsXlog(record, kXlogBackupEnd) && data.size() >= sizeof(Lsn)) {
+      backup_ends.emplace(Load<Lsn>(data.data()), record.end);
+    } else if (IsXlog(record, kXlogParameterChange) && data.size() >= sizeof(PrimarySettings)) {
+      primary_settings.emplace(record.lsn, Load<PrimarySettings>(data.data()));
+    }
+  }
+  end = batch.records.back().end;
+}
+
+Landmarks FindLandmarks(SourceOptions options, double seconds, Task& task) {
+  const double deadline = MonotonicSeconds() + seconds;
+  const DataDirectory pgdata(options.pgdata, options.assume_version);
+  const auto found = options.landmarks = std::make_shared<Landmarks>();
+  options.detail = Detail::kReferences;
+  options.tail = true;
+  WalReader reader(options, &pgdata, task);
+  while (reader.Next()) {
+    if (found->has_gap || MonotonicSeconds() < deadline) continue;
+    if (const Lsn last = reader.LastSegment(found->end); last > found->end) {
+      found->has_gap = true;
+      found->last_transaction.reset();
+      reader.SkipTo(last);
+    }
+  }
+  return *found;
+}
+
+}  // namespace walahead
