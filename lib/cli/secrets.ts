@@ -16,4 +16,4 @@ export function hideSecretArguments(): void {
 
 /** A mistyped flag is quoted with its value. */
 export const withoutValue = (complaint: string): string =>
-  complaint.replace(/(unknown option '[^=']*)=.*'/s, "$1'");
+  complaint.replace(/(unknown option '(?:--[\w-]*|-.)).*'/s, "$1'");

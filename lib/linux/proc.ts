@@ -72,6 +72,10 @@ export function childrenOf(pid: number): number[] {
   return allProcesses().filter((each) => statOf(each)?.parent === pid);
 }
 
+export function threadsOf(pid: number): number[] {
+  return numberedEntries(`/proc/${pid}/task`);
+}
+
 export function descriptorsOf(pid: number): number[] {
   return numberedEntries(`/proc/${pid}/fd`);
 }

@@ -53,7 +53,7 @@ const GAUGES: Figure[] = [
   ["replay_lsn_bytes", "The replay position.", (s) => Number(s.replayLsn)],
   [
     "replay_lag_bytes",
-    "How far a standby is behind; NaN unless it streams.",
+    "WAL that a standby knows of and has not replayed; NaN unless it streams.",
     (s) => s.lagBytes ?? NaN,
   ],
   [

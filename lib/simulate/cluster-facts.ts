@@ -24,7 +24,7 @@ export interface ClusterFacts extends Pick<ServerFacts, "recoveryPrefetch" | "se
   hasWrapper: boolean;
   isFollowed: boolean;
   /** What happens when the WAL that was read has been replayed, for a server that is no standby. */
-  ending: "opens" | "pauses" | "shuts-down" | "unknown";
+  ending: "opens" | "needs-signal" | "pauses" | "shuts-down" | "unknown";
 }
 
 const deviceOf = (...path: string[]): number | undefined =>
@@ -36,6 +36,7 @@ function endingOf(
   { endReason }: Surveyed,
 ): ClusterFacts["ending"] {
   const { target, restoreCommand } = files ?? {};
+  if (files?.isBackup && !files.restores && seesArchive(request)) return "needs-signal";
   if (!target) return restoreCommand === undefined || seesArchive(request) ? "opens" : "unknown";
   if (endReason !== "range-end") return "unknown";
   return target.promotes ? "opens" : target.shutsDown ? "shuts-down" : "pauses";

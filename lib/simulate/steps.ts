@@ -103,6 +103,8 @@ function ourWorth({ now, steps }: Omit<Outlook, "summary">, tried: Tried[]): str
 
 const ENDINGS: Record<Standing["ending"], string> = {
   opens: "The server opens",
+  "needs-signal":
+    "This backup has no recovery.signal, so its server would not use the archive. With that and a restore_command, it opens",
   pauses: "The server pauses at its recovery target",
   "shuts-down": "The server shuts down at its recovery target",
   unknown: "Where recovery ends is unknown. The WAL that was read is replayed",

@@ -65,7 +65,7 @@ export class Estimator {
     const began = now();
     // A crash recovery that has begun has nothing left to meet.
     if (settings.restores) await this.#obstacles.search(budgetSeconds * SEARCH_SHARE);
-    await this.#forecaster.renew(seen, settings, settings.target, writing);
+    await this.#forecaster.renew(seen, settings, settings.target, writing, cause === "pause");
     if (now() - began > DISTURBING_SECONDS) this.#disturbedAt = now();
   }
 
@@ -91,7 +91,10 @@ export class Estimator {
     if (phase === "open") return { ...UNKNOWN_PROGRESS, phase, percent: 100, etaSeconds: 0 };
     if (!isRecovering && phase !== "stopped") return { ...UNKNOWN_PROGRESS, phase };
     const found = this.#obstacles.first;
-    const obstacle = found ? { code: found.code, message: found.message } : null;
+    const obstacle =
+      found && (found.isCertain || isRecovering)
+        ? { code: found.code, message: found.message }
+        : null;
     if (!isRecovering) {
       return {
         ...UNKNOWN_PROGRESS,

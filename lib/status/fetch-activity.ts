@@ -7,12 +7,13 @@ import {
   openFileOf,
   readText,
   startedAt,
+  threadsOf,
 } from "../linux/proc.js";
 
 export interface FetchActivity {
   /** When its youngest process began. */
   startedAt: number;
-  /** Changes while it moves data, or polls for a file. Undefined if that is hidden. */
+  /** Changes while it moves data, or wakes up for any reason. Undefined if that is hidden. */
   work: number | undefined;
   /** It talks to another process of this host, which may be doing the fetch. */
   delegates: boolean;
@@ -33,14 +34,15 @@ function hasLocalSocket(pid: number): boolean {
   return socketsOf(pid).some((inode) => new RegExp(` ${inode}\\b`).test(local));
 }
 
-/** A client wakes up now and then while its server says nothing, so with a socket only data counts. */
+/** What comes through a socket is in no count of bytes, but it wakes its reader. */
 function workOf(pid: number): number {
   const io = readText(`/proc/${pid}/io`);
-  const wakings =
-    socketsOf(pid).length > 0
-      ? 0
-      : numberIn(readText(`/proc/${pid}/status`), "voluntary_ctxt_switches");
-  return (numberIn(io, "rchar") ?? Number.NaN) + (numberIn(io, "wchar") ?? 0) + (wakings ?? 0);
+  const wakings = threadsOf(pid).map(
+    (thread) =>
+      numberIn(readText(`/proc/${pid}/task/${thread}/status`), "voluntary_ctxt_switches") ?? 0,
+  );
+  const bytes = (numberIn(io, "rchar") ?? Number.NaN) + (numberIn(io, "wchar") ?? 0);
+  return wakings.reduce((sum, each) => sum + each, bytes);
 }
 
 export function fetchActivityOf(pid: number): FetchActivity {

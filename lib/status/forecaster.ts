@@ -67,11 +67,16 @@ export class Forecaster {
     settings: RecoverySettings,
     target: RecoveryTarget | undefined,
     disk: Rates,
+    isPaused: boolean,
   ): Promise<void> {
     const { signal, onVerbose } = this.#options;
     const at = now();
     try {
-      const request = { ...this.#request(seen, settings), ...this.#search(target), ...disk };
+      const request = {
+        ...this.#request(seen, settings),
+        ...this.#search(target, isPaused ? 0n : seen.position),
+        ...disk,
+      };
       const forecast = await runJob(() => addon().forecast(request), { signal });
       const targetLsn = forecast.targetLsn ?? this.latest?.targetLsn ?? null;
       this.latest = { ...forecast, targetLsn, at, position: seen.position };
@@ -89,10 +94,11 @@ export class Forecaster {
     }
   }
 
-  #search(target: RecoveryTarget | undefined): Partial<ForecastRequest> {
+  /** The segment that a paused server shows may be far beyond its target. */
+  #search(target: RecoveryTarget | undefined, from: bigint): Partial<ForecastRequest> {
     const stop = target?.inWal?.lsn ?? this.latest?.targetLsn ?? undefined;
     return stop === undefined
-      ? { target: target?.inWal, searchFrom: this.latest?.searchedLsn }
+      ? { target: target?.inWal, searchFrom: this.latest?.searchedLsn || from }
       : { stop };
   }
 

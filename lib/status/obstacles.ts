@@ -54,11 +54,17 @@ export class Obstacles {
   async search(seconds: number): Promise<void> {
     const { pgdata, wal, timeline, assumeVersion, signal, onWarning, onVerbose } = this.#options;
     const { settings, seen } = this.#observer;
-    // A server that has paused at its target is just past it.
+    // A server that has paused at its target is just past it, and the segment that its process shows
+    // may be far ahead of replay.
     const from = laterOf(seen.control.redoLsn, seen.position - BigInt(seen.control.segmentSize));
     const query = this.#query();
     const request = {
-      ...{ pgdata, assumeVersion, start: from, recoveryTarget: settings.target?.inWal },
+      ...{
+        pgdata,
+        assumeVersion,
+        start: seen.source === "sql" ? from : undefined,
+        recoveryTarget: settings.target?.inWal,
+      },
       paths: settings.restoreCommand === undefined ? [pgdata] : [pgdata, ...wal],
       timeline: timeline ?? settings.timeline,
       timelineIsClusters: timeline === undefined,

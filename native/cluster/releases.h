@@ -48,6 +48,9 @@ struct Release {
   bool avoids_buffer_scans = true;
   bool has_syncfs = true;
   bool has_prefetcher = true;
+  bool has_trigger_file = false;
+  // It reads the abbreviations of its own time zone, even in its configuration file.
+  bool knows_own_abbreviations = true;
   uint32_t default_io_concurrency = 16;
 };
 
@@ -64,6 +67,8 @@ inline constexpr Release kReleases[] = {
      .avoids_buffer_scans = false,
      .has_syncfs = false,
      .has_prefetcher = false,
+     .has_trigger_file = true,
+     .knows_own_abbreviations = false,
      .default_io_concurrency = 10},
     {.version = 14,
      .page_magic = 0xD10D,
@@ -72,20 +77,26 @@ inline constexpr Release kReleases[] = {
      .pruning = Pruning::kFirstTwo,
      .drop_database_info = 0x10,
      .has_prefetcher = false,
+     .has_trigger_file = true,
+     .knows_own_abbreviations = false,
      .default_io_concurrency = 10},
     {.version = 15,
      .page_magic = 0xD110,
      .catalog_version = 202209061,
      .pruning = Pruning::kFirstTwo,
+     .has_trigger_file = true,
+     .knows_own_abbreviations = false,
      .default_io_concurrency = 10},
     {.version = 16,
      .page_magic = 0xD113,
      .catalog_version = 202307071,
      .pruning = Pruning::kFirstTwo,
+     .knows_own_abbreviations = false,
      .default_io_concurrency = 10},
     {.version = 17,
      .page_magic = 0xD116,
      .catalog_version = 202406281,
+     .knows_own_abbreviations = false,
      .default_io_concurrency = 10},
     {.version = 18, .page_magic = 0xD118, .catalog_version = 202506291},
 };

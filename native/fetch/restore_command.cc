@@ -1,8 +1,10 @@
 #include "fetch/restore_command.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
+#include "base/file.h"
 #include "base/text.h"
 
 namespace walahead {
@@ -30,19 +32,27 @@ std::string RestoreCommand::Expand(std::string_view name, std::string_view path,
 }
 
 std::string RestoreCommand::Censored(std::string output) const {
-  constexpr char kSeparators[] = " \t\n\"'`;|&()<>=:@?,%";
+  constexpr char kSeparators[] = " \t\n\"'`;|&()<>=:@?,";
   constexpr size_t kShortestValue = 4;
   constexpr size_t kShortestWord = 6;
-  for (size_t at = 0; (at = text_.find_first_not_of(kSeparators, at)) != text_.npos;) {
-    const std::string piece = text_.substr(at, text_.find_first_of(kSeparators, at) - at);
-    const size_t before = at == 0 ? text_.npos : text_.find_last_not_of("\"'", at - 1);
-    const char mark = before == text_.npos ? ' ' : text_[before];
-    const bool is_path = piece.starts_with('/') || piece.starts_with('.') || mark == '%';
-    const bool is_value = (mark == '=' || mark == ':') && piece.size() >= kShortestValue;
+  const std::string text = " " + Expand(" ", " ", " ");
+  std::string before;
+  for (size_t at = 0; (at = text.find_first_not_of(kSeparators, at)) != text.npos;) {
+    const std::string piece = text.substr(at, text.find_first_of(kSeparators, at) - at);
+    const char mark = text[text.find_last_not_of("\"'", at - 1)];
+    const bool follows_its_name =
+        std::ranges::any_of(std::array{"pass", "key", "secret", "token"}, [&](const char* word) {
+          return before.starts_with('-') && before.find(word) != before.npos;
+        });
+    const bool is_value =
+        (mark == '=' || mark == ':' || follows_its_name) && piece.size() >= kShortestValue;
     const bool is_word =
         piece.size() >= kShortestWord && piece.find_first_of("0123456789") != piece.npos;
+    const bool is_path =
+        piece.find('/') != piece.npos && Exists(piece.substr(0, piece.find('/', 1)));
     if (!is_path && (is_value || is_word)) output = Replaced(output, piece, "***");
     at += piece.size();
+    before = LowerCase(piece);
   }
   return output;
 }

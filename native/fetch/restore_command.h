@@ -31,7 +31,8 @@ class RestoreCommand {
                      std::string_view restart_point = kNoRestartPoint) const;
 
   // What the command has printed, less any part of its own text that may be a key: a value after
-  // = or :, or a word of letters and digits. Paths stay, since they are what is most often wrong.
+  // =, : or a flag such as --password, or a word of letters and digits. Paths stay, since they are
+  // what is most often wrong.
   std::string Censored(std::string output) const;
 
  private:

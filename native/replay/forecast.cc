@@ -116,9 +116,7 @@ class Forecaster {
     Lsn end = std::min(result_.end_of_wal.lsn, options_.stop.value_or(kMaxLsn));
     const Lsn redo = std::min(pgdata_.redo_point().lsn, position);
     if (options_.target) {
-      // A server that has paused at its target is just past it.
-      const Lsn from =
-          std::max({redo, position - std::min<Lsn>(position, kChunkSize), options_.search_from});
+      const Lsn from = std::max(redo, options_.search_from);
       result_.target = FindTarget(reader_, *options_.target, from, end, Due(kSearchDue));
       end = result_.target.found.value_or(end);
     }

@@ -129,7 +129,7 @@ class ObstacleSearch {
   void CheckPrimarySettings(const PrimarySettings& primary, std::optional<Lsn> from) {
     const std::string lead = from ? Concat("Recovery will not get past ", FormatLsn(*from), ": ")
                              : is_running() ? "Replay cannot go on: "
-                                            : "The server will not start: ";
+                                            : "As it is set, the server will not start: ";
     const bool is_hot = IsOn(settings_, "hot_standby") && !recovery_.gap;
     // Version 13 only warns, unless it is to take queries.
     if (primary.wal_level == PrimarySettings::kMinimalWal && (is_hot || control_.version > 13)) {
@@ -139,11 +139,17 @@ class ObstacleSearch {
     }
     std::string faults;
     std::string lines;
+    bool is_in_files = true;
     for (size_t i = 0; i < std::size(kLimits) && is_hot; ++i) {
       const auto [name, usual] = kLimits[i];
       const int ours = ParseInt(ValueOf(settings_, name)).value_or(usual);
       if (std::cmp_greater_equal(ours, primary.limits[i])) continue;
-      faults += Concat(faults.empty() ? "" : "; ", name, " is ", ours, " here and ",
+      const auto set = settings_.find(name);
+      const bool is_argument =
+          set != settings_.end() && set->second.source.ends_with("/postmaster.opts");
+      is_in_files &= !is_argument;
+      faults += Concat(faults.empty() ? "" : "; ", name, " is ", ours,
+                       is_argument ? " on its last command line and " : " here and ",
                        primary.limits[i], " on the primary");
       lines += Concat(lines.empty() ? "" : ", ", name, " = ", primary.limits[i]);
     }
@@ -151,7 +157,7 @@ class ObstacleSearch {
     Add("low-setting", lead, faults, ". Set ", lines, " or more",
         is_running() ? ", and restart the server. Do not resume replay, which would shut it down."
                      : ".")
-        .is_certain = from || !is_running();
+        .is_certain = is_running() ? from.has_value() : is_in_files;
   }
 
   // Nothing if that lies beyond the WAL that has been read.
@@ -201,7 +207,7 @@ class ObstacleSearch {
     } else if (wal.end_of_wal && is_short && !waits) {
       Add("not-consistent", "The server will not open: ", ends, ", before the point at which this ",
           "cluster is consistent. ", get_wal);
-    } else if (wal.end_of_wal && target && target->in_wal && !is_immediate &&
+    } else if (wal.end_of_wal && target && target->in_wal && !target->in_wal->immediate &&
                !recovery_.is_standby) {
       CheckTarget(wal, ends);
     }
@@ -223,8 +229,11 @@ class ObstacleSearch {
       Add("target-not-reached", "The server will not open: ", fault);
     } else if (!is_running() && label_.empty() &&
                control_.state == ClusterState::kArchiveRecovery) {
-      Add("target-not-reached", "The server stopped in recovery, and will not open unless its ",
-          "archive has more than pg_wal, which --wal would show: ", fault)
+      Add("target-not-reached",
+          "The server stopped short of its target. If it was interrupted, it goes on at its next "
+          "start. ",
+          "If its log says that recovery ended before the target, it will not open: ", fault,
+          " With --wal, walahead can tell which.")
           .is_certain = false;
     }
   }

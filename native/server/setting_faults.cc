@@ -48,9 +48,10 @@ bool IsLsn(const std::string& value) {
   return ParseLsn(value) && slash <= kMostDigits && value.size() - slash - 1 <= kMostDigits;
 }
 
-std::vector<Rule> RulesOf(const Release& release) {
+std::vector<Rule> RulesOf(const Release& release, const std::string& zone) {
   constexpr int kMostBackends = (1 << 18) - 1;
   constexpr size_t kLongestName = 63;
+  const std::string own_zone = release.knows_own_abbreviations && !zone.empty() ? zone : "UTC";
   std::vector<Rule> rules = {
       {"recovery_target",
        [](const std::string& value) { return value.empty() || value == "immediate"; },
@@ -62,11 +63,20 @@ std::vector<Rule> RulesOf(const Release& release) {
        [](const std::string& value) { return value.size() <= kLongestName; },
        "a name of up to 63 bytes"},
       {"recovery_target_time",
-       [](const std::string& value) { return value.empty() || !IsRefusedAsTarget(value); },
+       [own_zone](const std::string& value) {
+         return value.empty() || !IsRefusedAsTarget(value, own_zone);
+       },
        "a date and time with a number for the zone, such as '2031-07-01 12:00:00+02'"},
       {"recovery_target_xid"},
       {"recovery_target_timeline"},
       {"recovery_end_command"},
+      {"restore_command"},
+      {"primary_slot_name",
+       [](const std::string& value) {
+         return value.size() <= kLongestName &&
+                value.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == value.npos;
+       },
+       "a name of lower-case letters, digits and underscores"},
       Boolean("recovery_target_inclusive"),
       OneOf("recovery_target_action", "pause, promote or shutdown",
             {"pause", "promote", "shutdown"}),
@@ -80,6 +90,7 @@ std::vector<Rule> RulesOf(const Release& release) {
       Integer("max_wal_senders", 0, kMostBackends),
       Integer("max_prepared_transactions", 0, kMostBackends),
       Integer("max_locks_per_transaction", 10, INT32_MAX)};
+  if (release.has_trigger_file) rules.push_back({"promote_trigger_file"});
   if (release.has_syncfs)
     rules.push_back(OneOf("recovery_init_sync_method", "fsync or syncfs", {"fsync", "syncfs"}));
   if (release.has_prefetcher) {
@@ -90,13 +101,14 @@ std::vector<Rule> RulesOf(const Release& release) {
   return rules;
 }
 
-// We do not know every setting, but we know all that are named like these. The last three were
-// those of recovery.conf.
+// We do not know every setting, but we know all that are named like these. Some are left from older
+// versions.
 bool IsAboutRecovery(std::string_view name) {
   return name.find('.') == name.npos &&
-         (name.starts_with("recovery") || name.find("_target_") != name.npos ||
-          name == "wal_decode_buffer_size" || name == "standby_mode" || name == "trigger_file" ||
-          name == "pause_at_recovery_target");
+         (name.starts_with("recovery") || name.starts_with("restore") ||
+          name.ends_with("trigger_file") || name == "wal_keep_segments" ||
+          name.find("_target_") != name.npos || name == "wal_decode_buffer_size" ||
+          name == "standby_mode" || name == "pause_at_recovery_target");
 }
 
 // Even an empty setting counts, if it comes after the target.
@@ -119,7 +131,7 @@ std::optional<std::string> FindSecondTarget(const Settings& settings) {
 }  // namespace
 
 std::vector<std::string> FindSettingFaults(const Settings& settings, int version) {
-  const std::vector<Rule> rules = RulesOf(ReleaseOf(version));
+  const std::vector<Rule> rules = RulesOf(ReleaseOf(version), ValueOf(settings, "timezone"));
   std::vector<std::string> faults;
   for (const auto& [name, setting] : settings) {
     const auto rule = std::ranges::find(rules, name, &Rule::name);

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 
 #include "base/file.h"
@@ -102,6 +103,13 @@ std::optional<bool> IsTimeZone(const std::string& name) {
       return true;
   }
   return false;
+}
+
+bool MayHaveAbbreviation(const std::string& zone, const std::string& abbreviation) {
+  const std::string path = "/usr/share/zoneinfo/" + zone;
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return true;
+  const std::string file = LowerCase(ReadSmallFile(path).value_or(""));
+  return abbreviation.size() > 2 && file.find(LowerCase(abbreviation) + '\0') != file.npos;
 }
 
 std::optional<int> UtcOffset(const std::string& zone, int64_t moment) {

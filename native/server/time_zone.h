@@ -15,4 +15,7 @@ std::optional<int> UtcOffset(const std::string& zone, int64_t moment);
 // In any letter case. Nothing if the system has no list of its zones.
 std::optional<bool> IsTimeZone(const std::string& name);
 
+// True also if the zone is not known here.
+bool MayHaveAbbreviation(const std::string& zone, const std::string& abbreviation);
+
 }  // namespace walahead

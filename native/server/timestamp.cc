@@ -119,7 +119,7 @@ bool IsWordOfDates(const std::string& word) {
          kOthers.find(" " + word + " ") != kOthers.npos;
 }
 
-bool HasUnknownWord(const std::string& text) {
+bool HasUnknownWord(const std::string& text, const std::string& own_zone) {
   constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyz";
   const std::string lower = LowerCase(text);
   for (size_t at = 0; (at = lower.find_first_of(kLetters, at)) != lower.npos;) {
@@ -128,7 +128,9 @@ bool HasUnknownWord(const std::string& text) {
         IsWordOfDates(letters) ? letters : lower.substr(at, lower.find(' ', at) - at);
     // With digits, it may be a rule such as "EST5EDT".
     const bool is_name = word.find_first_of("0123456789,") == word.npos;
-    if (is_name && !IsWordOfDates(word) && IsTimeZone(word) == false) return true;
+    if (is_name && !IsWordOfDates(word) && IsTimeZone(word) == false &&
+        !MayHaveAbbreviation(own_zone, word))
+      return true;
     at += word.size();
   }
   return false;
@@ -147,7 +149,8 @@ bool HasBadField(TimeText text) {
   if (!text.Skip(":")) return text.rest().empty() || text.Skip(".");
   const int minute = text.Number();
   const int second = text.Skip(":") ? text.Number() : 0;
-  if (ParseInteger<int>(hour) > 24 || minute > 59 || second > 60) return true;
+  if (ParseInteger<int>(hour) > (minute > 0 || second > 0 ? 23 : 24) || minute > 59 || second > 60)
+    return true;
   text.Take(".0123456789");
   text.Take(" ");
   if (!text.Skip("+-")) return false;
@@ -161,13 +164,13 @@ bool HasBadField(TimeText text) {
 
 }  // namespace
 
-bool IsRefusedAsTarget(const std::string& text) {
+bool IsRefusedAsTarget(const std::string& text, const std::string& own_zone) {
   const bool is_relative =
       text == "now" || text == "today" || text == "tomorrow" || text == "yesterday";
   // Seconds since 1970, or a time with no date.
   const bool lacks_date = text.find_first_not_of("0123456789:") == text.npos &&
                           (text.size() == 10 || text.find(':') != text.npos);
-  return is_relative || lacks_date || HasUnknownWord(text) || HasBadField(TimeText(text));
+  return is_relative || lacks_date || HasUnknownWord(text, own_zone) || HasBadField(TimeText(text));
 }
 
 std::string FormatTimestamp(int64_t microseconds) {

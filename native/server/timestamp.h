@@ -12,7 +12,8 @@ std::optional<uint64_t> ParseTimestamp(const std::string& text, const std::strin
 
 // True only where it is certain that the server refuses this as its recovery_target_time. It checks
 // that before it has loaded any abbreviation, so "CEST" and "Z" are refused, though SQL takes them.
-bool IsRefusedAsTarget(const std::string& text);
+// Those of `own_zone` may pass.
+bool IsRefusedAsTarget(const std::string& text, const std::string& own_zone);
 
 // "2031-07-01 12:00:00.250000+00"
 std::string FormatTimestamp(int64_t microseconds);

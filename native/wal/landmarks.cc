@@ -6,6 +6,24 @@
 
 namespace walahead {
 
+namespace {
+
+// A restore would open at a gap, and say nothing.
+void WarnOfGap(SourceOptions options, const DataDirectory& pgdata, Lsn end, Task& task) {
+  options.start = AlignDown(end - 1, pgdata.control().segment_size);
+  options.tail = false;
+  options.target.reset();
+  options.landmarks = nullptr;
+  try {
+    for (WalReader reader(options, &pgdata, task); reader.Next();) continue;
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kWalMissing || error.code() == ErrorCode::kWalDamaged)
+      task.Warn(error.what());
+  }
+}
+
+}  // namespace
+
 void Landmarks::Note(const RecordBatch& batch) {
   for (const Record& record : batch.records) {
     if (record.rmgr > kRmgrTransaction) continue;
@@ -37,6 +55,7 @@ Landmarks FindLandmarks(SourceOptions options, double seconds, Task& task) {
       reader.SkipTo(last);
     }
   }
+  if (found->end_of_wal && options.paths.size() > 1) WarnOfGap(options, pgdata, found->end, task);
   return *found;
 }
 

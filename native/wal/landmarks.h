@@ -34,7 +34,7 @@ struct Landmarks {
 };
 
 // Reads as much as it can in that time, and then only the last of the WAL. The options must name a
-// cluster.
+// cluster. Warns of a gap in an archive.
 Landmarks FindLandmarks(SourceOptions options, double seconds, Task& task);
 
 }  // namespace walahead

@@ -145,7 +145,15 @@ describeNewestServer("every command", (installation) => {
       ["analyze", uri],
       ["status", "--pgdata", uri],
       ["status", `--dns=${uri}`],
+      ["status", `-d${uri}`],
       ["analyze", "--dsn", uri],
+      [
+        "stats",
+        "--start",
+        "0/100000",
+        "--restore-command",
+        `cp /nonexistent/%f?sig=a%%2B${SECRET}%%3D %p`,
+      ],
       ["stats", "--start", "0/100000", "--restore-command", `ls --key=${SECRET} %f %p`],
     ];
     const failures = await Promise.all(mistakes.map((args) => runCli(args)));

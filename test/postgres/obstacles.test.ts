@@ -166,7 +166,9 @@ describeNewestServer("a server will not open", (installation) => {
     });
     expect(await restoring.outcomeOfRestart()).toBe("stopped");
     for (const wal of [[], [archive]]) {
-      const { remedy } = await statusOf(cluster, { wal });
+      const { remedy, obstacle } = await statusOf(cluster, { wal });
+      // A server that was killed leaves the same.
+      expect(obstacle !== null).toBe(wal.length > 0);
       expect(remedy).toMatch(
         /will not open.*before recovery_target_name 'row-9'.*last transaction/,
       );
@@ -177,10 +179,21 @@ describeNewestServer("a server will not open", (installation) => {
     });
   });
 
+  it("with all of an archive that has a gap, which status names", async () => {
+    const { cluster, archive } = await prepare(source, (_, archive) =>
+      rmSync(join(archive, source.segments[2])),
+    );
+    const warnings: string[] = [];
+    await statusOf(cluster, { wal: archive, onWarning: (message) => warnings.push(message) });
+    expect(warnings.join()).toContain(`there is no segment ${source.segments[2]}`);
+  });
+
   it("from a backup with no WAL and no signal file", async () => {
     const { restoring, cluster } = await prepare(source, ({ dataDir }) =>
       rmSync(join(dataDir, "recovery.signal")),
     );
+    const { advice } = await analyze([cluster.dataDir, source.archive], { policy: "off" });
+    expect(advice.summary).toMatch(/^This backup has no recovery.signal/);
     const { obstacle } = await statusOf(cluster);
     expect(obstacle).toEqual({
       code: "no-checkpoint",

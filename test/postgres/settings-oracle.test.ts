@@ -80,6 +80,8 @@ const SETTINGS = {
   recovery_target_lsn: [oneOf("''", "'0/1A'", "0/1A", "'0/123456789'", "'0/000000001'", "'1A'")],
   recovery_target_name: [oneOf("''", "before", `'${"x".repeat(64)}'`)],
   recovery_target_action: [words("pause PROMOTE shutdown stop")],
+  primary_slot_name: [oneOf("standby_1", "my-slot", "Slot")],
+  promote_trigger_file: [oneOf("'/tmp/go'")],
   recovery_target_date: [oneOf("'2031-07-01'")],
 } as Record<string, [fc.Arbitrary<string>, ((settings) => unknown)?]>;
 
@@ -136,6 +138,13 @@ describeEachServer(
       }))
         await compare(files);
       for (const time of TIMES) await compare([[`recovery_target_time = '${time}'`], [], []]);
+      for (const time of [
+        "2031-07-01 12:00 CEST",
+        "2031-07-01 12:00 PDT",
+        "2031-07-01T12:00Z",
+        "2031-07-01 24:30",
+      ])
+        await compare([["timezone = 'Europe/Berlin'"], [], [`recovery_target_time = '${time}'`]]);
       expect(accepted).toBeGreaterThan(numRuns / 5);
     });
   },

@@ -84,6 +84,10 @@ describeNewestServer("status of a restore", (installation) => {
     const paused = await statusOf(cluster, options);
     expect(paused).toMatchObject({ phase: "paused", percent: 100, etaSeconds: 0 });
     expect(paused.remedy).toContain("reached its recovery target");
+    const unconnected = await statusOf(cluster, {
+      dsn: cluster.dsn.replace("postgres@", "nobody@"),
+    });
+    expect(unconnected).toMatchObject({ source: "process", endLsn, remedy: paused.remedy });
   });
 
   it("says so if the target is not in the WAL", async () => {
@@ -118,6 +122,23 @@ describeNewestServer("status of a restore", (installation) => {
     const status = await statusWhen(cluster, (s) => s.cause === "archive");
     expect(status).toMatchObject({ endLsn: null, percent: null, etaSeconds: null });
     expect(status.remedy).toContain("walahead-restore is at work");
+    expect(await probe({ pgdata: cluster.dataDir, stuckAfter: "1ms" })).toMatchObject({
+      healthy: true,
+    });
+  });
+
+  it("--probe sees a fetch that downloads into memory", async () => {
+    const download = `python3 -c 'import socket, threading, time
+server = socket.create_server(("127.0.0.1", 0))
+client = socket.create_connection(server.getsockname())
+def serve(peer):
+    while peer.send(b"x"): time.sleep(0.2)
+threading.Thread(target=serve, args=server.accept()[:1]).start()
+open("'$work'/held", "w")
+while client.recv(1): pass'`;
+    const before = `[ $name != ${source.segments[3]} ] || ${download}`;
+    const { cluster, work } = await Restoring.start(source, { before, plain: true });
+    await waitFor("the download", () => existsSync(join(work, "held")));
     expect(await probe({ pgdata: cluster.dataDir, stuckAfter: "1ms" })).toMatchObject({
       healthy: true,
     });
