@@ -100,7 +100,7 @@ Napi::Value OpenRecords(const Napi::CallbackInfo& info) {
   reader->options = ToSourceOptions(fields);
   reader->filter = ToFilter(fields);
   fields.Read("limit", reader->limit);
-  return MakeHandle(info.Env(), reader, (1 + DefaultDecodeThreads()) * kThreadBytes);
+  return MakeHandle(info.Env(), reader, kThreadBytes);
 }
 
 Napi::Value StartDump(const Napi::CallbackInfo& info) {

@@ -53,8 +53,8 @@ Napi::Value MakeHandle(Napi::Env env, std::shared_ptr<T> object, uint64_t bytes 
 // For an object that grows and shrinks.
 void ResizeHandle(Napi::Value value, uint64_t bytes);
 
-// What a thread counts as: its stack.
-inline constexpr uint64_t kThreadBytes = uint64_t{8} << 20;
+// What a thread counts as: its stack, and its share of the allocator's arenas.
+inline constexpr uint64_t kThreadBytes = uint64_t{32} << 20;
 
 // Throws for any other value, a closed handle, or one that a job is using. A job keeps the object
 // alive, and others off it, by holding the pointer.
