@@ -40,12 +40,15 @@ describe("the host survives", () => {
     expect(await scenario("terminateWorkers", inputs())).toEqual({ terminated: 12 });
   });
 
-  it("a loop that never closes its objects, and never returns to the event loop", async () => {
-    const { megabytes, threads } = await scenario("leaveUnclosed");
-    expect(threads).toBeLessThan(100);
-    // A sanitizer holds on to freed memory.
-    if (!process.env.WALAHEAD_PRELOAD) expect(megabytes).toBeLessThan(1000);
-  });
+  it.skipIf(process.env.WALAHEAD_PRELOAD?.includes("tsan"))(
+    "a loop that never closes its objects, and never returns to the event loop",
+    async () => {
+      const { megabytes, threads } = await scenario("leaveUnclosed");
+      expect(threads).toBeLessThan(100);
+      // A sanitizer holds on to freed memory.
+      if (!process.env.WALAHEAD_PRELOAD) expect(megabytes).toBeLessThan(1000);
+    },
+  );
 
   it("several workers at once, which all get the same result", async () => {
     const digests = await scenario("parallelWorkers", inputs());

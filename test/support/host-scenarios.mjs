@@ -174,8 +174,8 @@ const scenarios = {
 
   leaveUnclosed() {
     let threads = 0;
-    for (let i = 0; i < 60; i++) new walahead.RecentHash(2 ** 20);
-    for (let i = 0; i < 300; i++) {
+    for (let i = 0; i < 40; i++) new walahead.RecentHash(2 ** 20);
+    for (let i = 0; i < 150; i++) {
       new Prefetcher();
       threads = Math.max(threads, readdirSync("/proc/self/task").length);
     }

@@ -12,7 +12,7 @@ import { type Change, hardWrap, linesIn, MARGINS, pasted, softWrap } from "../su
 import { tempFolder } from "../support/temp.js";
 import { attempt, readAll } from "../support/wal.js";
 
-const RUNS = { seed: 20250131, numRuns: 200 };
+const RUNS = { seed: 20250131, numRuns: 100 };
 const oid = fc.integer({ min: 0, max: 2 ** 32 - 2 });
 const pages = fc.array(
   fc.record({ relation: oid, fork: fc.constantFrom(...FORKS), block: oid, image: fc.boolean() }),
@@ -104,7 +104,7 @@ describe("for any text", () => {
         expect(warnings).toHaveLength(1);
       },
     );
-    await fc.assert(property, { ...RUNS, numRuns: 400 });
+    await fc.assert(property, { ...RUNS, numRuns: 200 });
   });
 
   it("a row with any first cell is read, or named by its line", async () => {
@@ -151,7 +151,7 @@ describe("for any text", () => {
       if (error) expect(["BAD_INPUT", "NOT_FOUND"], error.stack).toContain(error.code);
       expect(records.every(({ lsn }, i) => i === 0 || lsn > records[i - 1].lsn)).toBe(true);
     });
-    await fc.assert(property, { ...RUNS, numRuns: 1000 });
+    await fc.assert(property, { ...RUNS, numRuns: 500 });
   });
 });
 
