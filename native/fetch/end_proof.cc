@@ -53,7 +53,11 @@ void EndProof::PlanWarily(double first_rest_seconds) {
     return;
   }
   if (later_.empty()) {
-    for (const std::string& probe : terms_.probes) add({Purpose::kProbe, probe}, 0);
+    for (unsigned pass = 0; pass < ProbePasses(); ++pass) {
+      for (const std::string& probe : terms_.probes) {
+        if (probe_failures_[probe] <= pass) add({Purpose::kProbe, probe}, 0);
+      }
+    }
   }
   const unsigned rounds = later_.empty() ? kWaryRounds + relapses_ : terms_.gap_retries;
   for (unsigned round = std::min(clean_rounds_, rounds - 1); round < rounds; ++round) {
@@ -137,11 +141,11 @@ void EndProof::EndRound() {
     }
     return;
   }
-  if (control_works_ && spacing_ > 0) --spacing_;
+  // Only while it gets through its probes, or it could fall into step with a quota for ever.
+  if (control_works_ && spacing_ > 0 && !round.probe.empty()) --spacing_;
   clean_rounds_ += round.tried_file && round.rest_seconds > 0 && control_works_ && !IsOtherManner();
   if (round.control_failed == false) control_works_ = control_has_worked_ = true;
-  // What failed just before a control that worked need not be asked again.
-  if (!round.together) std::erase(terms_.probes, round.probe);
+  if (!round.together) ++probe_failures_[round.probe];
   if (round.impossible && std::exchange(last_impossible_, round.impossible) == round.impossible)
     impossible_ = round.impossible;
   if (!terms_.absent) terms_.absent = round.probe_manner;

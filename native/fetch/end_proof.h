@@ -19,6 +19,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -114,6 +115,9 @@ class EndProof {
 
   bool IsNeeded(const Round& round, const Moment& moment) const;
   bool IsOtherManner() const;
+  // A probe may meet the last moment of a quota, and its control the first of the next. So once
+  // the archive has shown a quota, each must fail twice.
+  unsigned ProbePasses() const { return relapses_ > 0 ? 2 : 1; }
   void EndRound();
   void PlanWarily(double first_rest_seconds);
 
@@ -135,6 +139,8 @@ class EndProof {
   bool control_has_worked_ = false;
   bool failed_around_control_ = false;
   std::string later_;
+  // How often each probe has failed just before a control that worked.
+  std::map<std::string, unsigned> probe_failures_;
 
   Obstacle obstacle_ = Obstacle::kNone;
   bool is_other_manner_ = false;
