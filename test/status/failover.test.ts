@@ -7,15 +7,8 @@ import { type Cluster, waitFor } from "../harness/postgres/index.js";
 import { parseLsn } from "../harness/postgres/recording.js";
 import { runCli } from "../support/cli.js";
 import { commitSomething, Following, HELD_BACK } from "../support/following.js";
-import { describeNewestServer, disposeAfterTest, startCluster } from "../support/servers.js";
-import { freeze, processOf, statusOf, statusWhen } from "../support/status.js";
-
-async function standbyOf(primary: Cluster, settings = {}): Promise<Cluster> {
-  const standby = await disposeAfterTest(await primary.standby({ settings })).start();
-  await commitSomething(primary);
-  await standby.waitForReceipt(await primary.currentLsn());
-  return standby;
-}
+import { describeNewestServer, startCluster } from "../support/servers.js";
+import { freeze, processOf, startStandby, statusOf, statusWhen } from "../support/status.js";
 
 async function writeSegments(primary: Cluster, count: number): Promise<void> {
   for (let i = 0; i < count; i++)
@@ -25,7 +18,7 @@ async function writeSegments(primary: Cluster, count: number): Promise<void> {
 describeNewestServer("status of a standby", (installation) => {
   it("gives the lag behind the primary and its age, and none without a stream", async () => {
     const primary = await startCluster(installation, { settings: { wal_keep_size: "1GB" } });
-    const standby = await standbyOf(primary, HELD_BACK);
+    const standby = await startStandby(primary, HELD_BACK);
     await writeSegments(primary, 2);
     const end = await primary.currentLsn();
     await standby.waitForReceipt(end);
@@ -64,7 +57,7 @@ describeNewestServer("status of a standby", (installation) => {
     "names a setting that the primary has raised, and never says to resume",
     async () => {
       const primary = await startCluster(installation);
-      const standby = await standbyOf(primary, { wal_retrieve_retry_interval: 100 });
+      const standby = await startStandby(primary, { wal_retrieve_retry_interval: 100 });
       primary.configure({ max_connections: 150 });
       await primary.restart();
       await waitFor("the pause", () => standby.log().includes("recovery has paused"));
@@ -85,7 +78,7 @@ describeNewestServer("status of a standby", (installation) => {
 
   it("says to clone it if the primary has removed its WAL", async () => {
     const primary = await startCluster(installation);
-    const standby = await standbyOf(primary);
+    const standby = await startStandby(primary);
     await standby.stop();
     for (const _ of [1, 2]) await writeSegments(primary, 3).then(() => primary.sql("checkpoint"));
     await standby.start();
@@ -96,7 +89,7 @@ describeNewestServer("status of a standby", (installation) => {
 
   it("says to rewind it if its timeline has forked", async () => {
     const primary = await startCluster(installation, { settings: { wal_keep_size: "1GB" } });
-    const [leader, standby] = [await standbyOf(primary), await standbyOf(primary)];
+    const [leader, standby] = [await startStandby(primary), await startStandby(primary)];
     await leader.promote();
     await writeSegments(primary, 1);
     await commitSomething(primary);

@@ -17,7 +17,7 @@ import {
   disposeAfterTest,
   startCluster,
 } from "../support/servers.js";
-import { freeze, processOf, statusOf, statusWhen } from "../support/status.js";
+import { freeze, processOf, startStandby, statusOf, statusWhen } from "../support/status.js";
 
 /** One role sees wait events, one may only connect, and the last is refused. */
 function asEveryone(standby: Cluster, wanted: object) {
@@ -28,13 +28,6 @@ function asEveryone(standby: Cluster, wanted: object) {
       statusWhen(standby, matches, { dsn: standby.dsn.replace("postgres@", `${role}@`) }),
     ),
   );
-}
-
-async function startStandby(primary: Cluster, settings = {}): Promise<Cluster> {
-  const standby = await disposeAfterTest(await primary.standby({ settings })).start();
-  await commitSomething(primary);
-  await standby.waitForReceipt(await primary.currentLsn());
-  return standby;
 }
 
 async function holdSnapshot(standby: Cluster, table: string): Promise<number> {

@@ -4,6 +4,16 @@ import { onTestFinished } from "vitest";
 import { type RecoveryStatus, type StatusOptions, status } from "../../lib/index.js";
 import { childrenOf, titleOf } from "../../lib/linux/proc.js";
 import { Child, type Cluster, waitFor } from "../harness/postgres/index.js";
+import { commitSomething } from "./following.js";
+import { disposeAfterTest } from "./servers.js";
+
+/** A running standby that has received all of its primary's WAL. */
+export async function startStandby(primary: Cluster, settings = {}): Promise<Cluster> {
+  const standby = await disposeAfterTest(await primary.standby({ settings })).start();
+  await commitSomething(primary);
+  await standby.waitForReceipt(await primary.currentLsn());
+  return standby;
+}
 
 export const statusOf = (cluster: Cluster, options: Partial<StatusOptions> = {}) =>
   status({ pgdata: cluster.dataDir, ...options });
