@@ -3,7 +3,7 @@
 import { spawn } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { availableCores } from "../lib/linux/cores.js";
+import { addon } from "../lib/core/addon.js";
 import { benchDir } from "../test/harness/disks/bench-dir.js";
 import { preload } from "../test/harness/disks/device.js";
 import { requireInstallation, run, temporaryFolder } from "../test/harness/postgres/index.js";
@@ -130,7 +130,7 @@ function toRows(runs: Run[], facts: Pick<Row, "case" | "input" | "otherCores">):
 async function besideRivals<T>(work: () => Promise<T>): Promise<T> {
   // Each ends by itself if this process is killed.
   const spin = "while kill -0 $PPID; do :; done";
-  const rivals = Array.from({ length: availableCores() - 1 }, () =>
+  const rivals = Array.from({ length: addon().availableCores() - 1 }, () =>
     spawn("sh", ["-c", spin], { stdio: "ignore" }),
   );
   try {

@@ -1,5 +1,8 @@
 // The public API. Whatever is exported here stays, in this shape, in every later release.
 
+export type { RemedyAction } from "./advice/remedies.js";
+export type { Outlook, Step, TimeSpent } from "./advice/steps.js";
+export type { Advice, Verdict } from "./advice/verdict.js";
 export { type PageCacheOptions, type PageCacheResult, pageCache } from "./cache/page-cache.js";
 export type { CachedFile, PageCacheAction } from "./core/bindings/cache.js";
 export type {
@@ -11,6 +14,7 @@ export type {
   ScanResult,
   StreamPage,
 } from "./core/bindings/index-scan.js";
+export type { Cause, Phase, RestoreStatus } from "./core/bindings/monitor.js";
 export type { PrefetcherStats } from "./core/bindings/planner.js";
 export type { Progress } from "./core/bindings/runtime.js";
 export type { Obstacle } from "./core/bindings/server.js";
@@ -40,6 +44,9 @@ export { formatLsn } from "./core/lsn.js";
 export type { Duration, Lsn, Size } from "./core/options.js";
 export { type BlockUses, Prefetcher, type PrefetcherOptions } from "./embed/prefetcher.js";
 export { type BlockKey, RecentHash, RecentWindow } from "./embed/recent.js";
+export { type FollowOptions, follow } from "./follow/follow.js";
+export type { FollowEvent, FollowStatus } from "./follow/follow-status.js";
+export { type WarmOptions, type WarmResult, warm } from "./follow/warm.js";
 export {
   type BatchItem,
   BatchRing,
@@ -52,10 +59,6 @@ export { type ScanOptions, scanIndex } from "./index-scan/scan.js";
 export type { ReadStreamOptions } from "./index-scan/stream-options.js";
 export { preallocate } from "./prealloc/preallocate.js";
 export type { PreallocateOptions, PreallocateResult } from "./prealloc/types.js";
-export { type FollowOptions, follow } from "./recovery/follow.js";
-export type { FollowEvent, FollowStatus } from "./recovery/follow-status.js";
-export { type WarmOptions, type WarmResult, warm } from "./recovery/warm.js";
-export type { Advice, Verdict } from "./simulate/advice.js";
 export { analyze } from "./simulate/analyze.js";
 export type { AnalyzeOptions } from "./simulate/analyze-options.js";
 export type { AnalyzeResult } from "./simulate/analyze-result.js";
@@ -72,23 +75,13 @@ export {
 export { type LookupOptions, lookup } from "./simulate/lookup.js";
 export type { LookupPoint, LookupResult } from "./simulate/lookup-result.js";
 export type { BlockMemory, LookUpDetails, OwnPolicy } from "./simulate/own-policy.js";
-export type { RemedyAction } from "./simulate/remedies.js";
 export { type ReplayOptions, replay } from "./simulate/replay.js";
 export type { ServerOptions } from "./simulate/server.js";
-export type { Outlook, Step, TimeSpent } from "./simulate/steps.js";
 export type { Sweep } from "./simulate/sweeps.js";
-export type { Cause } from "./status/causes.js";
-export type { Phase } from "./status/phase.js";
+export { type ProbeOptions, type ProbeResult, probe } from "./status/probe.js";
 export type { RecoveryProgress } from "./status/progress.js";
-export {
-  type ProbeOptions,
-  type ProbeResult,
-  probe,
-  type RecoveryStatus,
-  type StatusOptions,
-  status,
-} from "./status/status.js";
-export type { RestoreStatus } from "./supply/spool-status.js";
+export { type RecoveryStatus, type StatusOptions, status } from "./status/status.js";
+
 export { type CaptureOptions, capture } from "./wal/capture.js";
 export type { WalInput } from "./wal/input.js";
 export { readWal, readWalBatches, rmgrName, type WalRecord } from "./wal/read-wal.js";

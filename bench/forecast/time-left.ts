@@ -2,9 +2,9 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RecoveryStatus } from "../../lib/index.js";
-import { readText } from "../../lib/linux/proc.js";
 import { DISKS, withDisk } from "../../test/harness/disks/disks.js";
 import type { Cluster, Installation } from "../../test/harness/postgres/index.js";
+import { readText } from "../../test/harness/proc.js";
 import { spawnWalahead } from "../../test/harness/walahead-command.js";
 import { type Column, formatSeconds, progress } from "../support/report.js";
 import { type Drill, FORECAST_DRILLS, type ForecastDrillName } from "./drills.js";

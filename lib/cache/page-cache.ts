@@ -103,7 +103,7 @@ async function selectAndName(
 ): Promise<{ ranges: FileRange[]; names?: Map<string, string | undefined> }> {
   requireSelection(paths, options);
   if (options.dsn === undefined) return { ranges: await selectFiles(paths, options) };
-  return withConnection(options.dsn, async (server) => {
+  return withConnection(options, async (server) => {
     const pgdata =
       options.pgdata ?? (await dataDirectoryOf(server, "give the folder with --pgdata"));
     await requireSameCluster(server, pgdata, readControl(pgdata).systemId);

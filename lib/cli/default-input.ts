@@ -1,7 +1,7 @@
 // What a command reads when its arguments leave that open.
 
+import { attempt } from "../core/errors.js";
 import { optionError } from "../core/options.js";
-import { attempt } from "../linux/proc.js";
 import { defaultCluster } from "../postgres/default-cluster.js";
 import type { WalInput } from "../wal/input.js";
 

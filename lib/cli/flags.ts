@@ -70,13 +70,14 @@ export function addDiskFlags(command: Command): Command {
     .option("--iops <n>", "the disk's requests a second")
     .option("--throughput <MiB/s>", "the disk's bandwidth")
     .option("--latency <time>", "the time of one small read, such as 1.9ms")
-    .option("--readahead <size>", "the kernel's readahead; only predictions use it")
+
     .option("--request-size <size>", "the largest read that counts as one request");
 }
 
 /** The server, the disk and the kernel that are modelled. */
 export function addModelFlags(command: Command): Command {
   return addDiskFlags(addServerFlags(command))
+    .option("--readahead <size>", "the kernel's readahead")
     .option(
       "--queue-depth <n>",
       "queued reads at which a prefetch waits (default: 256 for a preset)",

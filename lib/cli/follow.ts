@@ -1,31 +1,16 @@
 import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
-import { duration, optionError } from "../core/options.js";
-import { type FollowOptions, follow } from "../recovery/follow.js";
+import { duration } from "../core/options.js";
+import { type FollowOptions, follow } from "../follow/follow.js";
 import { withPgdata } from "./default-input.js";
 import { addExample, type Flags } from "./flags.js";
 import { addReadAheadFlags } from "./read-ahead-flags.js";
 import { FollowLog } from "./render/follow-log.js";
-import { printResult, withTerminal } from "./terminal.js";
+import { withTerminal } from "./terminal.js";
 
-type FollowFlags = Flags<FollowOptions> & {
-  statusInterval?: string;
-  check?: boolean;
-  checkTime?: string;
-};
+type FollowFlags = Flags<FollowOptions> & { statusInterval?: string };
 
-async function runCheck({ pgdata, dsn, assumeVersion, checkTime, json, verbose }: FollowFlags) {
-  const { checkReplay } = await import("../recovery/check.js");
-  const { renderCheck } = await import("./render/check.js");
-  const result = await withTerminal(
-    { pgdata, dsn, assumeVersion, checkTime, verbose },
-    checkReplay,
-  );
-  await printResult(result, json, renderCheck);
-}
-
-async function runFollow({ statusInterval = "10s", checkTime, ...flags }: FollowFlags) {
-  if (checkTime !== undefined) throw optionError("checkTime", "is of no use without --check");
+async function runFollow({ statusInterval = "10s", ...flags }: FollowFlags) {
   // Our memory may come out of the server's limit, and a watcher's garbage needs no growing nursery.
   setFlagsFromString("--semi-space-growth-factor=1");
   const log = new FollowLog(flags.json ?? false, duration(statusInterval, "statusInterval"));
@@ -52,13 +37,11 @@ export function define(command: Command): void {
     .option("--metrics-port <n>", "serve Prometheus metrics on this port")
     .option("--metrics-host <address>", "the address for that (default: 127.0.0.1)")
     .option("--status-interval <time>", "between status lines in a log (default: 10s)")
-    .option("--check", "only watch for a moment, and say what holds replay back")
-    .option("--check-time <time>", "how long --check watches (default: 3s)")
-    .option("--json", "log one JSON object a line; with --check, print one document");
+    .option("--json", "log one JSON object a line");
   addExample(
     command,
-    "follow --pgdata /var/lib/postgresql/18/main --check",
+
     "follow --pgdata /var/lib/postgresql/18/main --metrics-port 9931",
     "follow --pgdata /srv/restored --restore-command 'cp /mnt/archive/%f %p'",
-  ).action(({ check, ...flags }: FollowFlags) => (check ? runCheck : runFollow)(withPgdata(flags)));
+  ).action((flags: FollowFlags) => runFollow(withPgdata(flags)));
 }

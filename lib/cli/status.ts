@@ -1,12 +1,7 @@
 import { type Command, Option } from "commander";
 import { optionError } from "../core/options.js";
-import {
-  type ProbeOptions,
-  probe,
-  type RecoveryStatus,
-  type StatusOptions,
-  status,
-} from "../status/status.js";
+import { type ProbeOptions, probe } from "../status/probe.js";
+import { type RecoveryStatus, type StatusOptions, status } from "../status/status.js";
 import { withPgdata } from "./default-input.js";
 import { addExample, type Flags, PGDATA_HELP } from "./flags.js";
 import { drawLiveLine, eraseLiveLine } from "./render/live-line.js";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { formatBytes, formatCount, formatSeconds, plural } from "../core/format.js";
 import { formatLsn } from "../core/lsn.js";
-import { type WarmOptions, type WarmResult, warm } from "../recovery/warm.js";
+import { type WarmOptions, type WarmResult, warm } from "../follow/warm.js";
 import { withPgdata } from "./default-input.js";
 import { addExample, addJsonFlag, type Flags } from "./flags.js";
 import { addReadAheadFlags } from "./read-ahead-flags.js";

@@ -4,16 +4,17 @@ import { fileURLToPath } from "node:url";
 import type { CacheBindings } from "./bindings/cache.js";
 import type { ClusterBindings } from "./bindings/cluster.js";
 import type { DeviceBindings } from "./bindings/device.js";
-import type { ForecastBindings } from "./bindings/forecast.js";
 import type { IndexScanBindings } from "./bindings/index-scan.js";
+import type { MonitorBindings } from "./bindings/monitor.js";
 import type { OutputBindings } from "./bindings/output.js";
 import type { PlannerBindings } from "./bindings/planner.js";
-import type { PolicyDeskBindings } from "./bindings/policy-desk.js";
+import type { PolicyBridgeBindings } from "./bindings/policy-bridge.js";
+import type { ReadAheadBindings } from "./bindings/read-ahead.js";
 import type { RecentBindings } from "./bindings/recent.js";
 import type { RuntimeBindings } from "./bindings/runtime.js";
 import type { ServerBindings } from "./bindings/server.js";
 import type { SimulateBindings } from "./bindings/simulate.js";
-import type { SocketBindings } from "./bindings/socket.js";
+import type { SqlBindings } from "./bindings/sql.js";
 import type { TextBindings } from "./bindings/text.js";
 import type { WalBindings } from "./bindings/wal.js";
 import { messageOf, WalaheadError } from "./errors.js";
@@ -26,14 +27,15 @@ export interface Addon
     WalBindings,
     TextBindings,
     PlannerBindings,
-    PolicyDeskBindings,
+    ReadAheadBindings,
+    PolicyBridgeBindings,
     RecentBindings,
     SimulateBindings,
-    ForecastBindings,
+    MonitorBindings,
     DeviceBindings,
     CacheBindings,
     OutputBindings,
-    SocketBindings,
+    SqlBindings,
     IndexScanBindings {}
 
 const packageRoot = fileURLToPath(new URL("../..", import.meta.url));

@@ -49,8 +49,6 @@ export interface DiskOptions {
   throughput?: number;
   /** The time of one small read. */
   latency?: Duration;
-  /** The kernel's readahead. Only predictions model it; on a real disk it is ignored. */
-  readahead?: Size;
   /** The largest read that counts as one request. */
   requestSize?: Size;
 }
@@ -60,25 +58,14 @@ export const diskSchema = {
   iops: positive,
   throughput: positive,
   latency: duration,
-  readahead: size(0, 64 * MB),
+
   requestSize: size(8 * KB, 16 * MB),
 };
-
-/** For work on a real disk, where the kernel's own setting holds. */
-export function warnOfReadahead(options: {
-  readahead?: number;
-  onWarning?(message: string): void;
-}): void {
-  if (options.readahead === undefined) return;
-  options.onWarning?.(
-    "--readahead is ignored: only analyze uses it. To change a real disk's readahead, run blockdev --setra.",
-  );
-}
 
 /** The figures that are given, and for the rest those of `base`. */
 export function overriding(
   base: DiskFigures,
-  options: Omit<Parsed<typeof diskSchema>, "disk">,
+  options: Omit<Parsed<typeof diskSchema>, "disk"> & { readahead?: number },
 ): DiskFigures {
   const { iops, throughput, latency, readahead, requestSize } = options;
   return {

@@ -14,7 +14,7 @@ export type ErrorCode =
   | "IO"
   /** The input is compressed in a way that cannot be read here. */
   | "MISSING_CODEC"
-  /** The optional packages that draw charts are not installed. */
+  /** libpq, or the optional packages that draw charts, are not installed. */
   | "MISSING_PACKAGE"
   /** The inputs belong to different clusters. */
   | "MIXED_CLUSTERS"
@@ -53,4 +53,16 @@ export class WalaheadError extends Error {
 /** @internal */
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+/**
+ * Undefined if it throws.
+ * @internal
+ */
+export function attempt<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
 }

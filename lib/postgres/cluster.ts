@@ -46,11 +46,6 @@ export async function dataDirectoryOf(server: Connection, otherwise: string): Pr
   );
 }
 
-/** SQL shows the identifier as a signed number. */
-export function systemIdFromSql(signed: string): string {
-  return String(BigInt.asUintN(64, BigInt(signed)));
-}
-
 /** Throws unless the server has `systemId`, which is that of the files called `name`. */
 export async function requireSameCluster(
   server: Connection,
@@ -60,7 +55,8 @@ export async function requireSameCluster(
   const [row] = await server.query<{ id: string }>(
     "select system_identifier::text as id from pg_control_system()",
   );
-  const serverId = systemIdFromSql(row?.id ?? "0");
+  // SQL shows it as a signed number.
+  const serverId = String(BigInt.asUintN(64, BigInt(row?.id ?? 0)));
   if (serverId === systemId) return;
   throw new WalaheadError(
     "MIXED_CLUSTERS",

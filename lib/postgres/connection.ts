@@ -1,88 +1,50 @@
-import type { Client } from "pg";
-import { messageOf, WalaheadError } from "../core/errors.js";
-import { optionError, type Parser } from "../core/options.js";
-import { parseConnectionString } from "./connect/connection-string.js";
-import type { ConnectionOptions } from "./connect/dial.js";
-import { SettingsError } from "./connect/keywords.js";
-import { type Plan, planConnection, type ServerAddress } from "./connect/plan.js";
+import { addon } from "../core/addon.js";
+import type { Handle } from "../core/bindings/runtime.js";
+import { NativeObject } from "../core/handle.js";
+import { runJob } from "../core/job.js";
+import { optionError, type Parser, secret } from "../core/options.js";
 
-export type { ServerAddress };
-
-/** The complaint leaves the value out, since it may hold a password. */
 export const dsn: Parser<string> = (value, name) => {
-  const wanted = 'must be a URI, settings such as "host=db1 dbname=shop", or a database\'s name';
-  if (typeof value !== "string") throw optionError(name, wanted, TypeError);
-  if (value === "" || value.includes("\0")) throw optionError(name, wanted);
-  try {
-    parseConnectionString(value);
-    return value;
-  } catch (error) {
-    throw optionError(name, `cannot be used: ${messageOf(error)}`);
-  }
+  const fault = addon().faultInDsn(secret(value, name));
+  if (fault !== null) throw optionError(name, `cannot be used: ${fault}`);
+  return value as string;
 };
 
-function planOf(target: string | ServerAddress): Plan {
-  try {
-    return planConnection(target);
-  } catch (error) {
-    if (!(error instanceof SettingsError)) throw error;
-    throw new WalaheadError(
-      "SERVER",
-      `could not connect: ${error.message}. Check --dsn and the PG* variables.`,
-    );
-  }
+export interface ConnectionOptions {
+  /** What psql's -d takes. Without it, the server is the one that runs in `pgdata`. */
+  dsn?: string;
+  pgdata?: string;
+  /** Ends any wait for the server. */
+  signal?: AbortSignal;
+  /** By default a query may take any time. */
+  queryTimeoutSeconds?: number;
 }
 
-/** Recovery has cancelled the query or ended the session, which says nothing against the server. */
-export function isRecoveryConflict(error: unknown): boolean {
-  const { code } = ((error as Error).cause ?? {}) as { code?: string };
-  return code === "40001" || code === "40P01" || code === "57P04";
-}
+/** One SQL connection, for one query at a time. No error shows a password. */
+export class Connection extends NativeObject {
+  readonly #options: ConnectionOptions;
 
-/** One SQL connection. Every failure is a `SERVER` error, and none shows a password. */
-export class Connection {
-  readonly #client: Client;
-  /** Queries take turns here, since node-postgres prints a warning when it has to queue them. */
-  #idle: Promise<unknown> = Promise.resolve();
-
-  private constructor(client: Client) {
-    this.#client = client;
+  private constructor(handle: Handle, options: ConnectionOptions) {
+    super(handle);
+    this.#options = options;
   }
 
-  /** Connects as psql would. `target` is a connection string, or one particular server. */
-  static async open(
-    target: string | ServerAddress,
-    options: ConnectionOptions = {},
-  ): Promise<Connection> {
-    const plan = planOf(target);
-    // Most commands never connect, and need not wait for node-postgres to load.
-    const { dial } = await import("./connect/dial.js");
-    return new Connection(await dial(plan, options));
+  static async open(options: ConnectionOptions): Promise<Connection> {
+    const { signal } = options;
+    return new Connection(await runJob(() => addon().connect(options), { signal }), options);
   }
 
   async query<Row extends object>(sql: string, values: unknown[] = []): Promise<Row[]> {
-    const answer = this.#idle.then(() => this.#client.query<Row>(sql, values));
-    this.#idle = answer.catch(() => {});
-    try {
-      return (await answer).rows;
-    } catch (cause) {
-      throw new WalaheadError("SERVER", `a query failed: ${messageOf(cause)}`, { cause });
-    }
-  }
-
-  async close(): Promise<void> {
-    await this.#client.end().catch(() => {});
+    const { signal, queryTimeoutSeconds } = this.#options;
+    const start = () => addon().query(this.handle, sql, values.map(String), queryTimeoutSeconds);
+    return (await runJob(start, { signal })) as Row[];
   }
 }
 
 export async function withConnection<T>(
-  target: string | ServerAddress,
+  options: ConnectionOptions,
   use: (connection: Connection) => Promise<T>,
 ): Promise<T> {
-  const connection = await Connection.open(target);
-  try {
-    return await use(connection);
-  } finally {
-    await connection.close();
-  }
+  const connection = await Connection.open(options);
+  return use(connection).finally(() => connection.close());
 }

@@ -28,8 +28,8 @@ export class RelationNames {
     const unknown = relations.filter((id) => !this.#names.has(keyOf(id)));
     const asked = [...new Map(unknown.map((id) => [keyOf(id), id])).values()];
     if (asked.length > 0) {
-      const columns = (["tablespace", "database", "relation"] as const).map((part) =>
-        asked.map((id) => id[part]),
+      const columns = (["tablespace", "database", "relation"] as const).map(
+        (part) => `{${asked.map((id) => id[part])}}`,
       );
       const rows = await this.#server.query<{ name: string | null }>(NAMES, columns);
       for (const [i, id] of asked.entries()) this.#names.set(keyOf(id), rows[i]?.name ?? undefined);

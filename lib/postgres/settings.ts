@@ -2,12 +2,7 @@
 
 import { resolve } from "node:path";
 import { addon } from "../core/addon.js";
-import type {
-  ConfigPlaces,
-  ObstacleQuery,
-  RecoverySettings,
-  Setting,
-} from "../core/bindings/server.js";
+import type { ConfigPlaces, RecoverySettings } from "../core/bindings/server.js";
 
 /** Those by which the user has named a cluster, latest first: nothing in a data directory leads back to them. */
 let candidates: string[] = [];
@@ -16,17 +11,16 @@ export function rememberConfigFile(file: string): void {
   candidates = [...new Set([resolve(file), ...candidates])];
 }
 
-export const readSettings = (pgdata: string, places: ConfigPlaces = {}): Setting[] =>
-  addon().readSettings(pgdata, { candidates, ...places });
+export const withConfigPlaces = <Request extends object>(
+  request: Request,
+): Request & ConfigPlaces => ({
+  candidates,
+  ...request,
+});
 
 export const readRecoverySettings = (pgdata: string, version: number): RecoverySettings =>
   addon().readRecoverySettings(pgdata, version, { candidates });
 
-export const obstacleQuery = (query: ObstacleQuery): ObstacleQuery => ({ candidates, ...query });
-
-export const findSetting = (settings: Setting[] | undefined, name: string): Setting | undefined =>
-  settings?.find((setting) => setting.name === name);
-
-/** Empty if it is not set. */
-export const settingValue = (settings: Setting[] | undefined, name: string): string =>
-  findSetting(settings, name)?.value ?? "";
+/** Without walahead-restore around it. Throws if there is none, or this user may not run it. */
+export const clusterRestoreCommand = (pgdata: string, version: number): string =>
+  addon().clusterRestoreCommand(pgdata, version, { candidates });

@@ -15,10 +15,10 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import { addon } from "../core/addon.js";
 import type { Control } from "../core/bindings/cluster.js";
 import { asSystemError, hasErrno } from "../core/system-error.js";
 import { readControl } from "../postgres/control.js";
-import { isAlive, readPostmaster } from "../postgres/postmaster.js";
 import { refusal } from "./sizing.js";
 
 /** Stands where a server writes its status, so that a later run knows a stale lock for ours. */
@@ -38,7 +38,7 @@ const START_AND_STOP = "Start the server, let it recover, and stop it cleanly fi
 function holderId(): number {
   const threads = existsSync("/proc/self/task") ? readdirSync("/proc/self/task").map(Number) : [];
   const others = threads.includes(process.pid) ? threads.filter((id) => id !== process.pid) : [];
-  return others.sort((a, b) => a - b).find(isAlive) ?? process.pid;
+  return others.length > 0 ? Math.min(...others) : process.pid;
 }
 
 const HOLDER = holderId();
@@ -56,8 +56,8 @@ function requireNoRecovery(pgdata: string, { state }: Control): void {
 }
 
 function requireNoProcess(pgdata: string): void {
-  const holder = readPostmaster(pgdata);
-  if (!holder || !isAlive(holder.pid)) return;
+  const holder = addon().lockHolder(pgdata);
+  if (!holder?.isAlive) return;
   if (holder.status !== LOCK_STATUS) {
     throw refusal(
       `a server is running in ${pgdata} (process ${holder.pid}), and changing its pg_wal could ` +
@@ -76,7 +76,7 @@ export function requireStoppedPrimary(pgdata: string): Control {
   if (existsSync(join(pgdata, "backup_label"))) {
     throw refusal(`${pgdata} is a base backup: it has a backup_label. ${START_AND_STOP}`);
   }
-  const holder = readPostmaster(pgdata);
+  const holder = addon().lockHolder(pgdata);
   const serversLock = holder && holder.status !== LOCK_STATUS;
   if (control.state !== "shut-down" || serversLock) {
     const sign = serversLock ? "its postmaster.pid remains" : `its state is ${control.state}`;
@@ -140,8 +140,8 @@ export class StartLock {
       } finally {
         closeSync(fd);
       }
-      const holder = readPostmaster(this.#pgdata);
-      if (holder?.status === LOCK_STATUS && (holder.pid === HOLDER || !isAlive(holder.pid))) {
+      const holder = addon().lockHolder(this.#pgdata);
+      if (holder?.status === LOCK_STATUS && (holder.pid === HOLDER || !holder.isAlive)) {
         rmSync(this.#path, { force: true });
       }
       linkSync(draft, this.#path);
@@ -155,7 +155,7 @@ export class StartLock {
   }
 
   #isHeld(): boolean {
-    const holder = readPostmaster(this.#pgdata);
+    const holder = addon().lockHolder(this.#pgdata);
     return holder?.pid === HOLDER && holder.status === LOCK_STATUS;
   }
 

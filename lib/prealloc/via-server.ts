@@ -3,24 +3,23 @@
 import { statfsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { addon } from "../core/addon.js";
 import { formatBytes, plural } from "../core/format.js";
-import { type JobOptions, throwIfAborted } from "../core/job.js";
+import type { JobOptions } from "../core/job.js";
 import { required } from "../core/options.js";
 import { sizeText } from "../core/units.js";
 import { requireSameCluster } from "../postgres/cluster.js";
-import type { ServerAddress } from "../postgres/connection.js";
 import { type Connection, withConnection } from "../postgres/connection.js";
 import { readControl } from "../postgres/control.js";
-import { isAlive, readPostmaster } from "../postgres/postmaster.js";
 import {
   countSegments,
   holdingWal,
-  readServerState,
+  type PrimaryWal,
+  readPrimaryWal,
   requirePrivilegedPrimary,
   type SegmentCount,
-  type ServerState,
   stillNeeding,
-} from "./server-state.js";
+} from "./primary-wal.js";
 import { littleToGain, refusal, requireSpace, segmentsWanted } from "./sizing.js";
 import type { Outcome } from "./types.js";
 
@@ -35,26 +34,21 @@ interface Request extends JobOptions {
 const DEFAULT_WAIT_MS = 60_000;
 const POLL_MS = 100;
 
-function targetOf({ dsn, pgdata }: Request): string | ServerAddress {
-  if (dsn !== undefined) return dsn;
-  const folder = required(pgdata, "pgdata");
+function requireRunning(pgdata: string): void {
   // For its complaint about a folder that is no data directory.
-  readControl(folder);
-  const postmaster = readPostmaster(folder);
-  if (!postmaster || !isAlive(postmaster.pid)) {
-    throw refusal(`no server is running in ${folder}. Start it, or leave out --via-server.`);
-  }
-  return postmaster;
+  readControl(pgdata);
+  if (addon().lockHolder(pgdata)?.isAlive) return;
+  throw refusal(`no server is running in ${pgdata}. Start it, or leave out --via-server.`);
 }
 
 /** Switches use up the present reserve before they add anything, so that does not shorten them. */
-function switchesNeeded(wanted: number, count: SegmentCount, state: ServerState): number {
+function switchesNeeded(wanted: number, count: SegmentCount, state: PrimaryWal): number {
   const kept = Math.floor(state.walKeepSize / state.segmentSize);
   const switches = wanted + kept - count.used;
   return switches > count.reserve ? switches : 0;
 }
 
-function requireSlotsAllow({ slots, maxSlotWalKeepSize }: ServerState, bytes: number): void {
+function requireSlotsAllow({ slots, maxSlotWalKeepSize }: PrimaryWal, bytes: number): void {
   for (const { name, active, lagBytes } of slots) {
     if (!active) {
       throw refusal(
@@ -72,7 +66,7 @@ function requireSlotsAllow({ slots, maxSlotWalKeepSize }: ServerState, bytes: nu
 }
 
 /** Refuses unless the server will turn the segments into a reserve, and keep it. */
-function requireKept(state: ServerState, wanted: number, switches: number): void {
+function requireKept(state: PrimaryWal, wanted: number, switches: number): void {
   const { segmentSize, minWalSize, archiving } = state;
   if (!state.walRecycle) {
     throw refusal("wal_recycle is off, so the server would delete the segments. Turn it on first.");
@@ -101,7 +95,7 @@ function requireKept(state: ServerState, wanted: number, switches: number): void
   requireSlotsAllow(state, switches * segmentSize);
 }
 
-function costOf(state: ServerState, switches: number): NonNullable<Outcome["server"]> {
+function costOf(state: PrimaryWal, switches: number): NonNullable<Outcome["server"]> {
   const bytes = switches * state.segmentSize;
   const { standbys } = state;
   const archivedBytes = state.archiving === "off" ? 0 : bytes;
@@ -109,7 +103,7 @@ function costOf(state: ServerState, switches: number): NonNullable<Outcome["serv
 }
 
 function checkAndAnnounce(
-  state: ServerState,
+  state: PrimaryWal,
   switches: number,
   newSegments: number,
   { pgdata, onWarning }: Request,
@@ -181,7 +175,7 @@ async function buildReserve(server: Connection, request: Request): Promise<Outco
   const { pgdata } = request;
   if (pgdata) await requireSameCluster(server, pgdata, readControl(pgdata).systemId);
   await requirePrivilegedPrimary(server);
-  const state = await readServerState(server);
+  const state = await readPrimaryWal(server);
   const { segmentSize } = state;
   // The server counts the current segment against max_wal_size.
   const most = Math.floor(state.maxWalSize / segmentSize) - 1;
@@ -216,20 +210,6 @@ async function buildReserve(server: Connection, request: Request): Promise<Outco
 }
 
 export async function viaServer(request: Request): Promise<Outcome> {
-  const { signal } = request;
-  throwIfAborted(signal);
-  return withConnection(targetOf(request), async (server) => {
-    // Hanging up ends the wait for whatever query is under way, even a long checkpoint.
-    const hangUp = (): void => void server.close();
-    signal?.addEventListener("abort", hangUp);
-    try {
-      throwIfAborted(signal);
-      return await buildReserve(server, request);
-    } catch (error) {
-      throwIfAborted(signal);
-      throw error;
-    } finally {
-      signal?.removeEventListener("abort", hangUp);
-    }
-  });
+  if (request.dsn === undefined) requireRunning(required(request.pgdata, "pgdata"));
+  return withConnection(request, (server) => buildReserve(server, request));
 }

@@ -1,5 +1,6 @@
 // What `analyze` takes, and the conditions that follow from it.
 
+import { addon } from "../core/addon.js";
 import type { MeasuredDisk } from "../core/bindings/device.js";
 import type { DiskFigures } from "../core/bindings/planner.js";
 import type { Conditions } from "../core/bindings/simulate.js";
@@ -23,7 +24,6 @@ import {
   text,
 } from "../core/options.js";
 import { GB, KB, MB } from "../core/units.js";
-import { hasLargeFolios } from "../linux/volume.js";
 import { dsn } from "../postgres/connection.js";
 import { releaseOf } from "../postgres/releases.js";
 import { type WalOptions, walSchema } from "../wal/source.js";
@@ -34,6 +34,8 @@ import { sweepRequests } from "./sweeps.js";
 export interface AnalyzeOptions extends WalOptions, ServerOptions, Omit<DiskOptions, "disk"> {
   /** A kind of disk, or `"measure"` to read the cluster's own for a few seconds. */
   disk?: DiskPreset | "measure";
+  /** The kernel's readahead. */
+  readahead?: Size;
   /** On a volume made from a snapshot, what the first use of each 512kB waits. Default 0. */
   firstTouch?: Duration;
   /** Whether the file system caches in large folios. Default: as on this kernel. */
@@ -72,6 +74,7 @@ export const analyzeSchema = {
   ...serverSchema,
   ...diskSchema,
   disk: oneOf(...(Object.keys(diskPresets) as DiskPreset[]), "measure"),
+  readahead: size(0, 64 * MB),
   firstTouch: duration,
   largeFolios: flag,
   separateWal: flag,
@@ -125,7 +128,7 @@ export function conditionsOf(
     firstTouchSeconds:
       firstTouch === undefined ? (measured?.firstTouchSeconds ?? 0) : firstTouch / 1000,
     ...(measured && { requestSeconds: measured.requestSeconds }),
-    largeFolios: options.largeFolios ?? hasLargeFolios(pgdata),
+    largeFolios: options.largeFolios ?? addon().hasLargeFolios(pgdata),
     fetchSeconds: fetchTime / 1000,
     walSharesDisk: !(options.separateWal ?? separateWal),
     pageCache,

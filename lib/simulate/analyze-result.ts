@@ -1,5 +1,5 @@
+import type { Advice } from "../advice/verdict.js";
 import type { Conditions, LeastReads, Prediction, Surveyed } from "../core/bindings/simulate.js";
-import type { Advice } from "./advice.js";
 import type { Sweep } from "./sweeps.js";
 export interface AnalyzeResult extends Surveyed {
   policies: (Prediction & { least: LeastReads })[];

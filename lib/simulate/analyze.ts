@@ -1,16 +1,16 @@
+import type { Standing } from "../advice/remedies.js";
+import { lookAhead } from "../advice/steps.js";
+import { type Choices, explainSecondVerdict, judge } from "../advice/verdict.js";
 import type { Conditions, Prediction, Scenario } from "../core/bindings/simulate.js";
 import { type Policy, policyKinds } from "../core/bindings/simulate.js";
 import { checkOptions } from "../core/options.js";
 import { releaseOf } from "../postgres/releases.js";
 import type { Wal } from "../wal/source.js";
-import { advise, type Choices } from "./advice.js";
 import { type AnalyzeOptions, analyzeSchema, type Checked } from "./analyze-options.js";
 import type { AnalyzeResult } from "./analyze-result.js";
 import { listAssumptions } from "./assumptions.js";
 import { nameOf } from "./own-policy.js";
-import type { Standing } from "./remedies.js";
 import { prepareOutput, withCharts } from "./report/file.js";
-import { lookAhead } from "./steps.js";
 import { openSubject, type Subject } from "./subject.js";
 import { planSweep, WINDOW_SWEEP } from "./sweeps.js";
 
@@ -28,15 +28,25 @@ function planChoices(conditions: Conditions) {
   };
 }
 
-function standingOf({ surveyed, conditions, cluster }: Subject, { disk }: Checked): Standing {
+function standingOf(
+  { surveyed, conditions, cluster }: Subject,
+  { disk }: Checked,
+  prefetch: Choices,
+): Standing {
   const prefetches =
     releaseOf(surveyed.version).hasPrefetcher && cluster.recoveryPrefetch !== "off";
   const scenario: Scenario = { ...conditions, policy: prefetches ? "window" : "off" };
-  return { ...surveyed, ...cluster, scenario, preset: disk === "measure" ? undefined : disk };
+  return {
+    ...surveyed,
+    ...cluster,
+    scenario,
+    prefetch,
+    preset: disk === "measure" ? undefined : disk,
+  };
 }
 
 async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeResult> {
-  const { model, surveyed, conditions, cluster, range } = subject;
+  const { model, surveyed, conditions, range } = subject;
   const asked = (options.policy?.map(nameOf) ?? policyKinds).map((policy) => ({
     ...conditions,
     policy,
@@ -59,25 +69,19 @@ async function predictAll(subject: Subject, options: Checked): Promise<AnalyzeRe
   const policies = asked.map((scenario) => ({ ...predictionOf(scenario), least }));
   await subject.addNames(policies.flatMap(({ wasted }) => wasted.byRelation));
 
-  const situation = {
-    version: surveyed.version,
-    ioConcurrency: conditions.ioConcurrency,
-    current: cluster.recoveryPrefetch,
-  };
-  const assumptions = listAssumptions(subject, options);
-  const standing = standingOf(subject, options);
+  const standing = standingOf(subject, options, choices.collect(predictionOf));
+  const verdict = judge(choices.collect(predictionOf), surveyed.version);
+  const second = afterCrash && judge(afterCrash.collect(predictionOf), surveyed.version);
+  const difference = second && explainSecondVerdict(verdict, second);
   const outlook = await lookAhead(standing, predictionOf(standing.scenario), (all) =>
     model.predict(all),
   );
   return {
     ...surveyed,
     policies,
-    advice: {
-      ...advise(choices.collect(predictionOf), situation, afterCrash?.collect(predictionOf)),
-      ...outlook,
-    },
+    advice: { ...verdict, ...(difference && { afterCrash: second }), ...outlook },
     conditions,
-    assumptions: [...range, ...assumptions],
+    assumptions: [range, listAssumptions(subject, options), difference ?? []].flat(),
     sweeps: sweeps.map((sweep) => sweep.collect(predictionOf)),
   };
 }

@@ -30,6 +30,6 @@ export async function* prefetchDecisions(
       }
     }
   } finally {
-    await close();
+    close();
   }
 }

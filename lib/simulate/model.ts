@@ -17,12 +17,12 @@ import { NativeObject } from "../core/handle.js";
 import { type JobOptions, runJob } from "../core/job.js";
 import { Input } from "../wal/input.js";
 import type { CheckedPolicy } from "./own-policy.js";
-import { attended, PolicyDesk } from "./policy-desk.js";
+import { attended, PolicyBridge } from "./policy-bridge.js";
 
 /** @internal */
 export class Model extends NativeObject {
   readonly #job: JobOptions;
-  readonly #desk: PolicyDesk | undefined;
+  readonly #bridge: PolicyBridge | undefined;
   readonly #predicted = new Map<string, Omit<Prediction, "policy"> | undefined>();
   /** Open for as long as the model is, which may read the WAL again. */
   #input: { close(): void } | undefined;
@@ -30,7 +30,7 @@ export class Model extends NativeObject {
   constructor(job: JobOptions, own: CheckedPolicy[]) {
     super(addon().createModel());
     this.#job = job;
-    this.#desk = PolicyDesk.open(own);
+    this.#bridge = PolicyBridge.open(own);
   }
 
   /** Reads the WAL, in place of any that was read before. `systemId` is "0" if it has none. */
@@ -47,7 +47,7 @@ export class Model extends NativeObject {
 
   override close(): void {
     super.close();
-    this.#desk?.close();
+    this.#bridge?.close();
     this.#input?.close();
   }
 
@@ -57,7 +57,7 @@ export class Model extends NativeObject {
     const fresh = new Map(scenarios.map((scenario) => [keyOf(scenario), scenario]));
     for (const key of this.#predicted.keys()) fresh.delete(key);
     const results = await runJob(
-      attended(this.#desk, (desk) => addon().predict(this.handle, [...fresh.values()], desk)),
+      attended(this.#bridge, (bridge) => addon().predict(this.handle, [...fresh.values()], bridge)),
       this.#job,
     );
     for (const [index, key] of [...fresh.keys()].entries())
@@ -77,7 +77,9 @@ export class Model extends NativeObject {
 
   writeFioLog(scenario: Scenario, output: string): Promise<FioLog> {
     return runJob(
-      attended(this.#desk, (desk) => addon().writeFioLog(this.handle, scenario, output, desk)),
+      attended(this.#bridge, (bridge) =>
+        addon().writeFioLog(this.handle, scenario, output, bridge),
+      ),
       this.#job,
     );
   }
@@ -85,8 +87,8 @@ export class Model extends NativeObject {
   async *decisions(scenario: Scenario): AsyncGenerator<Decision[]> {
     for (let first: Scenario | undefined = scenario; ; first = undefined) {
       const start = attended(
-        this.#desk,
-        (desk) => addon().nextDecisions(this.handle, first, desk),
+        this.#bridge,
+        (bridge) => addon().nextDecisions(this.handle, first, bridge),
         { brief: true },
       );
       const batch = await runJob(start, this.#job);

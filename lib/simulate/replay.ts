@@ -3,7 +3,7 @@ import { addon } from "../core/addon.js";
 import type { LeastReads, NativeRun, PolicyRun, ReplayResult } from "../core/bindings/simulate.js";
 import { type Policy, policyKinds } from "../core/bindings/simulate.js";
 import type { SourceRequest } from "../core/bindings/wal.js";
-import { type DiskOptions, diskFigures, diskSchema, warnOfReadahead } from "../core/disk.js";
+import { type DiskOptions, diskFigures, diskSchema } from "../core/disk.js";
 import { runJob } from "../core/job.js";
 import {
   checkOptions,
@@ -24,7 +24,7 @@ import { Input } from "../wal/input.js";
 import { sourceRequest, type Wal, type WalOptions, walSchema } from "../wal/source.js";
 import { describeServer } from "./assumptions.js";
 import { distinctOwn, nameOf } from "./own-policy.js";
-import { attended, PolicyDesk } from "./policy-desk.js";
+import { attended, PolicyBridge } from "./policy-bridge.js";
 import { type ServerOptions, serverSchema, warnOfHashSizes } from "./server.js";
 
 /** The disk options guide policy `merged`, which otherwise learns the disk as it goes. */
@@ -74,7 +74,7 @@ function withServerSettings<Request extends SourceRequest & Assuming & Parsed<ty
     ioConcurrency: request.ioConcurrency ?? files.ioConcurrency,
     decodeBuffer: request.decodeBuffer ?? files.decodeBuffer,
   };
-  const server = describeServer(settings, files.all && "the cluster's files");
+  const server = describeServer(settings, files.areKnown ? "the cluster's files" : undefined);
   return { ...request, ...settings, assumptions: [...assumptions, server] };
 }
 
@@ -94,7 +94,7 @@ export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayR
   if (checked.direct && checked.engine === "fadvise") {
     throw optionError("direct", "needs the pread engine, since fadvise works on the page cache");
   }
-  warnOfReadahead(checked);
+
   const given = sourceRequest(wal, {
     repeat: 1,
     // /tmp is often in memory.
@@ -106,15 +106,15 @@ export async function replay(wal: Wal, options?: ReplayOptions): Promise<ReplayR
   });
   const request = withServerSettings(given);
   warnOfHashSizes(checked);
-  const desk = PolicyDesk.open(distinctOwn(checked.policy));
+  const bridge = PolicyBridge.open(distinctOwn(checked.policy));
   const { runs, least, ...result } = await new Input(request)
     .use((opened) =>
       runJob(
-        attended(desk, (own) => addon().replay(opened, own)),
+        attended(bridge, (own) => addon().replay(opened, own)),
         checked,
       ),
     )
-    .finally(() => desk?.close());
+    .finally(() => bridge?.close());
   const policies = request.policy.map((policy, i) => medianRun(policy, runs[i] ?? [], least));
   return assuming({ ...result, policies }, request);
 }

@@ -1,19 +1,18 @@
 // Settles what is analyzed: which WAL, under which conditions, and with which server's help.
 
 import { join } from "node:path";
+import { fetchInterval } from "../advice/remedies.js";
 import { addon } from "../core/addon.js";
 import type { ObstacleQuery } from "../core/bindings/server.js";
 import type { Conditions, RelationId, Surveyed } from "../core/bindings/simulate.js";
 import type { SourceRequest } from "../core/bindings/wal.js";
-import { type JobOptions, throwIfAborted } from "../core/job.js";
+import { type JobOptions, runJob } from "../core/job.js";
 import { optionError, pathList } from "../core/options.js";
 import { MB } from "../core/units.js";
-import { measureDisk } from "../linux/volume.js";
 import { dataDirectoryOf, requireSameCluster, resolveCluster } from "../postgres/cluster.js";
 import { Connection } from "../postgres/connection.js";
 import { RelationNames } from "../postgres/relation-names.js";
-import { obstacleQuery } from "../postgres/settings.js";
-
+import { withConfigPlaces } from "../postgres/settings.js";
 import { clusterIn, seesArchive } from "../wal/from-cluster.js";
 import { sourceRequest, type Wal } from "../wal/source.js";
 import { type Checked, conditionsOf } from "./analyze-options.js";
@@ -21,7 +20,6 @@ import { type ClusterFacts, clusterFacts } from "./cluster-facts.js";
 import { askServer, type ServerFacts } from "./live-server.js";
 import { Model } from "./model.js";
 import { distinctOwn } from "./own-policy.js";
-import { fetchInterval } from "./remedies.js";
 import { warnOfHashSizes } from "./server.js";
 
 export interface Subject {
@@ -32,7 +30,7 @@ export interface Subject {
   /** Which WAL was chosen, in words, if the caller left that to us. */
   range: string[];
   addNames(relations: RelationId[]): Promise<void>;
-  close(): Promise<void>;
+  close(): void;
 }
 
 type Loaded = Surveyed & { systemId: string; sampled?: string };
@@ -40,7 +38,7 @@ type Loaded = Surveyed & { systemId: string; sampled?: string };
 const DEFAULT_SAMPLE_BYTES = 512 * MB;
 /** A standby with fewer records than this to replay has caught up, and they say little. */
 const MIN_BACKLOG_RECORDS = 1000;
-const QUERY_TIMEOUT_MS = 30_000;
+const QUERY_TIMEOUT_SECONDS = 30;
 const MEASURE_SECONDS = 3;
 
 async function loadFromServer(
@@ -94,7 +92,10 @@ async function measure({ pgdata }: ClusterFacts, server: Connection | undefined,
     throw optionError("disk", "measure needs a cluster whose volume it can read: give --pgdata");
   }
   const base = join(folder, "base");
-  return { ...addon().deviceSizes(base), ...(await measureDisk(base, MEASURE_SECONDS, job)) };
+  return {
+    ...addon().deviceSizes(base),
+    ...(await runJob(() => addon().tryDisk(base, MEASURE_SECONDS), job)),
+  };
 }
 
 /** Undefined where the user has chosen other WAL than the cluster's own recovery would replay. */
@@ -102,7 +103,7 @@ function mustOpen(request: SourceRequest, options: Checked): ObstacleQuery | und
   const pgdata = clusterIn(request);
   const { start, end, timeline, assumeVersion } = options;
   if (pgdata === undefined || (start ?? end ?? timeline) !== undefined) return undefined;
-  return obstacleQuery({ pgdata, assumeVersion, seesArchive: seesArchive(request) });
+  return withConfigPlaces({ pgdata, assumeVersion, seesArchive: seesArchive(request) });
 }
 
 /**
@@ -114,19 +115,23 @@ export async function openSubject(
   options: Checked,
   { isToOpen = false } = {},
 ): Promise<Subject> {
-  const { dsn, signal } = options;
+  const { dsn } = options;
   if (options.sample !== undefined && dsn === undefined) {
     throw optionError("sample", "needs a server to sample; otherwise give a start and an end");
   }
   warnOfHashSizes(options);
   const model = new Model(options, distinctOwn(options.policy));
   let connection: Connection | undefined;
-  const close = async () => {
+  const close = (): void => {
     model.close();
-    await connection?.close();
+    connection?.close();
   };
   try {
-    if (dsn) connection = await Connection.open(dsn, { signal, queryTimeoutMs: QUERY_TIMEOUT_MS });
+    if (dsn)
+      connection = await Connection.open({
+        ...options,
+        queryTimeoutSeconds: QUERY_TIMEOUT_SECONDS,
+      });
     const server = connection && (await askServer(connection));
     const request = server
       ? { ...options, paths: pathList(wal, "wal").map(resolveCluster), assumptions: [] }
@@ -147,7 +152,7 @@ export async function openSubject(
       ...cluster,
       measured,
     });
-    if (cluster.hasWrapper && conditions.fetchSeconds > 0) {
+    if (cluster.usesWalaheadRestore && conditions.fetchSeconds > 0) {
       conditions.fetchIntervalSeconds = fetchInterval(
         conditions.fetchSeconds,
         surveyed.segmentSize,
@@ -158,8 +163,7 @@ export async function openSubject(
     const range = [sampled ?? [], request.assumptions ?? []].flat();
     return { model, surveyed, conditions, cluster, range, addNames, close };
   } catch (error) {
-    await close();
-    throwIfAborted(signal);
+    close();
     throw error;
   }
 }

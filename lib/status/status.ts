@@ -1,37 +1,20 @@
 // `status`: when will it be up, and what holds it back?
 
-import { WalaheadError } from "../core/errors.js";
+import type { PositionSource, ServerSnapshot, ServerState } from "../core/bindings/monitor.js";
 import { type JobOptions, jobSchema } from "../core/job.js";
-import {
-  callback,
-  checkOptions,
-  type Duration,
-  duration,
-  integer,
-  pathList,
-  required,
-} from "../core/options.js";
-import { hasErrno } from "../core/system-error.js";
+import { callback, checkOptions, integer, pathList, required } from "../core/options.js";
 import { clusterPath } from "../postgres/cluster.js";
 import { dsn } from "../postgres/connection.js";
-import type { PositionSource, ServerState } from "../postgres/watch.js";
+import { explainCluster, explainPosition, Monitor } from "../postgres/monitor.js";
 import { requireArchive, type Wal, walSchema } from "../wal/source.js";
-import { Estimator } from "./estimator.js";
-import { type Health, judgeUnreadable, Probe } from "./probe.js";
-import { type RecoveryProgress, UNKNOWN_PROGRESS } from "./progress.js";
-import { Watching } from "./watching.js";
+import { progressOf, type RecoveryProgress } from "./progress.js";
 
-export interface ProbeOptions extends JobOptions {
+export interface StatusOptions extends JobOptions {
   /** The data directory. It is only read. */
   pgdata: string;
-  /** A postgresql:// URI. Default: the socket and port in `postmaster.pid`, if they take us. */
+  /** What psql's -d takes. Default: the socket and port in `postmaster.pid`, if they take us. */
   dsn?: string;
   assumeVersion?: number;
-  /** A restore command that has run this long, and moves no data, is stuck. Default 10s. */
-  stuckAfter?: Duration;
-}
-
-export interface StatusOptions extends Omit<ProbeOptions, "stuckAfter"> {
   /** Archives that hold WAL which is not in `pg_wal` yet. */
   wal?: Wal;
   /** Default: as the server's `recovery_target_timeline` says. */
@@ -51,50 +34,71 @@ export interface RecoveryStatus extends RecoveryProgress {
   acceptsConnections: boolean;
 }
 
-/** `state` and `phase` are null for a cluster that walahead cannot read. */
-export type ProbeResult = Omit<
-  RecoveryStatus,
-  "state" | "phase" | "source" | "acceptsConnections"
-> &
-  Health & {
-    [Field in "state" | "phase" | "source" | "acceptsConnections"]: RecoveryStatus[Field] | null;
-  };
+/** @internal */
+export const serverSchema = {
+  ...jobSchema,
+  pgdata: clusterPath,
+  dsn,
+  assumeVersion: walSchema.assumeVersion,
+};
 
-const common = { ...jobSchema, pgdata: clusterPath, dsn, assumeVersion: walSchema.assumeVersion };
-const statusSchema = {
-  ...common,
+const schema = {
+  ...serverSchema,
   wal: pathList,
   timeline: integer(1),
   onStatus: callback<NonNullable<StatusOptions["onStatus"]>>(),
 };
-const probeSchema = { ...common, stuckAfter: duration };
 
 /** With the trial of the disk and Node's start, these leave some of the 4 s in which to answer. */
 const FIRST_WATCH_MS = 1200;
 const FORECAST_SECONDS = 0.9;
+/** The first answer takes a connection. */
+const CONNECT_PATIENCE_SECONDS = 0.6;
 /** A watch may be started in the same breath as the server. */
 const SERVER_PATIENCE_MS = 3000;
 /** A look that is older is taken again before it is reported. */
 const FRESH_MS = 100;
-const PROBE_WATCH_MS = 3000;
-const DEFAULT_STUCK_AFTER_MS = 10_000;
-/** Not a multiple of 100 ms, the slice in which cgroups throttle. */
+/** Neither is in step with the 100 ms slices in which cgroups throttle. */
+const QUICK_LOOK_MS = 23;
 const SLOW_LOOK_MS = 987;
 
-function statusOf({ observer }: Watching, estimator: Estimator): RecoveryStatus {
-  const { state, source, control, postmasterStatus } = observer.seen;
-  const progress = estimator.progress();
-  // After a backend's crash, postmaster.pid goes on saying that the server is ready.
-  const isHotStandby = control.state === "archive-recovery" && progress.phase !== "syncing";
-  return {
-    time: new Date().toISOString(),
-    state,
-    replayLsn: state === "primary" ? null : estimator.position,
-    source,
-    acceptsConnections:
-      postmasterStatus === "ready" && (state === "primary" || source === "sql" || isHotStandby),
-    ...progress,
-  };
+/** @internal */
+export function statusOf(server: ServerSnapshot, monitor: Monitor): RecoveryStatus {
+  const { state, source, acceptsConnections } = server;
+  const estimate = monitor.estimate();
+  const replayLsn = state === "primary" ? null : estimate.position;
+  const time = new Date().toISOString();
+  return { time, state, replayLsn, source, acceptsConnections, ...progressOf(server, estimate) };
+}
+
+/**
+ * Looks often, for that long or until recovery is over or there is no more to learn.
+ * @internal
+ */
+export async function watchClosely(
+  monitor: Monitor,
+  total: number,
+  { onProgress, onVerbose }: JobOptions,
+  isSettled = (): boolean => false,
+): Promise<ServerSnapshot> {
+  let server = await monitor.look(CONNECT_PATIENCE_SECONDS);
+  onVerbose?.(explainCluster(server));
+  onVerbose?.(explainPosition(server));
+  const began = performance.now();
+  for (let done = 0; server.sampledCause && done < total && !isSettled(); ) {
+    onProgress?.({ phase: "watching replay", done, total });
+    const before = server.sampledCause;
+    server = await monitor.lookAfter(QUICK_LOOK_MS);
+    if (server.sampledCause !== before) onVerbose?.(`taken as "${server.sampledCause}"`);
+    done = performance.now() - began;
+  }
+  return server;
+}
+
+async function report(server: ServerSnapshot, monitor: Monitor): Promise<RecoveryStatus> {
+  const began = performance.now();
+  await monitor.forecast();
+  return statusOf(performance.now() - began < FRESH_MS ? server : await monitor.look(), monitor);
 }
 
 /**
@@ -102,72 +106,30 @@ function statusOf({ observer }: Watching, estimator: Estimator): RecoveryStatus 
  * connection, and takes two to three seconds.
  */
 export async function status(options: StatusOptions): Promise<RecoveryStatus> {
-  const { wal = [], onStatus, ...checked } = checkOptions(options, statusSchema);
+  const { onStatus, ...checked } = checkOptions(options, schema);
   const pgdata = required(checked.pgdata, "pgdata");
-  wal.forEach(requireArchive);
-  return Watching.during({ ...checked, pgdata }, async (watching) => {
-    const { observer, watch } = watching;
-    const warned = new Set<string>();
-    const onWarning = (message: string): void => {
-      if (warned.size < warned.add(message).size) checked.onWarning?.(message);
-    };
-    const estimator = new Estimator(observer, {
-      ...checked,
-      onWarning,
-      pgdata,
-      wal,
-      budgetSeconds: FORECAST_SECONDS,
-    });
-    const report = async (): Promise<RecoveryStatus> => {
-      const began = performance.now();
-      await estimator.renew();
-      const first = statusOf(watching, estimator);
-      await estimator.tryDiskIfNeeded(first);
-      if (performance.now() - began < FRESH_MS) return first;
-      await watching.look();
-      return statusOf(watching, estimator);
-    };
-    if (onStatus) await watching.awaitServer(SERVER_PATIENCE_MS);
-    await watching.lookClosely(FIRST_WATCH_MS);
-    if (checked.dsn && watch.session.refusal) checked.onWarning?.(watch.session.refusal);
-    let latest = await report();
+  checked.wal?.forEach(requireArchive);
+  const warned = new Set<string>();
+  const onWarning = (message: string): void => {
+    if (warned.size < warned.add(message).size) checked.onWarning?.(message);
+  };
+  const monitor = new Monitor({ ...checked, pgdata, onWarning, forecastSeconds: FORECAST_SECONDS });
+  try {
+    const deadline = performance.now() + (onStatus ? SERVER_PATIENCE_MS : 0);
+    while (
+      performance.now() < deadline &&
+      (await monitor.lookAfter(QUICK_LOOK_MS)).state === "stopped"
+    );
+    const server = await watchClosely(monitor, FIRST_WATCH_MS, checked);
+    if (checked.dsn && server.sqlRefusal) onWarning(server.sqlRefusal);
+    let latest = await report(server, monitor);
     while (onStatus) {
       onStatus(latest);
       if (latest.state !== "recovering") break;
-      await watching.lookAfter(SLOW_LOOK_MS);
-      latest = await report();
+      latest = await report(await monitor.lookAfter(SLOW_LOOK_MS), monitor);
     }
     return latest;
-  });
-}
-
-/**
- * Says whether a server should be left running. It reads no WAL, and answers as soon as it has seen
- * progress; a verdict of "stuck" takes three seconds.
- */
-export async function probe(options: ProbeOptions): Promise<ProbeResult> {
-  const { stuckAfter = DEFAULT_STUCK_AFTER_MS, ...checked } = checkOptions(options, probeSchema);
-  const pgdata = required(checked.pgdata, "pgdata");
-  const watched = Watching.during(
-    { ...checked, pgdata },
-    async (watching): Promise<ProbeResult> => {
-      const judge = new Probe(watching.observer, stuckAfter / 1000);
-      await watching.lookClosely(PROBE_WATCH_MS, () => judge.judge().healthy);
-      const estimator = new Estimator(watching.observer, { pgdata, wal: [], budgetSeconds: 0 });
-      return { ...statusOf(watching, estimator), ...judge.judge() };
-    },
-  );
-  return watched.catch((error) => {
-    if (!(error instanceof WalaheadError) && !hasErrno(error, "EACCES", "EPERM")) throw error;
-    const health = checked.signal?.aborted ? undefined : judgeUnreadable(pgdata, error);
-    if (!health) throw error;
-    const unknown = {
-      state: null,
-      phase: null,
-      source: null,
-      acceptsConnections: null,
-      replayLsn: null,
-    };
-    return { time: new Date().toISOString(), ...UNKNOWN_PROGRESS, ...unknown, ...health };
-  });
+  } finally {
+    monitor.close();
+  }
 }

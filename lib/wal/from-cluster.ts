@@ -1,26 +1,25 @@
 // What a reader of WAL takes from a cluster, so as to read what its server will replay.
 
-import { statSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import type { Control } from "../core/bindings/cluster.js";
 import type { RecoverySettings } from "../core/bindings/server.js";
 import type { SourceRequest } from "../core/bindings/wal.js";
+import { attempt } from "../core/errors.js";
 import { formatLsn } from "../core/lsn.js";
 import { optionError } from "../core/options.js";
-import { attempt } from "../linux/proc.js";
 import { isDataDirectory } from "../postgres/cluster.js";
 import { readControl } from "../postgres/control.js";
-import { readRecoverySettings } from "../postgres/settings.js";
-import { clusterCommand, type WithClusterCommand } from "./cluster-command.js";
+import { clusterRestoreCommand, readRecoverySettings } from "../postgres/settings.js";
+
+export interface WithClusterCommand {
+  /** Fetches segments with the cluster's own `restore_command`, run as its server would run it. */
+  clusterRestoreCommand?: boolean;
+}
 
 export interface Assuming {
   /** Given a cluster: what was taken from it, and what was assumed, in sentences. */
   assumptions?: string[];
-}
-
-export interface WithCluster extends Assuming {
-  /** Given a cluster that can be read: its settings, so that nobody reads them again. */
-  clusterSettings?: RecoverySettings;
 }
 
 interface Cluster {
@@ -52,7 +51,7 @@ function takeStart(cluster: Cluster, request: SourceRequest): Taken {
   return { took: [isSure ? point : `${point} if this WAL has it`] };
 }
 
-function takeAim({ settings }: Cluster, request: SourceRequest): Taken {
+function takeTarget({ settings }: Cluster, request: SourceRequest): Taken {
   const { timeline, target } = settings;
   const taken: Required<Pick<Taken, "took" | "assumed">> & Taken = { took: [], assumed: [] };
   if (request.timeline === undefined) {
@@ -70,12 +69,12 @@ function takeAim({ settings }: Cluster, request: SourceRequest): Taken {
 }
 
 /** Never unasked: a command may take what it fetches out of the archive. */
-function takeArchive({ pgdata, settings }: Cluster, request: Request): Taken {
+function takeArchive({ pgdata, control, settings }: Cluster, request: Request): Taken {
   if (request.clusterRestoreCommand) {
-    return { ...clusterCommand(pgdata, settings), took: ["its restore_command"] };
+    const restoreCommand = clusterRestoreCommand(pgdata, control.version);
+    return { restoreCommand, restorePgdata: realpathSync(pgdata), took: ["its restore_command"] };
   }
-
-  if (settings.restoreCommand === undefined || seesArchive(request)) return {};
+  if (!settings.restores || !settings.hasRestoreCommand || seesArchive(request)) return {};
   return {
     assumed: [
       "Its restore_command is not run, so only pg_wal is read; --cluster-restore-command runs it, and --wal reads an archive's folder.",
@@ -96,8 +95,14 @@ function takeOwnWal({ pgdata, settings }: Cluster, { paths }: SourceRequest): Ta
 const isWalByName = ({ paths }: SourceRequest): boolean =>
   paths.every((path) => isFolder(path) || /^[\dA-F]{24}|\.tar\b/i.test(basename(path)));
 
+export function checkClusterCommand(options: Omit<Request, "paths">): void {
+  if (options.clusterRestoreCommand && options.restoreCommand !== undefined) {
+    throw optionError("clusterRestoreCommand", "cannot be given with another restore command");
+  }
+}
+
 /** What the user gave stands. A cluster that cannot be read is left for the reader to report. */
-export function fromCluster<Given extends Request>(request: Given): Given & WithCluster {
+export function fromCluster<Given extends Request>(request: Given): Given & Assuming {
   const pgdata = clusterIn(request);
   const control = pgdata && attempt(() => readControl(pgdata, request.assumeVersion));
   if (!pgdata && request.clusterRestoreCommand) {
@@ -105,7 +110,7 @@ export function fromCluster<Given extends Request>(request: Given): Given & With
   }
   if (!pgdata || !control) return request;
   const cluster = { pgdata, control, settings: readRecoverySettings(pgdata, control.version) };
-  const takes = isWalByName(request) ? [takeStart, takeAim, takeArchive, takeOwnWal] : [];
+  const takes = isWalByName(request) ? [takeStart, takeTarget, takeArchive, takeOwnWal] : [];
   const parts = takes.map((take) => take(cluster, request));
   const took = parts.flatMap((part) => part.took ?? []);
   const assumptions = [
@@ -114,10 +119,7 @@ export function fromCluster<Given extends Request>(request: Given): Given & With
     ...parts.flatMap((part) => part.assumed ?? []),
   ];
   const fields = parts.map(({ took: _, assumed: __, ...rest }) => rest);
-  return Object.assign({ ...request }, ...fields, {
-    assumptions,
-    clusterSettings: cluster.settings,
-  });
+  return Object.assign({ ...request }, ...fields, { assumptions });
 }
 
 /** A result, with what its request rests on. */

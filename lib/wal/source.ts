@@ -21,8 +21,12 @@ import {
 import { GB, MB } from "../core/units.js";
 import { clusterPath, resolveCluster } from "../postgres/cluster.js";
 import { releases } from "../postgres/releases.js";
-import { checkClusterCommand, type WithClusterCommand } from "./cluster-command.js";
-import { fromCluster, type WithCluster } from "./from-cluster.js";
+import {
+  type Assuming,
+  checkClusterCommand,
+  fromCluster,
+  type WithClusterCommand,
+} from "./from-cluster.js";
 
 /** Data directories, WAL folders, archives or segment files; or one trace or text file. */
 export type Wal = string | readonly string[];
@@ -71,7 +75,7 @@ export const walSchema = {
 export function sourceRequest<Options extends Parsed<typeof walSchema>>(
   wal: unknown,
   options: Options,
-): Options & { paths: string[] } & WithCluster {
+): Options & { paths: string[] } & Assuming {
   const paths = pathList(wal, "wal").map(resolveCluster);
   const { start, end, restoreCommand } = options;
   if (paths.length === 0 && restoreCommand === undefined) {

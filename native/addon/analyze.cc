@@ -1,6 +1,6 @@
 // What lib/core/bindings/simulate.ts declares.
 #include "addon/bindings.h"
-#include "addon/policy_desk.h"
+#include "addon/policy_bridge.h"
 #include "addon/replay_options.h"
 #include "addon/runtime.h"
 #include "addon/server_options.h"
@@ -70,9 +70,9 @@ Napi::Value SurveyToJs(Napi::Env env, const std::shared_ptr<Model>& model) {
       .Set("systemId", std::to_string(survey.info().system_id));
 }
 
-Scenario ToOwnScenario(Napi::Value fields, Napi::Value desk) {
+Scenario ToOwnScenario(Napi::Value fields, Napi::Value bridge) {
   Scenario scenario = ToScenario(Fields(fields));
-  scenario.own_policy = OwnPolicy(ToPolicyDesk(desk), scenario.policy);
+  scenario.own_policy = OwnPolicy(ToPolicyBridge(bridge), scenario.policy);
   return scenario;
 }
 

@@ -13,17 +13,17 @@ void ExportIndexScan(Napi::Object exports);
 void ExportReadStream(Napi::Object exports);
 void ExportCluster(Napi::Object exports);
 void ExportDevice(Napi::Object exports);
-void ExportForecast(Napi::Object exports);
+void ExportMonitor(Napi::Object exports);
 void ExportInspect(Napi::Object exports);
 void ExportRecordStream(Napi::Object exports);
-void ExportPolicyDesk(Napi::Object exports);
+void ExportPolicyBridge(Napi::Object exports);
 void ExportPrefetcher(Napi::Object exports);
 void ExportReadAhead(Napi::Object exports);
 void ExportRecent(Napi::Object exports);
 void ExportReplay(Napi::Object exports);
 void ExportOutput(Napi::Object exports);
 void ExportServer(Napi::Object exports);
-void ExportSocket(Napi::Object exports);
+void ExportSql(Napi::Object exports);
 void ExportText(Napi::Object exports);
 
 }  // namespace walahead::addon

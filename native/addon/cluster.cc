@@ -1,6 +1,7 @@
 // What a data directory says about its cluster.
 #include "addon/bindings.h"
 #include "addon/runtime.h"
+#include "addon/server_options.h"
 #include "cluster/data_directory.h"
 #include "cluster/segment_name.h"
 #include "cluster/wal_layout.h"
@@ -11,17 +12,11 @@ namespace {
 Napi::Value ReadControl(const Napi::CallbackInfo& info) {
   const DataDirectory pgdata(FromJs<std::string>(info[0], "pgdata"),
                              FromJs<std::optional<int>>(info[1], "assumeVersion"));
-  const ControlFile& control = pgdata.control();
-  return JsObject(info.Env())
-      .Set("systemId", Concat(control.system_id))
-      .Set("version", control.version)
-      .Set("catalogVersion", control.catalog_version)
-      .Set("state", ClusterStateName(control.state))
-      .Set("checkpointLsn", BigInt{control.checkpoint})
-      .Set("redoLsn", BigInt{pgdata.redo_point().lsn})
-      .Set("timeline", control.timeline)
-      .Set("minRecoveryLsn", BigInt{control.min_recovery_point})
-      .Set("segmentSize", control.segment_size);
+  return ControlToJs(info.Env(), pgdata.control(), pgdata.redo_point().lsn);
+}
+
+Napi::Value GetWhyUnfinished(const Napi::CallbackInfo& info) {
+  return ToJs(info.Env(), WhyUnfinished(FromJs<std::string>(info[0], "pgdata")));
 }
 
 Napi::Value MissingTablespaces(const Napi::CallbackInfo& info) {
@@ -62,7 +57,21 @@ Napi::Value ParseSegmentName(const Napi::CallbackInfo& info) {
 
 }  // namespace
 
+Napi::Value ControlToJs(Napi::Env env, const ControlFile& control, Lsn redo) {
+  return JsObject(env)
+      .Set("systemId", Concat(control.system_id))
+      .Set("version", control.version)
+      .Set("catalogVersion", control.catalog_version)
+      .Set("state", ClusterStateName(control.state))
+      .Set("checkpointLsn", BigInt{control.checkpoint})
+      .Set("redoLsn", BigInt{redo})
+      .Set("timeline", control.timeline)
+      .Set("minRecoveryLsn", BigInt{control.min_recovery_point})
+      .Set("segmentSize", control.segment_size);
+}
+
 void ExportCluster(Napi::Object exports) {
+  Export(exports, "whyUnfinished", GetWhyUnfinished);
   Export(exports, "readControl", ReadControl);
   Export(exports, "missingTablespaces", MissingTablespaces);
   Export(exports, "releases", Releases);

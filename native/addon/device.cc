@@ -1,40 +1,36 @@
 // What lib/core/bindings/device.ts declares.
 #include "addon/bindings.h"
 #include "addon/runtime.h"
+#include "base/cores.h"
+#include "base/free_memory.h"
 #include "storage/block_device.h"
 #include "storage/disk_trial.h"
-#include "storage/io_caps.h"
 
 namespace walahead::addon {
 namespace {
 
-BlockDevice DeviceUnder(Napi::Value path) { return BlockDevice(FromJs<std::string>(path, "path")); }
-
 Napi::Value DeviceSizes(const Napi::CallbackInfo& info) {
-  const BlockDevice device = DeviceUnder(info[0]);
+  const BlockDevice device(FromJs<std::string>(info[0], "path"));
   return JsObject(info.Env())
       .Set("readaheadBytes", device.readahead_bytes())
       .Set("requestBytes", device.merge_bytes());
 }
 
-Napi::Value DeviceTotals(const Napi::CallbackInfo& info) {
-  const auto totals = DeviceUnder(info[0]).totals();
-  if (!totals) return info.Env().Null();
-  return JsObject(info.Env())
-      .Set("reads", totals->reads)
-      .Set("readBytes", totals->read_bytes)
-      .Set("writes", totals->writes)
-      .Set("writeBytes", totals->write_bytes);
+Napi::Value GetHasLargeFolios(const Napi::CallbackInfo& info) {
+  const auto text = [&info](size_t index, const char* name) {
+    return FromJs<std::optional<std::string>>(info[index], name).value_or("");
+  };
+  return ToJs(info.Env(), HasLargeFolios(text(0, "path"), text(1, "kernel")));
 }
 
-Napi::Value CapsOfProcess(const Napi::CallbackInfo& info) {
-  const IoCaps caps = ReadIoCaps(DeviceUnder(info[0]).disk_number(),
-                                 std::to_string(FromJs<uint32_t>(info[1], "pid")));
-  return JsObject(info.Env())
-      .Set("reads", caps.reads)
-      .Set("readBytes", caps.read_bytes)
-      .Set("writes", caps.writes)
-      .Set("writeBytes", caps.write_bytes);
+Napi::Value GetFreeMemory(const Napi::CallbackInfo& info) {
+  return ToJs(info.Env(),
+              FreeMemory(FromJs<std::optional<std::string>>(info[0], "root").value_or("")));
+}
+
+Napi::Value GetAvailableCores(const Napi::CallbackInfo& info) {
+  return ToJs(info.Env(),
+              AvailableCores(FromJs<std::optional<std::string>>(info[0], "root").value_or("")));
 }
 
 Napi::Value TrialToJs(Napi::Env env, const TrialResult& result) {
@@ -60,8 +56,9 @@ Napi::Value StartTrial(const Napi::CallbackInfo& info) {
 
 void ExportDevice(Napi::Object exports) {
   Export(exports, "deviceSizes", DeviceSizes);
-  Export(exports, "deviceTotals", DeviceTotals);
-  Export(exports, "ioCaps", CapsOfProcess);
+  Export(exports, "hasLargeFolios", GetHasLargeFolios);
+  Export(exports, "freeMemory", GetFreeMemory);
+  Export(exports, "availableCores", GetAvailableCores);
   Export(exports, "tryDisk", StartTrial);
 }
 

@@ -12,17 +12,17 @@ Napi::Object Init(Napi::Env /*env*/, Napi::Object exports) {
   ExportReadStream(exports);
   ExportCluster(exports);
   ExportDevice(exports);
-  ExportForecast(exports);
+  ExportMonitor(exports);
   ExportInspect(exports);
   ExportRecordStream(exports);
-  ExportPolicyDesk(exports);
+  ExportPolicyBridge(exports);
   ExportPrefetcher(exports);
   ExportReadAhead(exports);
   ExportRecent(exports);
   ExportReplay(exports);
   ExportOutput(exports);
   ExportServer(exports);
-  ExportSocket(exports);
+  ExportSql(exports);
   ExportText(exports);
   return exports;
 }

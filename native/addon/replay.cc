@@ -2,7 +2,7 @@
 #include "replay/replay.h"
 
 #include "addon/bindings.h"
-#include "addon/policy_desk.h"
+#include "addon/policy_bridge.h"
 #include "addon/replay_options.h"
 #include "addon/runtime.h"
 #include "addon/source_options.h"
@@ -76,13 +76,13 @@ Napi::Value StartReplay(const Napi::CallbackInfo& info) {
   const Fields fields(info[0]);
   const auto work =
       [options = ToReplayOptions(fields), names = fields.Get<std::vector<std::string>>("policy"),
-       repeat = fields.Get<uint32_t>("repeat"), desk = ToPolicyDesk(info[1])](Task& task) {
+       repeat = fields.Get<uint32_t>("repeat"), bridge = ToPolicyBridge(info[1])](Task& task) {
         Replay replay(options, task);
         std::vector<std::vector<RunResult>> runs(names.size());
         // Repeats are interleaved, so that a drifting machine treats all policies alike.
         for (uint32_t round = 0; round < repeat; ++round) {
           for (size_t i = 0; i < names.size(); ++i) {
-            const PolicyFactory own = OwnPolicy(desk, names[i]);
+            const PolicyFactory own = OwnPolicy(bridge, names[i]);
             runs[i].push_back(replay.Run(names[i], own ? own : NamedPolicy(names[i])));
           }
         }

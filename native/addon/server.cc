@@ -1,8 +1,10 @@
-// A server's settings, and what keeps it from opening.
+// What lib/core/bindings/server.ts declares.
+#include <csignal>
+
 #include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "addon/server_options.h"
-#include "addon/source_options.h"
+#include "server/postmaster.h"
 #include "server/recovery_settings.h"
 #include "server/restore_setting.h"
 
@@ -39,59 +41,37 @@ Napi::Value GetSettings(const Napi::CallbackInfo& info) {
                                                ToConfigPlaces(Fields(info[1]))));
 }
 
+RecoverySettings ToRecoverySettings(const Napi::CallbackInfo& info) {
+  return RecoverySettings::Read(FromJs<std::string>(info[0], "pgdata"),
+                                FromJs<uint8_t>(info[1], "version"),
+                                ToConfigPlaces(Fields(info[2])));
+}
+
 Napi::Value GetRecoverySettings(const Napi::CallbackInfo& info) {
-  const Napi::Env env = info.Env();
-  const auto recovery =
-      RecoverySettings::Read(FromJs<std::string>(info[0], "pgdata"),
-                             FromJs<uint8_t>(info[1], "version"), ToConfigPlaces(Fields(info[2])));
-  JsObject object(env);
-  if (recovery.all) object.Set("all", SettingsToJs(env, *recovery.all));
-  if (const auto& target = recovery.target) {
-    JsObject described(env);
-    if (target->in_wal) described.Set("inWal", TargetToJs(env, *target->in_wal));
-    object.Set("target", described.Set("text", target->text)
-                             .Set("promotes", target->promotes)
-                             .Set("shutsDown", target->shuts_down));
-  }
-  return object.SetIfAny("gap", recovery.gap)
-      .Set("sharedBuffers", recovery.shared_buffers)
-      .Set("decodeBuffer", recovery.decode_buffer)
-      .Set("ioConcurrency", recovery.io_concurrency)
-      .Set("prefetches", recovery.prefetches)
-      .Set("lookahead", recovery.lookahead)
-      .Set("restores", recovery.restores)
-      .Set("isStandby", recovery.is_standby)
-      .Set("isBackup", recovery.is_backup)
-      .Set("syncs", recovery.syncs)
-      .Set("isDelayed", recovery.is_delayed)
-      .Set("directIo", recovery.direct_io)
-      .SetIfAny("restoreCommand", recovery.restore_command)
-      .SetIfAny("timeline", recovery.timeline);
+  return RecoverySettingsToJs(info.Env(), ToRecoverySettings(info));
 }
 
-Napi::Value ObstaclesToJs(Napi::Env env, const std::vector<Obstacle>& obstacles) {
-  return ToJsArray(env, obstacles, [](Napi::Env env, const Obstacle& each) {
-    return JsObject(env)
-        .Set("code", each.code)
-        .Set("message", each.message)
-        .Set("isCertain", each.is_certain);
-  });
+Napi::Value GetClusterRestoreCommand(const Napi::CallbackInfo& info) {
+  return ToJs(info.Env(), ClusterRestoreCommand(FromJs<std::string>(info[0], "pgdata"),
+                                                ToRecoverySettings(info)));
 }
 
-Napi::Value GetObstacles(const Napi::CallbackInfo& info) {
-  const Fields fields(info[0]);
-  return ObstaclesToJs(info.Env(), FindObstacles(ToCluster(fields), ToObstacleQuery(fields)));
+Napi::Value GetLockHolder(const Napi::CallbackInfo& info) {
+  const std::optional<PidFile> file = PidFile::Read(FromJs<std::string>(info[0], "pgdata"));
+  if (!file) return info.Env().Undefined();
+  const bool is_alive = file->pid > 0 && (kill(file->pid, 0) == 0 || errno == EPERM);
+  return JsObject(info.Env())
+      .Set("pid", file->pid)
+      .Set("status", file->status)
+      .Set("isAlive", is_alive);
 }
 
-Napi::Value StartObstacleSearch(const Napi::CallbackInfo& info) {
-  const Fields fields(info[0]);
-  const auto work = [pgdata = ToCluster(fields), query = ToObstacleQuery(fields),
-                     wal = ToSourceOptions(Fields(info[1])),
-                     seconds = FromJs<double>(info[2], "seconds")](Task& task) {
-    const Landmarks landmarks = FindLandmarks(wal, seconds, task);
-    return FindObstacles(pgdata, query, &landmarks);
-  };
-  return StartJob(info.Env(), work, ObstaclesToJs);
+Napi::Value GetIsStopped(const Napi::CallbackInfo& info) {
+  return ToJs(info.Env(), IsStopped(FromJs<std::string>(info[0], "pgdata")));
+}
+
+Napi::Value GetRunningClusters(const Napi::CallbackInfo& info) {
+  return ToJsArray(info.Env(), RunningClusters());
 }
 
 Napi::Value GetDataDirectoryIn(const Napi::CallbackInfo& info) {
@@ -121,24 +101,58 @@ Napi::Value Wrap(const Napi::CallbackInfo& info) {
                                  WordForRestoreCommand(FromJs<std::string>(info[1], "program"))));
 }
 
-Napi::Value Unwrap(const Napi::CallbackInfo& info) {
-  const auto wrapped = WrappedCommand::In(FromJs<std::string>(info[0], "setting"));
-  return wrapped ? ToJs(info.Env(), wrapped->Unwrapped()) : info.Env().Undefined();
+Napi::Value IsWrapped(const Napi::CallbackInfo& info) {
+  return ToJs(info.Env(), WrappedCommand::In(FromJs<std::string>(info[0], "setting")).has_value());
 }
 
 }  // namespace
 
+Napi::Value RecoverySettingsToJs(Napi::Env env, const RecoverySettings& recovery) {
+  JsObject object(env);
+  if (const auto& target = recovery.target) {
+    JsObject described(env);
+    if (target->in_wal) described.Set("inWal", TargetToJs(env, *target->in_wal));
+    object.Set("target", described.Set("text", target->text)
+                             .Set("promotes", target->promotes)
+                             .Set("shutsDown", target->shuts_down));
+  }
+  return object.Set("areKnown", recovery.all.has_value())
+      .SetIfAny("gap", recovery.gap)
+      .Set("sharedBuffers", recovery.shared_buffers)
+      .Set("decodeBuffer", recovery.decode_buffer)
+      .Set("ioConcurrency", recovery.io_concurrency)
+      .Set("prefetches", recovery.prefetches)
+      .Set("restores", recovery.restores)
+      .Set("isStandby", recovery.is_standby)
+      .Set("isBackup", recovery.is_backup)
+      .Set("directIo", recovery.direct_io)
+      .Set("usesSyncfs", recovery.uses_syncfs)
+      .Set("hasPrimary", recovery.has_primary)
+      .Set("hasRestoreCommand", recovery.has_restore_command)
+      .Set("usesWalaheadRestore", recovery.uses_walahead_restore)
+      .SetIfAny("timeline", recovery.timeline);
+}
+
+Napi::Value ObstacleToJs(Napi::Env env, const Obstacle& obstacle) {
+  return JsObject(env)
+      .Set("code", obstacle.code)
+      .Set("message", obstacle.message)
+      .Set("isCertain", obstacle.is_certain);
+}
+
 void ExportServer(Napi::Object exports) {
   Export(exports, "readSettings", GetSettings);
   Export(exports, "readRecoverySettings", GetRecoverySettings);
-  Export(exports, "findObstacles", GetObstacles);
-  Export(exports, "searchObstacles", StartObstacleSearch);
+  Export(exports, "clusterRestoreCommand", GetClusterRestoreCommand);
+  Export(exports, "lockHolder", GetLockHolder);
+  Export(exports, "isStopped", GetIsStopped);
+  Export(exports, "runningClusters", GetRunningClusters);
   Export(exports, "dataDirectoryIn", GetDataDirectoryIn);
   Export(exports, "settingSize", GetSettingSize);
   Export(exports, "settingIsOn", GetSettingIsOn);
   Export(exports, "settingLine", GetSettingLine);
   Export(exports, "wrapRestoreCommand", Wrap);
-  Export(exports, "unwrapRestoreCommand", Unwrap);
+  Export(exports, "isWrappedRestoreCommand", IsWrapped);
 }
 
 }  // namespace walahead::addon

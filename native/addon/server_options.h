@@ -1,4 +1,4 @@
-// Reads what lib/core/bindings/server.ts declares.
+// What several bindings take or give of a server; see lib/core/bindings/server.ts.
 #pragma once
 
 #include "addon/convert.h"
@@ -22,14 +22,11 @@ inline DataDirectory ToCluster(const Fields& fields) {
 inline ObstacleQuery ToObstacleQuery(const Fields& fields) {
   ObstacleQuery query{ToConfigPlaces(fields)};
   fields.Read("seesArchive", query.sees_archive);
-  fields.Read("position", query.position);
-  std::vector<std::string> running;
-  fields.Read("running", running);
-  for (const std::string& setting : running) {
-    const size_t equals = setting.find('=');
-    query.running[setting.substr(0, equals)] = {setting.substr(equals + 1), "the server"};
-  }
   return query;
 }
+
+Napi::Value ControlToJs(Napi::Env env, const ControlFile& control, Lsn redo);
+Napi::Value RecoverySettingsToJs(Napi::Env env, const RecoverySettings& recovery);
+Napi::Value ObstacleToJs(Napi::Env env, const Obstacle& obstacle);
 
 }  // namespace walahead::addon

@@ -3,32 +3,18 @@
 // frozen.
 #pragma once
 
-#include <dlfcn.h>
-
 #include <cstdint>
 #include <memory>
 
-#include "base/error.h"
+#include "base/shared_library.h"
 
 namespace walahead::libraries {
 
-class SharedLibrary {
- public:
-  SharedLibrary(const char* file, const char* packages)
-      : handle_(dlopen(file, RTLD_NOW | RTLD_LOCAL)),
-        missing_(ErrorCode::kMissingCodec, "this input needs ", file,
-                 ", which is missing or too old. Install ", packages, ".") {}
-
-  template <typename Signature>
-  Signature* Find(const char* name) const {
-    void* symbol = handle_ == nullptr ? nullptr : dlsym(handle_, name);
-    if (symbol == nullptr) throw Error(missing_);
-    return reinterpret_cast<Signature*>(symbol);
-  }
-
- private:
-  void* handle_;
-  Error missing_;
+struct CodecLibrary : SharedLibrary {
+  CodecLibrary(const char* file, const char* packages)
+      : SharedLibrary(file, RTLD_LOCAL,
+                      Error(ErrorCode::kMissingCodec, "this input needs ", file,
+                            ", which is missing or too old. Install ", packages, ".")) {}
 };
 
 // For the life of the process. Throws if the library is missing.
@@ -40,7 +26,7 @@ const Library& Loaded() {
 
 using Context = std::unique_ptr<void, size_t (*)(void*)>;
 
-struct Zstd : SharedLibrary {
+struct Zstd : CodecLibrary {
   // ZSTD_inBuffer and ZSTD_outBuffer.
   struct Buffer {
     const void* data;
@@ -48,7 +34,7 @@ struct Zstd : SharedLibrary {
     size_t position;
   };
 
-  Zstd() : SharedLibrary("libzstd.so.1", "libzstd1 (Debian, Ubuntu) or libzstd (RHEL, SUSE)") {}
+  Zstd() : CodecLibrary("libzstd.so.1", "libzstd1 (Debian, Ubuntu) or libzstd (RHEL, SUSE)") {}
 
   Context NewContext() const {
     Context context(create(), destroy);
@@ -66,8 +52,8 @@ struct Zstd : SharedLibrary {
   size_t (*set)(void*, int, int) = Find<size_t(void*, int, int)>("ZSTD_DCtx_setParameter");
 };
 
-struct Lz4 : SharedLibrary {
-  Lz4() : SharedLibrary("liblz4.so.1", "liblz4-1 (Debian, Ubuntu, SUSE) or lz4-libs (RHEL)") {}
+struct Lz4 : CodecLibrary {
+  Lz4() : CodecLibrary("liblz4.so.1", "liblz4-1 (Debian, Ubuntu, SUSE) or lz4-libs (RHEL)") {}
 
   Context NewContext() const {
     constexpr unsigned kApiVersion = 100;
@@ -86,7 +72,7 @@ struct Lz4 : SharedLibrary {
   Stream* stream = Find<Stream>("LZ4F_decompress");
 };
 
-struct Bzip2 : SharedLibrary {
+struct Bzip2 : CodecLibrary {
   // bz_stream
   struct Stream {
     const std::byte* in;
@@ -99,14 +85,14 @@ struct Bzip2 : SharedLibrary {
   };
   static constexpr int kEnd = 4;
 
-  Bzip2() : SharedLibrary("libbz2.so.1", "libbz2-1.0 (Debian, Ubuntu) or bzip2-libs (RHEL)") {}
+  Bzip2() : CodecLibrary("libbz2.so.1", "libbz2-1.0 (Debian, Ubuntu) or bzip2-libs (RHEL)") {}
 
   int (*begin)(Stream*, int, int) = Find<int(Stream*, int, int)>("BZ2_bzDecompressInit");
   int (*decode)(Stream*) = Find<int(Stream*)>("BZ2_bzDecompress");
   int (*end)(Stream*) = Find<int(Stream*)>("BZ2_bzDecompressEnd");
 };
 
-struct Lzma : SharedLibrary {
+struct Lzma : CodecLibrary {
   // lzma_stream, with room to spare.
   struct Stream {
     const std::byte* in;
@@ -119,7 +105,7 @@ struct Lzma : SharedLibrary {
   };
   enum Result { kOk = 0, kEnd = 1, kNoMemory = 5, kNoProgress = 10 };
 
-  Lzma() : SharedLibrary("liblzma.so.5", "liblzma5 (Debian, Ubuntu, SUSE) or xz-libs (RHEL)") {}
+  Lzma() : CodecLibrary("liblzma.so.5", "liblzma5 (Debian, Ubuntu, SUSE) or xz-libs (RHEL)") {}
 
   using Begin = int(Stream*, uint64_t, uint32_t);
   Begin* begin = Find<Begin>("lzma_auto_decoder");
@@ -127,10 +113,10 @@ struct Lzma : SharedLibrary {
   void (*end)(Stream*) = Find<void(Stream*)>("lzma_end");
 };
 
-struct Brotli : SharedLibrary {
+struct Brotli : CodecLibrary {
   enum Result { kDamaged = 0, kEnd = 1 };
 
-  Brotli() : SharedLibrary("libbrotlidec.so.1", "libbrotli1 (Debian, Ubuntu) or brotli (RHEL)") {}
+  Brotli() : CodecLibrary("libbrotlidec.so.1", "libbrotli1 (Debian, Ubuntu) or brotli (RHEL)") {}
 
   using Create = void*(void*, void*, void*);
   Create* create = Find<Create>("BrotliDecoderCreateInstance");
@@ -139,8 +125,8 @@ struct Brotli : SharedLibrary {
   Stream* stream = Find<Stream>("BrotliDecoderDecompressStream");
 };
 
-struct Snappy : SharedLibrary {
-  Snappy() : SharedLibrary("libsnappy.so.1", "libsnappy1v5 (Debian, Ubuntu) or snappy (RHEL)") {}
+struct Snappy : CodecLibrary {
+  Snappy() : CodecLibrary("libsnappy.so.1", "libsnappy1v5 (Debian, Ubuntu) or snappy (RHEL)") {}
 
   using Block = int(const void*, size_t, void*, size_t*);
   Block* block = Find<Block>("snappy_uncompress");

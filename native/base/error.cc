@@ -18,6 +18,8 @@ std::string_view ErrorCodeName(ErrorCode code) {
       return "IO";
     case ErrorCode::kMissingCodec:
       return "MISSING_CODEC";
+    case ErrorCode::kMissingPackage:
+      return "MISSING_PACKAGE";
     case ErrorCode::kMixedClusters:
       return "MIXED_CLUSTERS";
     case ErrorCode::kNoSpace:
@@ -28,6 +30,8 @@ std::string_view ErrorCodeName(ErrorCode code) {
       return "REFUSED";
     case ErrorCode::kRestoreFailed:
       return "RESTORE_FAILED";
+    case ErrorCode::kServer:
+      return "SERVER";
     case ErrorCode::kUnsupported:
       return "UNSUPPORTED";
     case ErrorCode::kWalDamaged:

@@ -142,6 +142,21 @@ std::optional<std::string> ReadSmallFile(const std::string& path, size_t limit) 
   return text;
 }
 
+std::optional<struct stat> StatIfPossible(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
+}
+
+std::vector<std::string> NamesIn(const std::string& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end;
+       entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  return names;
+}
+
 std::string ReadKernelFile(const std::string& path) {
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();

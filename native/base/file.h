@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/bytes.h"
 
@@ -65,6 +66,12 @@ class File {
 };
 
 bool Exists(const std::string& path);
+
+// Follows links. Nothing if the file is not there, or is hidden from us.
+std::optional<struct stat> StatIfPossible(const std::string& path);
+
+// The names in a folder, as far as it can be read.
+std::vector<std::string> NamesIn(const std::string& folder);
 
 // The first `limit` bytes of a small file, or nothing if it does not exist.
 std::optional<std::string> ReadSmallFile(const std::string& path, size_t limit = 65536);

@@ -5,6 +5,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace walahead {
@@ -16,6 +18,7 @@ struct ProcessStat {
   // In clock ticks since boot.
   uint64_t started;
   uint64_t resident_bytes;
+  std::string name;
 };
 
 // Nothing for a process that has ended, even if nobody has reaped it.
@@ -28,16 +31,36 @@ struct ProcessId {
 
   static ProcessId Of(pid_t pid) { return {pid, StatOf(pid).value_or(ProcessStat{}).started}; }
 
+  // In WallSeconds, to a few ticks of the clock.
+  double started_at() const;
+
+  friend bool operator==(const ProcessId&, const ProcessId&) = default;
+
   bool alive() const {
     const auto stat = StatOf(pid);
     return stat && stat->started == started;
   }
 };
 
+// Of an entry such as "wchan" or "fd/2".
+std::string ProcessPath(pid_t pid, std::string_view entry);
+
+// Its command line, or what it has put in that place.
+std::string TitleOf(pid_t pid);
+
+// The time for which it has run, or has waited only for a core.
+std::optional<double> CpuSecondsOf(pid_t pid);
+
+// Where such an entry as "cwd" or "fd/2" leads. Empty if that is hidden.
+std::string LinkOf(pid_t pid, std::string_view entry);
+
+std::vector<pid_t> AllProcesses();
+std::vector<pid_t> ThreadsOf(pid_t pid);
+std::vector<int> DescriptorsOf(pid_t pid);
+
 // Our own, but for the standard three.
 std::vector<int> OpenDescriptors();
 
-// As far as the kernel lists them.
 std::vector<pid_t> ChildrenOf(pid_t pid);
 std::vector<pid_t> DescendantsOf(pid_t pid);
 

@@ -45,6 +45,10 @@ inline bool EqualIgnoringCase(std::string_view a, std::string_view b) {
   return LowerCase(a) == LowerCase(b);
 }
 
+inline bool ContainsAny(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != text.npos; });
+}
+
 // With each `from`, which is not empty, turned into `to`.
 inline std::string Replaced(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;

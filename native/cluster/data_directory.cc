@@ -61,6 +61,35 @@ std::map<Oid, std::string> ReadTablespaceMap(const std::string& pgdata) {
   return map;
 }
 
+std::optional<std::string_view> WhyUnfinished(const std::string& pgdata) {
+  constexpr off_t kControlFileBytes = 8192;
+  if (access(pgdata.c_str(), R_OK | X_OK) != 0) {
+    // A tool that clones a server removes the data directory, and never the folder above it.
+    const bool is_absent = errno == ENOENT;
+    const auto parent = std::filesystem::absolute(pgdata).parent_path();
+    const bool is_vacant = is_absent && parent != "/" && StatIfPossible(parent);
+    return is_vacant ? std::optional("does not exist") : std::nullopt;
+  }
+  std::vector<std::string> names = NamesIn(pgdata);
+  std::erase(names, "lost+found");
+  if (names.empty())
+    return StatIfPossible(pgdata + "/.") ? std::optional("is empty") : std::nullopt;
+  // Tools copy and remove in any order, so any one of these may be all that there is.
+  const bool is_part = std::ranges::any_of(names, [](const std::string& name) {
+    return name == "base" || name == "global" || name == "PG_VERSION" || name == "tablespace_map" ||
+           name == "patroni.dynamic.json" ||
+           (name.starts_with("pg_") && !name.ends_with(".conf")) ||
+           name.starts_with("backup_label") || name.starts_with("postmaster.") ||
+           name.ends_with(".signal") || name == "backup_manifest" || name == "backup.manifest" ||
+           (name.starts_with("postgresql.") && name != "postgresql.conf");
+  });
+  // Waiting would not mend a lack of rights.
+  const auto control = StatIfPossible(pgdata + "/global/pg_control");
+  const bool lacks_control = control ? control->st_size < kControlFileBytes : errno == ENOENT;
+  return is_part && lacks_control ? std::optional("holds only part of a data directory")
+                                  : std::nullopt;
+}
+
 bool DataDirectory::IsOne(const std::string& path) { return Exists(path + "/global/pg_control"); }
 
 DataDirectory::DataDirectory(std::string path, std::optional<int> assume_version)

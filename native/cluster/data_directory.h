@@ -24,6 +24,10 @@ std::optional<BlockNumber> ForkSize(const std::string& fork_path);
 // Where tablespace_map puts each tablespace. Empty unless a backup_label has the server obey it.
 std::map<Oid, std::string> ReadTablespaceMap(const std::string& pgdata);
 
+// Tells a data directory that is being made or removed from a path that is simply wrong: what is
+// there, in words, if `pgdata` has no whole pg_control and may yet get one.
+std::optional<std::string_view> WhyUnfinished(const std::string& pgdata);
+
 class DataDirectory {
  public:
   struct RedoPoint {

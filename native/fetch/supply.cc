@@ -104,6 +104,8 @@ void Supply::FetchAhead(double now) {
     pace_.Started(now);
     Start(*name, RunPlace::kPrivate, Run::For::kAhead, now);
   }
+  const std::optional<size_t> end = window_.PossibleEnd(WindowSize());
+  account_.segments_left = end ? std::optional(*end - 1) : std::nullopt;
   ProveEarly(now);
 }
 

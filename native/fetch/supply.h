@@ -131,6 +131,8 @@ class Supply {
     uint64_t own_runs = 0;
     uint64_t waits = 0;
     double wait_seconds = 0;
+    // Those after the caller's, if the archive seems to end within the window.
+    std::optional<uint64_t> segments_left;
   };
 
   explicit Supply(const Config& config);

@@ -23,6 +23,12 @@ struct DeviceFigures {
   std::optional<uint32_t> queue_depth;
   // A volume made from a snapshot fetches each chunk when it is first touched, which takes this.
   double first_touch_seconds = 0;
+
+  // What DiskQueue comes to for many requests, `in_flight` at a time, each to a chunk of its own.
+  double SecondsFor(double requests, double bytes, double in_flight) const {
+    return std::max({requests / iops, bytes / bytes_per_second,
+                     requests * (latency_seconds + first_touch_seconds) / in_flight});
+  }
 };
 
 // Stands for the files of pg_wal and pg_xact.

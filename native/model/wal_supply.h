@@ -27,7 +27,10 @@ struct WalSupply {
     return std::max(now, ReadyAt(0, 0) + static_cast<double>(index) * *interval_seconds);
   }
 
-  double SecondsAfterRedo() const { return kCallsAfterRedo * fetch_seconds; }
+  // A server that has stopped at its target does not ask for the segment after the last.
+  double SecondsAfterRedo(bool has_target = false) const {
+    return (kCallsAfterRedo - (has_target ? 1 : 0)) * fetch_seconds;
+  }
 
   // All the waiting of a server that fetches for itself.
   double SecondsFor(uint64_t segments) const {

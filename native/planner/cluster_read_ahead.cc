@@ -80,11 +80,12 @@ std::optional<double> ClusterReadAhead::patience_seconds() const {
   return std::clamp((MonotonicSeconds() - moved_at_) / 16, 0.001, 0.25);
 }
 
-bool ClusterReadAhead::Step(Lsn position, const ServerHabits& habits) {
+bool ClusterReadAhead::Step(Lsn position, const ReplayState& replay) {
   const double began = MonotonicSeconds();
   const Lsn before = planner_.position();
-  MeasureMemory(began, habits.stands_still);
-  planner_.SetHabits(habits);
+  MeasureMemory(began, replay.stands_still);
+  planner_.SetReplayState(replay);
+  archive_has_ended_ = replay.archive_has_ended;
   planner_.Advance(position);
   if (!scout_) {
     const Lsn recent =
@@ -128,7 +129,7 @@ bool ClusterReadAhead::EndInSight() const {
   const EndOfWal* end = scout_->end();
   if (end == nullptr || end->fetching) return false;
   const bool sees_archive = options_.wal.paths.size() > 1 || archive() != nullptr;
-  return end->reason != EndReason::kNoSegment || sees_archive;
+  return end->reason != EndReason::kNoSegment || sees_archive || archive_has_ended_;
 }
 
 bool ClusterReadAhead::Work(double deadline) {

@@ -1,5 +1,4 @@
-// The read planner over a real cluster's page cache: what `warm`, `follow` and walahead-restore
-// drive.
+// The read planner over a real cluster's page cache, forwards along one timeline.
 #pragma once
 
 #include <memory>
@@ -33,7 +32,7 @@ class ClusterReadAhead {
 
   // Works for a moment. Returns true when nothing can be done until replay moves on from
   // `position` or more WAL arrives.
-  bool Step(Lsn position, const ServerHabits& habits = {});
+  bool Step(Lsn position, const ReplayState& replay = {});
 
   // After an idle step, when to take another though there is no news. Nothing if there is no need.
   std::optional<double> patience_seconds() const;
@@ -63,6 +62,7 @@ class ClusterReadAhead {
   std::optional<Scout> scout_;
   uint64_t max_cache_bytes_ = 0;
   bool holds_back_ = false;
+  bool archive_has_ended_ = false;
   double memory_due_ = 0;
   double files_closed_ = 0;
   double moved_at_ = 0;

@@ -51,9 +51,9 @@ void Horizon::AddMiss(PageId page, bool reads, Lsn lsn) {
   misses_.push_back(miss);
 }
 
-void Horizon::Lure(BufferId buffer) {
+void Horizon::NoteWastedPrefetch(BufferId buffer) {
   const uint32_t index = filled_[buffer].turn - static_cast<uint32_t>(first_turn_);
-  if (index < misses_.size() && !misses_[index].reads) misses_[index].lures_prefetcher = true;
+  if (index < misses_.size() && !misses_[index].reads) misses_[index].prefetched_in_vain = true;
 }
 
 void Horizon::PopFront() {

@@ -53,7 +53,7 @@ struct Miss {
   // Redo reads the page.
   bool reads : 1 = false;
   // The WAL supplies the page, but a use follows so closely that the server's prefetcher reads it.
-  bool lures_prefetcher : 1 = false;
+  bool prefetched_in_vain : 1 = false;
   // The page has been in the server's buffers before.
   bool repeats : 1 = false;
   // The page cache has been asked for it, and the answer counted.
@@ -77,7 +77,8 @@ class Horizon {
     buffers_.Touch(buffer);
     if (!reads) return;
     counters.Count(Outcome::kSkipRep);
-    if (kind == EffectKind::kRead && uses_ - filled_[buffer].use < lookahead) Lure(buffer);
+    if (kind == EffectKind::kRead && uses_ - filled_[buffer].use < lookahead)
+      NoteWastedPrefetch(buffer);
   }
 
   void PopFront();
@@ -123,7 +124,7 @@ class Horizon {
   void AddWrite(PageId victim);
   std::optional<PageId> TakeBuffer(PageId page);
   void AddMiss(PageId page, bool reads, Lsn lsn);
-  void Lure(BufferId buffer);
+  void NoteWastedPrefetch(BufferId buffer);
   bool Remember(PageId page);
 
   const uint32_t shared_buffers_;

@@ -26,7 +26,7 @@ struct PlannerOptions {
 };
 
 // What can change about the server while it runs.
-struct ServerHabits {
+struct ReplayState {
   // How many block references its own prefetcher looks ahead; 0 if that is off.
   uint32_t lookahead = 0;
   // It tells which segment it replays, but not where in it.
@@ -35,6 +35,8 @@ struct ServerHabits {
   bool syncs_at_end = false;
   // Replay is paused or delayed, so what its queries have cached is worth more than what we read.
   bool stands_still = false;
+  // Its archive has no more WAL than pg_wal and the spool have.
+  bool archive_has_ended = false;
 };
 
 }  // namespace walahead

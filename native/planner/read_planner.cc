@@ -42,10 +42,10 @@ ReadPlanner::ReadPlanner(Storage& storage, const PlannerOptions& options)
       steward_(storage, horizon_),
       writer_(storage, horizon_) {}
 
-void ReadPlanner::SetHabits(const ServerHabits& habits) {
-  habits_ = habits;
-  memory_.SetServerPrefetches(habits.lookahead > 0);
-  if (habits.lookahead > 0) lookahead_ = habits.lookahead;
+void ReadPlanner::SetReplayState(const ReplayState& replay) {
+  replay_ = replay;
+  memory_.SetServerPrefetches(replay.lookahead > 0);
+  if (replay.lookahead > 0) lookahead_ = replay.lookahead;
 }
 
 void ReadPlanner::ForgetOldFiles() {
@@ -100,7 +100,7 @@ std::optional<Lsn> ReadPlanner::first_pending() const {
 // The server's own prefetcher lets redo fill the cache with dirty pages whatever we do. The kernel
 // then writes and drops all that it can, and a steward would only add to the requests.
 bool ReadPlanner::farsighted() const {
-  return memory_.outgrown() && CanRelease() && habits_.lookahead == 0;
+  return memory_.outgrown() && CanRelease() && replay_.lookahead == 0;
 }
 
 // A page is called far off only if we see that much work before its next use.
@@ -121,7 +121,7 @@ void ReadPlanner::PassFirstMiss() {
   }
   if (Stewarding()) {
     steward_.Passed(miss, memory_.held_blocks());
-  } else if (end_in_sight_ && habits_.syncs_at_end && !memory_.outgrown()) {
+  } else if (end_in_sight_ && replay_.syncs_at_end && !memory_.outgrown()) {
     writer_.Pass(miss);
   }
 }
@@ -165,7 +165,7 @@ void ReadPlanner::FollowTripwires() {
   // It may have been the server's prefetcher that got there.
   uint64_t turn = *reached;
   const uint32_t use = horizon_[turn].use;
-  while (turn > horizon_.first_turn() && use - horizon_[turn].use < habits_.lookahead) --turn;
+  while (turn > horizon_.first_turn() && use - horizon_[turn].use < replay_.lookahead) --turn;
   Advance(horizon_[turn].lsn);
 }
 
@@ -184,7 +184,7 @@ void ReadPlanner::WatchLosses() {
 
 void ReadPlanner::Plan() {
   const std::vector<WantedPage> wanted = window_.Wanted();
-  if (habits_.vague_position && (window_.full() || Stewarding()) && cache_.known())
+  if (replay_.vague_position && (window_.full() || Stewarding()) && cache_.known())
     tripwires_.Lay(wanted, window_.end_turn());
 
   for (auto& [device, queue] : devices_) queue.wanted().clear();

@@ -41,7 +41,7 @@ class ReadPlanner {
 
   // Whether recovery ends with the last use that has been noted.
   void SetEndInSight(bool in_sight) { end_in_sight_ = in_sight; }
-  void SetHabits(const ServerHabits& habits);
+  void SetReplayState(const ReplayState& replay);
 
   // The WAL before `position` has been replayed.
   void Advance(Lsn position);
@@ -91,7 +91,7 @@ class ReadPlanner {
  private:
   bool CanRelease() const { return storage_.CanRelease() && cache_.known(); }
   bool Stewarding() const;
-  void Widen() { window_.Widen(memory_.limits(), habits_.lookahead > 0); }
+  void Widen() { window_.Widen(memory_.limits(), replay_.lookahead > 0); }
   void PassFirstMiss();
   void FollowTripwires();
   void WatchLosses();
@@ -102,7 +102,7 @@ class ReadPlanner {
 
   Storage& storage_;
   const PlannerOptions options_;
-  ServerHabits habits_;
+  ReplayState replay_;
   // The latest that was not 0.
   uint32_t lookahead_;
   bool end_in_sight_ = false;

@@ -47,17 +47,19 @@ void ReadWindow::Want(uint64_t turn) {
   ++fresh_;
 }
 
-void ReadWindow::Widen(const Limits& limits, bool lured) {
-  if (lured && !lured_) {
+void ReadWindow::Widen(const Limits& limits, bool server_prefetches) {
+  if (server_prefetches && !server_prefetches_) {
     end_turn_ = 0;
     full_ = false;
   }
-  lured_ = lured;
+  server_prefetches_ = server_prefetches;
   end_turn_ = end_turn();
   if (full_ && end_turn_ < horizon_.end_turn() && !Within(limits, kRefillWindowBelow)) return;
   for (; end_turn_ < horizon_.end_turn() && Within(limits, 1); ++end_turn_) {
     Miss& miss = horizon_[end_turn_];
-    if (miss.state != State::kIdle || !(miss.reads || (lured && miss.lures_prefetcher))) continue;
+    if (miss.state != State::kIdle ||
+        !(miss.reads || (server_prefetches && miss.prefetched_in_vain)))
+      continue;
     if (!horizon_.AwaitsWrite(end_turn_)) {
       Want(end_turn_);
     } else if (miss.reads) {
@@ -83,7 +85,7 @@ void ReadWindow::Count(Miss& miss, Presence presence) {
   if (miss.counted) return;
   miss.counted = true;
   if (!miss.reads) {
-    lured_blocks_ += presence == Presence::kOnDisk ? 1 : 0;
+    wasted_prefetches_ += presence == Presence::kOnDisk ? 1 : 0;
   } else if (presence == Presence::kAbsent) {
     horizon_.counters.Count(Outcome::kSkipNew);
   } else if (presence == Presence::kCached) {

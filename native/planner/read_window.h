@@ -20,8 +20,9 @@ class ReadWindow {
 
   ReadWindow(Horizon& horizon, CacheView& cache) : horizon_(horizon), cache_(cache) {}
 
-  // Takes in more of the horizon. With `lured`, also what only the server's prefetcher will read.
-  void Widen(const Limits& limits, bool lured);
+  // Takes in more of the horizon. With `server_prefetches`, also what only the server's prefetcher
+  // will read.
+  void Widen(const Limits& limits, bool server_prefetches);
   // Disowns what lies beyond the limits, until the window gets there again.
   void Narrow(const Limits& limits);
 
@@ -56,7 +57,7 @@ class ReadWindow {
   // Wanted pages that had no file, or lay past its end.
   uint64_t absent_blocks() const { return absent_blocks_; }
   // Pages on disk that only the server's prefetcher will read.
-  uint64_t lured_blocks() const { return lured_blocks_; }
+  uint64_t wasted_prefetches() const { return wasted_prefetches_; }
 
  private:
   bool Within(const Limits& limits, double share) const;
@@ -69,7 +70,7 @@ class ReadWindow {
   CacheView& cache_;
   uint64_t end_turn_ = 0;
   bool full_ = false;
-  bool lured_ = false;
+  bool server_prefetches_ = false;
   uint64_t blocks_ = 0;
   // The turns that are wanted, requested or tripwires, and some that have ceased to be.
   std::vector<uint64_t> open_;
@@ -77,7 +78,7 @@ class ReadWindow {
   uint64_t evicted_blocks_ = 0;
   uint64_t reread_blocks_ = 0;
   uint64_t absent_blocks_ = 0;
-  uint64_t lured_blocks_ = 0;
+  uint64_t wasted_prefetches_ = 0;
 };
 
 }  // namespace walahead

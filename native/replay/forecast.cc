@@ -148,7 +148,7 @@ class Forecaster {
     Checkpoint(Ratio(end - redo, read_since(0)));
     LimitReads(stretches);
     result_.stretches = Joined(stretches, position, segment_size);
-    result_.lured_share = LuredShare();
+    result_.wasted_share = WastedShare();
     return std::move(result_);
   }
 
@@ -197,7 +197,7 @@ class Forecaster {
     result_.checkpoint = {(all - long_runs) * times, long_runs * times};
   }
 
-  double LuredShare() {
+  double WastedShare() {
     ReadAccount all;
     for (const ReadAccount& account : server_.disk().CloseAccounts()) all += account;
     const auto wasted = [&](WasteCause cause) {
@@ -216,6 +216,29 @@ class Forecaster {
 };
 
 }  // namespace
+
+std::vector<Stretch> Forecast::Between(Lsn from, Lsn to) const {
+  std::vector<Stretch> parts;
+  for (const Stretch& whole : stretches) {
+    Stretch part{std::max(whole.start, from), std::min(whole.end, to)};
+    if (part.start >= part.end) continue;
+    part.work = whole.work * (part.length() / whole.length());
+    parts.push_back(part);
+  }
+  return parts;
+}
+
+Work Forecast::WorkBetween(Lsn from, Lsn to) const {
+  Work sum;
+  for (const Stretch& part : Between(from, to)) sum = sum + part.work;
+  return sum;
+}
+
+double Forecast::BytesCovered(Lsn from, Lsn to) const {
+  double bytes = 0;
+  for (const Stretch& part : Between(from, to)) bytes += part.length();
+  return bytes;
+}
 
 Forecast MakeForecast(const ForecastOptions& options, Task& task) {
   if (options.scenario.policy.starts_with("merged"))

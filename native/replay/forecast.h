@@ -4,7 +4,7 @@
 // ones are. It then goes on over the real page cache, and what it does is totalled by stretch. The
 // segment at hand and the last of the WAL, which decides the last checkpoint, are read whole.
 //
-// The result is work and not time, since only the caller sees what each kind of work costs.
+// The result is work and not time, so that it stays good while the real speeds are being learned.
 #pragma once
 
 #include <array>
@@ -33,6 +33,11 @@ struct ForecastOptions {
 };
 
 struct Forecast {
+  // The stretches, cut to that range. Each is taken to be even.
+  std::vector<Stretch> Between(Lsn from, Lsn to) const;
+  Work WorkBetween(Lsn from, Lsn to) const;
+  double BytesCovered(Lsn from, Lsn to) const;
+
   EndOfWal end_of_wal;
   TargetSearch target;
   // In order, and without gaps from the position on. Those before it have no reads.
@@ -43,7 +48,7 @@ struct Forecast {
   // How much of the WAL that is left was read.
   double read_share = 1;
   // How many of the reads are prefetches of pages that redo then replaces without reading them.
-  double lured_share = 0;
+  double wasted_share = 0;
 };
 
 Forecast MakeForecast(const ForecastOptions& options, Task& task);

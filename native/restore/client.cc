@@ -197,8 +197,6 @@ int Restore(Options options) {
   if (pgdata) settings = RecoverySettings::Read(pgdata->path(), pgdata->control().version);
   TakeCommandAsWritten(options, settings ? &*settings : nullptr);
   const auto startup = pgdata ? StartupProcess::OfCaller(pgdata->path()) : std::nullopt;
-  // Such a server would read each page again.
-  if (settings && settings->direct_io) options.warm = false;
   if (!RestoreCommand(options.command).has_placeholders())
     return RunFilledIn(options, pgdata, startup && !settings->is_standby);
   if (!startup) {

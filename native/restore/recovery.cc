@@ -22,9 +22,10 @@ struct WalInHand {
 };
 
 // All that the server can replay without another file.
-WalInHand ReadWalInHand(const Recovery& recovery, const std::string& file, const Course& course) {
+WalInHand ReadWalInHand(const Recovery& recovery, const std::string& file,
+                        const SegmentSequence& sequence) {
   SourceOptions options{.paths = {recovery.pgdata.path()},
-                        .timeline = course.target(),
+                        .timeline = sequence.target(),
                         .detail = Detail::kReferences,
                         .tail = true};
   if (!file.empty()) options.paths.push_back(file);
@@ -134,10 +135,10 @@ size_t Recovery::Reach(SegmentId asked, bool is_first) const {
 }
 
 Recovery::Weight Recovery::Weigh(const std::string& name, const std::string& file,
-                                 const Course& course) const {
+                                 const SegmentSequence& sequence) const {
   using Stakes = Supply::Stakes;
   const auto id = SegmentId::Parse(name);
-  if (id && course.IsOnEmptyTimeline()) return {Stakes::kNone};
+  if (id && sequence.IsOnEmptyTimeline()) return {Stakes::kNone};
   FetchOutcome own_copy;
   if (file.empty() && Has(name)) {
     own_copy.kind = FetchOutcome::Kind::kWhole;
@@ -146,11 +147,11 @@ Recovery::Weight Recovery::Weigh(const std::string& name, const std::string& fil
   if (own_copy.kind == FetchOutcome::Kind::kWhole || name == HistoryFileName(1))
     return {Stakes::kNone};
   if (settings.is_standby) return {Stakes::kOurFault};
-  if (target() && ReadWalInHand(*this, file, course).has_target)
+  if (target() && ReadWalInHand(*this, file, sequence).has_target)
     return {id ? Stakes::kNone : Stakes::kOurFault};
   if (own_copy.kind == FetchOutcome::Kind::kDamaged) return {Stakes::kEndOfWal, name};
   for (size_t distance = 1; id && distance <= kFurthestLocalLook; ++distance) {
-    if (const std::string later = course.NameAt(distance); Has(later))
+    if (const std::string later = sequence.NameAt(distance); Has(later))
       return {Stakes::kEndOfWal, later};
   }
   return {Stakes::kEndOfWal};
@@ -161,8 +162,8 @@ bool Recovery::MayHaveReachedTarget() const {
   return settings.target && (!target() || target()->xid);
 }
 
-std::string Recovery::Remedy(const std::string& file, const Course& course) const {
-  const std::optional<Lsn> last = ReadWalInHand(*this, file, course).last_record;
+std::string Recovery::Remedy(const std::string& file, const SegmentSequence& sequence) const {
+  const std::optional<Lsn> last = ReadWalInHand(*this, file, sequence).last_record;
   const std::string mend =
       "Recovery is stopped, so that the server does not open without later transactions. Mend the "
       "archive or the command, and start the server again";

@@ -7,7 +7,7 @@
 
 #include "cluster/data_directory.h"
 #include "fetch/supply.h"
-#include "restore/course.h"
+#include "restore/segment_sequence.h"
 #include "server/recovery_settings.h"
 #include "server/startup_process.h"
 
@@ -47,13 +47,14 @@ struct Recovery {
   size_t Reach(SegmentId asked, bool is_first) const;
 
   // What rests on the answer for `name`, for which the command has left `file`, or nothing.
-  Weight Weigh(const std::string& name, const std::string& file, const Course& course) const;
+  Weight Weigh(const std::string& name, const std::string& file,
+               const SegmentSequence& sequence) const;
 
   // Whether a target is set that we may have overlooked. The server never opens short of a target.
   bool MayHaveReachedTarget() const;
 
   // How to go on after a stop.
-  std::string Remedy(const std::string& file, const Course& course) const;
+  std::string Remedy(const std::string& file, const SegmentSequence& sequence) const;
 
   DataDirectory pgdata;
   StartupProcess startup;

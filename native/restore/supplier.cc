@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <future>
+#include <iomanip>
 #include <sstream>
 
 #include "base/clock.h"
@@ -30,6 +31,7 @@ constexpr double kAskSeconds = 1;
 constexpr double kRoomSeconds = 0.2;
 // The planner counts as busy for this long after its last read.
 constexpr double kWarmingSeconds = 5;
+constexpr double kLookSeconds = 0.1;
 
 size_t MaxSegments(const Options& options, uint32_t segment_size) {
   const uint64_t fallback = std::max(kDefaultSpoolBytes, kLeastDefaultSegments * segment_size);
@@ -90,13 +92,16 @@ Supplier::Supplier(const Options& options, Recovery recovery, const Spool* spool
            .was_used_up = Spool::WasUsedUp(recovery_.pgdata, options.command),
            .disturbed_at = last_used}),
       fetcher_(FetcherFor(options, recovery_, spool, folder_)),
-      course_(recovery_.pgdata, recovery_.settings.timeline),
-      redo_(recovery_.pgdata.redo_point().lsn),
+      sequence_(recovery_.pgdata, recovery_.settings.timeline),
+      // A restore command that logged in would surprise, and could hold up a shutdown.
+      monitor_({.pgdata = recovery_.pgdata.path(),
+                .uses_sql = false,
+                .sample_seconds = MonitorOptions::kSparseSampleSeconds}),
       noted_used_up_(supply_.trial().may_use_up()) {
   if (spool == nullptr) return;
   orphans_.emplace();
   status_file_.emplace(spool->status_path());
-  if (options.warm && options.fetches_ahead) warmer_.emplace(recovery_.pgdata.path());
+  if (options.warm && options.fetches_ahead) read_ahead_.emplace(DriverOptions{Reader::kRestore});
 }
 
 template <typename Work>
@@ -152,12 +157,13 @@ bool Supplier::Begin(Channel channel) {
   call_ = Call{std::move(channel), ask->text.substr(greeting.size(), line - greeting.size()),
                ask->text.substr(line + 1), now};
   WatchServer(now);
+  look_due_ = now;
 
   Supply::Request request{.name = call_->name, .has_own_copy = recovery_.Has(call_->name)};
-  const bool is_first = !course_.asked();
-  course_.Follow(call_->name);
+  const bool is_first = !sequence_.asked();
+  sequence_.Follow(call_->name);
   if (const auto segment = SegmentId::Parse(call_->name)) {
-    request.ahead = [this](size_t distance) { return course_.NameAt(distance); };
+    request.ahead = [this](size_t distance) { return sequence_.NameAt(distance); };
     request.reach = recovery_.Reach(*segment, is_first);
   }
   if (!supply_.trial().has_delivered()) request.guesses = recovery_.Guesses(call_->name);
@@ -178,8 +184,8 @@ void Supplier::Turn(int listener_fd) {
   Decide();
   if (call_ && !call_->run && now - call_->last_word > kHeartbeat.count()) Tell({Message::kWait});
   const Supply::Account account = supply_.account();
-  if (warmer_ && has_fetched) warmer_->WalArrived();
-  Publish(now);
+  if (read_ahead_) DriveReadAhead(now, has_fetched);
+  if (status_file_) status_file_->Publish(Status(), now);
   if (call_ || listener_fd >= 0) {
     fetcher_.Wait(account.running + account.ready > 0 ? kBusyTickSeconds : kIdleTickSeconds,
                   call_ ? call_->channel.fd() : listener_fd);
@@ -207,8 +213,8 @@ void Supplier::JudgeRun(const std::string& report) {
     if (outcome.delivered() && !recovery_.settings.is_standby && !FollowsLastSegment(call_->path)) {
       outcome.kind = FetchOutcome::Kind::kDamaged;
       outcome.failure =
-          Concat("gave a file that does not complete the last record of ", course_.before()->Name(),
-                 ", so one of the two is damaged or was unfinished");
+          Concat("gave a file that does not complete the last record of ",
+                 sequence_.before()->Name(), ", so one of the two is damaged or was unfinished");
     }
   }
   call_->outcome = outcome;
@@ -217,7 +223,7 @@ void Supplier::JudgeRun(const std::string& report) {
 
 // The server would take a broken record between two segments for the end of the WAL.
 bool Supplier::FollowsLastSegment(const std::string& path) {
-  const std::optional<SegmentId>& before = course_.before();
+  const std::optional<SegmentId>& before = sequence_.before();
   if (!before || !BeginsWithinRecord(path) || !recovery_.Has(before->Name())) return true;
   const std::vector<std::string> paths{recovery_.PathOf(before->Name()), path};
   return Patiently([&] { return CheckJoint(*before, paths, recovery_.pgdata); }) !=
@@ -256,8 +262,7 @@ void Supplier::MeasureRoom(double now) {
                    "some space, or name another disk with --spool.");
   }
   // Needed pages merge into fewer reads the more WAL the planner can see.
-  const std::optional<double> last_read = warmer_ ? warmer_->account().last_read : std::nullopt;
-  room_ = {segments, last_read && now - *last_read < kWarmingSeconds, FreeMemory() / 4};
+  room_ = {segments, warmed_at_ && now - *warmed_at_ < kWarmingSeconds, FreeMemory() / 4};
   room_measured_at_ = now;
   supply_.SetRoom(room_);
 }
@@ -298,11 +303,11 @@ void Supplier::Perform(const SupplyAction& action) {
       std::vector<std::string> paths{spooled};
       for (const std::string& name : action.following) paths.push_back(fetcher_.PathOf(name));
       return supply_.Joined(
-          Patiently([&] { return CheckJoint(*course_.asked(), paths, recovery_.pgdata); }));
+          Patiently([&] { return CheckJoint(*sequence_.asked(), paths, recovery_.pgdata); }));
     }
     case Kind::kWeigh: {
       const Recovery::Weight weight =
-          Patiently([&] { return recovery_.Weigh(call_->name, call_->file(), course_); });
+          Patiently([&] { return recovery_.Weigh(call_->name, call_->file(), sequence_); });
       return supply_.Weighed(weight.stakes, weight.later, MonotonicSeconds());
     }
     case Kind::kTake:
@@ -342,7 +347,7 @@ void Supplier::Stop(const SupplyAction& action) {
     Tell({Message::kAsRun});
   } else {
     Log(Concat(action.text, ". ",
-               Patiently([&] { return recovery_.Remedy(call_->file(), course_); })));
+               Patiently([&] { return recovery_.Remedy(call_->file(), sequence_); })));
     OfferOtherWay();
     Tell({Message::kExit, Concat(kStopServer)});
   }
@@ -361,26 +366,53 @@ void Supplier::Tell(const Message& message) {
   call_->last_word = MonotonicSeconds();
 }
 
-Report Supplier::MakeReport() const {
-  Report report{supply_.account()};
-  report.spool_bytes = report.ready * recovery_.segment_size();
-  report.warmed_blocks = warmer_ ? warmer_->account().blocks : 0;
-  return report;
+void Supplier::DriveReadAhead(double now, bool has_new_wal) {
+  if (!sequence_.asked() || (now < look_due_ && !has_new_wal)) return;
+  look_due_ = now + kLookSeconds;
+  try {
+    read_ahead_->Update(supply_.resting() ? nullptr : monitor_.Look());
+  } catch (const Error&) {
+    read_ahead_->Update(nullptr);
+  }
+  const ReadAheadStatus status = read_ahead_->status();
+  if (status.totals.blocks != warmed_blocks_ || status.awaits_turn) warmed_at_ = now;
+  warmed_blocks_ = status.totals.blocks;
+  if (status.failure && !std::exchange(has_logged_failure_, true)) {
+    Log(Concat("reading data pages ahead failed, which does not affect recovery: ",
+               status.failure->what()));
+  }
 }
 
-void Supplier::Publish(double now) {
-  if (status_file_) status_file_->Publish(MakeReport(), now);
-  if (!warmer_ || !course_.asked()) return;
-  const Warmer::Aim aim{std::max(course_.position(), redo_), course_.target()};
-  warmer_->SetAim(supply_.resting() ? std::nullopt : std::optional(aim));
-  if (const auto failure = warmer_->TakeFirstFailure())
-    Log("reading data pages ahead failed, which does not affect recovery: " + *failure);
+SpoolStatus Supplier::Status() const {
+  const Supply::Account account = supply_.account();
+  return {{"window", account.window},
+          {"ready", account.ready},
+          {"segmentsLeft", account.segments_left},
+          {"running", account.running},
+          {"jobs", account.jobs},
+          {"spoolBytes", account.ready * recovery_.segment_size()},
+          {"fetches", account.fetches},
+          {"failedFetches", account.failed_fetches},
+          {"fetchSeconds", account.fetch_seconds},
+          {"served", account.served},
+          {"ownRuns", account.own_runs},
+          {"waits", account.waits},
+          {"waitSeconds", account.wait_seconds},
+          {"warmedBlocks", warmed_blocks_}};
 }
 
 std::optional<std::string> Supplier::TakeSummary() {
-  const Report report = MakeReport();
-  if (std::exchange(summarized_, report.served) == report.served) return std::nullopt;
-  return report.Summary();
+  const Supply::Account account = supply_.account();
+  if (std::exchange(summarized_, account.served) == account.served) return std::nullopt;
+  std::ostringstream text;
+  text << std::fixed << "supplied " << account.served << " segments";
+  if (account.fetch_seconds)
+    text << ", each fetched in about " << std::setprecision(2) << *account.fetch_seconds << " s";
+  text << "; the server waited " << std::setprecision(1) << account.wait_seconds << " s in all for "
+       << account.waits << " of them, and "
+       << (read_ahead_ ? read_ahead_->status().totals.blocks : 0)
+       << " data pages were read ahead for it";
+  return text.str();
 }
 
 }  // namespace walahead::restore

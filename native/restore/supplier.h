@@ -8,13 +8,13 @@
 #include <vector>
 
 #include "fetch/fetcher.h"
+#include "planner/read_ahead_driver.h"
 #include "restore/channel.h"
 #include "restore/options.h"
 #include "restore/orphans.h"
 #include "restore/recovery.h"
-#include "restore/report.h"
 #include "restore/spool.h"
-#include "restore/warmer.h"
+#include "server/monitor.h"
 
 namespace walahead::restore {
 
@@ -69,8 +69,8 @@ class Supplier {
   void Stop(const SupplyAction& action);
   bool FollowsLastSegment(const std::string& path);
   void OfferOtherWay();
-  Report MakeReport() const;
-  void Publish(double now);
+  void DriveReadAhead(double now, bool has_news);
+  SpoolStatus Status() const;
   void Tell(const Message& message);
   void Log(std::string line) { log_.push_back(std::move(line)); }
 
@@ -85,11 +85,11 @@ class Supplier {
   std::optional<TemporaryFolder> folder_;
   Supply supply_;
   Fetcher fetcher_;
-  Course course_;
-  const Lsn redo_;
-  std::optional<Warmer> warmer_;
+  SegmentSequence sequence_;
+  ServerMonitor monitor_;
+  std::optional<ReadAheadDriver> read_ahead_;
   std::optional<Orphans> orphans_;
-  std::optional<StatusFile> status_file_;
+  std::optional<SpoolStatusFile> status_file_;
 
   std::optional<Call> call_;
   // Lines for the server's log, which only a client can write to.
@@ -99,6 +99,11 @@ class Supplier {
   Supply::Room room_;
   double room_measured_at_ = 0;
   uint64_t summarized_ = 0;
+  double look_due_ = 0;
+  uint64_t warmed_blocks_ = 0;
+  // When pages were last read ahead, by us or by whoever has the turn.
+  std::optional<double> warmed_at_;
+  bool has_logged_failure_ = false;
 };
 
 }  // namespace walahead::restore

@@ -1,9 +1,12 @@
 #include "server/recovery_settings.h"
 
+#include <unistd.h>
+
 #include "base/error.h"
 #include "base/file.h"
 #include "cluster/data_directory.h"
 #include "cluster/releases.h"
+#include "server/restore_setting.h"
 #include "server/timestamp.h"
 
 namespace walahead {
@@ -97,10 +100,11 @@ void ReadGoal(const Settings& settings, const DataDirectory& pgdata, RecoverySet
 }  // namespace
 
 RecoverySettings RecoverySettings::Read(const std::string& pgdata, int version,
-                                        const ConfigPlaces& places) {
+                                        const ConfigPlaces& places, const Settings& in_force) {
   RecoverySettings recovery;
   ReadWhatCanBeRead(pgdata, places, recovery);
-  const Settings settings = recovery.all.value_or(Settings());
+  Settings settings = in_force;
+  settings.merge(recovery.all.value_or(Settings()));
   const Release& release = ReleaseOf(version);
   recovery.shared_buffers =
       kBlockSize *
@@ -111,8 +115,8 @@ RecoverySettings RecoverySettings::Read(const std::string& pgdata, int version,
       kMaxIoConcurrency, CountOrDefault(settings, "maintenance_io_concurrency",
                                         static_cast<int>(release.default_io_concurrency)));
   recovery.lookahead = release.has_prefetcher ? recovery.io_concurrency * kReferencesARead : 0;
-  recovery.prefetches =
-      recovery.lookahead > 0 && recovery.all && IsOn(settings, "recovery_prefetch");
+  recovery.prefetches = recovery.lookahead > 0 && (recovery.all || !in_force.empty()) &&
+                        IsOn(settings, "recovery_prefetch");
   recovery.syncs = IsOn(settings, "fsync");
   recovery.is_delayed =
       CountOrDefault(settings, "recovery_min_apply_delay", 0, {.is_time = true}) > 0;
@@ -121,15 +125,34 @@ RecoverySettings RecoverySettings::Read(const std::string& pgdata, int version,
   recovery.is_standby = Exists(pgdata + "/standby.signal");
   recovery.restores = recovery.is_standby || Exists(pgdata + "/recovery.signal");
   recovery.is_backup = Exists(pgdata + "/backup_label");
-  if (std::string command = ValueOf(settings, "restore_command");
-      recovery.restores && !command.empty())
-    recovery.restore_command = std::move(command);
+  recovery.uses_syncfs =
+      EqualIgnoringCase(ValueOf(settings, "recovery_init_sync_method"), "syncfs");
+  recovery.has_primary = !ValueOf(settings, "primary_conninfo").empty();
+  const std::string command = ValueOf(settings, "restore_command");
+  recovery.has_restore_command = !command.empty();
+  recovery.uses_walahead_restore = WrappedCommand::In(command).has_value();
+  if (recovery.restores && !command.empty()) recovery.restore_command = command;
   try {
     ReadGoal(settings, DataDirectory(pgdata, version), recovery);
   } catch (const Error&) {
     // Whoever goes on to read the cluster says what is wrong with it.
   }
   return recovery;
+}
+
+std::string ClusterRestoreCommand(const std::string& pgdata, const RecoverySettings& settings) {
+  if (!settings.has_restore_command) {
+    throw Error(ErrorCode::kNotFound, pgdata, " has no restore_command. ",
+                settings.gap.value_or("Give one with --restore-command."));
+  }
+  if (geteuid() != 0 && geteuid() != File::Open(pgdata, O_PATH).Stat().st_uid) {
+    throw Error(ErrorCode::kRefused, "the restore_command of ", pgdata,
+                " is for that folder's owner to run. Run this as that user.");
+  }
+  // walahead-restore would start to supply a server that is not there.
+  const std::string command = ValueOf(*settings.all, "restore_command");
+  const auto wrapped = WrappedCommand::In(command);
+  return wrapped ? wrapped->Unwrapped() : command;
 }
 
 }  // namespace walahead

@@ -23,8 +23,9 @@ struct TargetSetting {
 // lib/core/bindings/server.ts explains each field.
 struct RecoverySettings {
   // Never throws: for what cannot be read, the defaults of `version` stand, and `gap` says so.
+  // `in_force` is what a running server has said, which outranks its files.
   static RecoverySettings Read(const std::string& pgdata, int version,
-                               const ConfigPlaces& places = {});
+                               const ConfigPlaces& places = {}, const Settings& in_force = {});
 
   std::optional<Settings> all;
   std::optional<std::string> gap;
@@ -41,9 +42,18 @@ struct RecoverySettings {
   bool syncs = true;
   bool is_delayed = false;
   bool direct_io = false;
+  bool uses_syncfs = false;
+  bool has_primary = false;
+  // Both whether or not a signal file has the server use it.
+  bool has_restore_command = false;
+  bool uses_walahead_restore = false;
   std::optional<std::string> restore_command;
   std::optional<TargetSetting> target;
   std::optional<Timeline> timeline;
 };
+
+// A cluster's own restore_command, without walahead-restore, for a reader that has been asked to
+// run it. Throws if there is none, or we may not.
+std::string ClusterRestoreCommand(const std::string& pgdata, const RecoverySettings& settings);
 
 }  // namespace walahead

@@ -49,14 +49,6 @@ CommandLine LastCommandLine(const std::string& pgdata) {
   return command_line;
 }
 
-std::vector<fs::path> EntriesOf(const fs::path& folder) {
-  std::error_code error;
-  std::vector<fs::path> entries;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error))
-    entries.push_back(entry->path());
-  return entries;
-}
-
 std::string FindConfigFile(const std::string& pgdata, const CommandLine& command_line,
                            const ConfigPlaces& places) {
   std::error_code ignored;
@@ -66,8 +58,10 @@ std::string FindConfigFile(const std::string& pgdata, const CommandLine& command
     if (fs::exists(path, ignored)) return path;
   }
   std::vector<std::string> candidates = places.candidates;
-  for (const fs::path& version : EntriesOf(places.debian_root)) {
-    for (const fs::path& name : EntriesOf(version)) candidates.push_back(name / "postgresql.conf");
+  for (const std::string& version : NamesIn(places.debian_root)) {
+    const std::string folder = Concat(places.debian_root, "/", version);
+    for (const std::string& name : NamesIn(folder))
+      candidates.push_back(Concat(folder, "/", name, "/postgresql.conf"));
   }
   for (const std::string& path : candidates) {
     if (fs::equivalent(DataDirectoryIn(path), pgdata, ignored)) return path;

@@ -1,7 +1,9 @@
 #include "storage/block_device.h"
 
+#include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
 #include <array>
@@ -72,6 +74,17 @@ std::optional<BlockDevice::Totals> BlockDevice::SettledTotals() const {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   return totals();
+}
+
+bool HasLargeFolios(const std::string& path, std::string kernel) {
+  if (kernel.empty()) kernel = ReadKernelFile("/proc/sys/kernel/osrelease");
+  std::pair release(0, 0);
+  std::sscanf(kernel.c_str(), "%d.%d", &release.first, &release.second);
+  struct statfs volume{};
+  if (statfs(path.c_str(), &volume) != 0 || volume.f_type == EXT4_SUPER_MAGIC)
+    return release >= std::pair(6, 16);
+  constexpr uint32_t kXfsMagic = 0x58465342;
+  return volume.f_type == kXfsMagic && release >= std::pair(5, 18);
 }
 
 std::optional<uint64_t> ProcessReadBytes() {

@@ -45,6 +45,10 @@ class BlockDevice {
   uint64_t request_bytes_;
 };
 
+// Whether the running kernel caches that path's files in large folios. With no path it answers for
+// ext4. `kernel` is a release to take in place of the running one.
+bool HasLargeFolios(const std::string& path, std::string kernel = "");
+
 // What this process has had fetched from storage so far; nothing if the kernel keeps no count.
 std::optional<uint64_t> ProcessReadBytes();
 

@@ -11,4 +11,5 @@
 #include "base/process.cc"
 #include "base/stream_decoder.cc"
 #include "base/stream_output.cc"
+#include "base/system_call.cc"
 #include "base/types.cc"

@@ -5,9 +5,9 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { pageCache } from "../../lib/index.js";
-import { titleOf } from "../../lib/linux/proc.js";
 import { atExit } from "../harness/postgres/cleanup.js";
 import { Child } from "../harness/postgres/index.js";
+import { titleOf } from "../harness/proc.js";
 import { WALAHEAD_BIN } from "../harness/walahead-command.js";
 import { runCli } from "../support/cli.js";
 import { Following, fileOf, HELD_BACK } from "../support/following.js";
@@ -89,7 +89,7 @@ describeNewestServer("every command", (installation) => {
       ["warm", ...pgdata, "--restore-command", command, "--json"],
       ["status", ...pgdata, "--dsn", dsn, "--json"],
       ["status", ...pgdata, "--dsn", dsn, "--probe"],
-      ["follow", ...pgdata, "--dsn", dsn, "--check", "--check-time", "100ms"],
+
       ["cache", "evict", heap],
       ["cache", "load", "--dsn", dsn, "--relation", "touched"],
       ["scan", "--index", index, "--heap", catalog],

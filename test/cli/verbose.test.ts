@@ -13,7 +13,7 @@ const CASES = {
   replay: (pgdata) => [[pgdata, "--policy", "off"], "replaying with off"],
   lookup: (pgdata) => [[pgdata, "--capacities", "4"], "timing look-ups"],
   warm: (pgdata) => [["--pgdata", pgdata, "--dry-run"], "no more WAL can be seen"],
-  follow: (pgdata) => [["--pgdata", pgdata, "--check"], "no server is seen"],
+
   status: (pgdata) => [["--pgdata", pgdata], "no server is seen"],
   stats: (pgdata) => [[pgdata], `opened ${pgdata}/pg_wal/000000010000000000000011`],
   dump: (pgdata) => [[pgdata, "--limit", "1"], ", the redo point"],
@@ -30,7 +30,8 @@ const CASES = {
   },
 };
 
-it.each(commands.map(({ name }) => name))(
+// follow never ends, and has its own test.
+it.each(commands.map(({ name }) => name).filter((name) => name !== "follow"))(
   "%s explains itself only with --verbose",
   async (name) => {
     const [args, told] = CASES[name](fixture(18).unpackDataDir());

@@ -98,7 +98,10 @@ it("declares exactly the functions that the addon has", () => {
   expect(Object.keys(traffic).sort()).toEqual(names.toSorted());
 });
 
-it.each(names.filter((name) => !LIFE_CYCLE.includes(name)))(
+/** These need a server; test/postgres/connection.test.ts has one. */
+const SQL = ["connect", "query"];
+
+it.each(names.filter((name) => ![...LIFE_CYCLE, ...SQL].includes(name)))(
   "%s reads and gives what is declared",
   (name) => {
     const [signature] = checker.getTypeOfSymbol(declared.getProperty(name)).getCallSignatures();

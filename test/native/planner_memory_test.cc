@@ -10,13 +10,13 @@ constexpr uint32_t kBuffers = 2000;
 
 // Redo through clock-swept buffers. Its kernel writes and drops the oldest page when it is full.
 struct Recovery : Rig {
-  Recovery(uint64_t room_blocks, const ServerHabits& habits)
+  Recovery(uint64_t room_blocks, const ReplayState& replay)
       : Rig(kDisk, {.iops = kDisk.iops,
                     .bytes_per_second = kDisk.bytes_per_second,
                     .shared_buffers = kBuffers}),
         room(room_blocks) {
     planner.memory().Set(room * kBlockSize / 2, room * kBlockSize);
-    planner.SetHabits(habits);
+    planner.SetReplayState(replay);
     planner.SetEndInSight(true);
   }
 

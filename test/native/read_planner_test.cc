@@ -169,9 +169,9 @@ TEST(ReadPlanner, ReadsWhatTheServersPrefetcherWillWasteOnlyWhileThatIsOn) {
   rig.Note(RandomBlocks(100, 100000), EffectKind::kRestore);
   rig.Warm();
   EXPECT_EQ(rig.planner.reads(), 0);
-  rig.planner.SetHabits({.lookahead = 64});
+  rig.planner.SetReplayState({.lookahead = 64});
   rig.Warm();
-  EXPECT_EQ(rig.planner.window().lured_blocks(), 640);
+  EXPECT_EQ(rig.planner.window().wasted_prefetches(), 640);
   EXPECT_EQ(rig.planner.reads(), 20);
   EXPECT_EQ(rig.planner.counters()[Outcome::kPrefetch], 0);
 }

@@ -39,7 +39,7 @@ it("follow loads neither node-gyp nor a chart library", async () => {
     spy,
     'process.on("exit", () => console.log(Object.keys(require.cache).join("\\n")));',
   );
-  const { stdout } = await runCli(["follow", "--check", "--pgdata", tempFolder()], {
+  const { stdout } = await runCli(["follow", "--pgdata", "/nonexistent/data"], {
     env: { ...process.env, NODE_OPTIONS: `--require ${spy}` },
   });
   expect(stdout).toContain("node_modules/commander/");

@@ -1,7 +1,8 @@
 // Finding the settings of a cluster that cannot be asked.
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { readRecoverySettings, readSettings, settingValue } from "../../lib/postgres/settings.js";
+import { addon } from "../../lib/core/addon.js";
+import { readRecoverySettings } from "../../lib/postgres/settings.js";
 import { folderWith, tempFolder } from "../support/temp.js";
 
 it("finds Debian's settings for a data directory that has never been started", () => {
@@ -12,8 +13,10 @@ it("finds Debian's settings for a data directory that has never been started", (
     "18/main/postgresql.conf": `data_directory = '${pgdata}/'\ninclude_dir = 'conf.d'`,
     "18/main/conf.d/site.conf": "port = 2",
   });
-  expect(settingValue(readSettings(pgdata, { debianRoot: etc }), "port")).toBe("2");
-  expect(() => readSettings(tempFolder(), { debianRoot: etc })).toThrow(/--config-file/);
+  expect(addon().readSettings(pgdata, { debianRoot: etc })).toContainEqual(
+    expect.objectContaining({ name: "port", value: "2" }),
+  );
+  expect(() => addon().readSettings(tempFolder(), { debianRoot: etc })).toThrow(/--config-file/);
 });
 
 it("finds direct I/O wherever the server would, and the last mention wins", () => {

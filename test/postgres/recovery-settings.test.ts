@@ -13,17 +13,17 @@ function settingsOf(version: number, files: Record<string, string>) {
 }
 
 it.each([
-  [18, "", { sharedBuffers: 2 ** 27, prefetches: true, lookahead: 64, syncs: true }],
-  [17, "", { prefetches: true, lookahead: 40 }],
-  [14, "", { prefetches: false, lookahead: 0 }],
+  [18, "", { sharedBuffers: 2 ** 27, prefetches: true, ioConcurrency: 16 }],
+  [17, "", { prefetches: true, ioConcurrency: 10 }],
+  [14, "", { prefetches: false }],
   [18, "recovery_prefetch = try", { prefetches: true }],
   [18, "Recovery_Prefetch 'OFF' # for walahead", { prefetches: false }],
   [18, "maintenance_io_concurrency = 0", { prefetches: false }],
-  [18, "maintenance_io_concurrency = 256", { lookahead: 1024 }],
+  [18, "maintenance_io_concurrency = 256", { ioConcurrency: 256 }],
   [18, "shared_buffers = 1024", { sharedBuffers: 2 ** 23 }],
   [18, "shared_buffers = '2GB'", { sharedBuffers: 2 ** 31 }],
   [18, "shared_buffers = plenty", { sharedBuffers: 2 ** 27 }],
-  [18, "fsync = off", { syncs: false }],
+  [18, "recovery_init_sync_method = SyncFS", { usesSyncfs: true }],
 ])("PostgreSQL %i with %j", (version, text, expected) => {
   expect(settingsOf(version, { "postgresql.conf": text })).toMatchObject(expected);
 });

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { addon } from "../../lib/core/addon.js";
-import { readRecoverySettings, settingValue } from "../../lib/postgres/settings.js";
+import { Monitor } from "../../lib/postgres/monitor.js";
+import { readRecoverySettings } from "../../lib/postgres/settings.js";
 import { Cluster } from "../harness/postgres/index.js";
 import { describeEachServer, disposeAfterTest } from "../support/servers.js";
 
@@ -72,8 +73,8 @@ const SETTINGS = {
     (s) => s.sharedBuffers / 8192,
   ],
   maintenance_io_concurrency: [perhapsQuoted(number), (s) => s.ioConcurrency],
-  fsync: [perhapsQuoted(boolean), (s) => (s.syncs ? "on" : "off")],
-  restore_command: [perhapsQuoted(text), (s) => settingValue(s.all, "restore_command")],
+  fsync: [perhapsQuoted(boolean), (_, set) => (addon().settingIsOn(set) ? "on" : "off")],
+  restore_command: [perhapsQuoted(text), (_, set) => set.value],
   recovery_min_apply_delay: [perhapsQuoted(joined(number, oneOf("", "ms", "min", "us", "H", "m")))],
   recovery_prefetch: [perhapsQuoted(boolean)],
   recovery_target: [oneOf("''", "immediate", "Immediate", "latest")],
@@ -83,7 +84,7 @@ const SETTINGS = {
   primary_slot_name: [oneOf("standby_1", "my-slot", "Slot")],
   promote_trigger_file: [oneOf("'/tmp/go'")],
   recovery_target_date: [oneOf("'2031-07-01'")],
-} as Record<string, [fc.Arbitrary<string>, ((settings) => unknown)?]>;
+} as Record<string, [fc.Arbitrary<string>, ((settings, set) => unknown)?]>;
 
 const line = fc.oneof(
   ...Object.entries(SETTINGS).map(([name, [value]]) =>
@@ -119,16 +120,20 @@ describeEachServer(
         writeFileSync(join(pgdata, "postgresql.auto.conf"), automatic.join("\n"));
         const all = [main, included, automatic].flat().join("\n");
         const { status, stderr } = await ask("port");
-        const obstacles = addon().findObstacles({ pgdata });
-        expect(obstacles.length > 0, `${all}\n${stderr}${obstacles[0]?.message}`).toBe(
-          status !== 0,
-        );
+        const monitor = new Monitor({ pgdata });
+        await monitor.look();
+        const { obstacle } = monitor.estimate();
+        monitor.close();
+        expect(obstacle !== undefined, `${all}\n${stderr}${obstacle?.message}`).toBe(status !== 0);
         if (status !== 0) return;
         accepted++;
         const ours = readRecoverySettings(pgdata, installation.major);
         for (const [name, [, valueIn]] of Object.entries(SETTINGS)) {
+          const set = addon()
+            .readSettings(pgdata, {})
+            .find((each) => each.name === name);
           if (valueIn && all.includes(name))
-            expect(`${valueIn(ours)}\n`, all).toBe((await ask(name)).stdout);
+            expect(`${valueIn(ours, set)}\n`, all).toBe((await ask(name)).stdout);
         }
       };
       const numRuns = Number(process.env.WALAHEAD_SEEDS ?? 150);

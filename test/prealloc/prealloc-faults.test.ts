@@ -4,11 +4,12 @@ import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, it } from "vitest";
+import { addon } from "../../lib/core/addon.js";
 import { MB } from "../../lib/core/units.js";
 import { preallocate } from "../../lib/index.js";
-import { isAlive, readPostmaster } from "../../lib/postgres/postmaster.js";
 import type { ChildMessage } from "../../lib/prealloc/run-child.js";
 import { type Cluster, serverAccount, waitFor } from "../harness/postgres/index.js";
+import { statOf } from "../harness/proc.js";
 import { startCli } from "../support/cli.js";
 import { describeNewestServer } from "../support/servers.js";
 import { smallDisk } from "../support/temp.js";
@@ -42,7 +43,7 @@ function fillUp(disk: string): void {
 
 /** Stops the working process as soon as it holds the lock, and returns its id. */
 async function freezeHolder(cluster: Cluster): Promise<number> {
-  const holder = () => readPostmaster(cluster.dataDir)?.pid;
+  const holder = () => addon().lockHolder(cluster.dataDir)?.pid;
   const pid = await waitFor("the lock", holder, { intervalMs: 1 });
   process.kill(pid, "SIGSTOP");
   return pid;
@@ -103,7 +104,7 @@ describeNewestServer("prealloc when things go wrong", (installation) => {
       size: "20MB",
       onProgress: ({ done }) => {
         if (done > 0) return;
-        const pid = readPostmaster(pgdata)?.pid as number;
+        const pid = addon().lockHolder(pgdata)?.pid as number;
         process.kill(pid, "SIGSTOP");
         fillUp(disk);
         process.kill(pid, "SIGCONT");
@@ -158,7 +159,7 @@ describeNewestServer("prealloc when things go wrong", (installation) => {
     process.kill(command.pid, "SIGSTOP");
     try {
       process.kill(pid, "SIGKILL");
-      await waitFor("the holder to be gone", () => !isAlive(pid), { timeoutMs: 10_000 });
+      await waitFor("the holder to be gone", () => !statOf(pid), { timeoutMs: 10_000 });
       await expectWhole(cluster);
     } finally {
       process.kill(command.pid, "SIGCONT");

@@ -3,7 +3,6 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { childrenOf, descriptorsOf, openFileOf } from "../../lib/linux/proc.js";
 import {
   archiveAll,
   archivingTo,
@@ -13,6 +12,7 @@ import {
 } from "../harness/postgres/archives.js";
 import { Child, giveToServer, serverAccount, waitFor } from "../harness/postgres/index.js";
 import { copyBase, segmentNames } from "../harness/postgres/recording.js";
+import { childrenOf, descriptorsOf, openFileOf } from "../harness/proc.js";
 import { walaheadRestore } from "../harness/walahead-command.js";
 import {
   cachedBytes,

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, it } from "vitest";
+import { whyPrefetchOff } from "../../lib/advice/prefetch.js";
 import {
   type AnalyzeOptions,
   type AnalyzeResult,
@@ -11,7 +12,6 @@ import {
   prefetchDecisions,
   replay,
 } from "../../lib/index.js";
-import { advise } from "../../lib/simulate/advice.js";
 import { runCli } from "../support/cli.js";
 import { fixture } from "../support/fixtures.js";
 import { suiteFolder, tempFolder } from "../support/temp.js";
@@ -89,7 +89,9 @@ describe("advice", () => {
   it("is off under an IOPS cap, and on where latency binds", async () => {
     const capped = await analyze(demo, { disk: "azure-p10", policy: "hash" });
     expect(capped.advice).toMatchObject({ recoveryPrefetch: "off", matters: true, follow: true });
-    expect(capped.advice.headline).toMatch(/^Set recovery_prefetch = off: .* times as fast/);
+    expect(capped.advice.steps.map(({ settings }) => settings)).toContainEqual({
+      recovery_prefetch: "off",
+    });
     const distant = await analyze(demo, { latency: "2ms" });
     expect(distant.advice).toMatchObject({ recoveryPrefetch: "on", matters: true });
     expect(distant.assumptions.join()).toContain("With no --iops or --throughput");
@@ -98,21 +100,44 @@ describe("advice", () => {
   it("says when the setting does not matter", async () => {
     const { advice } = await analyze(demo, { warmCache: true });
     expect(advice).toMatchObject({ recoveryPrefetch: "on", matters: false, follow: false });
-    expect(advice.details.join()).toContain("within the model's error");
+    expect(advice.steps).toEqual([]);
   });
 
   it("does not offer a setting that the version lacks", async () => {
     const { advice } = await analyze(fixture(14).compressedWalDir, { latency: "5ms" });
     expect(advice).toMatchObject({ recoveryPrefetch: "off", matters: false });
-    expect(advice.headline).toContain("14 has no recovery_prefetch");
+    expect(JSON.stringify(advice.steps)).not.toContain("recovery_prefetch");
   });
 
-  it("breaks a tie in favour of the setting that spares the disk", async () => {
-    const off = await predict("off");
-    const on = { ...off, reads: off.reads * 2 + 1000 };
-    const advice = advise({ off, on, follow: off }, { version: 18, ioConcurrency: 16 });
-    expect(advice).toMatchObject({ recoveryPrefetch: "off", matters: false });
+  it.each([
+    ["a tie, in which it wastes reads", { reads: 3000, seconds: 1 }, {}, "wasted-reads"],
+    ["a tie, in which it wastes few", { reads: 1400, seconds: 1 }, {}, undefined],
+    ["waste that pays", { reads: 3000, seconds: 0.5 }, {}, undefined],
+    [
+      "the same waste beside walahead",
+      { reads: 3000, seconds: 0.5 },
+      { isReadAhead: true },
+      "wasted-reads",
+    ],
+    [
+      "a small cache beside walahead",
+      { reads: 1000 },
+      { isReadAhead: true, isOutgrown: true },
+      "small-cache",
+    ],
+    ["a loss of time", { reads: 1000, seconds: 2 }, {}, "slower"],
+  ])("on the prefetcher, for %s", (_, on, more, why) => {
+    expect(whyPrefetchOff({ on, off: { reads: 1000, seconds: 1 }, ...more })).toBe(why);
   });
+
+  it.each(["azure-p10", "gp3", "io2", "nvme"] as const)(
+    "has no step against its verdict on %s",
+    async (disk) => {
+      const { advice } = await analyze(demo, { disk, policy: "off" });
+      const step = advice.steps.find(({ action }) => action === "recovery_prefetch");
+      expect([advice.recoveryPrefetch, undefined]).toContain(step?.settings.recovery_prefetch);
+    },
+  );
 });
 
 describe("sweeps", () => {
@@ -168,9 +193,10 @@ describe("the command", () => {
     const result = json.json<AnalyzeResult>();
     expect(result.startLsn).toMatch(/^0\/[0-9A-F]+$/);
     expect(result.sweeps.map((sweep) => sweep.parameter)).toEqual(["iops", "window"]);
-    for (const part of ["by cause", "by relation", "Sweep of iops", result.advice.headline]) {
+    for (const part of ["by cause", "by relation", "Sweep of iops"]) {
       expect(text.stdout).toContain(part);
     }
+    expect(text.stdout.replace(/\s+/g, " ").indexOf(result.advice.summary)).toBe(0);
   });
 
   it.each([

@@ -4,8 +4,8 @@ import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, it } from "vitest";
+import { addon } from "../../lib/core/addon.js";
 import { type AnalyzeOptions, analyze, replay } from "../../lib/index.js";
-import { hasLargeFolios } from "../../lib/linux/volume.js";
 import { stepLines } from "../../lib/simulate/report/steps.js";
 import { rigObstacle, withDisk } from "../harness/disks/disks.js";
 import { run } from "../harness/postgres/index.js";
@@ -66,13 +66,13 @@ describe("the time until the server opens", () => {
 
   it("knows which kernels read ahead in large folios", () => {
     const kernels = ["5.15.0-generic", "6.15.9", "6.16.0", "7.0.1"];
-    expect(kernels.map((each) => hasLargeFolios(undefined, each))).toEqual([
+    expect(kernels.map((each) => addon().hasLargeFolios(undefined, each))).toEqual([
       false,
       false,
       true,
       true,
     ]);
-    expect(hasLargeFolios("/proc", "7.0.1")).toBe(false);
+    expect(addon().hasLargeFolios("/proc", "7.0.1")).toBe(false);
   });
 });
 

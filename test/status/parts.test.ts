@@ -2,61 +2,14 @@
 
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it } from "vitest";
-import { causeOf, type Evidence } from "../../lib/status/causes.js";
+import { expect, it } from "vitest";
+
 import { Child } from "../harness/postgres/index.js";
 import { WALAHEAD_BIN } from "../harness/walahead-command.js";
 import { runCli } from "../support/cli.js";
 import { canHideProcesses, OWN_PID_NAMESPACE } from "../support/following.js";
 import { describeNewestServer, startCluster } from "../support/servers.js";
 import { tempFolder } from "../support/temp.js";
-
-describe("what holds replay back", () => {
-  const waiting = (wait: string | null) => ({ sql: { wait, paused: false } });
-  const standby = { hasPrimary: true, hasArchive: false };
-
-  it.each<[Evidence, string]>([
-    [{ processState: "D", ...waiting("IO/DataFileRead") }, "reads"],
-    [{ processState: "R", ...waiting("IO/DataFileRead") }, "cpu"],
-    [waiting("IO/SlruRead"), "other-reads"],
-    [waiting("IO/SLRURead"), "other-reads"],
-    [waiting("IO/CopyFileRead"), "other-reads"],
-    [waiting("IO/TwophaseFileRead"), "other-reads"],
-    [waiting("IO/DataFileFlush"), "writes"],
-    [waiting("IO/WalRead"), "wal-reads"],
-    [waiting("IPC/RestoreCommand"), "archive"],
-    [waiting(""), "cpu"],
-    [waiting(null), "unknown"],
-    [{ processState: "D", systemCall: "writes" }, "writes"],
-    [{ processState: "D", systemCall: "writes", file: "wal" }, "archive"],
-    [{ processState: "D", kernelFunction: "balance_dirty_pages" }, "writes"],
-    [{ processState: "D", kernelFunction: "folio_wait_bit_common" }, "reads"],
-    [{ processState: "S", awaitsSegment: true }, "archive"],
-    [{ processState: "S", awaitsSegment: true, standby }, "unknown"],
-    // As under Yama.
-    [{ processState: "D", callIsHidden: true, kernelFunction: "folio_wait_bit_common" }, "unknown"],
-    [{ processState: "D", callIsHidden: true, kernelFunction: "balance_dirty_pages" }, "writes"],
-    [{ processState: "S", callIsHidden: true }, "unknown"],
-    [{ processState: "S", callIsHidden: true, isBehind: true, standby }, "unknown"],
-    [
-      {
-        processState: "S",
-        isBehind: true,
-        standby: { ...standby, streams: true },
-        ...waiting(null),
-      },
-      "unknown",
-    ],
-    [
-      { processState: "S", isBehind: false, standby: { ...standby, streams: true, trails: true } },
-      "stream",
-    ],
-    [{ processState: "t" }, "frozen"],
-    [{}, "unknown"],
-  ])("%j is %s", (evidence, cause) => {
-    expect(causeOf(evidence)).toBe(cause);
-  });
-});
 
 it.each([
   [["--probe", "--watch"], "--watch"],
@@ -86,7 +39,7 @@ describeNewestServer("status", (installation) => {
     const commands = [
       ["status"],
       ["warm", "--dry-run"],
-      ["follow", "--check"],
+
       ["stats"],
       ["analyze"],
     ];

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { probe } from "../../lib/index.js";
-import { checkReplay } from "../../lib/recovery/check.js";
+
 import { signalRecovery, waitUntilOpen } from "../harness/postgres/archives.js";
 import { type Cluster, type Installation, waitFor } from "../harness/postgres/index.js";
 import { parseLsn } from "../harness/postgres/recording.js";
@@ -48,18 +48,13 @@ describeEachServer("status", (installation) => {
 
     cluster.configure({ fsync: false });
     const held = await startHeld(cluster);
-    const [last, check] = await Promise.all([
-      statusOf(cluster),
-      checkReplay({ pgdata, checkTime: "200ms" }),
-    ]);
+    const last = await statusOf(cluster);
     expect(last).toMatchObject({
       ...{ phase: "checkpoint", cause: "checkpoint", acceptsConnections: false },
       ...{ endKind: "wal", replayLsn: last.endLsn },
     });
     expect(last.endLsn).toBeGreaterThanOrEqual(end);
     expect(last.endLsn - end).toBeLessThan(8192n);
-    expect(check).toMatchObject({ cause: "writes", detail: "checkpoint", followHelps: false });
-
     await held.release();
     await waitUntilOpen(cluster, { logOffset });
     expect(await probe({ pgdata })).toMatchObject({ phase: "open", percent: 100, healthy: true });

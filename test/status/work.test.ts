@@ -1,9 +1,10 @@
-// The causes that are work, each provoked in a real server, and the time left that they make.
+// The causes that are work for a disk, each provoked in a real server on one that is slow enough to
+// hold it there. test/native/status_test.cc has the others, from recordings.
 
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { pageCache, probe } from "../../lib/index.js";
-import { checkReplay } from "../../lib/recovery/check.js";
+
 import { type Disk, type RigSpec, rigObstacle, withDisk } from "../harness/disks/disks.js";
 import { type Cluster, run, type Settings, waitFor } from "../harness/postgres/index.js";
 import {
@@ -18,7 +19,6 @@ import {
 import { describeNewestServer, disposeAfterTest } from "../support/servers.js";
 import { processOf, statusOf, statusWhen } from "../support/status.js";
 
-const PLAIN = undefined;
 const READS_A_SECOND = 20;
 const FEW_READS: RigSpec = { iops: READS_A_SECOND, throughput: 125 };
 
@@ -60,29 +60,8 @@ describeNewestServer("status of a server at work", (installation) => {
     });
   }
 
-  const check = (standby: Cluster, checkTime = "500ms") =>
-    checkReplay({ pgdata: standby.dataDir, dsn: standby.dsn, checkTime });
-
-  it("names the processor", () => {
-    const load = () =>
-      primary.execute("create table many as select generate_series(1, 1500000)", "drop table many");
-    return withBacklog({ spec: PLAIN, load }, async (standby) => {
-      expect(await check(standby, "100ms")).toMatchObject({ detail: "cpu", followHelps: false });
-    });
-  });
-
-  it("names the scans of large shared buffers for dropped tables", async () => {
-    const forEach = (statement: string) =>
-      primary.sql(`do $$ begin for i in 1..1500 loop
-        execute format('${statement}', i); commit; end loop; end $$`);
-    await forEach("create table doomed_%s ()");
-    const load = () => forEach("drop table doomed_%s");
-    return withBacklog({ settings: { shared_buffers: "4GB" }, load }, async (standby) => {
-      const { detail, remedy } = await check(standby, "200ms");
-      expect(detail).toBe("buffer-scans");
-      expect(remedy).toContain("shared_buffers well below 4.0 GiB");
-    });
-  });
+  const statusAt = (standby: Cluster, cause: string) =>
+    statusWhen(standby, (s) => s.cause === cause, { dsn: standby.dsn });
 
   describe.skipIf(rigObstacle())("on a slow disk", () => {
     it("weighs a crashed server's WAL by its reads, when the cheap part comes first", async () => {
@@ -143,7 +122,7 @@ describeNewestServer("status of a server at work", (installation) => {
       const load = () => primary.execute(`create database copied ${strategy}`);
       const prepare = (standby: Cluster) => pageCache("evict", join(standby.dataDir, "base", "1"));
       await withBacklog({ spec: FEW_READS, load, prepare }, async (standby) => {
-        expect(await check(standby)).toMatchObject({ detail: "other-reads", followHelps: false });
+        expect((await statusAt(standby, "other-reads")).remedy).not.toContain("walahead follow");
       });
       await primary.execute("drop database copied");
     });
@@ -157,7 +136,7 @@ describeNewestServer("status of a server at work", (installation) => {
       };
       const settings = { wal_decode_buffer_size: "64kB" };
       return withBacklog({ spec: FEW_READS, load, prepare, settings }, async (standby) => {
-        expect(await check(standby)).toMatchObject({ detail: "wal-reads", followHelps: false });
+        expect((await statusAt(standby, "wal-reads")).remedy).not.toContain("walahead follow");
       });
     });
 
@@ -167,7 +146,7 @@ describeNewestServer("status of a server at work", (installation) => {
       return withBacklog(
         { spec, settings, load: () => touchEveryPage(primary) },
         async (standby) => {
-          expect(await check(standby)).toMatchObject({ detail: "writes", followHelps: false });
+          expect((await statusAt(standby, "writes")).remedy).not.toContain("walahead follow");
         },
       );
     });

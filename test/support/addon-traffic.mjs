@@ -1,14 +1,13 @@
 // `node addon-traffic.mjs JSON` uses every part of the library, and prints what crossed the addon's
 // boundary: for each function, the options that it read and the values that it gave back.
-import { closeSync, openSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
+import { openSync, readFileSync, writeFileSync } from "node:fs";
+
 import * as walahead from "walahead";
 import { addon } from "../../dist/core/addon.js";
 import { runJob } from "../../dist/core/job.js";
-import { measureDisk } from "../../dist/linux/volume.js";
-import { readControl } from "../../dist/postgres/control.js";
+
 import { parseSegmentName, segmentName } from "../../dist/postgres/segment-names.js";
-import { ReadAhead } from "../../dist/recovery/read-ahead.js";
+
 import { dump } from "../../dist/wal/dump.js";
 
 const { pgdata, index, heap, folder } = JSON.parse(process.argv[2]);
@@ -76,10 +75,14 @@ for await (const _ of walahead.prefetchDecisions(pgdata));
 const own = { name: "own", create: (capacity) => new walahead.RecentWindow(capacity) };
 await walahead.lookup(pgdata, { policy: ["hash", own], capacities: [4] });
 await walahead.warm({ pgdata });
-const course = { position: 0n };
-const readAhead = new ReadAhead(course);
-readAhead.steer(course);
-readAhead.stop();
+await walahead.status({ pgdata });
+await walahead.probe({ pgdata });
+const stop = new AbortController();
+await walahead.follow({ pgdata, signal: stop.signal, onStatus: () => stop.abort() });
+addon().lockHolder(pgdata);
+addon().isStopped(pgdata);
+addon().runningClusters();
+addon().faultInDsn("a=");
 addon().freeMemory("");
 addon().availableCores("");
 addon().releases();
@@ -89,16 +92,11 @@ addon().settingSize(setting, 1);
 addon().settingIsOn(setting);
 addon().settingLine("a", "b");
 addon().dataDirectoryIn(`${folder}/postgresql.conf`);
-addon().unwrapRestoreCommand(addon().wrapRestoreCommand("cp %f %p", "walahead-restore"));
+addon().isWrappedRestoreCommand(addon().wrapRestoreCommand("cp %f %p", "walahead-restore"));
 addon().deviceSizes(pgdata);
-addon().deviceTotals(pgdata);
-addon().ioCaps(pgdata, process.pid);
-await measureDisk(folder, 0.1, {});
-const position = readControl(pgdata).redoLsn;
-const forecast = { pgdata, paths: [pgdata], policy: "window", position, budgetSeconds: 0.1 };
-addon().findObstacles({ pgdata, running: ["max_connections=1"] });
-await runJob(() => addon().searchObstacles({ pgdata }, { pgdata, paths: [pgdata] }, 0), {});
-await runJob(() => addon().forecast({ ...forecast, target: { name: "none" } }), {});
+await runJob(() => addon().tryDisk(folder, 0.1), {});
+writeFileSync(`${folder}/postgresql.conf`, "restore_command = 'cp %f %p'");
+addon().clusterRestoreCommand(pgdata, 18, { file: `${folder}/postgresql.conf` });
 await walahead.pageCache("status", heap);
 await walahead.scanIndex({ index, heap, keyType: "int4", pages: true, onRows() {} });
 await walahead.joinIndexes({
@@ -110,12 +108,6 @@ await walahead.joinIndexes({
   innerKeyType: "int4",
 });
 parseSegmentName(segmentName(1, 0n, 2 ** 20), 2 ** 20);
-
-const listener = createServer((socket) => socket.destroy()).listen(`${folder}/socket`);
-const fd = addon().connectLocal(`${folder}/socket`);
-addon().peerUser(fd);
-closeSync(fd);
-listener.close();
 
 const prefetcher = new walahead.Prefetcher();
 prefetcher.push(0, prefetcher.addFile(heap), 0);

@@ -3,7 +3,6 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
-import { allProcesses, readText, statOf, titleOf, worksIn } from "../../lib/linux/proc.js";
 import {
   archiveAll,
   archivingTo,
@@ -22,6 +21,7 @@ import {
   waitFor,
 } from "../harness/postgres/index.js";
 import { segmentNames } from "../harness/postgres/recording.js";
+import { allProcesses, readText, statOf, titleOf, worksIn } from "../harness/proc.js";
 import { walaheadRestore } from "../harness/walahead-command.js";
 import { contentsOf, makeTemplate, touchEveryPage } from "./following.js";
 import { disposeAfterTest } from "./servers.js";

@@ -2,8 +2,8 @@
 
 import { onTestFinished } from "vitest";
 import { type RecoveryStatus, type StatusOptions, status } from "../../lib/index.js";
-import { childrenOf, titleOf } from "../../lib/linux/proc.js";
 import { Child, type Cluster, waitFor } from "../harness/postgres/index.js";
+import { childrenOf, titleOf } from "../harness/proc.js";
 import { commitSomething } from "./following.js";
 import { disposeAfterTest } from "./servers.js";
 

@@ -227,11 +227,7 @@ describeNewestServer("a restored backup", (installation) => {
       await runCli(["analyze", etc, "--policy", "off", "--json", "--wal", source.archive])
     ).json();
     expect(analysis.conditions.sharedBuffers).toBe(512 << 20);
-    for (const command of [
-      ["status"],
-      ["warm", "--dry-run", "--cluster-restore-command"],
-      ["follow", "--check"],
-    ]) {
+    for (const command of [["status"], ["warm", "--dry-run", "--cluster-restore-command"]]) {
       expect(await runCli([...command, "--pgdata", etc])).toMatchObject({ status: 0 });
     }
   });

@@ -1,7 +1,7 @@
+import type { Step } from "../../advice/steps.js";
 import type { AnalyzeResult } from "../../simulate/analyze-result.js";
 import { stepFigures, stepLines } from "../../simulate/report/steps.js";
 import { sweepTable, wasteByCause, wasteByRelation } from "../../simulate/report/tables.js";
-import type { Step } from "../../simulate/steps.js";
 import { describeRange } from "../../wal/describe-range.js";
 import { renderPolicies } from "./policies.js";
 import { renderTable } from "./table.js";
@@ -18,12 +18,16 @@ function renderStep(step: Step, index: number): string {
   ].join("\n");
 }
 
-/** The advice comes last, where a terminal leaves it in view. */
+/** The answer comes first, and then what it rests on. */
 export function renderAnalysis(result: AnalyzeResult, { showSweeps = true } = {}): string {
   const { policies, sweeps, assumptions, advice } = result;
   const tables = [wasteByCause(policies), wasteByRelation(policies)];
   if (showSweeps) tables.push(...sweeps.map(sweepTable));
   return [
+    wrap(advice.summary),
+    ...(advice.steps.length > 0 ? ["What to do. Each time is for that step by itself."] : []),
+    ...advice.steps.map(renderStep),
+    renderAssumptions(assumptions),
     describeRange(result),
     renderPolicies(policies),
     ...tables
@@ -32,11 +36,5 @@ export function renderAnalysis(result: AnalyzeResult, { showSweeps = true } = {}
         ({ title, head, rows, textColumns }) =>
           `${title}:\n${renderTable(head, rows, textColumns)}`,
       ),
-    renderAssumptions(assumptions),
-    "Redo alone:",
-    ...[advice.headline, ...advice.details].map((paragraph) => wrap(paragraph)),
-    "The whole recovery, with each step by itself:",
-    wrap(advice.summary),
-    ...advice.steps.map(renderStep),
   ].join("\n\n");
 }

@@ -2,7 +2,7 @@
 
 import { formatBytes, formatSeconds, plural } from "../../core/format.js";
 import { formatLsn } from "../../core/lsn.js";
-import type { FollowEvent, FollowStatus } from "../../recovery/follow-status.js";
+import type { FollowEvent, FollowStatus } from "../../follow/follow-status.js";
 import { toJson } from "../terminal.js";
 import { drawLiveLine, eraseLiveLine } from "./live-line.js";
 import { progressText } from "./status.js";

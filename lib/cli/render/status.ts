@@ -1,23 +1,11 @@
 // A recovery's status in words: as a few lines, and as one line with a bar.
 
+import { CAUSE_NAMES } from "../../advice/causes.js";
 import { formatBytes, formatSeconds } from "../../core/format.js";
 import { formatLsn } from "../../core/lsn.js";
-import type { Phase } from "../../status/phase.js";
-import type { RecoveryProgress } from "../../status/progress.js";
-import { CAUSE_NAMES } from "../../status/remedies.js";
+import { PHASE_NAMES, type RecoveryProgress } from "../../status/progress.js";
 import type { RecoveryStatus } from "../../status/status.js";
 import { wrap } from "./wrap.js";
-
-const PHASE_WORDS: Record<Phase, string> = {
-  stopped: "stopped",
-  starting: "starting",
-  syncing: "syncing the data directory",
-  redo: "redo",
-  paused: "paused",
-  checkpoint: "the last checkpoint",
-  open: "open",
-  stopping: "shutting down",
-};
 
 const END_WORDS = {
   target: "the recovery target",
@@ -64,7 +52,7 @@ export function renderStatus(status: RecoveryStatus): string {
   const isRecovering = state === "recovering";
   const access = acceptsConnections ? ", taking read-only connections" : ", refusing connections";
   const rows: [string, string | false | null][] = [
-    ["Phase", PHASE_WORDS[phase] + (isRecovering ? access : "")],
+    ["Phase", PHASE_NAMES[phase] + (isRecovering ? access : "")],
     ["Done", isRecovering && percent !== null && percentText(percent)],
     ["Replay", isRecovering && replayText(status)],
     ["Streaming", status.streaming !== null && (status.streaming ? "yes" : "no")],
@@ -106,7 +94,7 @@ export function renderStatusLine(status: RecoveryStatus, largestLag: number): st
   const lag = lagText(status);
   const parts = [
     progressText(status),
-    PHASE_WORDS[phase],
+    PHASE_NAMES[phase],
     lag ? `lag ${lag}` : status.streaming === false && "not streaming",
     replayBytesPerSecond && `${formatBytes(replayBytesPerSecond)}/s`,
     phase === "redo" && cause,

@@ -40,6 +40,8 @@ export interface ClusterBindings {
   readControl(pgdata: string, assumeVersion?: number): Control;
   /** The folders of tablespaces that are linked or mapped, and are not there. */
   missingTablespaces(pgdata: string, assumeVersion?: number): string[];
+  /** What is there, in words, if it has no whole pg_control and may yet get one. */
+  whyUnfinished(pgdata: string): string | null;
   releases(): Release[];
   segmentName(timeline: number, lsn: bigint, segmentSize: number): string;
   parseSegmentName(name: string, segmentSize: number): SegmentStart;

@@ -1,12 +1,5 @@
-// native/addon/device.cc: the block device under a path.
+// native/addon/device.cc: the host, and the block device under a path.
 import type { NativeJob } from "./runtime.js";
-
-export interface IoTotals {
-  reads: number;
-  readBytes: number;
-  writes: number;
-  writeBytes: number;
-}
 
 export interface MeasuredDisk {
   iops: number;
@@ -21,10 +14,11 @@ export interface MeasuredDisk {
 export interface DeviceBindings {
   /** Linux's defaults where the file system has no one device. */
   deviceSizes(path: string): { readaheadBytes: number; requestBytes: number };
-  /** Since boot. Null where the file system has no one device. */
-  deviceTotals(path: string): IoTotals | null;
-  /** What the process's cgroups allow it in a second. */
-  ioCaps(path: string, pid: number): Record<keyof IoTotals, number | null>;
+  /** With no path, for ext4. `kernel` is a release to take in place of the running one. */
+  hasLargeFolios(path?: string, kernel?: string): boolean;
+  /** Both heed cgroups, and look for those and /proc under `root`. */
+  freeMemory(root?: string): number;
+  availableCores(root?: string): number;
   /** Reads the largest files under the folder, past the page cache. */
   tryDisk(folder: string, seconds: number): NativeJob<MeasuredDisk>;
 }

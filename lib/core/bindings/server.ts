@@ -1,7 +1,6 @@
-// native/addon/server.cc: a server's settings, from its files, and what keeps it from opening.
+// native/addon/server.cc: what a server's files say of it.
 
-import type { NativeJob } from "./runtime.js";
-import type { SourceRequest, WalTarget } from "./wal.js";
+import type { WalTarget } from "./wal.js";
 
 export interface Setting {
   /** In lower case. */
@@ -29,8 +28,8 @@ export interface RecoveryTarget {
 }
 
 export interface RecoverySettings {
-  /** Undefined if they cannot be read. The fields below then have the server's defaults. */
-  all?: Setting[];
+  /** False if no file could be read. The fields below then have the server's defaults. */
+  areKnown: boolean;
   /** Set if some or all could not be read: what is assumed, and why. */
   gap?: string;
   /** In bytes. */
@@ -39,21 +38,19 @@ export interface RecoverySettings {
   ioConcurrency: number;
   /** Whether `recovery_prefetch` is in effect. False if the settings cannot be read. */
   prefetches: boolean;
-  /** How many block references the prefetcher looks ahead, if it is in effect. */
-  lookahead: number;
   /** A signal file asks for archive recovery, and perhaps for a standby. */
   restores: boolean;
   isStandby: boolean;
   /** It has a backup_label, and so has not been started since it was restored. */
   isBackup: boolean;
-  /** A checkpoint waits for the disk. */
-  syncs: boolean;
-  /** `recovery_min_apply_delay` is above zero. */
-  isDelayed: boolean;
   /** It is set to read its data files past the page cache. */
   directIo: boolean;
-  /** These two are undefined unless they are set, and a signal file has the server obey them. */
-  restoreCommand?: string;
+  usesSyncfs: boolean;
+  hasPrimary: boolean;
+  /** These two hold whether or not it `restores`. */
+  hasRestoreCommand: boolean;
+  usesWalaheadRestore: boolean;
+  /** Undefined unless it is set, and a signal file has the server obey it. */
   target?: RecoveryTarget;
   /** Undefined for the latest. A crashed server that is not told to restore keeps to its own. */
   timeline?: number;
@@ -86,16 +83,16 @@ export interface ObstacleQuery extends ConfigPlaces {
   assumeVersion?: number;
   /** The WAL that is read includes all that its restore_command would give. */
   seesArchive?: boolean;
-  /** For a running server: how far replay has got, and what it says is set, as "name=value". */
-  position?: bigint;
-  running?: string[];
 }
 
 export interface ServerBindings {
-  /** From the cluster's files alone. The first is the one that the server meets first. */
-  findObstacles(query: ObstacleQuery): Obstacle[];
-  /** From the WAL too, as much as can be read in that time. */
-  searchObstacles(query: ObstacleQuery, wal: SourceRequest, seconds: number): NativeJob<Obstacle[]>;
+  /** The process that postmaster.pid names, if there is such a file. */
+  lockHolder(pgdata: string): { pid: number; status: string; isAlive: boolean } | undefined;
+  /** Whether it is certain that no server runs there. */
+  isStopped(pgdata: string): boolean;
+  /** Their data directories, as far as they can be seen. */
+  runningClusters(): string[];
+  clusterRestoreCommand(pgdata: string, version: number, places: ConfigPlaces): string;
   readSettings(pgdata: string, places: ConfigPlaces): Setting[];
   readRecoverySettings(pgdata: string, version: number, places: ConfigPlaces): RecoverySettings;
   /** Empty if the file names none, or cannot be read. */
@@ -106,6 +103,5 @@ export interface ServerBindings {
   /** A line that the server reads back as this value. */
   settingLine(name: string, value: string): string;
   wrapRestoreCommand(command: string, program: string): string;
-  /** The command that a setting runs through walahead-restore, if it does. */
-  unwrapRestoreCommand(setting: string): string | undefined;
+  isWrappedRestoreCommand(setting: string): boolean;
 }

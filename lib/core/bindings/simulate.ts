@@ -221,12 +221,12 @@ export interface LookUpTiming {
   samples: number[];
 }
 
-/** `desk` has the policies that are not built in; see policy-desk.ts. */
+/** `bridge` has the policies that are not built in; see policy-bridge.ts. */
 export interface SimulateBindings {
   /** `runs` is by policy, and then by repeat. */
   replay(
     request: ReplayRequest,
-    desk?: Handle,
+    bridge?: Handle,
   ): NativeJob<Omit<ReplayResult, "policies"> & { runs: NativeRun[][]; least: LeastReads }>;
   createModel(): Handle;
   /** With `mustOpen`, it fails with WILL_NOT_OPEN if that cluster's server would not. */
@@ -237,20 +237,20 @@ export interface SimulateBindings {
   predict(
     model: Handle,
     scenarios: (Scenario & PlannerRequest)[],
-    desk?: Handle,
+    bridge?: Handle,
   ): NativeJob<Omit<Prediction, "policy">[]>;
   leastIo(model: Handle, scenario: Scenario & PlannerRequest, maxGap: number): NativeJob<LeastIo>;
   writeFioLog(
     model: Handle,
     scenario: Scenario & PlannerRequest,
     output: string,
-    desk?: Handle,
+    bridge?: Handle,
   ): NativeJob<FioLog>;
   /** With a scenario it starts afresh; without one it goes on. */
   nextDecisions(
     model: Handle,
     scenario?: Scenario & PlannerRequest,
-    desk?: Handle,
+    bridge?: Handle,
   ): NativeJob<Omit<Decision, "policy">[]>;
   /** Each structure is "window:N" or "hash:N". */
   timeLookUps(model: Handle, structures: string[], repeat: number): NativeJob<LookUpTiming[]>;

@@ -1,11 +1,11 @@
 // The HTML report's charts, as static SVG. Text enters them only as text nodes.
 import * as Plot from "@observablehq/plot";
 import { parseHTML } from "linkedom";
+import type { Outlook, PART_WORDS, TimeSpent } from "../../advice/steps.js";
 import type { Prediction } from "../../core/bindings/simulate.js";
 import { formatBytes, formatCount, formatSeconds } from "../../core/format.js";
 import { MB } from "../../core/units.js";
 import type { AnalyzeResult } from "../analyze-result.js";
-import type { Outlook, PART_WORDS, TimeSpent } from "../steps.js";
 import type { Sweep } from "../sweeps.js";
 import { relationLabel, worstWaste } from "./tables.js";
 

@@ -1,8 +1,8 @@
 // One self-contained page, with no script and nothing to fetch, to attach to a ticket.
 
+import { PART_WORDS, type Step } from "../../advice/steps.js";
 import { describeRange } from "../../wal/describe-range.js";
 import type { AnalyzeResult } from "../analyze-result.js";
-import { PART_WORDS, type Step } from "../steps.js";
 import {
   alongWalChart,
   colorOf,
@@ -126,18 +126,11 @@ ${table(wasteByCause(policies))}`;
 }
 
 function today(result: AnalyzeResult): Content {
-  const { advice, policies } = result;
   const note =
     "off and window are PostgreSQL with recovery_prefetch off and on. merged is walahead follow " +
     "beside a server with prefetch off.";
-  const verdict = html`<p><b>${advice.headline}</b></p>${advice.details.map((each) => html`<p>${each}</p>`)}`;
-  const available = policies.filter(({ policy }) => AVAILABLE_TODAY.test(policy));
-  return policyPart(
-    "Redo alone, as it can be run today",
-    note,
-    { ...result, policies: available },
-    verdict,
-  );
+  const policies = result.policies.filter(({ policy }) => AVAILABLE_TODAY.test(policy));
+  return policyPart("Redo alone, as it can be run today", note, { ...result, policies }, "");
 }
 
 function proposed(result: AnalyzeResult): Content {

@@ -1,8 +1,8 @@
 // A step of the advice as text, which the terminal and the HTML report both show.
 
+import type { Step } from "../../advice/steps.js";
 import { addon } from "../../core/addon.js";
 import { formatSeconds } from "../../core/format.js";
-import type { Step } from "../steps.js";
 
 export const stepFigures = ({ seconds, secondsSaved }: Step): string =>
   `${formatSeconds(seconds.total)}, saving ${formatSeconds(secondsSaved)}`;

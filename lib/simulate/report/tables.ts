@@ -10,9 +10,17 @@ import type {
 } from "../../core/bindings/simulate.js";
 import { formatBytes, formatCount, formatSeconds, printable } from "../../core/format.js";
 import { sizeText } from "../../core/units.js";
-import { CAUSE_WORDS } from "../advice.js";
 import type { Sweep } from "../sweeps.js";
 import { timesLeast } from "./yardstick.js";
+
+export const CAUSE_WORDS: Record<WasteCause, string> = {
+  image: "overwritten by a full-page image",
+  init: "initialised by redo",
+  evicted: "evicted before use",
+  dropped: "dropped or truncated before use",
+  readahead: "read ahead by the kernel, never used",
+  unneeded: "prefetched, never needed",
+};
 
 export interface TextTable {
   title: string;

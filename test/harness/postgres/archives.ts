@@ -2,7 +2,7 @@
 
 import { appendFileSync, chmodSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { throughWalaheadRestore } from "../../../lib/supply/restore-setting.js";
+import { throughWalaheadRestore } from "../../../lib/advice/restore-setting.js";
 import { giveToServer } from "./account.js";
 import type { Cluster, Settings } from "./cluster.js";
 import { waitFor } from "./processes.js";
