@@ -115,7 +115,7 @@ export class Input<O extends Options> {
       const began = performance.now();
       const parsed = await writing(spool, (write) => convert(file, path, options, write));
       this.parseSeconds = (performance.now() - began) / 1000;
-      return { spool, ...parsed };
+      return parsed && { spool, ...parsed };
     } finally {
       closeHandle(file.handle);
     }

@@ -56,6 +56,10 @@ std::optional<PageHeader> ReadLongHeader(InputFile& file, uint64_t offset) {
   return valid ? std::optional(header) : std::nullopt;
 }
 
+bool BeginsAsSegment(InputFile& file) {
+  return ReadLongHeader(file, 0) || HeadOf(file, 0).starts_with("\0\0"sv);
+}
+
 std::shared_ptr<InputFile> OpenWalFile(const std::string& path) {
   std::optional<File> opened = File::OpenIfExists(path);
   if (!opened) return nullptr;
@@ -109,8 +113,11 @@ Error NotWal(InputFile& file) {
   if (header.magic == 0) why = "it begins with zeros";
   if (got < sizeof header) why = "it is empty or too short";
   if (file.damaged()) why = Concat("its ", CodecName(file.codec()), " data is damaged");
-  return Error(ErrorCode::kBadInput, file.path(), " is not WAL: ", why,
-               ". Give a data directory, a folder of WAL, segment files, a trace or a dump.");
+  return Error(
+      ErrorCode::kBadInput, file.path(), " is not WAL: ", why,
+      ". Give a data directory, a folder of WAL, segment files or a trace; or, as text, the "
+      "output of dump, pg_waldump or pg_walinspect, JSON Lines, or a table whose header has a "
+      "\"block\" or \"lsn\" column.");
 }
 
 uint64_t WrittenBytes(InputFile& file, const FilePart& part, Lsn start, uint32_t segment_size,

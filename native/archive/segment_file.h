@@ -25,6 +25,9 @@ struct FilePart {
 // The header of a segment's first page, if one of any version stands at `offset`.
 std::optional<PageHeader> ReadLongHeader(InputFile& file, uint64_t offset);
 
+// With a segment's header, or with the zeros of one that has not been written.
+bool BeginsAsSegment(InputFile& file);
+
 // Null if there is no such file. Brotli is tried where the file is not WAL as it stands.
 std::shared_ptr<InputFile> OpenWalFile(const std::string& path);
 

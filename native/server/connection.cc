@@ -43,7 +43,8 @@ std::string WithoutPassword(std::string_view message, const std::string& dsn) {
   bool is_quoted = false;
   for (std::string part; std::getline(parts, part, '"'); is_quoted = !is_quoted) {
     const size_t at = dsn.find(part, from - std::min(from, part.size() - 1));
-    const bool is_secret = !secret.empty() && (at < to || ContainsAny(part, {secret}));
+    const bool is_secret =
+        !secret.empty() && part != "=" && (at < to || ContainsAny(part, {secret}));
     shown += is_quoted ? Concat("\"", is_secret ? "..." : part, "\"") : part;
   }
   return shown;

@@ -40,7 +40,7 @@ std::unique_ptr<RecordSource> OpenParsed(const SourceOptions& options, Task& tas
     task.Note("opening ", path, " as a trace");
     return OpenTrace(FileInput(path), options, task);
   }
-  if (!IsText(sample)) return nullptr;
+  if (!options.text) return nullptr;
   task.Note("opening ", path, " as text");
   return OpenText(path, options, task);
 }

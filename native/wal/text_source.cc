@@ -1,19 +1,19 @@
 #include "wal/text_source.h"
 
 #include <algorithm>
-#include <array>
+
 #include <filesystem>
 
-#include "base/input_file.h"
+#include "archive/segment_file.h"
+#include "archive/tar_reader.h"
 #include "wal/effects.h"
 #include "wal/operations.h"
+#include "wal/trace/reader.h"
 
 namespace walahead {
 namespace {
 
 constexpr size_t kReadBytes = size_t{64} << 10;
-// Large enough that the thread which each portion takes costs little.
-constexpr size_t kPortionBytes = size_t{1} << 20;
 constexpr size_t kRecordsPerBatch = 8192;
 constexpr uint64_t kBytesPerBatch = uint64_t{1} << 20;
 // More than the longest line can describe.
@@ -155,54 +155,28 @@ class SpoolParser final : public RecordParser {
 
 }  // namespace
 
-bool IsText(const ByteInput& input) {
-  std::array<unsigned char, 256> bytes{};
-  const auto head = std::span(bytes).first(input.read(0, std::as_writable_bytes(std::span(bytes))));
-  const bool utf16 = std::min(bytes[0], bytes[1]) == 0xFE && std::max(bytes[0], bytes[1]) == 0xFF;
-  // Exports of fixed width leave a few zeros. Binary formats have many.
-  const auto zeros = static_cast<size_t>(std::ranges::count(head, 0));
-  return utf16 || (zeros * 8 < head.size() &&
-                   std::ranges::none_of(head, [](auto c) { return c > 0 && c < '\t'; }));
-}
-
-std::optional<TextFile> TextFile::Open(const std::string& path) {
+std::optional<TextFile> TextFile::Open(const std::string& path) try {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
-  try {
-    InputFile file(File::Open(path));
-    std::array<std::byte, 256> head;
-    const size_t got = file.ReadAt(0, head);
-    if (!IsText(MemoryInput(path, std::span(head).first(got)))) return std::nullopt;
-    return TextFile(FileInput(path), file.codec() == Codec::kNone ? File::Open(path).Size() : 0);
-  } catch (const Error&) {
+  const std::shared_ptr<InputFile> file = OpenWalFile(path);
+  if (!file || BeginsAsSegment(*file) || IsTar(*file) || IsTrace(FileInput(path)))
     return std::nullopt;
-  }
+  return TextFile(FileInput(path), file->codec() == Codec::kNone ? File::Open(path).Size() : 0);
+} catch (const Error&) {
+  // OpenSource says what is wrong with it.
+  return std::nullopt;
 }
 
 Bytes TextFile::Next() {
-  bytes_.Resize(kPortionBytes);
+  bytes_.Resize(kReadBytes);
   const std::span room(bytes_.data(), bytes_.size());
-  size_t filled = 0;
-  try {
-    for (size_t got = kReadBytes; !failure_ && got == kReadBytes && filled < room.size();) {
-      got = input_.read(offset_ + filled, room.subspan(filled, kReadBytes));
-      filled += got;
-    }
-  } catch (const Error&) {
-    failure_ = std::current_exception();
-  }
-  if (failure_ && filled == 0) std::rethrow_exception(failure_);
-  offset_ += filled;
-  return room.first(filled);
+  const size_t got = input_.read(offset_, room);
+  offset_ += got;
+  return room.first(got);
 }
 
 std::unique_ptr<RecordSource> OpenText(const std::string& name, const SourceOptions& options,
                                        Task& task) {
-  if (!options.text) {
-    throw Error(ErrorCode::kBadInput, name,
-                " is not WAL: it is text. Give a data directory, a folder of WAL, segment files "
-                "or a trace.");
-  }
   return MakeParsedSource(std::make_unique<SpoolParser>(*options.text), name,
                           {.version = options.text->version}, options, task);
 }

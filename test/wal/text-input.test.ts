@@ -96,9 +96,9 @@ describe("a typed file", () => {
       exponents: "relation block image\n1.6400E+04  7E+00 f\n16400 8 t\n",
       "a Markdown table": "| rel | blk | fpw |\n|---|---|---|\n| 16400 | 7 | |\n| 16400 | 8 | x |",
       "JSON Lines": JSON_LINES,
-      "JSON with bare words and last commas":
-        "{rel: 16400, blk: 0x7,} {rel: 16400, blk: 8, fpw: True}",
-      "JSON with other letter case": `\ufeff${JSON_LINES.toUpperCase().replaceAll("\n", "\r\n\r\n")}`,
+      "JSON with other letter case": `\ufeff${JSON_LINES.replace(/"\w+"/g, (key) => key.toUpperCase()).replaceAll("\n", "\r\n\r\n")}`,
+      "no-break spaces": CSV.replaceAll(",", ",\u00a0"),
+      "a title that begins like a WAL page": `"ёлка"\n${CSV}`,
       "an indented JSON array": JSON.stringify(
         [7, 8].map((block) => ({ blocks: [{ relation: "16400", block, image: block === 8 }] })),
         null,
@@ -115,7 +115,7 @@ describe("a typed file", () => {
   });
 
   it("joins rows with one LSN, and warns once of a column that it ignores", async () => {
-    const text = 'lsn,block,note\n0/10,1,"two\nlines"\n0/10,2,\n0/20,3,\n';
+    const text = 'lsn,block,note\n0/10,1,"two\nlines"\n0/10,2,"Hot" page\n0/20,3,\n';
     const { records, warnings } = await attempt(Buffer.from(text));
     expect(records.map(({ lsn, blocks }) => [lsn, blocks.length])).toEqual([
       [0x10n, 2],
@@ -142,6 +142,9 @@ describe("a typed file", () => {
     ['{"block":1}\n{"block":2\n{"block":3}\n', "line 2: invalid JSON"],
     ['{"block":1}\n{"block":2', "line 2: invalid JSON"],
     ['{"block":1}\n{"block" 2}\n', "line 2: invalid JSON"],
+    ["{rel: 16400, blk: 7,}", "line 1: invalid JSON"],
+    ['{"lsn":1152921504606846977}', "line 1: an LSN this high loses digits"],
+    ['block,note\n1,"a\n2,b\n', "line 2: the quote in the row"],
     ['{"block":[1]}', 'line 1: "block" must be a single value'],
     ["block\n1.64E+04\n", "line 2: block must be"],
     ...["#N/A", "#DIV/0!", "#NAME?", "#REF!", "#NV", "#¡VALOR!", "#####"].map((cell) => [
@@ -163,8 +166,8 @@ describe("a typed file", () => {
     expect((await attempt(Buffer.from(text))).warnings.at(-1)).toContain(warning);
   });
 
-  it("keeps all 64 bits of an LSN that is a JSON number", async () => {
-    expect((await readAll(Buffer.from('{"lsn":1152921504606846977}')))[0]?.lsn).toBe(
+  it("keeps all 64 bits of an LSN in decimal", async () => {
+    expect((await readAll(Buffer.from('{"lsn":"1152921504606846977"}')))[0]?.lsn).toBe(
       2n ** 60n + 1n,
     );
   });

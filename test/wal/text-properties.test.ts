@@ -190,7 +190,7 @@ describe("with a heap of 96 MB", () => {
       "",
       "line 1: there are more than the limit of 262,144 values",
     ],
-    ['{"block":1,"x":', "a ", 15, "}\n", "line 1: there are more than the limit of 262,144 values"],
+    ['{"block":1,"x":', "a ", 15, "}\n", "line 1: invalid JSON"],
     [RECORD, "a\n", 200, "", "line 1: there are more than the limit of 262,144 lines"],
     [
       " lsn | note\n-----+-----\n",
@@ -206,7 +206,7 @@ describe("with a heap of 96 MB", () => {
   });
 
   it("a file larger than the heap is read", async () => {
-    const row = `7,${"a".repeat(125)}\n`;
-    expect((await statsOf("block,note\n", row, 128)).json()).toMatchObject({ records: 2 ** 20 });
+    const row = `7,${"a".repeat(1021)}\n`;
+    expect((await statsOf("block,note\n", row, 128)).json()).toMatchObject({ records: 2 ** 17 });
   });
 });

@@ -27,7 +27,7 @@ export interface Operation {
 }
 
 export interface TextBindings {
-  /** Null unless the path is a file that holds text, compressed or not. */
+  /** Null unless the path is a file, and none of the binary kinds that the core reads. */
   openTextFile(path: string): NativeJob<TextFile | null>;
   /** The next bytes, expanded; none at the end. */
   readTextFile(handle: Handle): NativeJob<Buffer>;

@@ -1,7 +1,7 @@
 // Tells the format by the first line that belongs to one, and passes the rest on to it.
 
 import { Csv, separatorOf } from "./csv.js";
-import { beginsDumpText, DumpText } from "./dump-text.js";
+import { beginsDumpText, dumpText } from "./dump-text.js";
 import { beginsJson, Json } from "./json.js";
 import { isPartOfRecord, Listing, recordStart } from "./listing.js";
 import { Aligned, beginsExpanded, cellsOf, Expanded, isRule } from "./psql.js";
@@ -34,14 +34,12 @@ export class AnyText {
     this.#reading = reading;
   }
 
-  /** Whole lines, with LF between them. */
-  read(lines: string): void {
-    if (this.#quoting === "" && this.#format?.readMany?.(lines)) return;
-    const reading = this.#reading;
-    for (const line of lines.split("\n")) {
-      reading.line++;
+  read(lines: string[]): void {
+    for (const line of lines) {
+      this.#reading.line++;
       this.#readLine(line);
     }
+    this.#format?.flush?.();
   }
 
   #readLine(line: string): void {
@@ -76,7 +74,7 @@ export class AnyText {
     if (++this.#tried > MAX_PREAMBLE_LINES) throw new UnknownText();
     if (isPrompt(trimmed) || trimmed.startsWith('{"log":')) return;
 
-    if (beginsDumpText(trimmed)) this.#format = new DumpText(reading);
+    if (beginsDumpText(trimmed)) this.#format = dumpText(reading);
     else if (beginsJson(trimmed)) this.#format = new Json(reading);
     else if (beginsExpanded(trimmed)) this.#format = new Expanded(reading);
     else if (this.#mayBeHeader(text)) this.#header = { text, line: reading.line };

@@ -8,6 +8,15 @@ export class BadLine extends Error {
   }
 }
 
+/** Blames that line for whatever `read` finds wrong. */
+export function atLine(line: number, read: () => void): void {
+  try {
+    read();
+  } catch (error) {
+    throw error instanceof BadLine ? new BadLine(error.message, line) : error;
+  }
+}
+
 const SHOWN = 60;
 
 /** In quotes, and cut to a readable length. */

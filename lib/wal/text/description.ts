@@ -5,10 +5,9 @@
 // No pattern here needs a space, since wrapping may have taken any of them.
 
 import type { Draft } from "./draft.js";
-import { beginsKind, findKind } from "./kinds.js";
+import { kindsOf, type Versions } from "./kinds.js";
 import { checkParts } from "./limits.js";
-import { hexIn, toFork, toNumber } from "./values.js";
-import type { Versions } from "./versions.js";
+import { toFork, toNumber } from "./values.js";
 
 /** No resource manager gives this a meaning that effects depend on. */
 const UNKNOWN_INFO = 0xf0;
@@ -44,7 +43,7 @@ function describeDrops(draft: Draft, text: string): void {
     checkParts(drops.push(...relationOf(file)) / 3, "dropped relations in a record");
   }
   draft.info = (draft.info ?? 0) | XACT_HAS_PARTS;
-  draft.mainData = Uint32Array.from([0, 0, XACT_HAS_DROPS, drops.length / 3].concat(drops));
+  draft.mainData = [0, 0, XACT_HAS_DROPS, drops.length / 3].concat(drops);
 }
 
 /** The database that is made or dropped is named last: "copy dir 1663/4 to 1663/16462". */
@@ -53,20 +52,14 @@ function databaseData(text: string): number[] {
   return database === undefined ? [] : [toNumber(database, "a database")];
 }
 
-/** Each kind of heap record keeps its flags in one of its first eight bytes. */
-const HEAP_DATA = Array.from({ length: 256 }, (_, flags) =>
-  new Uint32Array(2).fill(flags * 0x01010101),
-);
-const FLAGS = /flags:?\s*0x[\dA-Fa-f]{2}/g;
 const PRUNE_FREES_SPACE = 0xe0;
 
-function heapFlags(name: string, text: string): number {
-  if (name.startsWith("PRUNE_")) {
-    return /n(?:redirected|dead|unused):\s*[1-9]/.test(text) ? PRUNE_FREES_SPACE : 0;
-  }
-  FLAGS.lastIndex = 0;
-  if (!FLAGS.test(text)) return 0;
-  return hexIn(text, FLAGS.lastIndex - 2, FLAGS.lastIndex);
+/** Each kind of heap record keeps its flags in one of its first eight bytes, so all eight get them. */
+function heapData(name: string, text: string): number[] {
+  const flags = name.startsWith("PRUNE_")
+    ? PRUNE_FREES_SPACE * Number(/n(?:redirected|dead|unused):\s*[1-9]/.test(text))
+    : Number(/flags:?\s*(0x[\dA-Fa-f]{2})/.exec(text)?.[1] ?? 0);
+  return [flags * 0x01010101, flags * 0x01010101];
 }
 
 /** `name` is the record's type, such as "INSERT+INIT", and `text` stops before any blkref. */
@@ -77,13 +70,16 @@ export function describe(
   text: string,
   versions: Versions,
 ): void {
-  const kind = findKind(rmgr, name);
+  const kind = kindsOf(rmgr).get(name);
   draft.kind = kind;
   if (!kind) {
     // A type that the server has no name for: "UNKNOWN (10)".
     const code = /^UNKNOWN\s*\(([\dA-Fa-f]{1,2})\)/.exec(name + text.slice(0, 8))?.[1];
     draft.info = code === undefined ? UNKNOWN_INFO : Number.parseInt(code, 16);
-    draft.cutOff = !/\w/.test(text) && beginsKind(rmgr, name);
+    // It may be what is left of a longer name.
+    draft.cutOff =
+      !/\w/.test(text) &&
+      [...kindsOf(rmgr)].some(([whole, each]) => each.namesBlocks && whole.startsWith(name));
     return;
   }
   draft.info = kind.info;
@@ -91,17 +87,17 @@ export function describe(
   switch (kind.rmgrName) {
     case "Heap":
     case "Heap2":
-      draft.mainData = HEAP_DATA[heapFlags(kind.name, text)] as Uint32Array;
+      draft.mainData = heapData(kind.name, text);
       break;
     case "Transaction":
       if (!kind.holdsAnyText) describeDrops(draft, text);
       break;
     case "Storage":
-      draft.mainData = Uint32Array.from(storageData(kind.name, text) ?? []);
+      draft.mainData = storageData(kind.name, text) ?? [];
       draft.cutOff = draft.mainData.length === 0;
       break;
     case "Database":
-      draft.mainData = Uint32Array.from(databaseData(text));
+      draft.mainData = databaseData(text);
       break;
   }
 }

@@ -1,8 +1,8 @@
 // The kinds of record, by the names that pg_waldump and pg_walinspect give them.
 
 import { addon } from "../../core/addon.js";
+import { releases } from "../../postgres/releases.js";
 import { rmgrNames } from "../rmgr-names.js";
-import { WordCache } from "./word-cache.js";
 
 export interface Kind {
   readonly rmgrName: string;
@@ -51,21 +51,31 @@ function listKinds(): Map<string, Kind>[] {
 }
 
 let kinds: Map<string, Kind>[] | undefined;
-const caches: (WordCache<Kind> | undefined)[] = new Array(256).fill(undefined);
 
-function kindsOf(rmgr: number): Map<string, Kind> {
+export function kindsOf(rmgr: number): Map<string, Kind> {
   kinds ??= listKinds();
   return kinds[rmgr] as Map<string, Kind>;
 }
 
-function cacheFor(rmgr: number): WordCache<Kind> {
-  caches[rmgr] = new WordCache((name) => kindsOf(rmgr).get(name));
-  return caches[rmgr];
+/** From this version on, descriptions say "off: 1" for "off 1". */
+const FIRST_WITH_COLONS = 16;
+
+/** The versions that the text can have come from. */
+export class Versions {
+  #oldest = 0;
+  newest = releases().at(-1)?.version as number;
+
+  /** A clue that contradicts the earlier ones is ignored. */
+  #narrow(since: number, until = this.newest): void {
+    if (since > this.newest || until < this.#oldest) return;
+    this.#oldest = Math.max(this.#oldest, since);
+    this.newest = Math.min(this.newest, until);
+  }
+
+  learnFrom(kind: Kind, description = ""): void {
+    this.#narrow(kind.namedSince, kind.until);
+    if (kind.rmgrName !== "Heap" && kind.rmgrName !== "Btree") return;
+    if (description.startsWith("off:")) this.#narrow(FIRST_WITH_COLONS);
+    else if (/^off\s?\d/.test(description)) this.#narrow(0, FIRST_WITH_COLONS - 1);
+  }
 }
-
-export const findKind = (rmgr: number, name: string): Kind | undefined =>
-  (caches[rmgr] ?? cacheFor(rmgr)).get(name);
-
-/** Whether `name` may be what is left of the name of a kind that has blocks. */
-export const beginsKind = (rmgr: number, name: string): boolean =>
-  [...kindsOf(rmgr)].some(([whole, kind]) => kind.namesBlocks && whole.startsWith(name));

@@ -7,11 +7,11 @@
 
 import { BadLine, quoted } from "./bad-line.js";
 import { REF_MARK, readTail } from "./block-refs.js";
-import { Cursor, label } from "./cursor.js";
+
 import { checkLength, checkParts, MAX_PARTS } from "./limits.js";
 import type { Format, Reading } from "./reading.js";
 import { isComment, isElision, isFence, isPrompt, marginLike } from "./surroundings.js";
-import { LEAST_HEAD_LENGTH, RECORD_MARK, readRecord } from "./waldump.js";
+import { RECORD_MARK, readRecord } from "./waldump.js";
 
 /** A line that was joined to a record's first. */
 interface Piece {
@@ -26,15 +26,13 @@ interface Piece {
 /** Wrappers that balance their lines leave this much of the width in use. */
 const LEAST_FILL = 0.75;
 const TAB_EXTRA_COLUMNS = 7;
-const START = label(RECORD_MARK);
-const REF_LINE = label(`\n\t${REF_MARK}`);
 const SHORT_START = /^rmgr:\s*(?:\w+(?:\s+(?:le?|len|len\s.*))?\s*)?$/;
 const NEXT_START = /rmgr:(?:\s*\w{1,20}\s+len\s+\(rec\/tot|(?:\s+\w{1,20}(?:\s+len)?)?\s*$)/g;
 const HEAD_TRACES = /rec\/tot|lsn:\s*\w{1,8}\/\w{1,8},\s*prev|prev\s*\w{1,8}\/\w{1,8},\s*desc:/;
 /** With 2>&1 they end up in the file, and the first of them even without. */
 const REMARK = /^(?:pg_waldump:|first record is after)/;
 
-export const STRAY = "ignoring text that is no part of a record";
+const STRAY = "ignoring text that is no part of a record";
 
 export const isPartOfRecord = (text: string): boolean =>
   HEAD_TRACES.test(text) || /blkref\s*#\d|\brel \d+\/\d+\/\d+.{0,12} blk \d/.test(text);
@@ -58,16 +56,14 @@ function unwrapped(line: string): string {
   }
 }
 
-const isDigit = (character: string | undefined): boolean =>
-  character !== undefined && character >= "0" && character <= "9";
+const isDigit = (character = ""): boolean => /\d/.test(character);
 
 const notOurs = ({ text, line }: Pick<Piece, "text" | "line">): BadLine =>
   new BadLine(`expected a line of pg_waldump's, not ${quoted(text)}`, line);
 
 export class Listing implements Format {
   readonly #reading: Reading;
-  readonly #cursor = new Cursor();
-  readonly #many = new Cursor();
+
   // The record whose lines are being gathered.
   #text = "";
   #line = 0;
@@ -114,42 +110,6 @@ export class Listing implements Format {
     const rest = this.#withoutMargin(before);
     if (rest.trim() === "" || (rest === before && this.#margin !== "")) return false;
     return this.#unchecked || !this.#text.includes("desc:") || /\bblk \d|FPW|[;,] /.test(rest);
-  }
-
-  /** Reads in place each record that is as pg_waldump wrote it, with the next right behind. */
-  readMany(lines: string): boolean {
-    const [cursor, reading] = [this.#many, this.#reading];
-    cursor.reset(lines);
-    for (let start = 0, end = 0; start <= lines.length; start = end + 1) {
-      end = cursor.lineEnd(start);
-      const width = end - start;
-      let count = 1;
-      for (; cursor.holds(REF_LINE, end); count++) end = cursor.lineEnd(end + 1);
-      const bounded = cursor.holds(START, start) && cursor.holds(START, end + 1);
-      if (bounded && lines.indexOf("(rec", start + LEAST_HEAD_LENGTH) > end) {
-        this.#begin(width);
-        this.#readInPlace(start, end);
-        reading.line += count;
-      } else {
-        for (const line of lines.slice(start, end).split("\n")) {
-          reading.line++;
-          this.read(line);
-        }
-      }
-    }
-    return true;
-  }
-
-  #readInPlace(start: number, end: number): void {
-    const cursor = this.#many;
-    cursor.at = start;
-    cursor.end = end;
-    try {
-      readTail(readRecord(cursor, this.#reading, this.#reading.line + 1), cursor);
-    } catch (error) {
-      this.#reading.line += cursor.text.slice(start, cursor.at).split("\n").length;
-      throw error;
-    }
   }
 
   /** At a record's first line. */
@@ -232,11 +192,10 @@ export class Listing implements Format {
   #close(): void {
     if (this.#text === "") return;
     const pieces = this.#pieces;
-    const cursor = this.#cursor;
+    const cursor = { text: this.#text, at: 0 };
     let strays: Piece[] = [];
     try {
-      const text = this.#unchecked ? this.#text.slice(0, this.#endOfDescription()) : this.#text;
-      cursor.reset(text);
+      if (this.#unchecked) cursor.text = this.#text.slice(0, this.#endOfDescription());
       const draft = readRecord(cursor, this.#reading, this.#line);
       if (cursor.at < this.#text.length) {
         strays = pieces.filter(({ at }) => at >= cursor.at);
@@ -256,7 +215,7 @@ export class Listing implements Format {
     }
     this.#text = "";
     this.#unchecked = false;
-    if (pieces.length > 0) this.#pieces = [];
+    this.#pieces = [];
     // Whatever follows, this record is whole.
     try {
       for (const stray of strays) this.#ignore(stray);

@@ -6,8 +6,8 @@ import type { Format, Reading } from "./reading.js";
 import { isFence, isPrompt } from "./surroundings.js";
 import { knownColumns, Table } from "./table.js";
 
-const RULE = /^[-+|:= \u2500-\u257f]*$/;
-const RECORD_RULE = /^[-+\u2500-\u257f]{1,2}\[ RECORD \d+ \]/;
+const RULE = /^[-+|:=\s\u2500-\u257f]*$/;
+const RECORD_RULE = /^[-+\u2500-\u257f]{1,2}\[\sRECORD\s\d+\s\]/;
 /** Without alignment, only its first field shows where an expanded record begins. */
 const FIRST_UNALIGNED_FIELD = /^start_lsn\|[\dA-F]+\/[\dA-F]+$/;
 
@@ -16,8 +16,7 @@ export const isRule = (line: string): boolean => RULE.test(line) && /[-=─═]{
 export const beginsExpanded = (trimmed: string): boolean =>
   RECORD_RULE.test(trimmed) || FIRST_UNALIGNED_FIELD.test(trimmed);
 
-const withBars = (line: string): string =>
-  line.includes("│") || line.includes("║") ? line.replace(/[│║]/g, "|") : line;
+const withBars = (line: string): string => line.replace(/[│║]/g, "|");
 
 export function cellsOf(line: string): string[] {
   const text = withBars(line);
@@ -69,7 +68,7 @@ export class Aligned implements Format {
       this.#ruleLength = line.length;
     } else {
       const parts = this.#split(line, this.#table);
-      if (this.#table.skips(line, parts)) return;
+      if (this.#table.skips(line.trim(), parts, this.#reading.line)) return;
       this.#line = this.#reading.line;
       this.#length = 0;
       if (/[+↵.…](?:[|│║]|$)/.test(line)) this.#goOn(line, parts);
