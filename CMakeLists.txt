@@ -1,6 +1,13 @@
 # The core as a library (walahead::core), walahead-restore, tests and benchmarks, and, under cmake-js, the addon.
 cmake_minimum_required(VERSION 3.22)
-project(walahead LANGUAGES CXX)
+file(READ ${CMAKE_CURRENT_SOURCE_DIR}/package.json package)
+string(JSON version GET "${package}" version)
+string(REGEX MATCH "^[0-9.]+" version ${version})
+project(walahead VERSION ${version} LANGUAGES CXX)
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+include(cmake/optimize.cmake)
 
 option(WALAHEAD_TESTS "Build the native tests (needs GoogleTest)" OFF)
 option(WALAHEAD_BENCHMARKS "Build the native benchmark harnesses" OFF)
@@ -32,14 +39,29 @@ add_library(walahead_core STATIC ${core_sources})
 add_library(walahead::core ALIAS walahead_core)
 target_compile_features(walahead_core PUBLIC cxx_std_20)
 target_compile_options(walahead_core PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
-target_include_directories(walahead_core PUBLIC native)
+target_include_directories(walahead_core PRIVATE native
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(walahead_core PUBLIC Threads::Threads PRIVATE ZLIB::ZLIB ${CMAKE_DL_LIBS})
-set_target_properties(walahead_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_target_properties(walahead_core PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME core)
+walahead_optimize_by_default(walahead_core)
+
+# For our own programs, which also use the headers outside the interface.
+add_library(walahead_internals INTERFACE)
+target_include_directories(walahead_internals INTERFACE native)
+target_link_libraries(walahead_internals INTERFACE walahead::core)
 
 if(PROJECT_IS_TOP_LEVEL)
+  set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/walahead)
+  write_basic_package_version_file(walaheadConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+  install(TARGETS walahead_core EXPORT walaheadTargets)
+  install(EXPORT walaheadTargets NAMESPACE walahead:: DESTINATION ${package_folder})
+  install(DIRECTORY include/walahead TYPE INCLUDE)
+  install(FILES cmake/walaheadConfig.cmake cmake/optimize.cmake ${PROJECT_BINARY_DIR}/walaheadConfigVersion.cmake
+    DESTINATION ${package_folder})
+
   add_executable(walahead-restore native/units/restore.cc)
   target_compile_options(walahead-restore PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
-  target_link_libraries(walahead-restore PRIVATE walahead::core)
+  target_link_libraries(walahead-restore PRIVATE walahead_internals)
 endif()
 
 if(WALAHEAD_ADDON)
@@ -56,7 +78,7 @@ if(CMAKE_JS_INC AND PROJECT_IS_TOP_LEVEL)
   # These and the link option are as in binding.gyp.
   target_compile_definitions(walahead PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS
     NODE_ADDON_API_DISABLE_DEPRECATED NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
-  target_link_libraries(walahead PRIVATE walahead::core -Wl,-z,nodelete)
+  target_link_libraries(walahead PRIVATE walahead_internals -Wl,-z,nodelete)
 endif()
 
 if(WALAHEAD_FUZZERS)

@@ -1,6 +1,6 @@
 {
   "target_defaults": {
-    "include_dirs": ["native"],
+    "include_dirs": ["include", "native"],
     "cflags!": ["-O3"],
     "cflags_cc!": ["-fno-exceptions", "-std=gnu++17"],
     "cflags_cc": ["-std=c++20", "-O2", "-fvisibility=hidden", "-Wno-missing-field-initializers"]

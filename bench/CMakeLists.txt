@@ -1,6 +1,6 @@
 # The harnesses behind `npm run bench:lookup` and `npm run bench:pipeline`, which build them.
 add_executable(lookup_bench lookup/main.cc)
-target_link_libraries(lookup_bench PRIVATE walahead::core)
+target_link_libraries(lookup_bench PRIVATE walahead_internals)
 
 find_package(absl QUIET)
 if(absl_FOUND)
@@ -9,4 +9,4 @@ if(absl_FOUND)
 endif()
 
 add_executable(pipeline_bench pipeline/main.cc)
-target_link_libraries(pipeline_bench PRIVATE walahead::core)
+target_link_libraries(pipeline_bench PRIVATE walahead_internals)

@@ -52,7 +52,7 @@ const forEachTable = (statement: string): string =>
 mkdirSync(OUTPUT, { recursive: true });
 giveToServer(scratch.path);
 const sources = ["scripts/record_recovery.cc", "build/Release/core.a", "-lz", "-ldl"];
-await run("g++", ["-std=c++20", "-O2", "-Inative", "-o", recorder, ...sources]);
+await run("g++", ["-std=c++20", "-O2", "-Iinclude", "-Inative", "-o", recorder, ...sources]);
 
 const rows = "insert into t select generate_series(1, 12000000)";
 await record("cpu", await crashed({}, "create table t (n int)", rows));

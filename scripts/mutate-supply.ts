@@ -109,7 +109,17 @@ const folder = mkdtempSync(join(tmpdir(), "walahead-mutants-"));
 const objectOf = (unit: string): string => join(folder, `${unit}.o`);
 
 function compile(source: string, unit: string): void {
-  execFileSync("g++", ["-std=c++20", "-O1", "-w", "-Inative", "-c", source, "-o", objectOf(unit)]);
+  execFileSync("g++", [
+    "-std=c++20",
+    "-O1",
+    "-w",
+    "-Iinclude",
+    "-Inative",
+    "-c",
+    source,
+    "-o",
+    objectOf(unit),
+  ]);
 }
 
 function passes(): boolean {

@@ -8,8 +8,8 @@
 #include <absl/container/flat_hash_map.h>
 #endif
 
-#include "base/bytes.h"
-#include "prefetch/recent_cache.h"
+#include "walahead/base/bytes.h"
+#include "walahead/prefetch/recent_cache.h"
 
 namespace walahead::bench {
 

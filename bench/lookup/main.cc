@@ -9,9 +9,9 @@
 #include "../support/harness.h"
 #include "bounded_map.h"
 #include "prefetch/lookup_timing.h"
-#include "prefetch/recent_hash.h"
 #include "traces.h"
 #include "vector_window.h"
+#include "walahead/prefetch/recent_hash.h"
 
 namespace walahead::bench {
 namespace {

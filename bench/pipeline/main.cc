@@ -8,7 +8,7 @@
 
 #include "../support/harness.h"
 #include "naive_queue.h"
-#include "replay/replay.h"
+#include "walahead/replay/replay.h"
 
 namespace walahead::bench {
 namespace {

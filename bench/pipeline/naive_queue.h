@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "base/clock.h"
-#include "wal/source.h"
+#include "walahead/wal/source.h"
 
 namespace walahead::bench {
 

@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "wal/source.h"
+#include "walahead/wal/source.h"
 
 namespace walahead::bench {
 

@@ -5,8 +5,8 @@
 #include <array>
 #include <cstdio>
 
-#include "replay/analysis.h"
-#include "replay/replay.h"
+#include "walahead/replay/analysis.h"
+#include "walahead/replay/replay.h"
 
 using namespace walahead;
 

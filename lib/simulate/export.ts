@@ -58,7 +58,7 @@ const format: Parser<ExportOptions["format"]> = (value, name) =>
 const { sweep: _sweep, html: _html, dsn: _dsn, sample: _sample, ...modelSchema } = analyzeSchema;
 const schema = { ...modelSchema, format, output: text };
 
-/** As kMergedInFlight in native/replay/policy.h. */
+/** As kMergedInFlight in include/walahead/replay/policy.h. */
 const MERGED_IN_FLIGHT = 64;
 
 /** The log does not say what waits for what, so fio keeps as many reads going as the policy may. */

@@ -6,8 +6,9 @@
 #include "addon/server_options.h"
 #include "addon/source_options.h"
 #include "prefetch/lookup_timing.h"
-#include "replay/analysis.h"
 #include "replay/fio_log.h"
+#include "replay/simulation.h"
+#include "walahead/replay/analysis.h"
 
 namespace walahead::addon {
 namespace {

@@ -1,7 +1,7 @@
 // The batch ring over JavaScript's batches. Those stay in lib/index-scan/batch-ring.ts, and the
 // ring holds a ticket for each. The callbacks come with every call, so no reference keeps a dropped
 // ring alive.
-#include "index/batch_ring.h"
+#include "walahead/index/batch_ring.h"
 
 #include "addon/bindings.h"
 #include "addon/runtime.h"

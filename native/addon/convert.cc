@@ -1,6 +1,6 @@
 #include "addon/convert.h"
 
-#include "base/text.h"
+#include "walahead/base/text.h"
 
 namespace walahead::addon {
 

@@ -1,10 +1,10 @@
 // What lib/core/bindings/device.ts declares.
 #include "addon/bindings.h"
 #include "addon/runtime.h"
-#include "base/cores.h"
 #include "base/free_memory.h"
 #include "storage/block_device.h"
 #include "storage/disk_trial.h"
+#include "walahead/base/cores.h"
 
 namespace walahead::addon {
 namespace {

@@ -1,11 +1,11 @@
 // Index scans and joins over real files.
-#include "index/index_scan.h"
+#include "walahead/index/index_scan.h"
 
 #include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "addon/stream_options.h"
 #include "base/clock.h"
-#include "index/index_join.h"
+#include "walahead/index/index_join.h"
 
 namespace walahead::addon {
 namespace {

@@ -2,11 +2,11 @@
 #include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "addon/source_options.h"
-#include "base/file.h"
 #include "inspect/cache_trace.h"
 #include "inspect/capture.h"
 #include "inspect/stats.h"
 #include "wal/rmgr.h"
+#include "walahead/base/file.h"
 
 namespace walahead::addon {
 namespace {

@@ -10,7 +10,7 @@
 #include <memory>
 #include <string>
 
-#include "replay/policy.h"
+#include "walahead/replay/policy.h"
 
 namespace walahead::addon {
 

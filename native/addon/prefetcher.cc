@@ -2,7 +2,7 @@
 #include "addon/bindings.h"
 #include "addon/replay_options.h"
 #include "addon/runtime.h"
-#include "planner/file_prefetcher.h"
+#include "walahead/planner/file_prefetcher.h"
 
 namespace walahead::addon {
 namespace {

@@ -1,11 +1,11 @@
 // The read stream over any file. It runs on a job's thread, which cannot call JavaScript, so each
 // call brings along the block numbers that the caller's function has given since the last.
-#include "index/read_stream.h"
+#include "walahead/index/read_stream.h"
 
 #include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "addon/stream_options.h"
-#include "index/page_file.h"
+#include "walahead/index/page_file.h"
 
 namespace walahead::addon {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "addon/bindings.h"
 #include "addon/runtime.h"
-#include "base/text.h"
-#include "prefetch/recent_hash.h"
-#include "prefetch/recent_window.h"
+#include "walahead/base/text.h"
+#include "walahead/prefetch/recent_hash.h"
+#include "walahead/prefetch/recent_window.h"
 
 namespace walahead::addon {
 namespace {

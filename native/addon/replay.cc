@@ -1,5 +1,5 @@
 // What lib/core/bindings/simulate.ts declares.
-#include "replay/replay.h"
+#include "walahead/replay/replay.h"
 
 #include "addon/bindings.h"
 #include "addon/policy_bridge.h"

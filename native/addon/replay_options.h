@@ -2,9 +2,9 @@
 #pragma once
 
 #include "addon/convert.h"
-#include "prefetch/counters.h"
 #include "replay/modelled_server.h"
 #include "replay/yardstick.h"
+#include "walahead/prefetch/counters.h"
 
 namespace walahead::addon {
 

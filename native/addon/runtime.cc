@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "addon/bindings.h"
-#include "base/error.h"
+#include "walahead/base/error.h"
 
 namespace walahead::addon {
 namespace {

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "addon/convert.h"
-#include "base/task.h"
+#include "walahead/base/task.h"
 
 namespace walahead::addon {
 

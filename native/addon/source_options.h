@@ -2,7 +2,7 @@
 #pragma once
 
 #include "addon/convert.h"
-#include "wal/source.h"
+#include "walahead/wal/source.h"
 
 namespace walahead::addon {
 

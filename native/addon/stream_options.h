@@ -2,8 +2,8 @@
 #pragma once
 
 #include "addon/convert.h"
-#include "index/read_stream.h"
-#include "storage/read_engine.h"
+#include "walahead/index/read_stream.h"
+#include "walahead/storage/read_engine.h"
 
 namespace walahead::addon {
 

@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "base/error.h"
 #include "base/input_file.h"
 #include "cluster/wal_layout.h"
+#include "walahead/base/error.h"
 
 namespace walahead {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "base/types.h"
+#include "walahead/base/error.h"
+#include "walahead/base/types.h"
 
 namespace walahead {
 namespace {

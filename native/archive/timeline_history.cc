@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "base/error.h"
 #include "base/input_file.h"
+#include "walahead/base/error.h"
 
 namespace walahead {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "archive/segment_file.h"
-#include "base/bytes.h"
 #include "cluster/segment_name.h"
+#include "walahead/base/bytes.h"
 
 namespace walahead {
 

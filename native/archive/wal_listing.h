@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "archive/segment_file.h"
-#include "base/task.h"
 #include "cluster/segment_name.h"
+#include "walahead/base/task.h"
 
 namespace walahead {
 

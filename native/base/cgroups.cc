@@ -3,7 +3,7 @@
 #include <optional>
 #include <sstream>
 
-#include "base/file.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 namespace {

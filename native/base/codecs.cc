@@ -1,4 +1,4 @@
-#include "base/codecs.h"
+#include "walahead/base/codecs.h"
 
 #include "base/codec_libraries.h"
 #include "base/pglz.h"

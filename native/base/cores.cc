@@ -1,4 +1,4 @@
-#include "base/cores.h"
+#include "walahead/base/cores.h"
 
 #include <sched.h>
 
@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "base/cgroups.h"
-#include "base/file.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "base/bytes.h"
+#include "walahead/base/bytes.h"
 
 namespace walahead {
 

@@ -1,4 +1,4 @@
-#include "base/error.h"
+#include "walahead/base/error.h"
 
 #include <system_error>
 

@@ -1,4 +1,4 @@
-#include "base/file.h"
+#include "walahead/base/file.h"
 
 #include <sys/file.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #include <sstream>
 #include <tuple>
 
-#include "base/error.h"
+#include "walahead/base/error.h"
 
 namespace walahead {
 namespace {

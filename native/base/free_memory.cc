@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/cgroups.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "walahead/base/file.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

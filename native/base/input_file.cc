@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/error.h"
+#include "walahead/base/error.h"
 
 namespace walahead {
 namespace {

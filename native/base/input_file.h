@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
-#include "base/file.h"
 #include "base/stream_decoder.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/error.h"
+#include "walahead/base/error.h"
 
 namespace walahead {
 

@@ -5,7 +5,7 @@
 // that could have mended the page is removed. So a file that a server may own is a plain File.
 #pragma once
 
-#include "base/file.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "base/bytes.h"
+#include "walahead/base/bytes.h"
 
 namespace walahead {
 

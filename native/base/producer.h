@@ -11,21 +11,9 @@
 
 #include "base/clock.h"
 #include "base/spsc_ring.h"
+#include "walahead/base/task.h"
 
 namespace walahead {
-
-struct PipelineTimes {
-  double producer_busy_seconds = 0;
-  double producer_wait_seconds = 0;
-  double consumer_wait_seconds = 0;
-
-  PipelineTimes& operator+=(const PipelineTimes& other) {
-    producer_busy_seconds += other.producer_busy_seconds;
-    producer_wait_seconds += other.producer_wait_seconds;
-    consumer_wait_seconds += other.consumer_wait_seconds;
-    return *this;
-  }
-};
 
 template <typename T>
 class Producer {

@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "base/types.h"
+#include "walahead/base/types.h"
 
 namespace walahead {
 

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "base/codecs.h"
+#include "walahead/base/codecs.h"
 
 namespace walahead {
 

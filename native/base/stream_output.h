@@ -1,8 +1,8 @@
 // Writing to a descriptor that someone else has opened: a file, a terminal or a pipe.
 #pragma once
 
-#include "base/bytes.h"
-#include "base/task.h"
+#include "walahead/base/bytes.h"
+#include "walahead/base/task.h"
 
 namespace walahead {
 

@@ -5,8 +5,8 @@
 #include <array>
 #include <sstream>
 
-#include "base/file.h"
 #include "base/process.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 namespace {

@@ -1,8 +1,8 @@
-#include "base/types.h"
+#include "walahead/base/types.h"
 
 #include <cstdio>
 
-#include "base/text.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 

@@ -4,9 +4,9 @@
 #include <thread>
 
 #include "base/crc32c.h"
-#include "base/error.h"
-#include "base/file.h"
 #include "cluster/wal_layout.h"
+#include "walahead/base/error.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "base/types.h"
 #include "cluster/control_file.h"
+#include "walahead/base/types.h"
 
 namespace walahead {
 

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/error.h"
+#include "walahead/base/error.h"
 
 namespace walahead {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/text.h"
-#include "base/types.h"
+#include "walahead/base/text.h"
+#include "walahead/base/types.h"
 
 namespace walahead {
 

@@ -4,8 +4,8 @@
 #include <bit>
 #include <cstdint>
 
-#include "base/types.h"
 #include "cluster/releases.h"
+#include "walahead/base/types.h"
 
 namespace walahead {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "cluster/data_directory.h"
+#include "walahead/base/error.h"
 
 namespace walahead {
 namespace {

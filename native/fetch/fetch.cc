@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "base/clock.h"
-#include "base/error.h"
+#include "walahead/base/error.h"
 
 namespace walahead {
 namespace {

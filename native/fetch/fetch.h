@@ -8,9 +8,9 @@
 #include <optional>
 #include <string>
 
-#include "base/file.h"
 #include "fetch/fetch_process.h"
 #include "fetch/outcome.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 

@@ -15,9 +15,9 @@
 #include <tuple>
 
 #include "base/clock.h"
-#include "base/error.h"
-#include "base/file.h"
 #include "cluster/segment_name.h"
+#include "walahead/base/error.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 namespace {

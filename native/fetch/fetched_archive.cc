@@ -8,9 +8,9 @@
 #include <thread>
 
 #include "base/clock.h"
-#include "base/cores.h"
 #include "base/free_memory.h"
 #include "cluster/segment_name.h"
+#include "walahead/base/cores.h"
 
 namespace walahead {
 namespace {

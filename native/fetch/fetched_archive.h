@@ -7,9 +7,9 @@
 #include <set>
 #include <string>
 
-#include "base/file.h"
-#include "base/task.h"
 #include "fetch/fetcher.h"
+#include "walahead/base/file.h"
+#include "walahead/base/task.h"
 
 namespace walahead {
 

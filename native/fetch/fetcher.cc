@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/error.h"
+#include "walahead/base/error.h"
 
 namespace walahead {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <cctype>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "walahead/base/file.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 

@@ -1,4 +1,4 @@
-#include "index/btree_page.h"
+#include "walahead/index/btree_page.h"
 
 namespace walahead {
 namespace {

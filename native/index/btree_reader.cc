@@ -1,4 +1,4 @@
-#include "index/btree_reader.h"
+#include "walahead/index/btree_reader.h"
 
 #include <algorithm>
 #include <span>

@@ -4,8 +4,8 @@
 // of every transaction that has committed, and of no other.
 #pragma once
 
-#include "index/page.h"
-#include "index/transaction_log.h"
+#include "walahead/index/page.h"
+#include "walahead/index/transaction_log.h"
 
 namespace walahead {
 

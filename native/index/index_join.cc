@@ -1,4 +1,4 @@
-#include "index/index_join.h"
+#include "walahead/index/index_join.h"
 
 namespace walahead {
 namespace {

@@ -1,4 +1,4 @@
-#include "index/index_scan.h"
+#include "walahead/index/index_scan.h"
 
 #include <algorithm>
 #include <stdexcept>

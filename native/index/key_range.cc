@@ -1,4 +1,4 @@
-#include "index/key_range.h"
+#include "walahead/index/key_range.h"
 
 namespace walahead {
 

@@ -1,4 +1,4 @@
-#include "index/page.h"
+#include "walahead/index/page.h"
 
 #include <algorithm>
 

@@ -1,10 +1,10 @@
-#include "index/transaction_log.h"
+#include "walahead/index/transaction_log.h"
 
 #include <filesystem>
 #include <utility>
 
-#include "base/file.h"
 #include "cluster/data_directory.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 namespace {

@@ -1,4 +1,4 @@
-#include "index/visibility_map.h"
+#include "walahead/index/visibility_map.h"
 
 #include <algorithm>
 

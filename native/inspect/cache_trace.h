@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "storage/storage.h"
-#include "wal/source.h"
+#include "walahead/storage/storage.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

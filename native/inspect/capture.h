@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "wal/source.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "inspect/dump_writer.h"
-#include "wal/source.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

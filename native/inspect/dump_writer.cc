@@ -1,8 +1,8 @@
 #include "inspect/dump_writer.h"
 
-#include "base/text.h"
 #include "wal/operations.h"
 #include "wal/rmgr.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "inspect/filter.h"
 #include "inspect/line.h"
-#include "wal/record.h"
+#include "walahead/wal/record.h"
 
 namespace walahead {
 

@@ -5,7 +5,7 @@
 #include <bitset>
 #include <optional>
 
-#include "wal/record.h"
+#include "walahead/wal/record.h"
 
 namespace walahead {
 

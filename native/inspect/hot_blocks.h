@@ -11,7 +11,7 @@
 #include <span>
 #include <vector>
 
-#include "base/flat_map.h"
+#include "walahead/base/flat_map.h"
 
 namespace walahead {
 

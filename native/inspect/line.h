@@ -6,8 +6,8 @@
 #include <charconv>
 #include <string_view>
 
-#include "base/bytes.h"
-#include "base/types.h"
+#include "walahead/base/bytes.h"
+#include "walahead/base/types.h"
 
 namespace walahead {
 

@@ -6,11 +6,11 @@
 #include <thread>
 #include <tuple>
 
-#include "base/error.h"
 #include "base/stream_output.h"
 #include "cluster/segment_name.h"
 #include "cluster/write_guard.h"
 #include "wal/trace/format.h"
+#include "walahead/base/error.h"
 
 namespace walahead {
 namespace {

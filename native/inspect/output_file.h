@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/own_file.h"
-#include "base/task.h"
+#include "walahead/base/task.h"
 
 namespace walahead {
 

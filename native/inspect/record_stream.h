@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "inspect/filter.h"
-#include "wal/source.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

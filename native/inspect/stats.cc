@@ -1,8 +1,8 @@
 #include "inspect/stats.h"
 
 #include "base/clock.h"
-#include "base/flat_map.h"
 #include "inspect/hot_blocks.h"
+#include "walahead/base/flat_map.h"
 
 namespace walahead {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "wal/source.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

@@ -5,9 +5,9 @@
 #include <functional>
 #include <vector>
 
-#include "base/flat_map.h"
-#include "model/read_ledger.h"
-#include "storage/storage.h"
+#include "walahead/base/flat_map.h"
+#include "walahead/model/read_ledger.h"
+#include "walahead/storage/storage.h"
 
 namespace walahead {
 

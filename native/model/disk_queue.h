@@ -9,27 +9,11 @@
 #include <queue>
 #include <vector>
 
-#include "base/flat_map.h"
-#include "storage/storage.h"
+#include "walahead/base/flat_map.h"
+#include "walahead/model/disk_model.h"
+#include "walahead/storage/storage.h"
 
 namespace walahead {
-
-struct DeviceFigures {
-  double iops = 3000;
-  double bytes_per_second = 125 << 20;
-  double latency_seconds = 0.001;
-  // The block layer makes a process wait once this many requests are outstanding. A cgroup's cap
-  // sits above that layer, and queues any number.
-  std::optional<uint32_t> queue_depth;
-  // A volume made from a snapshot fetches each chunk when it is first touched, which takes this.
-  double first_touch_seconds = 0;
-
-  // What DiskQueue comes to for many requests, `in_flight` at a time, each to a chunk of its own.
-  double SecondsFor(double requests, double bytes, double in_flight) const {
-    return std::max({requests / iops, bytes / bytes_per_second,
-                     requests * (latency_seconds + first_touch_seconds) / in_flight});
-  }
-};
 
 // Stands for the files of pg_wal and pg_xact.
 inline constexpr FileId kNoRelation = ~FileId{0};

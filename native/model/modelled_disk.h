@@ -10,38 +10,12 @@
 
 #include "model/cache_model.h"
 #include "model/disk_queue.h"
-#include "model/read_ledger.h"
 #include "model/readahead_model.h"
 #include "model/write_back.h"
-#include "storage/storage.h"
+#include "walahead/model/read_ledger.h"
+#include "walahead/storage/storage.h"
 
 namespace walahead {
-
-// Processor seconds in the kernel.
-struct SystemCosts {
-  // Copying a page into or out of the cache, with its checksum.
-  double page = 0;
-  // Allocating pages for a request, and submitting it.
-  double request = 0;
-  // A call of posix_fadvise.
-  double advice = 0;
-};
-
-struct DiskModel {
-  DeviceFigures device;
-  uint64_t request_bytes = uint64_t{256} << 10;
-  uint64_t readahead_bytes = uint64_t{128} << 10;
-  bool large_folios = false;
-  uint64_t cache_bytes = uint64_t{4} << 30;
-  // Everything is cached from the start and stays so.
-  bool warm = false;
-  SystemCosts costs;
-  // Another process makes the prefetches, so they hold up the reader only by keeping the disk busy.
-  bool outside_prefetcher = false;
-
-  uint32_t cache_blocks() const;
-  uint32_t request_blocks() const;
-};
 
 class ModelledDisk final : public Storage {
  public:

@@ -10,7 +10,7 @@
 #include <optional>
 
 #include "model/disk_queue.h"
-#include "storage/storage.h"
+#include "walahead/storage/storage.h"
 
 namespace walahead {
 

@@ -17,7 +17,7 @@
 #include <set>
 
 #include "planner/horizon.h"
-#include "storage/storage.h"
+#include "walahead/storage/storage.h"
 
 namespace walahead {
 

@@ -5,8 +5,8 @@
 #include <span>
 
 #include "planner/read_merging.h"
-#include "storage/page_set.h"
-#include "storage/storage.h"
+#include "walahead/storage/page_set.h"
+#include "walahead/storage/storage.h"
 
 namespace walahead {
 

@@ -7,7 +7,7 @@
 #include "cluster/data_directory.h"
 #include "fetch/fetched_archive.h"
 #include "planner/scout.h"
-#include "storage/file_storage.h"
+#include "walahead/storage/file_storage.h"
 
 namespace walahead {
 

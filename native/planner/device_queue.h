@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "planner/disk_estimator.h"
-#include "planner/planner_options.h"
 #include "planner/queue_depth.h"
 #include "planner/read_window.h"
+#include "walahead/planner/planner_options.h"
 
 namespace walahead {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "planner/horizon.h"
-#include "storage/page_set.h"
-#include "storage/storage.h"
+#include "walahead/storage/page_set.h"
+#include "walahead/storage/storage.h"
 
 namespace walahead {
 

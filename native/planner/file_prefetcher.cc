@@ -1,9 +1,10 @@
-#include "planner/file_prefetcher.h"
+#include "walahead/planner/file_prefetcher.h"
 
 #include <filesystem>
 #include <stdexcept>
 
-#include "base/error.h"
+#include "planner/read_planner.h"
+#include "walahead/base/error.h"
 
 namespace walahead {
 namespace {
@@ -39,7 +40,7 @@ FilePrefetcher::FilePrefetcher(const PlannerOptions& options)
             return RegularOrAbsent(PathOf(fork.relation.number));
           },
           {.random_access = true, .split_files = false}),
-      planner_(storage_, ForPlainFiles(options)),
+      planner_(std::make_unique<ReadPlanner>(storage_, ForPlainFiles(options))),
       thread_([this] { Run(); }) {}
 
 FilePrefetcher::~FilePrefetcher() {
@@ -106,25 +107,25 @@ FilePrefetcher::Stats FilePrefetcher::stats() {
 
 // Publishes what has been done, sleeps if that is all, and takes the news. False to stop.
 bool FilePrefetcher::Exchange(std::vector<Use>& uses, uint64_t& position) {
-  if (planner_.idle()) storage_.CloseFiles();
+  if (planner_->idle()) storage_.CloseFiles();
   std::unique_lock lock(mutex_);
   const auto has_news = [&] { return stopping_ || !inbox_.empty() || position_ != position; };
-  const bool idle = planner_.idle() && !losses_unchecked_;
-  stats_ = {planner_.counters(),
-            planner_.reads(),
-            planner_.read_bytes(),
-            planner_.window().evicted_blocks(),
-            planner_.window().absent_blocks(),
+  const bool idle = planner_->idle() && !losses_unchecked_;
+  stats_ = {planner_->counters(),
+            planner_->reads(),
+            planner_->read_bytes(),
+            planner_->window().evicted_blocks(),
+            planner_->window().absent_blocks(),
             idle && !has_news()};
   if (idle) {
     news_.wait(lock, has_news);
-  } else if (!planner_.reading()) {
+  } else if (!planner_->reading()) {
     news_.wait_for(lock, ReadPlanner::kPacingPause, has_news);
   }
   losses_unchecked_ |= has_news();
   uses.clear();
   uses.swap(inbox_);
-  planned_uses_ = planner_.foreseen_misses() + uses.size();
+  planned_uses_ = planner_->foreseen_misses() + uses.size();
   position = position_;
   return !stopping_;
 }
@@ -134,7 +135,7 @@ void FilePrefetcher::CheckLossesIfDue() {
   if (!losses_unchecked_ || storage_.Now() < next_loss_check_) return;
   losses_unchecked_ = false;
   next_loss_check_ = storage_.Now() + kEvictionCheckSeconds;
-  planner_.SuspectLosses();
+  planner_->SuspectLosses();
 }
 
 void FilePrefetcher::Run() {
@@ -142,13 +143,13 @@ void FilePrefetcher::Run() {
     std::vector<Use> uses;
     for (uint64_t position = 0; Exchange(uses, position);) {
       for (const Use& use : uses) {
-        planner_.Note({{.number = use.file}}, use.block,
-                      use.overwrites ? EffectKind::kInit : EffectKind::kRead, use.position);
+        planner_->Note({{.number = use.file}}, use.block,
+                       use.overwrites ? EffectKind::kInit : EffectKind::kRead, use.position);
       }
-      planner_.Advance(position);
+      planner_->Advance(position);
       CheckLossesIfDue();
-      planner_.Pump();
-      planner_.AwaitOldest();
+      planner_->Pump();
+      planner_->AwaitOldest();
     }
   } catch (const std::exception&) {
     const std::lock_guard lock(mutex_);

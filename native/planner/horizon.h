@@ -13,10 +13,10 @@
 #include <optional>
 #include <vector>
 
-#include "prefetch/counters.h"
-#include "storage/buffer_directory.h"
-#include "storage/page_set.h"
-#include "wal/record.h"
+#include "walahead/prefetch/counters.h"
+#include "walahead/storage/buffer_directory.h"
+#include "walahead/storage/page_set.h"
+#include "walahead/wal/record.h"
 
 namespace walahead {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "planner/disk_estimator.h"
-#include "storage/storage.h"
+#include "walahead/storage/storage.h"
 
 namespace walahead {
 

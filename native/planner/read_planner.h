@@ -19,8 +19,8 @@
 #include "planner/device_queue.h"
 #include "planner/early_writer.h"
 #include "planner/memory_budget.h"
-#include "planner/planner_options.h"
 #include "planner/tripwires.h"
+#include "walahead/planner/planner_options.h"
 
 namespace walahead {
 

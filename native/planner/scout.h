@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "planner/read_planner.h"
-#include "wal/source.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "prefetch/recent_cache.h"
+#include "walahead/prefetch/recent_cache.h"
 
 namespace walahead {
 

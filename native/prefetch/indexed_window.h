@@ -6,8 +6,8 @@
 #include <deque>
 #include <vector>
 
-#include "base/flat_map.h"
-#include "prefetch/recent_cache.h"
+#include "walahead/base/flat_map.h"
+#include "walahead/prefetch/recent_cache.h"
 
 namespace walahead {
 

@@ -1,7 +1,7 @@
 #include "prefetch/lookup_timing.h"
 
-#include "prefetch/recent_hash.h"
-#include "prefetch/recent_window.h"
+#include "walahead/prefetch/recent_hash.h"
+#include "walahead/prefetch/recent_window.h"
 
 namespace walahead {
 

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "prefetch/indexed_window.h"
-#include "wal/source.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

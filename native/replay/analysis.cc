@@ -1,9 +1,11 @@
-#include "replay/analysis.h"
+#include "walahead/replay/analysis.h"
 
 #include <algorithm>
 #include <atomic>
 #include <future>
 #include <utility>
+
+#include "replay/simulation.h"
 
 namespace walahead {
 namespace {

@@ -17,8 +17,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/flat_map.h"
-#include "storage/page_set.h"
+#include "walahead/base/flat_map.h"
+#include "walahead/storage/page_set.h"
 
 namespace walahead {
 

@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <string>
 
-#include "replay/analysis.h"
+#include "walahead/replay/analysis.h"
 
 namespace walahead {
 

@@ -4,7 +4,7 @@
 #include <bitset>
 
 #include "base/clock.h"
-#include "storage/file_storage.h"
+#include "walahead/storage/file_storage.h"
 
 namespace walahead {
 namespace {

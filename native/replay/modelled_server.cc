@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cluster/releases.h"
 #include "wal/rmgr.h"
 
 namespace walahead {

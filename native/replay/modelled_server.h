@@ -8,29 +8,9 @@
 #include <vector>
 
 #include "model/modelled_disk.h"
-#include "model/wal_supply.h"
-#include "replay/policy.h"
-#include "replay/survey.h"
+#include "walahead/replay/scenario.h"
 
 namespace walahead {
-
-struct Scenario {
-  // As NamedPolicy takes it, unless there is an `own_policy`.
-  std::string policy = "window";
-  ServerSettings server;
-  SizeGuess size_guess = SizeGuess::kStart;
-  // Its `costs` and `outside_prefetcher` are set by the modelled server.
-  DiskModel disk;
-  PlannerOptions planner;
-  // Multiplies every processor cost.
-  double cpu_scale = 1;
-  // A measured cost of a request, in place of the round figure.
-  std::optional<double> request_seconds;
-  WalSupply supply;
-  PolicyFactory own_policy;
-
-  bool is_merged() const { return !own_policy && policy.starts_with("merged"); }
-};
 
 class ModelledServer {
  public:

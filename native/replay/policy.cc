@@ -1,11 +1,13 @@
-#include "replay/policy.h"
+#include "walahead/replay/policy.h"
 
 #include <tuple>
 
+#include "cluster/releases.h"
+#include "planner/read_planner.h"
 #include "planner/scout.h"
 #include "prefetch/indexed_window.h"
-#include "prefetch/recent_hash.h"
-#include "prefetch/recent_window.h"
+#include "walahead/prefetch/recent_hash.h"
+#include "walahead/prefetch/recent_window.h"
 
 namespace walahead {
 namespace {
@@ -100,6 +102,10 @@ PolicyFactory Window(size_t capacity, bool remember_overwrites) {
 }
 
 }  // namespace
+
+PrefetcherSettings ServerSettings::ForPrefetcher(int version) const {
+  return {io_concurrency.value_or(ReleaseOf(version).default_io_concurrency), decode_buffer_bytes};
+}
 
 PolicyFactory Checked(PolicyFactory make_policy) {
   return [make = std::move(make_policy)](const PolicyContext& context) {

@@ -1,4 +1,4 @@
-#include "replay/redo.h"
+#include "walahead/replay/redo.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,10 +1,12 @@
-#include "replay/replay.h"
+#include "walahead/replay/replay.h"
 
 #include <algorithm>
 #include <ctime>
 
 #include "base/clock.h"
 #include "base/free_memory.h"
+#include "replay/scratch.h"
+#include "replay/yardstick.h"
 
 namespace walahead {
 namespace {
@@ -70,7 +72,8 @@ Replay::Replay(ReplayOptions options, Task& task)
     : options_(OnAvailableCores(std::move(options), task)),
       task_(task),
       survey_(WithThreads(options_.wal, options_.pipeline), task),
-      scratch_(options_.scratch, survey_, survey_.Sizes(options_.size_guess), task) {}
+      scratch_(std::make_unique<Scratch>(options_.scratch, survey_,
+                                         survey_.Sizes(options_.size_guess), task)) {}
 
 std::unique_ptr<RecordSource> Replay::OpenWal(Detail detail) const {
   SourceOptions wal = survey_.same_range();
@@ -80,7 +83,7 @@ std::unique_ptr<RecordSource> Replay::OpenWal(Detail detail) const {
 
 PlannerOptions Replay::Planner() const {
   PlannerOptions planner = options_.planner;
-  planner.request_bytes = options_.request_bytes.value_or(scratch_.device().merge_bytes());
+  planner.request_bytes = options_.request_bytes.value_or(scratch_->device().merge_bytes());
   // Direct reads wait in the staging area, which also holds bridged blocks until they are
   // overwritten.
   if (options_.direct)
@@ -91,10 +94,10 @@ PlannerOptions Replay::Planner() const {
 
 RunResult Replay::Run(const std::string& name, const PolicyFactory& make_policy,
                       const SourceWrapper& wrap) {
-  scratch_.Reset();
+  scratch_->Reset();
   RunResult result;
   {
-    FileStorage storage(scratch_.paths(),
+    FileStorage storage(scratch_->paths(),
                         {.engine = options_.engine,
                          .direct = options_.direct,
                          .pread_threads = kMergedInFlight,
@@ -109,7 +112,7 @@ RunResult Replay::Run(const std::string& name, const PolicyFactory& make_policy,
     std::unique_ptr<RecordSource> source = OpenWal(Detail::kImages);
     if (wrap) source = wrap(std::move(source));
 
-    const IoMeter meter(scratch_.device());
+    const IoMeter meter(scratch_->device());
     const double began = MonotonicSeconds();
     const double cpu_before = CpuSeconds();
     ForEachBatch(*source, task_, "replaying with " + name,
@@ -135,16 +138,20 @@ RunResult Replay::Run(const std::string& name, const PolicyFactory& make_policy,
                                 options_.supply.SecondsFor(survey_.segments());
     meter.CountWrites(result);
   }
-  result.digest = scratch_.Digest();
+  result.digest = scratch_->Digest();
   return result;
 }
 
 // The kernel's readahead may make larger requests than the planner does.
+Replay::~Replay() = default;
+
+uint64_t Replay::scratch_bytes() const { return scratch_->bytes(); }
+
 Yardstick Replay::LeastReads() const {
   const uint64_t cache_blocks = options_.direct ? kStagingBlocks : FreeMemory() / kBlockSize;
   const ReadLimits limits{options_.server.shared_buffers + cache_blocks,
-                          static_cast<uint32_t>(scratch_.device().advice_bytes() / kBlockSize),
-                          scratch_.warm()};
+                          static_cast<uint32_t>(scratch_->device().advice_bytes() / kBlockSize),
+                          scratch_->warm()};
   return FindLeastReads(*OpenWal(Detail::kEffects), survey_, options_.size_guess, limits, task_);
 }
 

@@ -8,10 +8,10 @@
 
 #include "base/crc32c.h"
 #include "base/own_file.h"
-#include "base/page_memory.h"
 #include "cluster/data_directory.h"
 #include "cluster/write_guard.h"
 #include "storage/page_cache.h"
+#include "walahead/base/page_memory.h"
 
 namespace walahead {
 namespace {

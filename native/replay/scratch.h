@@ -8,19 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
-#include "replay/survey.h"
 #include "storage/block_device.h"
-#include "storage/file_storage.h"
+#include "walahead/base/file.h"
+#include "walahead/replay/replay.h"
+#include "walahead/storage/file_storage.h"
 
 namespace walahead {
-
-struct ScratchOptions {
-  std::string parent = "/var/tmp";
-  uint64_t max_bytes = uint64_t{16} << 30;
-  // Leaves the files in the page cache before each run, instead of evicting them.
-  bool warm_cache = false;
-};
 
 class Scratch {
  public:

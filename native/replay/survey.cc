@@ -1,9 +1,9 @@
-#include "replay/survey.h"
+#include "walahead/replay/survey.h"
 
 #include <algorithm>
 #include <set>
 
-#include "storage/page_set.h"
+#include "walahead/storage/page_set.h"
 
 namespace walahead {
 

@@ -12,10 +12,10 @@
 #include <span>
 #include <vector>
 
-#include "model/read_ledger.h"
 #include "replay/belady.h"
 #include "replay/modelled_server.h"
-#include "replay/survey.h"
+#include "walahead/model/read_ledger.h"
+#include "walahead/replay/survey.h"
 
 namespace walahead {
 

@@ -5,7 +5,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "base/error.h"
+#include "walahead/base/error.h"
 
 namespace walahead::restore {
 namespace {

@@ -14,7 +14,7 @@
 #include <string>
 #include <utility>
 
-#include "base/file.h"
+#include "walahead/base/file.h"
 
 namespace walahead::restore {
 

@@ -11,12 +11,12 @@
 #include <thread>
 
 #include "base/clock.h"
-#include "base/error.h"
 #include "restore/keeper.h"
 #include "restore/log.h"
 #include "restore/segment_check.h"
 #include "restore/setting.h"
 #include "restore/supplier.h"
+#include "walahead/base/error.h"
 
 namespace walahead::restore {
 namespace {

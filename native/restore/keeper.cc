@@ -8,9 +8,9 @@
 #include <random>
 #include <vector>
 
-#include "base/error.h"
 #include "restore/log.h"
 #include "restore/supplier.h"
+#include "walahead/base/error.h"
 
 namespace walahead::restore {
 namespace {

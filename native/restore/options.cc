@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "base/error.h"
+#include "walahead/base/error.h"
 
 namespace walahead::restore {
 

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/text.h"
 #include "fetch/fetch_process.h"
+#include "walahead/base/file.h"
+#include "walahead/base/text.h"
 
 namespace walahead::restore {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <filesystem>
 
-#include "base/error.h"
-#include "base/file.h"
 #include "fetch/restore_command.h"
 #include "restore/segment_check.h"
-#include "wal/source.h"
+#include "walahead/base/error.h"
+#include "walahead/base/file.h"
+#include "walahead/wal/source.h"
 
 namespace walahead::restore {
 namespace {

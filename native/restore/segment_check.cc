@@ -1,7 +1,7 @@
 #include "restore/segment_check.h"
 
 #include "archive/segment_file.h"
-#include "wal/source.h"
+#include "walahead/wal/source.h"
 
 namespace walahead::restore {
 namespace {

@@ -12,7 +12,7 @@
 #include "cluster/data_directory.h"
 #include "cluster/segment_name.h"
 #include "fetch/supply.h"
-#include "wal/recovery_target.h"
+#include "walahead/wal/recovery_target.h"
 
 namespace walahead::restore {
 

@@ -3,10 +3,10 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "base/error.h"
 #include "cluster/data_directory.h"
 #include "fetch/restore_command.h"
 #include "server/restore_setting.h"
+#include "walahead/base/error.h"
 
 namespace walahead::restore {
 void TakeCommandAsWritten(Options& options, const RecoverySettings* settings) {

@@ -8,8 +8,8 @@
 #include <fstream>
 
 #include "base/clock.h"
-#include "base/error.h"
 #include "fetch/fetch_process.h"
+#include "walahead/base/error.h"
 
 namespace walahead::restore {
 namespace {

@@ -15,9 +15,9 @@
 #include <optional>
 #include <string>
 
-#include "base/file.h"
-#include "base/text.h"
 #include "cluster/data_directory.h"
+#include "walahead/base/file.h"
+#include "walahead/base/text.h"
 
 namespace walahead::restore {
 

@@ -10,10 +10,10 @@
 #include <sstream>
 
 #include "base/clock.h"
-#include "base/cores.h"
 #include "base/free_memory.h"
 #include "base/own_file.h"
 #include "restore/segment_check.h"
+#include "walahead/base/cores.h"
 
 namespace walahead::restore {
 namespace {

@@ -1,7 +1,7 @@
 #include "server/cause.h"
 
-#include "base/file.h"
-#include "base/text.h"
+#include "walahead/base/file.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

@@ -8,8 +8,8 @@
 #include <sstream>
 #include <vector>
 
-#include "base/error.h"
-#include "base/file.h"
+#include "walahead/base/error.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 namespace {

@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "server/postmaster.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 namespace {

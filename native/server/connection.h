@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "base/task.h"
 #include "server/libpq.h"
+#include "walahead/base/task.h"
 
 namespace walahead {
 

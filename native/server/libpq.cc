@@ -7,7 +7,7 @@
 #include <sstream>
 #include <vector>
 
-#include "base/file.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 namespace {

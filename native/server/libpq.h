@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/shared_library.h"
-#include "base/types.h"
+#include "walahead/base/types.h"
 
 namespace walahead {
 

@@ -1,8 +1,8 @@
 #include "server/monitor.h"
 
-#include "base/text.h"
 #include "cluster/data_directory.h"
 #include "server/sampler.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

@@ -8,9 +8,9 @@
 #include <sstream>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/process.h"
-#include "base/text.h"
+#include "walahead/base/file.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

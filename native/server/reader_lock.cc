@@ -5,10 +5,10 @@
 namespace walahead {
 namespace {
 
-// In microseconds since boot.
+// One for each microsecond since boot, counted from the end.
 constexpr off_t kPlacesOfReader = off_t{1} << 56;
 
-off_t FirstPlaceOf(Reader reader) { return static_cast<int>(reader) * kPlacesOfReader; }
+off_t EndOfPlaces(Reader reader) { return (static_cast<int>(reader) + 1) * kPlacesOfReader; }
 
 bool IsLockedBefore(int fd, off_t end) {
   struct flock range{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = end};
@@ -19,7 +19,7 @@ bool IsLockedBefore(int fd, off_t end) {
 
 ReaderLock::ReaderLock(const std::string& pgdata, Reader reader)
     : folder_(File::Open(pgdata + "/pg_wal", O_RDONLY | O_DIRECTORY)),
-      place_(FirstPlaceOf(reader) + static_cast<off_t>(SecondsOn(CLOCK_BOOTTIME) * 1e6)) {
+      place_(EndOfPlaces(reader) - static_cast<off_t>(SecondsOn(CLOCK_BOOTTIME) * 1e6)) {
   struct flock byte{.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = place_, .l_len = 1};
   fcntl(folder_.fd(), F_OFD_SETLK, &byte);
 }
@@ -29,7 +29,7 @@ bool ReaderLock::has_turn() const { return !IsLockedBefore(folder_.fd(), place_)
 std::optional<Reader> ReaderOf(const std::string& pgdata) {
   const Descriptor folder(open((pgdata + "/pg_wal").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   for (const Reader reader : {Reader::kWarm, Reader::kFollow, Reader::kRestore}) {
-    if (IsLockedBefore(folder.fd(), FirstPlaceOf(reader) + kPlacesOfReader)) return reader;
+    if (IsLockedBefore(folder.fd(), EndOfPlaces(reader))) return reader;
   }
   return std::nullopt;
 }

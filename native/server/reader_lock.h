@@ -8,11 +8,12 @@
 #include <optional>
 #include <string>
 
-#include "base/file.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 
-// Those that the user runs by hand, with flags of their own, come first.
+// Those that the user runs by hand, with flags of their own, come first. Of two alike, the newer
+// does.
 enum class Reader { kWarm, kFollow, kRestore };
 
 class ReaderLock {

@@ -2,12 +2,12 @@
 
 #include <unistd.h>
 
-#include "base/error.h"
-#include "base/file.h"
 #include "cluster/data_directory.h"
 #include "cluster/releases.h"
 #include "server/restore_setting.h"
 #include "server/timestamp.h"
+#include "walahead/base/error.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "server/settings.h"
-#include "wal/recovery_target.h"
+#include "walahead/wal/recovery_target.h"
 
 namespace walahead {
 

@@ -1,7 +1,7 @@
 #include "server/restore_setting.h"
 
-#include "base/text.h"
 #include "fetch/restore_command.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

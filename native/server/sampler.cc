@@ -1,6 +1,6 @@
 #include "server/sampler.h"
 
-#include "base/text.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

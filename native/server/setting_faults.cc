@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <functional>
 
-#include "base/text.h"
-#include "base/types.h"
 #include "cluster/releases.h"
 #include "server/timestamp.h"
+#include "walahead/base/text.h"
+#include "walahead/base/types.h"
 
 namespace walahead {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "base/error.h"
-#include "base/file.h"
+#include "walahead/base/error.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 namespace {

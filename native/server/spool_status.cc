@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "cluster/data_directory.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

@@ -5,9 +5,9 @@
 #include <filesystem>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "server/postmaster.h"
+#include "walahead/base/file.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "walahead/base/file.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

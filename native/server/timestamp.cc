@@ -4,8 +4,8 @@
 #include <cmath>
 #include <ctime>
 
-#include "base/text.h"
 #include "server/time_zone.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

@@ -4,11 +4,11 @@
 #include <fstream>
 #include <sstream>
 
-#include "base/file.h"
 #include "base/process.h"
 #include "base/system_call.h"
-#include "base/text.h"
 #include "server/process_title.h"
+#include "walahead/base/file.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

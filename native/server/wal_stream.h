@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "base/clock.h"
-#include "base/types.h"
+#include "walahead/base/types.h"
 
 namespace walahead {
 

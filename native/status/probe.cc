@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "base/text.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "model/wal_supply.h"
+#include "walahead/model/wal_supply.h"
 
 namespace walahead {
 namespace {

@@ -13,9 +13,9 @@
 #include <mutex>
 #include <thread>
 
-#include "base/cores.h"
 #include "storage/page_cache.h"
-#include "storage/storage.h"
+#include "walahead/base/cores.h"
+#include "walahead/storage/storage.h"
 
 namespace walahead {
 

@@ -11,9 +11,9 @@
 #include <fstream>
 #include <thread>
 
-#include "base/bytes.h"
-#include "base/error.h"
-#include "base/types.h"
+#include "walahead/base/bytes.h"
+#include "walahead/base/error.h"
+#include "walahead/base/types.h"
 
 namespace walahead {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "base/file.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 

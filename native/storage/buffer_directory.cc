@@ -1,8 +1,8 @@
-#include "storage/buffer_directory.h"
+#include "walahead/storage/buffer_directory.h"
 
 #include <algorithm>
 
-#include "base/error.h"
+#include "walahead/base/error.h"
 
 namespace walahead {
 

@@ -1,8 +1,8 @@
-#include "storage/buffer_pool.h"
+#include "walahead/storage/buffer_pool.h"
 
 #include <algorithm>
 
-#include "storage/page_set.h"
+#include "walahead/storage/page_set.h"
 
 namespace walahead {
 

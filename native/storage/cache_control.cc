@@ -6,9 +6,9 @@
 #include <thread>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "storage/block_device.h"
 #include "storage/page_cache.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/task.h"
+#include "walahead/base/task.h"
 
 namespace walahead {
 

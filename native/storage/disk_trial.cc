@@ -9,11 +9,11 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/page_memory.h"
 #include "storage/block_device.h"
 #include "storage/page_cache.h"
-#include "storage/storage.h"
+#include "walahead/base/file.h"
+#include "walahead/base/page_memory.h"
+#include "walahead/storage/storage.h"
 
 namespace walahead {
 namespace {

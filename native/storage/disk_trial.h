@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "base/task.h"
+#include "walahead/base/task.h"
 
 namespace walahead {
 

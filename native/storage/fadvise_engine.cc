@@ -3,11 +3,11 @@
 #include <cerrno>
 #include <optional>
 
-#include "base/cores.h"
 #include "storage/advice_thread.h"
 #include "storage/block_device.h"
 #include "storage/page_cache.h"
-#include "storage/read_engine.h"
+#include "walahead/base/cores.h"
+#include "walahead/storage/read_engine.h"
 
 namespace walahead {
 namespace {

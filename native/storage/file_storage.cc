@@ -1,4 +1,4 @@
-#include "storage/file_storage.h"
+#include "walahead/storage/file_storage.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -7,10 +7,10 @@
 #include <atomic>
 
 #include "base/clock.h"
-#include "base/error.h"
 #include "base/own_file.h"
 #include "cluster/data_directory.h"
 #include "storage/page_cache.h"
+#include "walahead/base/error.h"
 
 namespace walahead {
 namespace {

@@ -4,8 +4,8 @@
 #include <sstream>
 
 #include "base/cgroups.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "walahead/base/file.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

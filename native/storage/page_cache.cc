@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/error.h"
+#include "walahead/base/error.h"
 
 namespace walahead {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "base/file.h"
+#include "walahead/base/file.h"
 
 namespace walahead {
 

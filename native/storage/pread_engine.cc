@@ -10,10 +10,10 @@
 #include <thread>
 #include <vector>
 
-#include "base/error.h"
-#include "base/page_memory.h"
 #include "storage/page_cache.h"
-#include "storage/read_engine.h"
+#include "walahead/base/error.h"
+#include "walahead/base/page_memory.h"
+#include "walahead/storage/read_engine.h"
 
 namespace walahead {
 namespace {

@@ -16,8 +16,8 @@
 
 #include "archive/segment_store.h"
 #include "cluster/wal_layout.h"
-#include "wal/record.h"
-#include "wal/source.h"
+#include "walahead/wal/record.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

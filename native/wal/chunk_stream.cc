@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/core_contest.h"
-#include "base/cores.h"
 #include "wal/record_decoder.h"
+#include "walahead/base/cores.h"
 
 namespace walahead {
 

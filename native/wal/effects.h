@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <span>
 
-#include "base/bytes.h"
-#include "wal/record.h"
+#include "walahead/base/bytes.h"
+#include "walahead/wal/record.h"
 
 namespace walahead {
 

@@ -7,7 +7,7 @@
 
 #include "archive/timeline_history.h"
 #include "cluster/control_file.h"
-#include "wal/source.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

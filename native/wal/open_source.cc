@@ -4,10 +4,10 @@
 
 #include "archive/segment_probe.h"
 #include "cluster/data_directory.h"
-#include "wal/source.h"
 #include "wal/text_source.h"
 #include "wal/trace/reader.h"
 #include "wal/wal_reader.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 namespace {

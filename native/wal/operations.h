@@ -6,7 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "wal/source.h"
+#include "cluster/releases.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

@@ -4,6 +4,7 @@
 
 #include "base/core_contest.h"
 #include "base/input_file.h"
+#include "base/producer.h"
 #include "wal/range.h"
 
 namespace walahead {

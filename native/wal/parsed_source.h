@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "wal/source.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

@@ -1,4 +1,4 @@
-#include "wal/record.h"
+#include "walahead/wal/record.h"
 
 namespace walahead {
 namespace {

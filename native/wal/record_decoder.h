@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cluster/wal_layout.h"
-#include "wal/record.h"
 #include "wal/rmgr.h"
-#include "wal/source.h"
+#include "walahead/wal/record.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

@@ -1,4 +1,4 @@
-#include "wal/recovery_target.h"
+#include "walahead/wal/recovery_target.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "wal/rmgr.h"
 
-#include "base/text.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

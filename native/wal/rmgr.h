@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "wal/record.h"
+#include "walahead/wal/record.h"
 
 namespace walahead {
 

@@ -1,4 +1,4 @@
-#include "wal/source.h"
+#include "walahead/wal/source.h"
 
 #include <algorithm>
 

@@ -6,7 +6,7 @@
 #include "archive/segment_store.h"
 #include "cluster/data_directory.h"
 #include "wal/chunk_stream.h"
-#include "wal/source.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

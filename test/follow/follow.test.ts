@@ -370,16 +370,17 @@ describeNewestServer("follow", (installation) => {
     await reader.end();
   });
 
-  it("reads ahead alone: a second one waits, and takes over", async () => {
+  it("reads ahead alone: the older of two waits, and takes over again", async () => {
     const { standby, file } = await laggingStandby(primary);
-    const first = new Following(standby);
-    await first.until((s) => s.blocks >= PAGES && s.idle);
-    const second = new Following(standby);
-    await second.said("other-reader");
-    await first.child.stop("SIGKILL");
+    const older = new Following(standby);
+    await older.until((s) => s.blocks >= PAGES && s.idle);
+    const newer = new Following(standby);
+    await older.said("other-reader");
+    await newer.until((s) => s.cachedBlocks >= PAGES && s.idle);
+    await newer.child.stop("SIGKILL");
     await evictFile(standby, file);
-    await second.until(
-      (s) => s.blocks + s.cachedBlocks >= PAGES && !s.warnings.includes("other-reader"),
+    await older.until(
+      (s) => s.blocks + s.cachedBlocks >= 2 * PAGES && !s.warnings.includes("other-reader"),
     );
   });
 

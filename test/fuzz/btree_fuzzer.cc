@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "fuzzer.h"
-#include "index/btree_page.h"
+#include "walahead/index/btree_page.h"
 
 void walahead::Fuzz(Bytes input) {
   if (input.empty()) return;

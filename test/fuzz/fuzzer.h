@@ -4,9 +4,9 @@
 #include <array>
 #include <cstdlib>
 
-#include "base/error.h"
 #include "wal/record_decoder.h"
-#include "wal/source.h"
+#include "walahead/base/error.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

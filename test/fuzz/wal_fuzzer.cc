@@ -1,8 +1,8 @@
 // A segment file: page headers, record framing, and the search that tells the end from damage.
 #include <sys/mman.h>
 
-#include "base/file.h"
 #include "fuzzer.h"
+#include "walahead/base/file.h"
 
 void walahead::Fuzz(Bytes input) {
   static const std::string path = Concat("/proc/self/fd/", memfd_create("wal", 0));

@@ -67,29 +67,34 @@ export function faultsOf(graph: Graph): string[] {
   return [...[...graph].flatMap(layerFaults), ...cycles(graph)];
 }
 
-/** Node's headers count as the addon's own, so that no other folder may include them. */
-export function includeGraph(): Graph {
-  const includesOf = (file: string): string[] =>
-    Array.from(
-      readFileSync(file, "utf8").matchAll(/^#include (?:"(.+)"|<(napi|node_api)\.h>)/gm),
-      ([, ours, nodes]) => join("native", ours ?? `addon/${nodes}.h`),
-    );
-  const files = readdirSync("native", { recursive: true, encoding: "utf8" })
+export const filesIn = (root: string): string[] =>
+  readdirSync(root, { recursive: true, encoding: "utf8" })
     .filter((name) => /\.(cc|h)$/.test(name) && !name.startsWith("units/"))
-    .map((name) => join("native", name));
-  return new Map(files.map((file) => [file, includesOf(file)]));
+    .map((name) => join(root, name));
+
+/** Node's headers count as the addon's own, so that no other folder may include them. */
+export const includesOf = (file: string): string[] =>
+  Array.from(
+    readFileSync(file, "utf8").matchAll(/^#include (?:"(.+)"|<(napi|node_api)\.h>)/gm),
+    ([, ours, nodes]) => ours ?? `addon/${nodes}.h`,
+  );
+
+/** A public header is in the layer of the folder that has its name. */
+export function includeGraph(): Graph {
+  const inLayer = (name: string) =>
+    join("native", name.replace(/^(?:native|(?:include\/)?walahead)\//, ""));
+  const files = [...filesIn("native"), ...filesIn("include")];
+  return new Map(files.map((file) => [inLayer(file), includesOf(file).map(inLayer)]));
 }
 
 /** Imports of types, and those made at run time, count too. */
 export async function importGraph(): Promise<Graph> {
-  const { output } = await cruise(["lib"], { tsPreCompilationDeps: true, exclude: "node_modules" });
+  const { output } = await cruise(["lib"], { tsPreCompilationDeps: true, includeOnly: "^lib/" });
   if (typeof output === "string") throw new Error(output);
   return new Map(
-    output.modules
-      .filter(({ coreModule }) => !coreModule)
-      .map(({ source, dependencies }) => [
-        source,
-        dependencies.filter(({ coreModule }) => !coreModule).map(({ resolved }) => resolved),
-      ]),
+    output.modules.map(({ source, dependencies }) => [
+      source,
+      dependencies.map(({ resolved }) => resolved),
+    ]),
   );
 }

@@ -29,8 +29,10 @@ describe("the tarball", () => {
       "README.md",
       "bin",
       "binding.gyp",
+      "cmake",
       "demo",
       "dist",
+      "include",
       "native",
       "package.json",
     ]);

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/crc32c.h"
-#include "base/flat_map.h"
 #include "base/pglz.h"
+#include "walahead/base/flat_map.h"
 
 namespace walahead {
 namespace {

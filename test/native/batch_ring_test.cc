@@ -1,4 +1,4 @@
-#include "index/batch_ring.h"
+#include "walahead/index/batch_ring.h"
 
 #include <gtest/gtest.h>
 

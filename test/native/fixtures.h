@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/input_file.h"
-#include "wal/source.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

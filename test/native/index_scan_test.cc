@@ -1,5 +1,5 @@
 // The scan and the page parser, on the real files in test/fixtures/btree.
-#include "index/index_scan.h"
+#include "walahead/index/index_scan.h"
 
 #include <gtest/gtest.h>
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <random>
 
-#include "replay/analysis.h"
+#include "walahead/replay/analysis.h"
 
 namespace walahead {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "fixtures.h"
 #include "prefetch/batched_recent.h"
-#include "prefetch/recent_window.h"
-#include "replay/analysis.h"
+#include "walahead/prefetch/recent_window.h"
+#include "walahead/replay/analysis.h"
 
 namespace walahead {
 namespace {

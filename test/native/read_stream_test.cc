@@ -1,4 +1,4 @@
-#include "index/read_stream.h"
+#include "walahead/index/read_stream.h"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
 // Expiry, which only the prefetcher uses. test/embed/recent.test.ts covers the rest.
-#include "prefetch/recent_hash.h"
+#include "walahead/prefetch/recent_hash.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "replay/replay.h"
+#include "walahead/replay/replay.h"
 
 #include <gtest/gtest.h>
 

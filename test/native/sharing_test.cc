@@ -3,8 +3,8 @@
 #include <sched.h>
 
 #include "base/core_contest.h"
-#include "base/cores.h"
 #include "wal/chunk_schedule.h"
+#include "walahead/base/cores.h"
 
 namespace walahead {
 namespace {

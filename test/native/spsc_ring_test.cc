@@ -13,9 +13,9 @@
 #include <stdexcept>
 #include <thread>
 
-#include "base/file.h"
 #include "base/producer.h"
-#include "base/text.h"
+#include "walahead/base/file.h"
+#include "walahead/base/text.h"
 
 namespace walahead {
 namespace {

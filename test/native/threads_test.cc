@@ -7,8 +7,8 @@
 #include <set>
 
 #include "fixtures.h"
-#include "replay/analysis.h"
-#include "replay/replay.h"
+#include "walahead/replay/analysis.h"
+#include "walahead/replay/replay.h"
 
 namespace walahead {
 namespace {

@@ -1,7 +1,7 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { describe, expect, it } from "vitest";
-import { faultsOf, importGraph, includeGraph } from "../harness/layers.js";
+import { faultsOf, filesIn, importGraph, includeGraph, includesOf } from "../harness/layers.js";
 
 describe("dependencies point one way", () => {
   it("in lib/", async () => {
@@ -12,7 +12,7 @@ describe("dependencies point one way", () => {
 
   it("in native/", () => {
     const graph = includeGraph();
-    expect(graph.get("native/wal/source.cc")).toContain("native/wal/source.h");
+    expect(graph.get("native/wal/source.cc")).toContain("include/walahead/wal/source.h");
     expect(faultsOf(graph)).toEqual([]);
   });
 
@@ -38,4 +38,10 @@ it("each source is in its folder's unit, once", () => {
       .map((line) => `${unit}: ${line}`),
   );
   expect(included.sort()).toEqual(expected.sort());
+});
+
+it("the C++ interface includes no header outside it", () => {
+  const included = filesIn("include").flatMap(includesOf);
+  expect(included.length).toBeGreaterThan(0);
+  expect(included.filter((name) => !existsSync(`include/${name}`))).toEqual([]);
 });

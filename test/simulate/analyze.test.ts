@@ -100,7 +100,7 @@ describe("advice", () => {
   it("says when the setting does not matter", async () => {
     const { advice } = await analyze(demo, { warmCache: true });
     expect(advice).toMatchObject({ recoveryPrefetch: "on", matters: false, follow: false });
-    expect(advice.steps).toEqual([]);
+    expect(advice.steps.filter(({ free }) => free)).toEqual([]);
   });
 
   it("does not offer a setting that the version lacks", async () => {

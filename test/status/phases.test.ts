@@ -108,7 +108,7 @@ describeNewestServer("status", (installation) => {
 
       const { status, stdout } = await text.outcome;
       expect(status).toBe(0);
-      expect(stdout).toMatch(/^Phase: +the last checkpoint, refusing connections\n/);
+      expect(stdout).toMatch(/^Phase: +the end-of-recovery checkpoint, refusing connections\n/);
       expect(stdout).toMatch(/\n\[[#.]{24}\] \d+%.*\nPhase: +open\n$/s);
       const lines = (await json.outcome).stdout.trim().split("\n");
       expect(JSON.parse(lines[0])).toMatchObject({

@@ -8,7 +8,7 @@ export interface TextFile {
   size: number;
 }
 
-/** See ParsedText in native/wal/source.h. */
+/** See ParsedText in include/walahead/wal/source.h. */
 export interface ParsedText {
   spool: string;
   version: number;

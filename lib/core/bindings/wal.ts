@@ -14,7 +14,7 @@ export interface WalTarget {
   inclusive?: boolean;
 }
 
-/** Which WAL to read; see SourceOptions in native/wal/source.h. */
+/** Which WAL to read; see SourceOptions in include/walahead/wal/source.h. */
 export interface SourceRequest {
   paths: string[];
   start?: bigint;

@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/bytes.h"
 #include "base/crc32c.h"
-#include "base/types.h"
+#include "walahead/base/bytes.h"
+#include "walahead/base/types.h"
 
 namespace walahead::trace {
 

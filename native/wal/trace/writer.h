@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
-#include "base/flat_map.h"
-#include "wal/source.h"
 #include "wal/trace/format.h"
+#include "walahead/base/file.h"
+#include "walahead/base/flat_map.h"
+#include "walahead/wal/source.h"
 
 namespace walahead {
 

@@ -1,0 +1,6 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(ZLIB)
+include(${CMAKE_CURRENT_LIST_DIR}/walaheadTargets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/optimize.cmake)
+walahead_optimize_by_default(walahead::core)

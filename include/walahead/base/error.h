@@ -1,0 +1,53 @@
+// The one exception that the core throws for bad input or a failed system call.
+#pragma once
+
+#include <cerrno>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "walahead/base/text.h"
+
+namespace walahead {
+
+// lib/core/errors.ts describes each code.
+enum class ErrorCode {
+  kAborted,
+  kBadInput,
+  kClosed,
+  kFileUsedUp,
+  kIo,
+  kMissingCodec,
+  kMissingPackage,
+  kMixedClusters,
+  kNoSpace,
+  kNotFound,
+  kRefused,
+  kRestoreFailed,
+  kServer,
+  kUnsupported,
+  kWalDamaged,
+  kWalMissing,
+  kWillNotOpen,
+};
+
+// "WAL_DAMAGED"
+std::string_view ErrorCodeName(ErrorCode code);
+
+// A message says where (file, LSN, block or line), what is wrong, and what to do.
+class Error : public std::runtime_error {
+ public:
+  template <typename... Parts>
+  explicit Error(ErrorCode code, const Parts&... message)
+      : std::runtime_error(Concat(message...)), code_(code) {}
+
+  ErrorCode code() const { return code_; }
+
+ private:
+  ErrorCode code_;
+};
+
+// "could not <action> <path>: <reason>", with the usual remedy for that reason.
+Error SystemError(std::string_view action, std::string_view path, int error_number = errno);
+
+}  // namespace walahead
