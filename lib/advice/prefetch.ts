@@ -1,7 +1,7 @@
 // The one rule for whether recovery_prefetch should be on. `analyze`, `status` and `follow` each
 // bring what they know of the two settings.
 
-/** Predicted times are good to about 30%; see docs/analyze-and-replay.md. */
+/** Predicted times are good to about 30%; see docs/model.md. */
 export const TIME_ERROR = 1.3;
 /** Below this, a ratio rests on a handful of reads. */
 const NEGLIGIBLE_SECONDS = 0.02;

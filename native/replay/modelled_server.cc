@@ -8,7 +8,7 @@
 namespace walahead {
 namespace {
 
-// Round figures for one core of a current server; docs/analyze-and-replay.md states them too. They
+// Round figures for one core of a current server; docs/model.md states them too. They
 // decide only how long redo takes when the disk keeps up.
 constexpr double kRecordSeconds = 0.5e-6;
 constexpr double kWalByteSeconds = 1e-9;

@@ -40,7 +40,7 @@ export function adapted(recipe: string, changes: Record<string, string | number>
 /** The setting at the top of docs/restore.md, around a tool's command from the table there. */
 export function restoreSetting(tool: string): string {
   const page = "docs/restore.md";
-  const { setting } = recipes(page, "A faster restore: walahead-restore", "setting");
+  const { setting } = recipes(page, "Restore a backup safely and faster", "setting");
   const row = new RegExp(`^\\| ${tool} +\\| \`(.+?)\``, "m");
   const command = row.exec(section(page, "With your backup tool"))?.[1];
   if (!command) throw new Error(`${page} has no command for ${tool}`);

@@ -1,4 +1,4 @@
-// What keeps memory flat, whatever the text. docs/reading-wal.md states these.
+// What keeps memory flat, whatever the text. docs/text-input.md states these.
 
 import { formatBytes, formatCount } from "../../core/format.js";
 import { BadLine } from "./bad-line.js";
