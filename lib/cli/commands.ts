@@ -29,7 +29,7 @@ export const commandGroups: Record<string, CommandEntry[]> = {
     },
     {
       name: "follow",
-      summary: "stay ahead of a recovering server, or say what holds it back",
+      summary: "read data pages ahead of a recovering server",
       load: () => import("./follow.js"),
     },
     {

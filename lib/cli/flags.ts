@@ -88,7 +88,7 @@ export function addModelFlags(command: Command): Command {
     .option("--no-large-folios", "it does not")
     .option("--page-cache <size>", "memory that the kernel can cache data files in (default: 4GB)")
     .option("--warm-cache", "take the data files to be cached already")
-    .option("--cpu-scale <factor>", "multiply redo's assumed processor time (default: 1)");
+    .option("--cpu-scale <factor>", "multiply redo's assumed CPU time (default: 1)");
 }
 
 export function addMaxCacheFlag(command: Command): Command {

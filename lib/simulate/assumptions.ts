@@ -74,7 +74,7 @@ export function listAssumptions(
     surveyed.sizesInferred
       ? `Relation sizes are inferred from the WAL, as ${when}.`
       : "Relation sizes are known, and taken to be those from before this WAL.",
-    `Redo's processor time is a rough figure${cpuScale === 1 ? "" : `, scaled by ${cpuScale}`}. ` +
+    `Redo's CPU time is a rough figure${cpuScale === 1 ? "" : `, scaled by ${cpuScale}`}. ` +
       "Writes share the disk's caps. Reading WAL and other users of the disk cost nothing.",
   ];
 }

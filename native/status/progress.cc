@@ -176,7 +176,7 @@ class ProgressReader {
     if (!whole.value || !activity_.control_written_at) return whole;
     const double spent = server_.at - *activity_.control_written_at;
     if (Exceeds(spent, *whole.value))
-      return {{}, "the last checkpoint has more to write than the WAL shows"};
+      return {{}, "the end-of-recovery checkpoint has more to write than the WAL shows"};
     return {std::max(*whole.value - spent, 0.0)};
   }
 

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "cluster/releases.h"
 #include "fixtures.h"
 #include "prefetch/batched_recent.h"
 #include "walahead/prefetch/recent_window.h"

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "fixtures.h"
+#include "replay/scratch.h"
 #include "wal/record_decoder.h"
 
 namespace walahead {
