@@ -59,8 +59,8 @@ export function packDeb({ tree, target, carriesNode }: SystemPackage, output: st
     Package: "walahead",
     Architecture: target.debian,
     Depends: `libc6 (>= ${OLDEST_GLIBC}), zlib1g`,
-    // Not a dependency, since walahead-restore runs without it.
-    ...(carriesNode ? {} : { Recommends: `nodejs (>= ${OLDEST_NODE})` }),
+    // Not dependencies, since walahead-restore runs without them.
+    Recommends: carriesNode ? "libpq5" : `libpq5, nodejs (>= ${OLDEST_NODE})`,
     Suggests: CHARTS,
     Description: `${SUMMARY}\n${ABOUT}`,
   };

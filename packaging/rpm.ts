@@ -69,6 +69,7 @@ export function packRpm({ tree, target, carriesNode }: SystemPackage, output: st
   // A script's argument is how many versions will be installed afterwards.
   const body = `Summary: ${SUMMARY}
 Requires: libc.so.6(GLIBC_${OLDEST_GLIBC})(64bit), libz.so.1()(64bit)
+Recommends: libpq.so.5()(64bit)
 Suggests: ${CHARTS}
 ${node}
 

@@ -55,11 +55,14 @@ const sources = ["scripts/record_recovery.cc", "build/Release/core.a", "-lz", "-
 await run("g++", ["-std=c++20", "-O2", "-Iinclude", "-Inative", "-o", recorder, ...sources]);
 
 const rows = "insert into t select generate_series(1, 12000000)";
-await record("cpu", await crashed({}, "create table t (n int)", rows));
+const inserted = await crashed({}, "create table t (n int)", rows);
+await pageCache("load", join(inserted.dataDir, "pg_wal"));
+await record("cpu", inserted);
 
-const settings = { shared_buffers: "4GB" };
+// Small segments, since without SQL the pace of replay shows only from one segment to the next.
+const large = { segmentMb: 1, settings: { shared_buffers: "4GB" } };
 const [create, drop] = [forEachTable("create table t%s ()"), forEachTable("drop table t%s")];
-await record("buffer-scans", await crashed({ settings }, create, drop));
+await record("buffer-scans", await crashed(large, create, drop));
 
 await withDisk({ iops: 300, throughput: 125 }, async (disk) => {
   const cluster = await disk.atFullSpeed(() =>

@@ -1,4 +1,4 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import {
   mkdirSync,
   realpathSync,
@@ -22,10 +22,10 @@ import {
 import { runCli } from "../support/cli.js";
 import { describeNewestServer, disposeAfterTest } from "../support/servers.js";
 import { folderWith, suiteFolder, tempFolder } from "../support/temp.js";
+import { itWith } from "../support/tools.js";
 
 const TMPFS = 0x01021994;
 const canEvict = statfsSync(suiteFolder()).type !== TMPFS;
-const hasFincore = spawnSync("fincore", ["--version"]).status === 0;
 
 const fincorePages = (path: string): number =>
   Number(execFileSync("fincore", ["--noheadings", "--output", "PAGES", path]));
@@ -48,7 +48,7 @@ describe.runIf(canEvict)("the page cache of files", () => {
     expect(loaded).toMatchObject({ residentBytesBefore: 0, residentBytes: bytes });
   });
 
-  it.runIf(hasFincore)("agrees with fincore", async () => {
+  itWith("fincore")("agrees with fincore", async () => {
     const path = dirtyFile(8 * MB + 100);
     for (const [action, blocks] of [
       ["evict", undefined],

@@ -14,6 +14,7 @@ import { Following, fileOf, HELD_BACK } from "../support/following.js";
 import { Restoring, suiteSource } from "../support/restoring.js";
 import { describeNewestServer } from "../support/servers.js";
 import { diskFolder, smallDisk, tempFolder } from "../support/temp.js";
+import { itWith } from "../support/tools.js";
 
 it("cache evict leaves a failed write for the file's owner to hear of", async (context) => {
   // A volume that is larger than what lies behind it.
@@ -59,7 +60,7 @@ describeNewestServer("every command", (installation) => {
     return { restoring, command, dsn };
   }
 
-  it("neither syncs a cluster's file nor shows a secret", async () => {
+  itWith("strace")("neither syncs a cluster's file nor shows a secret", async () => {
     const { restoring, command, dsn } = await withSecrets();
     const { cluster } = restoring;
     const pgdata = ["--pgdata", cluster.dataDir];

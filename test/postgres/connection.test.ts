@@ -18,6 +18,7 @@ import { makeCertificates } from "../support/certificates.js";
 import { runCli } from "../support/cli.js";
 import { describeServer, disposeAfterTest } from "../support/servers.js";
 import { suiteFolder } from "../support/temp.js";
+import { canUse } from "../support/tools.js";
 
 type Variables = Record<string, string>;
 /** A connection string, then "user database transport" or why it is refused, then variables. */
@@ -96,6 +97,7 @@ async function freePort(): Promise<number> {
 }
 
 describeServer(18, "connecting", (installation) => {
+  if (!canUse("openssl")) return void it.skip("needs openssl, for its certificates");
   const files = suiteFolder();
   const startedIn = process.cwd();
   let primary: Cluster;

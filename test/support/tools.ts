@@ -1,8 +1,13 @@
+// Tests that need other programs or libraries. Without them they are skipped, unless
+// WALAHEAD_REQUIRE_SERVERS=1 makes them run and fail.
+
 import { spawnSync } from "node:child_process";
 import { it } from "vitest";
 
-/** A test that needs another program. It is skipped without, unless servers are required. */
-export function itWith(program: string) {
-  const found = spawnSync("sh", ["-c", `command -v ${program}`]).status === 0;
-  return it.skipIf(!found && process.env.WALAHEAD_REQUIRE_SERVERS !== "1");
-}
+const FIND = 'command -v "$0" || /sbin/ldconfig -p | grep -F "\t$0 ("';
+
+export const canUse = (...tools: string[]): boolean =>
+  process.env.WALAHEAD_REQUIRE_SERVERS === "1" ||
+  tools.every((tool) => spawnSync("sh", ["-c", FIND, tool]).status === 0);
+
+export const itWith = (...tools: string[]) => it.runIf(canUse(...tools));

@@ -26,7 +26,7 @@ const brotli = (bytes: Buffer) =>
 const inTwoStreams = (pack: (bytes: Buffer) => Buffer) => (bytes: Buffer) =>
   Buffer.concat([pack(bytes.subarray(0, 300_000)), pack(bytes.subarray(300_000))]);
 
-const CODECS: [name: string, program: string, pack: (bytes: Buffer) => Buffer][] = [
+const CODECS: [name: string, tools: string, pack: (bytes: Buffer) => Buffer][] = [
   ["gzip", "gzip", inTwoStreams(through("gzip -1"))],
   ["zstd", "zstd", through("zstd")],
   ["zstd --long=31", "zstd", through("zstd --long=31")],
@@ -35,16 +35,16 @@ const CODECS: [name: string, program: string, pack: (bytes: Buffer) => Buffer][]
   ["bzip2", "bzip2", inTwoStreams(through("bzip2 -1"))],
   ["xz", "xz", inTwoStreams(through("xz -0"))],
   ["lzma", "xz", through("xz -0 --format=lzma")],
-  ["Brotli", "sh", brotli],
-  ["Snappy", "snzip", inTwoStreams(through("snzip -t framing2"))],
+  ["Brotli", "libbrotlidec.so.1", brotli],
+  ["Snappy", "snzip libsnappy.so.1", inTwoStreams(through("snzip -t framing2"))],
 ];
 
 afterEach(() => {
   vi.unstubAllEnvs();
 });
 
-describe.each(CODECS)("%s", (_, program, pack) => {
-  const test = itWith(program);
+describe.each(CODECS)("%s", (_, tools, pack) => {
+  const test = itWith(...tools.split(" "));
 
   test("is read under any name, from a folder or a restore command", async () => {
     const folder = unpackWal();

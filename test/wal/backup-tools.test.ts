@@ -29,25 +29,40 @@ describeServer(15, "backup tools", (installation) => {
     },
   );
 
-  itWith("barman").each(["gzip", "pigz", "bzip2", "pygzip", "pybzip2", "custom"])(
-    "Barman's archive with %s gives the same stats",
-    async (codec) => {
-      const folder = tempFolder();
-      const config = [
-        ...["[barman]", `barman_home = ${folder}`, `barman_user = ${userInfo().username}`],
-        ...[`log_file = ${folder}/log`, "[main]", "conninfo = host=/nonexistent", "archiver = on"],
-        "backup_method = postgres",
-        `compression = ${codec}`,
-        ...["custom_compression_filter = xz -0 -c", "custom_decompression_filter = xz -dc"],
-      ];
-      writeFileSync(join(folder, "barman.conf"), `${config.join("\n")}\n`);
-      const incoming = join(folder, "main/incoming");
-      cpSync(source.archive, incoming, { recursive: true });
-      await run("barman", ["-c", join(folder, "barman.conf"), "archive-wal", "main"]);
-      expect(readdirSync(incoming)).toEqual([]);
-      expect(await totals(join(folder, "main"))).toEqual(await totals(source.archive));
-    },
-  );
+  const filters = {
+    gzip: [],
+    pigz: ["pigz"],
+    bzip2: ["bzip2"],
+    pygzip: [],
+    pybzip2: [],
+    custom: ["xz"],
+  };
+  for (const [codec, programs] of Object.entries(filters)) {
+    itWith("barman", ...programs)(
+      `Barman's archive with ${codec} gives the same stats`,
+      async () => {
+        const folder = tempFolder();
+        const config = [
+          ...["[barman]", `barman_home = ${folder}`, `barman_user = ${userInfo().username}`],
+          ...[
+            `log_file = ${folder}/log`,
+            "[main]",
+            "conninfo = host=/nonexistent",
+            "archiver = on",
+          ],
+          "backup_method = postgres",
+          `compression = ${codec}`,
+          ...["custom_compression_filter = xz -0 -c", "custom_decompression_filter = xz -dc"],
+        ];
+        writeFileSync(join(folder, "barman.conf"), `${config.join("\n")}\n`);
+        const incoming = join(folder, "main/incoming");
+        cpSync(source.archive, incoming, { recursive: true });
+        await run("barman", ["-c", join(folder, "barman.conf"), "archive-wal", "main"]);
+        expect(readdirSync(incoming)).toEqual([]);
+        expect(await totals(join(folder, "main"))).toEqual(await totals(source.archive));
+      },
+    );
+  }
 
   itWith("pgbackrest")(
     "an encrypted repository is called so, and read through its command",

@@ -11,6 +11,7 @@ import { WALAHEAD_BIN } from "../harness/walahead-command.js";
 import { fixture } from "../support/fixtures.js";
 import { describeNewestServer, startCluster } from "../support/servers.js";
 import { tempFolder } from "../support/temp.js";
+import { itWith } from "../support/tools.js";
 import { attempt, expectRecords, readAll, segmentsIn } from "../support/wal.js";
 
 const SEED = 20_150_601;
@@ -115,31 +116,34 @@ it("refuses more segments than its limit", async () => {
 });
 
 describeNewestServer("pg_basebackup's tar files", (installation) => {
-  it("give the WAL that tar unpacks from them, alone or by their folder", async () => {
-    const cluster = await startCluster(installation, { settings: { wal_keep_size: "64MB" } });
-    const forms = [
-      ["stream", "none"],
-      ["stream", "gzip:1"],
-      ["stream", "client-lz4"],
-      ["fetch", "client-zstd"],
-    ];
-    for (const [method, codec] of forms) {
-      const [backup, unpacked] = [join(cluster.folder, `${method}-${codec}`), tempFolder()];
-      const flags = ["-Ft", "-X", method, `--compress=${codec}`, "-c", "fast", "--no-sync"];
-      await cluster.tool("pg_basebackup", [...flags, "-D", backup]);
-      const name = readdirSync(backup).find((each) =>
-        each.startsWith(method === "stream" ? "pg_wal" : "base"),
-      );
-      await run("tar", [
-        ...(name.endsWith("lz4") ? ["-I", "lz4"] : []),
-        "-C",
-        unpacked,
-        "-xf",
-        join(backup, name),
-      ]);
-      const expected = await readAll(method === "stream" ? unpacked : join(unpacked, "pg_wal"));
-      await expectRecords(join(backup, name), expected);
-      await expectRecords(backup, expected);
-    }
-  });
+  itWith("lz4", "zstd")(
+    "give the WAL that tar unpacks from them, alone or by their folder",
+    async () => {
+      const cluster = await startCluster(installation, { settings: { wal_keep_size: "64MB" } });
+      const forms = [
+        ["stream", "none"],
+        ["stream", "gzip:1"],
+        ["stream", "client-lz4"],
+        ["fetch", "client-zstd"],
+      ];
+      for (const [method, codec] of forms) {
+        const [backup, unpacked] = [join(cluster.folder, `${method}-${codec}`), tempFolder()];
+        const flags = ["-Ft", "-X", method, `--compress=${codec}`, "-c", "fast", "--no-sync"];
+        await cluster.tool("pg_basebackup", [...flags, "-D", backup]);
+        const name = readdirSync(backup).find((each) =>
+          each.startsWith(method === "stream" ? "pg_wal" : "base"),
+        );
+        await run("tar", [
+          ...(name.endsWith("lz4") ? ["-I", "lz4"] : []),
+          "-C",
+          unpacked,
+          "-xf",
+          join(backup, name),
+        ]);
+        const expected = await readAll(method === "stream" ? unpacked : join(unpacked, "pg_wal"));
+        await expectRecords(join(backup, name), expected);
+        await expectRecords(backup, expected);
+      }
+    },
+  );
 });
