@@ -47,7 +47,7 @@ async function crashed(options: CreateOptions, setUp: string, work: string): Pro
 }
 
 const forEachTable = (statement: string): string =>
-  `do $$ begin for i in 1..1500 loop execute format('${statement}', i); commit; end loop; end $$`;
+  `do $$ begin for i in 1..5000 loop execute format('${statement}', i); commit; end loop; end $$`;
 
 mkdirSync(OUTPUT, { recursive: true });
 giveToServer(scratch.path);
@@ -55,9 +55,7 @@ const sources = ["scripts/record_recovery.cc", "build/Release/core.a", "-lz", "-
 await run("g++", ["-std=c++20", "-O2", "-Iinclude", "-Inative", "-o", recorder, ...sources]);
 
 const rows = "insert into t select generate_series(1, 12000000)";
-const inserted = await crashed({}, "create table t (n int)", rows);
-await pageCache("load", join(inserted.dataDir, "pg_wal"));
-await record("cpu", inserted);
+await record("cpu", await crashed({ parent: "/dev/shm" }, "create table t (n int)", rows));
 
 // Small segments, since without SQL the pace of replay shows only from one segment to the next.
 const large = { segmentMb: 1, settings: { shared_buffers: "4GB" } };

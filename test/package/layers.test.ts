@@ -12,7 +12,7 @@ describe("dependencies point one way", () => {
 
   it("in native/", () => {
     const graph = includeGraph();
-    expect(graph.get("native/wal/source.cc")).toContain("include/walahead/wal/source.h");
+    expect(graph.get("native/wal/source.cc")).toContain("native/wal/source.h");
     expect(faultsOf(graph)).toEqual([]);
   });
 

@@ -56,7 +56,8 @@ export class FollowLog {
   status(status: FollowStatus): void {
     if (performance.now() < this.#nextStatusAt) return;
     const message = describe(status);
-    const shown = `${message} ${status.source} ${status.idle} ${status.warnings} ${status.phase} ${status.cause}`;
+    const { source, idle, warnings, phase, cause, cachedBlocks } = status;
+    const shown = [message, source, idle, warnings, phase, cause, cachedBlocks].join();
     if (shown === this.#shown) return;
     this.#shown = shown;
     this.#nextStatusAt = performance.now() + this.#intervalMs;
