@@ -34,7 +34,7 @@ import {
   PEERS,
 } from "./support/contenders.js";
 import { leastIoSeconds } from "./support/least-io.js";
-import { type Measurement, RecoveryBench } from "./support/real-recovery.js";
+import { type Measurement, medianOf, RecoveryBench } from "./support/real-recovery.js";
 import { POLICIES } from "./support/replay.js";
 import {
   type Column,
@@ -58,7 +58,6 @@ interface Options extends DrillOptions {
   contenders: ContenderKind[];
   policies: string[];
   redoOnly?: boolean;
-  memoryLimit?: number;
 }
 
 interface Result {
@@ -115,15 +114,11 @@ const command = benchmarkCommand("bench:recovery", "Compare real recovery with w
   .addOption(listOption("--restore-with <list>", DRILL_CONTENDERS, ["local", "plain", "walahead"]))
   .option("--fetch-times <list>", "what each fetch of a drill waits first", fetchTimes, [0, 0.2, 1])
   .option("--target-after <n>", "end a drill at a target this many segments on", Number)
+  .option("--shared-buffers <size>", "for a drill, such as 2GB (default: that of initdb)")
   .option("--busy", "keep every core busy with other work during a drill")
   .addOption(repeatOption())
   .parse();
 const options = command.opts<Options>();
-
-function medianOf(runs: Measurement[], field: "reads" | "readBytes" | "writes"): number | null {
-  const known = runs.flatMap((run) => run[field] ?? []);
-  return known.length > 0 ? median(known) : null;
-}
 
 const timeOf = ({ seconds, secondsUntilOpen = seconds }: Measurement): number =>
   options.redoOnly ? seconds : secondsUntilOpen;

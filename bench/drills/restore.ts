@@ -14,7 +14,7 @@ import {
   type Settings,
   temporaryFolder,
 } from "../../test/harness/postgres/index.js";
-import { walaheadRestore } from "../../test/harness/walahead-command.js";
+import { spawnWalahead, walaheadRestore } from "../../test/harness/walahead-command.js";
 import { mirror } from "../support/mirror.js";
 import { type Measurement, type RecoveryOptions, timeRecovery } from "../support/real-recovery.js";
 import { type Backup, CONTENTS, repositoryFor } from "./backups.js";
@@ -25,6 +25,7 @@ export const DRILL_CONTENDERS = [
   "plain",
   "walahead",
   "no-warm",
+  "follow",
   "pgbackrest",
   "aws",
   "barman-cloud",
@@ -38,6 +39,8 @@ export interface DrillContender {
   isPeer: boolean;
   /** Undefined if the WAL is in pg_wal already. */
   restoreCommand?(cluster: Cluster): string;
+  /** `walahead follow` runs beside the server. */
+  isFollowed?: boolean;
 }
 
 /** pgBackRest's `process-max`; its queue is as large as the spool may be. */
@@ -55,7 +58,13 @@ export async function drillContenders(
     throughWalahead(walaheadRestore(), command, flags);
   const gunzip = gunzipCommand(backup, fetchSeconds);
   const one = (command: string): DrillContender[] => [
-    { name: kind, group: "gzip", isPeer: kind === "plain", restoreCommand: () => command },
+    {
+      name: kind,
+      group: "gzip",
+      isPeer: kind === "plain",
+      isFollowed: kind === "follow",
+      restoreCommand: () => command,
+    },
   ];
   switch (kind) {
     case "local":
@@ -65,6 +74,7 @@ export async function drillContenders(
     case "walahead":
       return one(ours(gunzip));
     case "no-warm":
+    case "follow":
       return one(ours(gunzip, "--no-warm"));
     case "aws":
     case "barman-cloud": {
@@ -147,7 +157,9 @@ export async function measureRestore(
   try {
     const walDir = join(wal.path, "pg_wal");
     await disk.atFullSpeed(() => prepare(cluster, backup, walDir, contender, settings));
-    const run = await timeRecovery(cluster, disk, companion);
+    const follow = () =>
+      spawnWalahead(["follow", "--pgdata", cluster.dataDir], { cgroup: disk.cgroup });
+    const run = await timeRecovery(cluster, disk, contender.isFollowed ? follow : companion);
     const contents = await disk.atFullSpeed(() => cluster.value(CONTENTS));
     const hasTarget = settings.recovery_target_action !== undefined;
     if (!hasTarget && contents !== backup.contents)

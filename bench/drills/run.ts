@@ -6,8 +6,11 @@ import { join } from "node:path";
 import { DISKS, type Disk, type DiskName, withDisk } from "../../test/harness/disks/disks.js";
 import { Child, type Installation, run, type Settings } from "../../test/harness/postgres/index.js";
 import { segmentNames } from "../../test/harness/postgres/recording.js";
+import { medianOf } from "../support/real-recovery.js";
 import {
   type Column,
+  formatCount,
+  formatMegabytes,
   formatPercent,
   formatRatio,
   formatSeconds,
@@ -31,6 +34,8 @@ export interface DrillOptions {
   targetAfter?: number;
   /** Keep every core busy with other work. */
   busy?: boolean;
+  sharedBuffers?: string;
+  memoryLimit?: number;
   repeat: number;
   json?: boolean;
 }
@@ -38,6 +43,8 @@ export interface DrillOptions {
 interface Result {
   contender: string;
   secondsUntilOpen: Summary;
+  reads: number | null;
+  readBytes: number | null;
   /** How many times as fast as the best peer with the same archive. */
   speedup: number | null;
 }
@@ -59,6 +66,8 @@ const COLUMNS: Column<Row>[] = [
   { title: "until open, s", cell: (row) => formatSeconds(row.secondsUntilOpen.median) },
   { title: "spread", cell: (row) => formatPercent(row.secondsUntilOpen.spread) },
   { title: "vs best peer", cell: (row) => formatRatio(row.speedup) },
+  { title: "reads", cell: (row) => formatCount(row.reads) },
+  { title: "MB read", cell: (row) => formatMegabytes(row.readBytes) },
 ];
 
 function keepCoresBusy(): Child {
@@ -89,25 +98,27 @@ async function compare(
   for (const kind of options.restoreWith)
     contenders.push(...(await drillContenders(kind, backup, fetchSeconds)));
   const settings = options.targetAfter ? await targetAfter(backup, options.targetAfter) : {};
+  if (options.sharedBuffers) settings.shared_buffers = options.sharedBuffers;
   const companion = options.busy ? keepCoresBusy : undefined;
   const samples = await interleave(contenders, options.repeat, async (contender) => {
-    const { secondsUntilOpen: seconds = 0 } = await measureRestore(backup, disk, contender, {
-      settings,
-      companion,
-    });
-    progress(`  ${contender.name}: ${formatSeconds(seconds)} s`);
-    return seconds;
+    const run = await measureRestore(backup, disk, contender, { settings, companion });
+    progress(
+      `  ${contender.name}: ${formatSeconds(run.secondsUntilOpen ?? null)} s, ${formatCount(run.reads)} reads`,
+    );
+    return run;
   });
-  const timed = contenders.map((contender, i) => ({
-    ...contender,
-    times: summarize(samples[i] ?? []),
-  }));
-  return timed.map(({ name, group, times }) => {
+  const timed = contenders.map((contender, i) => {
+    const runs = samples[i] ?? [];
+    return { ...contender, runs, times: summarize(runs.map((run) => run.secondsUntilOpen ?? 0)) };
+  });
+  return timed.map(({ name, group, runs, times }) => {
     const peers = timed.filter((other) => other.isPeer && other.group === group);
     const best = Math.min(...peers.map((peer) => peer.times.median));
     return {
       contender: name,
       secondsUntilOpen: times,
+      reads: medianOf(runs, "reads"),
+      readBytes: medianOf(runs, "readBytes"),
       speedup: peers.length > 0 ? best / times.median : null,
     };
   });
@@ -122,7 +133,7 @@ export async function runDrills(
     for (const drill of options.drills) {
       const backup = await backupFor(installation, drill);
       for (const diskName of options.disks) {
-        await withDisk(DISKS[diskName], async (disk) => {
+        const runFetchTimes = async (disk: Disk) => {
           for (const fetchSeconds of options.fetchTimes) {
             progress(`${drill}, disk ${diskName}, ${fetchSeconds} s a fetch`);
             const where = {
@@ -139,7 +150,8 @@ export async function runDrills(
               })),
             );
           }
-        });
+        };
+        await withDisk(DISKS[diskName], runFetchTimes, options.memoryLimit);
       }
     }
   }

@@ -20,6 +20,7 @@ import {
 } from "../../test/harness/postgres/prefetch-counters.js";
 import { supplyWal } from "../../test/harness/postgres/recording.js";
 import { mirror } from "./mirror.js";
+import { median } from "./report.js";
 import type { Workload } from "./workloads.js";
 
 export interface Measurement {
@@ -36,6 +37,14 @@ export interface Measurement {
   readBytes: number | null;
   /** Null before version 15. */
   counters: PrefetchCounters | null;
+}
+
+export function medianOf(
+  runs: Measurement[],
+  field: "reads" | "readBytes" | "writes",
+): number | null {
+  const known = runs.flatMap((run) => run[field] ?? []);
+  return known.length > 0 ? median(known) : null;
 }
 
 export interface RecoveryOptions {
