@@ -1,8 +1,10 @@
 // What a running command shows and listens to: progress, warnings, results and Ctrl-C.
 
+import { fstatSync, statSync } from "node:fs";
 import { constants } from "node:os";
 import type { SingleBar } from "cli-progress";
 import type { Progress } from "../core/bindings/runtime.js";
+import { attempt } from "../core/errors.js";
 import type { JobOptions } from "../core/job.js";
 import { formatLsn } from "../core/lsn.js";
 import type { Flags } from "./flags.js";
@@ -74,7 +76,10 @@ export function toJson(value: unknown, indent?: number): string {
 }
 
 /** Whether that output is standard output, which then has room for nothing else. */
-export const isStandardOutput = (path?: string): boolean => path === "-" || path === "/dev/stdout";
+function isStandardOutput(path: string): boolean {
+  const [named, ours] = [attempt(() => statSync(path)), fstatSync(process.stdout.fd)];
+  return path === "-" || (named?.dev === ours.dev && named.ino === ours.ino);
+}
 
 /** Prints the result as JSON, or as text. `render` may load what only text needs. */
 export async function printResult<T>(
@@ -83,7 +88,7 @@ export async function printResult<T>(
   render: (result: T) => string | Promise<string>,
   output?: string,
 ): Promise<void> {
-  (isStandardOutput(output) ? process.stderr : process.stdout).write(
+  (output && isStandardOutput(output) ? process.stderr : process.stdout).write(
     `${json ? toJson(result, 2) : await render(result)}\n`,
   );
 }

@@ -12,4 +12,3 @@ export function parseLsn(text: string): bigint | undefined {
 }
 
 export const earlierOf = (a: bigint, b: bigint): bigint => (a < b ? a : b);
-export const laterOf = (a: bigint, b: bigint): bigint => (a > b ? a : b);

@@ -1,5 +1,4 @@
 // What lib/core/bindings/simulate.ts declares.
-#include "addon/bindings.h"
 #include "addon/policy_bridge.h"
 #include "addon/replay_options.h"
 #include "addon/runtime.h"
@@ -77,11 +76,9 @@ Scenario ToOwnScenario(Napi::Value fields, Napi::Value bridge) {
   return scenario;
 }
 
-Napi::Value CreateModel(const Napi::CallbackInfo& info) {
-  return MakeHandle(info.Env(), std::make_shared<Model>());
-}
+WALAHEAD_BINDING(createModel) { return MakeHandle(info.Env(), std::make_shared<Model>()); }
 
-Napi::Value LoadModel(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(loadModel) {
   const auto model = FromHandle<Model>(info[0]);
   const Fields fields(info[1]);
   std::optional<std::pair<DataDirectory, ObstacleQuery>> server;
@@ -96,7 +93,7 @@ Napi::Value LoadModel(const Napi::CallbackInfo& info) {
   return StartJob(info.Env(), work, SurveyToJs, model->task);
 }
 
-Napi::Value Predict(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(predict) {
   const auto model = FromHandle<Model>(info[0]);
   Require(info[1].IsArray(), info.Env(), "scenarios", "an array");
   const auto list = info[1].As<Napi::Array>();
@@ -111,7 +108,7 @@ Napi::Value Predict(const Napi::CallbackInfo& info) {
 }
 
 // With a scenario it starts afresh; without one it goes on.
-Napi::Value NextDecisions(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(nextDecisions) {
   const auto model = FromHandle<Model>(info[0]);
   std::optional<Scenario> scenario;
   if (!info[1].IsUndefined()) scenario = ToOwnScenario(info[1], info[2]);
@@ -132,7 +129,7 @@ Napi::Value TimingToJs(Napi::Env env, const LookUpTiming& timing) {
       .Set("samples", ToJsArray(env, timing.samples));
 }
 
-Napi::Value TimeLookUps(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(timeLookUps) {
   const auto model = FromHandle<Model>(info[0]);
   const auto work = [model, names = FromJs<std::vector<std::string>>(info[1], "structures"),
                      repeat = FromJs<uint16_t>(info[2], "repeat")](Task& task) {
@@ -153,7 +150,7 @@ Napi::Value TimeLookUps(const Napi::CallbackInfo& info) {
 }
 
 // Each gap up to `maxGap` gives a way to trade the first reads' requests for bytes.
-Napi::Value LeastIo(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(leastIo) {
   struct Least {
     Yardstick yardstick;
     std::vector<ReadCount> reads_by_gap;
@@ -181,7 +178,7 @@ Napi::Value LeastIo(const Napi::CallbackInfo& info) {
   return StartJob(info.Env(), work, to_js, model->task);
 }
 
-Napi::Value StartFioLog(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(writeFioLog) {
   const auto model = FromHandle<Model>(info[0]);
   const auto work = [model, scenario = ToOwnScenario(info[1], info[3]),
                      output = FromJs<std::string>(info[2], "output")](Task& task) {
@@ -197,15 +194,4 @@ Napi::Value StartFioLog(const Napi::CallbackInfo& info) {
 }
 
 }  // namespace
-
-void ExportAnalyze(Napi::Object exports) {
-  Export(exports, "createModel", CreateModel);
-  Export(exports, "loadModel", LoadModel);
-  Export(exports, "predict", Predict);
-  Export(exports, "nextDecisions", NextDecisions);
-  Export(exports, "timeLookUps", TimeLookUps);
-  Export(exports, "leastIo", LeastIo);
-  Export(exports, "writeFioLog", StartFioLog);
-}
-
 }  // namespace walahead::addon

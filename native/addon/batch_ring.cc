@@ -3,7 +3,6 @@
 // ring alive.
 #include "walahead/index/batch_ring.h"
 
-#include "addon/bindings.h"
 #include "addon/runtime.h"
 
 namespace walahead::addon {
@@ -104,11 +103,11 @@ class TicketRing {
   Ring ring_;
 };
 
-Napi::Value OpenRing(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(openRing) {
   return MakeHandle(info.Env(), std::make_shared<TicketRing>(FromJs<uint8_t>(info[0], "capacity")));
 }
 
-Napi::Value RunRing(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(runRing) {
   const auto ring = FromHandle<TicketRing>(info[0]);
   const auto operation = static_cast<RingOperation>(FromJs<uint8_t>(info[1], "operation"));
   Require(info[2].IsFunction() && info[3].IsFunction(), info.Env(), "callbacks", "functions");
@@ -117,10 +116,4 @@ Napi::Value RunRing(const Napi::CallbackInfo& info) {
 }
 
 }  // namespace
-
-void ExportBatchRing(Napi::Object exports) {
-  Export(exports, "openRing", OpenRing);
-  Export(exports, "runRing", RunRing);
-}
-
 }  // namespace walahead::addon

@@ -1,5 +1,4 @@
 // The job behind pageCache().
-#include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "storage/cache_control.h"
 
@@ -38,7 +37,7 @@ Napi::Value OutcomeToJs(Napi::Env env, const CacheOutcome& outcome) {
       .Set("map", after ? ToJsArray(env, after->map) : env.Null());
 }
 
-Napi::Value StartControlCache(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(controlCache) {
   return StartJob(
       info.Env(),
       [action = ToAction(info[0]), ranges = ToRanges(info[1])](Task& task) {
@@ -50,7 +49,4 @@ Napi::Value StartControlCache(const Napi::CallbackInfo& info) {
 }
 
 }  // namespace
-
-void ExportCache(Napi::Object exports) { Export(exports, "controlCache", StartControlCache); }
-
 }  // namespace walahead::addon

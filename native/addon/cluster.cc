@@ -1,5 +1,4 @@
 // What a data directory says about its cluster.
-#include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "addon/server_options.h"
 #include "cluster/data_directory.h"
@@ -9,23 +8,23 @@
 namespace walahead::addon {
 namespace {
 
-Napi::Value ReadControl(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(readControl) {
   const DataDirectory pgdata(FromJs<std::string>(info[0], "pgdata"),
                              FromJs<std::optional<int>>(info[1], "assumeVersion"));
   return ControlToJs(info.Env(), pgdata.control(), pgdata.redo_point().lsn);
 }
 
-Napi::Value GetWhyUnfinished(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(whyUnfinished) {
   return ToJs(info.Env(), WhyUnfinished(FromJs<std::string>(info[0], "pgdata")));
 }
 
-Napi::Value MissingTablespaces(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(missingTablespaces) {
   const DataDirectory pgdata(FromJs<std::string>(info[0], "pgdata"),
                              FromJs<std::optional<int>>(info[1], "assumeVersion"));
   return ToJsArray(info.Env(), pgdata.MissingTablespaces());
 }
 
-Napi::Value Releases(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(releases) {
   return ToJsArray(info.Env(), kReleases, [](Napi::Env env, const Release& release) {
     return JsObject(env)
         .Set("version", release.version)
@@ -41,13 +40,13 @@ uint32_t ToSegmentSize(Napi::Value value) {
   return size;
 }
 
-Napi::Value NameSegment(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(segmentName) {
   const auto id = SegmentId::At(FromJs<Timeline>(info[0], "timeline"), FromJs<Lsn>(info[1], "lsn"),
                                 ToSegmentSize(info[2]));
   return ToJs(info.Env(), id.Name());
 }
 
-Napi::Value ParseSegmentName(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(parseSegmentName) {
   const auto id = SegmentId::Parse(FromJs<std::string>(info[0], "name"));
   Require(id.has_value(), info.Env(), "name", "24 hex digits");
   return JsObject(info.Env())
@@ -68,15 +67,6 @@ Napi::Value ControlToJs(Napi::Env env, const ControlFile& control, Lsn redo) {
       .Set("timeline", control.timeline)
       .Set("minRecoveryLsn", BigInt{control.min_recovery_point})
       .Set("segmentSize", control.segment_size);
-}
-
-void ExportCluster(Napi::Object exports) {
-  Export(exports, "whyUnfinished", GetWhyUnfinished);
-  Export(exports, "readControl", ReadControl);
-  Export(exports, "missingTablespaces", MissingTablespaces);
-  Export(exports, "releases", Releases);
-  Export(exports, "segmentName", NameSegment);
-  Export(exports, "parseSegmentName", ParseSegmentName);
 }
 
 }  // namespace walahead::addon

@@ -1,5 +1,4 @@
 // What lib/core/bindings/device.ts declares.
-#include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "base/free_memory.h"
 #include "storage/block_device.h"
@@ -9,26 +8,26 @@
 namespace walahead::addon {
 namespace {
 
-Napi::Value DeviceSizes(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(deviceSizes) {
   const BlockDevice device(FromJs<std::string>(info[0], "path"));
   return JsObject(info.Env())
       .Set("readaheadBytes", device.readahead_bytes())
       .Set("requestBytes", device.merge_bytes());
 }
 
-Napi::Value GetHasLargeFolios(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(hasLargeFolios) {
   const auto text = [&info](size_t index, const char* name) {
     return FromJs<std::optional<std::string>>(info[index], name).value_or("");
   };
   return ToJs(info.Env(), HasLargeFolios(text(0, "path"), text(1, "kernel")));
 }
 
-Napi::Value GetFreeMemory(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(freeMemory) {
   return ToJs(info.Env(),
               FreeMemory(FromJs<std::optional<std::string>>(info[0], "root").value_or("")));
 }
 
-Napi::Value GetAvailableCores(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(availableCores) {
   return ToJs(info.Env(),
               AvailableCores(FromJs<std::optional<std::string>>(info[0], "root").value_or("")));
 }
@@ -42,7 +41,7 @@ Napi::Value TrialToJs(Napi::Env env, const TrialResult& result) {
       .Set("firstTouchSeconds", result.first_touch_seconds);
 }
 
-Napi::Value StartTrial(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(tryDisk) {
   constexpr double kLongestSeconds = 60;
   const auto seconds = FromJs<double>(info[1], "seconds");
   Require(seconds >= 0.1 && seconds <= kLongestSeconds, info.Env(), "seconds", "from 0.1 to 60");
@@ -53,13 +52,4 @@ Napi::Value StartTrial(const Napi::CallbackInfo& info) {
 }
 
 }  // namespace
-
-void ExportDevice(Napi::Object exports) {
-  Export(exports, "deviceSizes", DeviceSizes);
-  Export(exports, "hasLargeFolios", GetHasLargeFolios);
-  Export(exports, "freeMemory", GetFreeMemory);
-  Export(exports, "availableCores", GetAvailableCores);
-  Export(exports, "tryDisk", StartTrial);
-}
-
 }  // namespace walahead::addon

@@ -1,7 +1,6 @@
 // Index scans and joins over real files.
 #include "walahead/index/index_scan.h"
 
-#include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "addon/stream_options.h"
 #include "base/clock.h"
@@ -220,11 +219,11 @@ class ScanSession {
   double started_ = 0;
 };
 
-Napi::Value OpenScan(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(openScan) {
   return MakeHandle(info.Env(), std::make_shared<ScanSession>(Fields(info[0])));
 }
 
-Napi::Value ContinueScan(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(continueScan) {
   auto session = FromHandle<ScanSession>(info[0]);
   const std::shared_ptr<Task> task = session->task();
   return StartJob(
@@ -233,10 +232,4 @@ Napi::Value ContinueScan(const Napi::CallbackInfo& info) {
 }
 
 }  // namespace
-
-void ExportIndexScan(Napi::Object exports) {
-  Export(exports, "openScan", OpenScan);
-  Export(exports, "continueScan", ContinueScan);
-}
-
 }  // namespace walahead::addon

@@ -1,5 +1,4 @@
 // stats, capture, and the trace for libCacheSim.
-#include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "addon/source_options.h"
 #include "inspect/cache_trace.h"
@@ -48,14 +47,14 @@ JsObject StatsToJs(Napi::Env env, const WalStats& stats) {
       .Set("seconds", stats.seconds);
 }
 
-Napi::Value StartStats(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(stats) {
   const Fields fields(info[0]);
   const auto work = [options = ToSourceOptions(fields), top = fields.Get<uint32_t>("top")](
                         Task& task) { return GatherStats(options, top, task); };
   return StartJob(info.Env(), work, StatsToJs);
 }
 
-Napi::Value StartCapture(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(capture) {
   const Fields fields(info[0]);
   const auto work = [options = ToSourceOptions(fields), output = fields.Get<std::string>("output")](
                         Task& task) { return Capture(options, output, task); };
@@ -67,7 +66,7 @@ Napi::Value StartCapture(const Napi::CallbackInfo& info) {
   });
 }
 
-Napi::Value StartCacheTrace(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(writeCacheTrace) {
   const Fields fields(info[0]);
   const auto work = [options = ToSourceOptions(fields), output = fields.Get<std::string>("output")](
                         Task& task) { return WriteCacheTrace(options, output, task); };
@@ -85,7 +84,7 @@ Napi::Value StartCacheTrace(const Napi::CallbackInfo& info) {
 }
 
 // As a handle, the folder also goes when the process exits or its worker is terminated.
-Napi::Value MakeSpoolFolder(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(makeSpoolFolder) {
   const auto folder =
       std::make_shared<TemporaryFolder>(FromJs<std::string>(info[0], "parent"), "walahead-input-");
   return JsObject(info.Env())
@@ -94,12 +93,4 @@ Napi::Value MakeSpoolFolder(const Napi::CallbackInfo& info) {
 }
 
 }  // namespace
-
-void ExportInspect(Napi::Object exports) {
-  Export(exports, "stats", StartStats);
-  Export(exports, "capture", StartCapture);
-  Export(exports, "writeCacheTrace", StartCacheTrace);
-  Export(exports, "makeSpoolFolder", MakeSpoolFolder);
-}
-
 }  // namespace walahead::addon

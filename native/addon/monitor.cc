@@ -1,7 +1,6 @@
 // What lib/core/bindings/monitor.ts declares.
 #include "addon/monitor.h"
 
-#include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "addon/server_options.h"
 
@@ -90,7 +89,7 @@ std::shared_ptr<MonitoredServer> SeenServer(Napi::Value handle) {
   return server;
 }
 
-Napi::Value OpenMonitor(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(openMonitor) {
   const Fields fields(info[0]);
   MonitorOptions looking{.pgdata = fields.Get<std::string>("pgdata"),
                          .places = ToConfigPlaces(fields)};
@@ -107,7 +106,7 @@ Napi::Value OpenMonitor(const Napi::CallbackInfo& info) {
                     kThreadBytes);
 }
 
-Napi::Value StartLook(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(look) {
   constexpr double kLongestPatienceSeconds = 1;
   const double patience =
       std::clamp(FromJs<double>(info[1], "patienceSeconds"), 0.0, kLongestPatienceSeconds);
@@ -118,7 +117,7 @@ Napi::Value StartLook(const Napi::CallbackInfo& info) {
   return StartJob(info.Env(), std::move(work), SnapshotToJs);
 }
 
-Napi::Value StartForecast(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(forecast) {
   auto work = [server = SeenServer(info[0])](Task& task) {
     server->estimator.Renew(server->latest, task);
     return true;
@@ -126,14 +125,14 @@ Napi::Value StartForecast(const Napi::CallbackInfo& info) {
   return StartJob(info.Env(), std::move(work), [](Napi::Env env, bool) { return env.Undefined(); });
 }
 
-Napi::Value GetEstimate(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(estimate) {
   const auto server = SeenServer(info[0]);
   if (FromJs<bool>(info[1], "forecasts")) server->estimator.RenewInBackground(server->latest);
   const Progress progress = server->estimator.Estimate(*server->latest);
   return EstimateToJs(info.Env(), progress, server->estimator.outlook());
 }
 
-Napi::Value JudgeHealth(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(judgeHealth) {
   const auto server = SeenServer(info[0]);
   const Health health =
       server->probe.Judge(*server->latest, FromJs<double>(info[1], "stuckAfterSeconds"));
@@ -145,13 +144,4 @@ Napi::Value JudgeHealth(const Napi::CallbackInfo& info) {
 }
 
 }  // namespace
-
-void ExportMonitor(Napi::Object exports) {
-  Export(exports, "openMonitor", OpenMonitor);
-  Export(exports, "look", StartLook);
-  Export(exports, "forecast", StartForecast);
-  Export(exports, "estimate", GetEstimate);
-  Export(exports, "judgeHealth", JudgeHealth);
-}
-
 }  // namespace walahead::addon

@@ -1,5 +1,4 @@
 // Files that lib/ writes for the user.
-#include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "inspect/output_file.h"
 
@@ -17,12 +16,12 @@ OutputRequest ToOutputRequest(const Fields& fields) {
           fields.Get<std::vector<std::string>>("inputs")};
 }
 
-Napi::Value CheckOutput(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(checkOutput) {
   const OutputFile trial(ToOutputRequest(Fields(info[0])));
   return info.Env().Undefined();
 }
 
-Napi::Value StartWriteOutput(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(writeOutput) {
   const auto work = [request = ToOutputRequest(Fields(info[0])),
                      text = FromJs<std::string>(info[1], "text")](Task& task) {
     const OutputFile output(request);
@@ -34,10 +33,4 @@ Napi::Value StartWriteOutput(const Napi::CallbackInfo& info) {
 }
 
 }  // namespace
-
-void ExportOutput(Napi::Object exports) {
-  Export(exports, "checkOutput", CheckOutput);
-  Export(exports, "writeOutput", StartWriteOutput);
-}
-
 }  // namespace walahead::addon

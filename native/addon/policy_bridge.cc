@@ -9,7 +9,6 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "prefetch/batched_recent.h"
 
@@ -169,7 +168,7 @@ class BridgePolicy final : public Policy {
   LookAheadPolicy<BatchedRecent> inner_;
 };
 
-Napi::Value OpenPolicyBridge(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(openPolicyBridge) {
   Require(info[0].IsArray(), info.Env(), "policies", "an array");
   const auto list = info[0].As<Napi::Array>();
   std::vector<Definition> policies;
@@ -182,7 +181,7 @@ Napi::Value OpenPolicyBridge(const Napi::CallbackInfo& info) {
       .Set("maxLookUps", LookUps::kMaxCount);
 }
 
-Napi::Value AwaitLookUps(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(awaitLookUps) {
   const auto work = [bridge = FromHandle<BridgeHandle>(info[0])->bridge](Task& task) {
     return bridge->AwaitQuestion(task);
   };
@@ -197,7 +196,7 @@ void CopyInto(Napi::Value array, std::string_view name, const Items& items) {
   std::ranges::copy(from, to.begin());
 }
 
-Napi::Value TakeLookUps(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(takeLookUps) {
   const auto copy = [&](const Asker& asker, const LookUps& batch) {
     const auto count = static_cast<uint32_t>(batch.keys.size());
     CopyInto<uint32_t>(info[2], "head", std::array{asker.run, asker.policy, asker.capacity, count});
@@ -210,7 +209,7 @@ Napi::Value TakeLookUps(const Napi::CallbackInfo& info) {
   return ToJs(info.Env(), FromHandle<BridgeHandle>(info[0])->bridge->Take(linger, copy));
 }
 
-Napi::Value AnswerLookUps(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(answerLookUps) {
   FromHandle<BridgeHandle>(info[0])->bridge->Answer(ElementsOf<uint8_t>(info[1], "found"));
   return info.Env().Undefined();
 }
@@ -236,13 +235,6 @@ PolicyFactory OwnPolicy(const std::shared_ptr<PolicyBridge>& bridge, const std::
         };
         return std::make_unique<BridgePolicy>(context, ask, own->remember_overwrites);
       });
-}
-
-void ExportPolicyBridge(Napi::Object exports) {
-  Export(exports, "openPolicyBridge", OpenPolicyBridge);
-  Export(exports, "awaitLookUps", AwaitLookUps);
-  Export(exports, "takeLookUps", TakeLookUps);
-  Export(exports, "answerLookUps", AnswerLookUps);
 }
 
 }  // namespace walahead::addon

@@ -1,5 +1,4 @@
 // What lib/core/bindings/planner.ts declares.
-#include "addon/bindings.h"
 #include "addon/replay_options.h"
 #include "addon/runtime.h"
 #include "walahead/planner/file_prefetcher.h"
@@ -7,12 +6,12 @@
 namespace walahead::addon {
 namespace {
 
-Napi::Value OpenPrefetcher(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(openPrefetcher) {
   return MakeHandle(info.Env(), std::make_shared<FilePrefetcher>(ToPlannerOptions(Fields(info[0]))),
                     kThreadBytes);
 }
 
-Napi::Value AddFile(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(addPrefetcherFile) {
   return ToJs(info.Env(),
               FromHandle<FilePrefetcher>(info[0])->AddFile(FromJs<std::string>(info[1], "path")));
 }
@@ -22,7 +21,7 @@ void PushUses(Napi::Value handle, std::span<const FilePrefetcher::Use> uses) {
   ResizeHandle(handle, kThreadBytes + kUseBytes * FromHandle<FilePrefetcher>(handle)->Push(uses));
 }
 
-Napi::Value Push(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(pushUse) {
   const FilePrefetcher::Use use{
       FromJs<uint64_t>(info[1], "position"), FromJs<uint32_t>(info[2], "file"),
       FromJs<BlockNumber>(info[3], "block"), FromJs<bool>(info[4], "overwrites")};
@@ -30,7 +29,7 @@ Napi::Value Push(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
-Napi::Value PushBatch(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(pushUses) {
   const auto positions = ElementsOf<uint64_t>(info[1], "positions");
   const auto files = ElementsOf<uint32_t>(info[2], "files");
   const auto blocks = ElementsOf<uint32_t>(info[3], "blocks");
@@ -49,12 +48,12 @@ Napi::Value PushBatch(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
-Napi::Value Advance(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(advancePrefetcher) {
   FromHandle<FilePrefetcher>(info[0])->Advance(FromJs<uint64_t>(info[1], "position"));
   return info.Env().Undefined();
 }
 
-Napi::Value Stats(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(prefetcherStats) {
   const FilePrefetcher::Stats stats = FromHandle<FilePrefetcher>(info[0])->stats();
   return JsObject(info.Env())
       .Set("blocks", stats.counters[Outcome::kPrefetch])
@@ -67,14 +66,4 @@ Napi::Value Stats(const Napi::CallbackInfo& info) {
 }
 
 }  // namespace
-
-void ExportPrefetcher(Napi::Object exports) {
-  Export(exports, "openPrefetcher", OpenPrefetcher);
-  Export(exports, "addPrefetcherFile", AddFile);
-  Export(exports, "pushUse", Push);
-  Export(exports, "pushUses", PushBatch);
-  Export(exports, "advancePrefetcher", Advance);
-  Export(exports, "prefetcherStats", Stats);
-}
-
 }  // namespace walahead::addon

@@ -1,5 +1,4 @@
 // What lib/core/bindings/read-ahead.ts declares.
-#include "addon/bindings.h"
 #include "addon/monitor.h"
 #include "addon/replay_options.h"
 #include "addon/runtime.h"
@@ -42,7 +41,7 @@ Napi::Value PlannerToJs(Napi::Env env, const PlannerStatus& planner) {
       .Set("bytesPerSecond", planner.bytes_per_second);
 }
 
-Napi::Value OpenReadAhead(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(openReadAhead) {
   const Fields fields(info[0]);
   DriverOptions options{
       fields.Get<std::string>("reader") == "warm" ? Reader::kWarm : Reader::kFollow,
@@ -55,7 +54,7 @@ Napi::Value OpenReadAhead(const Napi::CallbackInfo& info) {
   return MakeHandle(info.Env(), std::make_shared<ReadAheadDriver>(options), kThreadBytes);
 }
 
-Napi::Value UpdateReadAhead(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(updateReadAhead) {
   const auto driver = FromHandle<ReadAheadDriver>(info[0]);
   const auto server = FromHandle<MonitoredServer>(info[1]);
   driver->Update(server->latest);
@@ -65,7 +64,7 @@ Napi::Value UpdateReadAhead(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
-Napi::Value GetReadAheadStatus(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(readAheadStatus) {
   const Napi::Env env = info.Env();
   const auto driver = FromHandle<ReadAheadDriver>(info[0]);
   const ReadAheadStatus status = driver->status();
@@ -84,24 +83,13 @@ Napi::Value GetReadAheadStatus(const Napi::CallbackInfo& info) {
       .Set("notes", ToJsArray(env, driver->task().TakeNotes()));
 }
 
-Napi::Value GetReader(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(readerOf) {
   constexpr const char* kNames[] = {"warm", "follow", "walahead-restore"};
   const std::optional<Reader> reader = ReaderOf(FromJs<std::string>(info[0], "pgdata"));
   return reader ? ToJs(info.Env(), kNames[static_cast<int>(*reader)]) : info.Env().Null();
 }
 
-Napi::Value GetDefaultMaxCache(const Napi::CallbackInfo& info) {
-  return ToJs(info.Env(), DefaultMaxCache());
-}
+WALAHEAD_BINDING(defaultMaxCache) { return ToJs(info.Env(), DefaultMaxCache()); }
 
 }  // namespace
-
-void ExportReadAhead(Napi::Object exports) {
-  Export(exports, "openReadAhead", OpenReadAhead);
-  Export(exports, "updateReadAhead", UpdateReadAhead);
-  Export(exports, "readAheadStatus", GetReadAheadStatus);
-  Export(exports, "readerOf", GetReader);
-  Export(exports, "defaultMaxCache", GetDefaultMaxCache);
-}
-
 }  // namespace walahead::addon

@@ -2,7 +2,6 @@
 // call brings along the block numbers that the caller's function has given since the last.
 #include "walahead/index/read_stream.h"
 
-#include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "addon/stream_options.h"
 #include "walahead/index/page_file.h"
@@ -102,7 +101,7 @@ Napi::Value PagesToJs(Napi::Env env, const Pages& pages) {
       .Set("wanted", pages.wanted);
 }
 
-Napi::Value OpenStream(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(openStream) {
   const Fields fields(info[0]);
   const auto path = fields.Get<std::string>("path");
   ReadStreamOptions options{.name = path};
@@ -121,7 +120,7 @@ Napi::Value OpenStream(const Napi::CallbackInfo& info) {
       uint64_t{pool_pages} * kBlockSize + kThreadBytes);
 }
 
-Napi::Value ReadPages(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(readPages) {
   using Kind = BlockRequest::Kind;
   auto stream = FromHandle<FileStream>(info[0]);
   const auto state = FromJs<std::string>(info[2], "state");
@@ -134,22 +133,14 @@ Napi::Value ReadPages(const Napi::CallbackInfo& info) {
       PagesToJs);
 }
 
-Napi::Value ResetStream(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(resetStream) {
   FromHandle<FileStream>(info[0])->Reset();
   return info.Env().Undefined();
 }
 
-Napi::Value StreamStats(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(streamStats) {
   return StreamStatsToJs(info.Env(), FromHandle<FileStream>(info[0])->stats());
 }
 
 }  // namespace
-
-void ExportReadStream(Napi::Object exports) {
-  Export(exports, "openStream", OpenStream);
-  Export(exports, "readPages", ReadPages);
-  Export(exports, "resetStream", ResetStream);
-  Export(exports, "streamStats", StreamStats);
-}
-
 }  // namespace walahead::addon

@@ -1,7 +1,6 @@
 // What lib/core/bindings/recent.ts declares.
 #include <variant>
 
-#include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "walahead/base/text.h"
 #include "walahead/prefetch/recent_hash.h"
@@ -25,6 +24,9 @@ Napi::Value Create(const Napi::CallbackInfo& info) {
       .Set("capacity", capacity);
 }
 
+WALAHEAD_BINDING(createRecentWindow) { return Create<RecentWindow>(info); }
+WALAHEAD_BINDING(createRecentHash) { return Create<RecentHash>(info); }
+
 // The arguments after the handle.
 BlockKey ToKey(const Napi::CallbackInfo& info) {
   return {{FromJs<Oid>(info[1], "tablespace"), FromJs<Oid>(info[2], "database"),
@@ -32,17 +34,17 @@ BlockKey ToKey(const Napi::CallbackInfo& info) {
           static_cast<BlockNumber>(ToUnsigned(info[4], "block", kInvalidBlock - 1))};
 }
 
-Napi::Value Has(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(recentHas) {
   const auto has = [key = ToKey(info)](const auto& cache) { return cache.Contains(key); };
   return ToJs(info.Env(), std::visit(has, *FromHandle<Recent>(info[0])));
 }
 
-Napi::Value Remember(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(recentRemember) {
   const auto remember = [key = ToKey(info)](auto& cache) { return cache.Remember(key, 0); };
   return ToJs(info.Env(), std::visit(remember, *FromHandle<Recent>(info[0])));
 }
 
-Napi::Value RememberAll(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(recentRememberAll) {
   const std::shared_ptr<Recent> recent = FromHandle<Recent>(info[0]);
   const std::span<const uint32_t> words = ElementsOf<uint32_t>(info[1], "keys");
   const std::span<uint8_t> found = ElementsOf<uint8_t>(info[2], "found");
@@ -65,13 +67,4 @@ Napi::Value RememberAll(const Napi::CallbackInfo& info) {
 }
 
 }  // namespace
-
-void ExportRecent(Napi::Object exports) {
-  Export(exports, "createRecentWindow", Create<RecentWindow>);
-  Export(exports, "createRecentHash", Create<RecentHash>);
-  Export(exports, "recentHas", Has);
-  Export(exports, "recentRemember", Remember);
-  Export(exports, "recentRememberAll", RememberAll);
-}
-
 }  // namespace walahead::addon

@@ -2,7 +2,6 @@
 // holds up decoding.
 #include "inspect/record_stream.h"
 
-#include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "addon/source_options.h"
 #include "base/stream_output.h"
@@ -94,7 +93,7 @@ RecordFilter ToFilter(const Fields& fields) {
   return filter;
 }
 
-Napi::Value OpenRecords(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(openRecords) {
   const Fields fields(info[0]);
   const auto reader = std::make_shared<Reader>();
   reader->options = ToSourceOptions(fields);
@@ -103,7 +102,7 @@ Napi::Value OpenRecords(const Napi::CallbackInfo& info) {
   return MakeHandle(info.Env(), reader, kThreadBytes);
 }
 
-Napi::Value StartDump(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(dump) {
   const Fields fields(info[0]);
   DumpOptions options{ToSourceOptions(fields), ToFilter(fields)};
   fields.Read("limit", options.limit);
@@ -141,7 +140,7 @@ Napi::Value ColumnsToJs(Napi::Env env, const Reader& reader) {
 }
 
 // Resolves with an iterator result: a portion, or at the end the range that was read.
-Napi::Value NextBatch(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(nextBatch) {
   using Filled = std::pair<std::shared_ptr<Reader>, bool>;
   const auto reader = FromHandle<Reader>(info[0]);
   const auto work = [reader](Task&) { return Filled(reader, reader->NextColumns()); };
@@ -157,7 +156,7 @@ Napi::Value NextBatch(const Napi::CallbackInfo& info) {
 }
 
 // By id, with null for an id that is not in use.
-Napi::Value RmgrNames(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(rmgrNames) {
   std::vector<std::optional<std::string>> names(256);
   for (size_t id = 0; id < names.size(); ++id) {
     if (id <= kRmgrLastBuiltin || id >= kRmgrFirstCustom) names[id] = RmgrName(id);
@@ -166,12 +165,4 @@ Napi::Value RmgrNames(const Napi::CallbackInfo& info) {
 }
 
 }  // namespace
-
-void ExportRecordStream(Napi::Object exports) {
-  Export(exports, "openRecords", OpenRecords);
-  Export(exports, "nextBatch", NextBatch);
-  Export(exports, "dump", StartDump);
-  Export(exports, "rmgrNames", RmgrNames);
-}
-
 }  // namespace walahead::addon

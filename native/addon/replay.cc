@@ -1,7 +1,6 @@
 // What lib/core/bindings/simulate.ts declares.
 #include "walahead/replay/replay.h"
 
-#include "addon/bindings.h"
 #include "addon/policy_bridge.h"
 #include "addon/replay_options.h"
 #include "addon/runtime.h"
@@ -72,7 +71,7 @@ Napi::Value ReportToJs(Napi::Env env, const Report& report) {
       .Set("runs", ToJsArray(env, report.runs, runs_to_js));
 }
 
-Napi::Value StartReplay(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(replay) {
   const Fields fields(info[0]);
   const auto work =
       [options = ToReplayOptions(fields), names = fields.Get<std::vector<std::string>>("policy"),
@@ -95,7 +94,4 @@ Napi::Value StartReplay(const Napi::CallbackInfo& info) {
 }
 
 }  // namespace
-
-void ExportReplay(Napi::Object exports) { Export(exports, "replay", StartReplay); }
-
 }  // namespace walahead::addon

@@ -4,7 +4,6 @@
 #include <thread>
 #include <unordered_set>
 
-#include "addon/bindings.h"
 #include "walahead/base/error.h"
 
 namespace walahead::addon {
@@ -128,19 +127,19 @@ void CloseCollected(Napi::Env env, Live& live, uint64_t new_bytes) {
   });
 }
 
-Napi::Value SetErrorClass(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(setErrorClass) {
   Require(info[0].IsFunction(), info.Env(), "the error class", "a function");
   InstanceOf(info.Env()).error_class = Napi::Persistent(info[0].As<Napi::Function>());
   return info.Env().Undefined();
 }
 
-Napi::Value CloseHandle(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(closeHandle) {
   HandleOf(info[0]).Close(info.Env());
   return info.Env().Undefined();
 }
 
 // process.exit() runs no cleanup hook, yet threads must stop and temporary folders must go.
-Napi::Value Shutdown(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(shutdown) {
   const Live& live = *InstanceOf(info.Env()).live;
   for (Job* job : live.jobs) job->task->Cancel();
   for (Job* job : live.jobs) job->Stop();
@@ -148,20 +147,26 @@ Napi::Value Shutdown(const Napi::CallbackInfo& info) {
   return info.Env().Undefined();
 }
 
+Napi::Object Init(Napi::Env env, Napi::Object exports) {
+  env.SetInstanceData(new Instance);
+  for (const Binding* binding = Binding::first; binding != nullptr; binding = binding->next) {
+    const auto guarded = [binding](const Napi::CallbackInfo& info) {
+      try {
+        return binding->function(info);
+      } catch (const Napi::Error&) {
+        throw;
+      } catch (const std::exception&) {
+        throw Napi::Error(info.Env(), ToJsError(info.Env(), std::current_exception()));
+      }
+    };
+    exports.Set(binding->name, Napi::Function::New(env, guarded, binding->name));
+  }
+  return exports;
+}
+
 }  // namespace
 
-void Export(Napi::Object exports, const char* name, Binding binding) {
-  const auto guarded = [binding](const Napi::CallbackInfo& info) {
-    try {
-      return binding(info);
-    } catch (const Napi::Error&) {
-      throw;
-    } catch (const std::exception&) {
-      throw Napi::Error(info.Env(), ToJsError(info.Env(), std::current_exception()));
-    }
-  };
-  exports.Set(name, Napi::Function::New(exports.Env(), guarded, name));
-}
+NODE_API_MODULE(walahead, Init)
 
 Napi::Value LaunchJob(Napi::Env env, std::shared_ptr<Task> task, std::function<Completion()> work) {
   const auto job = std::make_shared<Job>(Job{task, Napi::Promise::Deferred(env)});
@@ -235,13 +240,6 @@ const std::shared_ptr<void>& UnwrapHandle(Napi::Value value, const void* type) {
     throw Error(ErrorCode::kRefused, "this object is busy. Await one call before making the next.");
   }
   return handle.object;
-}
-
-void ExportRuntime(Napi::Object exports) {
-  exports.Env().SetInstanceData(new Instance);
-  Export(exports, "setErrorClass", SetErrorClass);
-  Export(exports, "closeHandle", CloseHandle);
-  Export(exports, "shutdown", Shutdown);
 }
 
 }  // namespace walahead::addon

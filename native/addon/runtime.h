@@ -13,10 +13,25 @@
 
 namespace walahead::addon {
 
-using Binding = Napi::Value (*)(const Napi::CallbackInfo&);
+// The addon exports every one of these, which together form a list.
+struct Binding {
+  using Function = Napi::Value (*)(const Napi::CallbackInfo&);
 
-// Exports a function. Whatever it throws reaches JavaScript, an Error as a WalaheadError.
-void Export(Napi::Object exports, const char* name, Binding binding);
+  Binding(const char* name, Function function) noexcept
+      : name(name), function(function), next(std::exchange(first, this)) {}
+
+  static inline const Binding* first = nullptr;
+  const char* name;
+  Function function;
+  const Binding* next;
+};
+
+// Heads the body of a function that JavaScript calls by that name, with its arguments in `info`.
+// Whatever it throws reaches JavaScript, an Error as a WalaheadError.
+#define WALAHEAD_BINDING(name)                        \
+  Napi::Value Call_##name(const Napi::CallbackInfo&); \
+  const Binding binding_##name(#name, Call_##name);   \
+  Napi::Value Call_##name(const Napi::CallbackInfo& info)
 
 // Runs on the JavaScript thread, to build a job's result.
 using Completion = std::function<Napi::Value(Napi::Env)>;

@@ -1,7 +1,6 @@
 // What lib/core/bindings/server.ts declares.
 #include <csignal>
 
-#include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "addon/server_options.h"
 #include "server/postmaster.h"
@@ -36,7 +35,7 @@ Napi::Value TargetToJs(Napi::Env env, const RecoveryTarget& target) {
       .Set("inclusive", target.inclusive);
 }
 
-Napi::Value GetSettings(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(readSettings) {
   return SettingsToJs(info.Env(), ReadSettings(FromJs<std::string>(info[0], "pgdata"),
                                                ToConfigPlaces(Fields(info[1]))));
 }
@@ -47,16 +46,16 @@ RecoverySettings ToRecoverySettings(const Napi::CallbackInfo& info) {
                                 ToConfigPlaces(Fields(info[2])));
 }
 
-Napi::Value GetRecoverySettings(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(readRecoverySettings) {
   return RecoverySettingsToJs(info.Env(), ToRecoverySettings(info));
 }
 
-Napi::Value GetClusterRestoreCommand(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(clusterRestoreCommand) {
   return ToJs(info.Env(), ClusterRestoreCommand(FromJs<std::string>(info[0], "pgdata"),
                                                 ToRecoverySettings(info)));
 }
 
-Napi::Value GetLockHolder(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(lockHolder) {
   const std::optional<PidFile> file = PidFile::Read(FromJs<std::string>(info[0], "pgdata"));
   if (!file) return info.Env().Undefined();
   const bool is_alive = file->pid > 0 && (kill(file->pid, 0) == 0 || errno == EPERM);
@@ -66,42 +65,40 @@ Napi::Value GetLockHolder(const Napi::CallbackInfo& info) {
       .Set("isAlive", is_alive);
 }
 
-Napi::Value GetIsStopped(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(isStopped) {
   return ToJs(info.Env(), IsStopped(FromJs<std::string>(info[0], "pgdata")));
 }
 
-Napi::Value GetRunningClusters(const Napi::CallbackInfo& info) {
-  return ToJsArray(info.Env(), RunningClusters());
-}
+WALAHEAD_BINDING(runningClusters) { return ToJsArray(info.Env(), RunningClusters()); }
 
-Napi::Value GetDataDirectoryIn(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(dataDirectoryIn) {
   return ToJs(info.Env(), DataDirectoryIn(FromJs<std::string>(info[0], "configFile")));
 }
 
-Napi::Value GetSettingSize(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(settingSize) {
   const auto [name, settings] = ToSetting(Fields(info[0]));
   const auto unit_bytes = FromJs<uint32_t>(info[1], "unitBytes");
   Require(unit_bytes > 0, info.Env(), "unitBytes", "above zero");
   return ToJs(info.Env(), SizeOf(settings, name, 0, unit_bytes));
 }
 
-Napi::Value GetSettingIsOn(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(settingIsOn) {
   const auto [name, settings] = ToSetting(Fields(info[0]));
   return ToJs(info.Env(), IsOn(settings, name));
 }
 
-Napi::Value GetSettingLine(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(settingLine) {
   return ToJs(info.Env(), SettingLine(FromJs<std::string>(info[0], "name"),
                                       FromJs<std::string>(info[1], "value")));
 }
 
-Napi::Value Wrap(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(wrapRestoreCommand) {
   return ToJs(info.Env(),
               WrapRestoreCommand(FromJs<std::string>(info[0], "command"),
                                  WordForRestoreCommand(FromJs<std::string>(info[1], "program"))));
 }
 
-Napi::Value IsWrapped(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(isWrappedRestoreCommand) {
   return ToJs(info.Env(), WrappedCommand::In(FromJs<std::string>(info[0], "setting")).has_value());
 }
 
@@ -138,21 +135,6 @@ Napi::Value ObstacleToJs(Napi::Env env, const Obstacle& obstacle) {
       .Set("code", obstacle.code)
       .Set("message", obstacle.message)
       .Set("isCertain", obstacle.is_certain);
-}
-
-void ExportServer(Napi::Object exports) {
-  Export(exports, "readSettings", GetSettings);
-  Export(exports, "readRecoverySettings", GetRecoverySettings);
-  Export(exports, "clusterRestoreCommand", GetClusterRestoreCommand);
-  Export(exports, "lockHolder", GetLockHolder);
-  Export(exports, "isStopped", GetIsStopped);
-  Export(exports, "runningClusters", GetRunningClusters);
-  Export(exports, "dataDirectoryIn", GetDataDirectoryIn);
-  Export(exports, "settingSize", GetSettingSize);
-  Export(exports, "settingIsOn", GetSettingIsOn);
-  Export(exports, "settingLine", GetSettingLine);
-  Export(exports, "wrapRestoreCommand", Wrap);
-  Export(exports, "isWrappedRestoreCommand", IsWrapped);
 }
 
 }  // namespace walahead::addon

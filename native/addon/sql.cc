@@ -1,5 +1,4 @@
 // What lib/core/bindings/sql.ts declares.
-#include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "server/connection.h"
 
@@ -22,7 +21,7 @@ Napi::Value QueryResultToJs(Napi::Env env, const QueryResult& result) {
   });
 }
 
-Napi::Value StartConnect(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(connect) {
   const Fields fields(info[0]);
   const auto work = [dsn = fields.Get<std::optional<std::string>>("dsn"),
                      pgdata = fields.Get<std::optional<std::string>>("pgdata")](Task& task) {
@@ -33,7 +32,7 @@ Napi::Value StartConnect(const Napi::CallbackInfo& info) {
   });
 }
 
-Napi::Value StartQuery(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(query) {
   auto work = [connection = FromHandle<Connection>(info[0]),
                sql = FromJs<std::string>(info[1], "sql"),
                values = FromJs<std::vector<std::string>>(info[2], "values"),
@@ -43,16 +42,9 @@ Napi::Value StartQuery(const Napi::CallbackInfo& info) {
   return StartJob(info.Env(), std::move(work), QueryResultToJs);
 }
 
-Napi::Value GetFaultInDsn(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(faultInDsn) {
   return ToJs(info.Env(), FaultInDsn(FromJs<std::string>(info[0], "dsn")));
 }
 
 }  // namespace
-
-void ExportSql(Napi::Object exports) {
-  Export(exports, "connect", StartConnect);
-  Export(exports, "query", StartQuery);
-  Export(exports, "faultInDsn", GetFaultInDsn);
-}
-
 }  // namespace walahead::addon

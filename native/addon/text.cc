@@ -1,5 +1,4 @@
 // What lib/wal/text needs of the core: a file's bytes, and the kinds of record.
-#include "addon/bindings.h"
 #include "addon/runtime.h"
 #include "wal/operations.h"
 #include "wal/text_source.h"
@@ -7,7 +6,7 @@
 namespace walahead::addon {
 namespace {
 
-Napi::Value OpenTextFile(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(openTextFile) {
   const auto work = [path = FromJs<std::string>(info[0], "path")](Task&) {
     return TextFile::Open(path);
   };
@@ -19,7 +18,7 @@ Napi::Value OpenTextFile(const Napi::CallbackInfo& info) {
   });
 }
 
-Napi::Value ReadTextFile(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(readTextFile) {
   using Portion = std::pair<std::shared_ptr<TextFile>, Bytes>;
   const auto work = [file = FromHandle<TextFile>(info[0])](Task&) {
     return Portion(file, file->Next());
@@ -31,7 +30,7 @@ Napi::Value ReadTextFile(const Napi::CallbackInfo& info) {
   });
 }
 
-Napi::Value ListOperations(const Napi::CallbackInfo& info) {
+WALAHEAD_BINDING(operations) {
   return ToJsArray(info.Env(), AllOperations(), [](Napi::Env env, const Operation& operation) {
     return JsObject(env)
         .Set("rmgr", operation.rmgr)
@@ -45,11 +44,4 @@ Napi::Value ListOperations(const Napi::CallbackInfo& info) {
 }
 
 }  // namespace
-
-void ExportText(Napi::Object exports) {
-  Export(exports, "openTextFile", OpenTextFile);
-  Export(exports, "readTextFile", ReadTextFile);
-  Export(exports, "operations", ListOperations);
-}
-
 }  // namespace walahead::addon

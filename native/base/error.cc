@@ -5,43 +5,13 @@
 namespace walahead {
 
 std::string_view ErrorCodeName(ErrorCode code) {
-  switch (code) {
-    case ErrorCode::kAborted:
-      return "ABORTED";
-    case ErrorCode::kBadInput:
-      return "BAD_INPUT";
-    case ErrorCode::kClosed:
-      return "CLOSED";
-    case ErrorCode::kFileUsedUp:
-      return "FILE_USED_UP";
-    case ErrorCode::kIo:
-      return "IO";
-    case ErrorCode::kMissingCodec:
-      return "MISSING_CODEC";
-    case ErrorCode::kMissingPackage:
-      return "MISSING_PACKAGE";
-    case ErrorCode::kMixedClusters:
-      return "MIXED_CLUSTERS";
-    case ErrorCode::kNoSpace:
-      return "NO_SPACE";
-    case ErrorCode::kNotFound:
-      return "NOT_FOUND";
-    case ErrorCode::kRefused:
-      return "REFUSED";
-    case ErrorCode::kRestoreFailed:
-      return "RESTORE_FAILED";
-    case ErrorCode::kServer:
-      return "SERVER";
-    case ErrorCode::kUnsupported:
-      return "UNSUPPORTED";
-    case ErrorCode::kWalDamaged:
-      return "WAL_DAMAGED";
-    case ErrorCode::kWalMissing:
-      return "WAL_MISSING";
-    case ErrorCode::kWillNotOpen:
-      return "WILL_NOT_OPEN";
-  }
-  return "IO";
+  constexpr std::string_view kNames[] = {
+      "ABORTED",       "BAD_INPUT",       "CLOSED",         "FILE_USED_UP", "IO",
+      "MISSING_CODEC", "MISSING_PACKAGE", "MIXED_CLUSTERS", "NO_SPACE",     "NOT_FOUND",
+      "REFUSED",       "RESTORE_FAILED",  "SERVER",         "UNSUPPORTED",  "WAL_DAMAGED",
+      "WAL_MISSING",   "WILL_NOT_OPEN"};
+  static_assert(std::size(kNames) == static_cast<size_t>(ErrorCode::kWillNotOpen) + 1);
+  return kNames[static_cast<size_t>(code)];
 }
 
 Error SystemError(std::string_view action, std::string_view path, int error_number) {

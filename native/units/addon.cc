@@ -6,7 +6,6 @@
 #include "addon/device.cc"
 #include "addon/index_scan.cc"
 #include "addon/inspect.cc"
-#include "addon/module.cc"
 #include "addon/monitor.cc"
 #include "addon/output.cc"
 #include "addon/policy_bridge.cc"

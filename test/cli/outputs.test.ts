@@ -93,6 +93,17 @@ it.for([...WRITERS, PLOT])(
   },
 );
 
+it.for(["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"])("takes %s for -", (name) => {
+  const piped = (output: string) =>
+    spawnSync("sh", ["-c", '"$@" | cksum', "sh", WALAHEAD_BIN, "capture", demo, "-o", output], {
+      encoding: "utf8",
+    });
+  expect(piped(name)).toMatchObject({
+    stdout: piped("-").stdout,
+    stderr: expect.stringContaining("Wrote"),
+  });
+});
+
 it("writes a report into a pipe, and leaves it a pipe", async () => {
   const pipe = join(tempFolder(), "pipe");
   await run("mkfifo", [pipe]);
