@@ -91,18 +91,15 @@ function forPause(
 ): string {
   if (isAtTarget)
     return "It has reached its recovery target. To promote it: SELECT pg_wal_replay_resume();";
-  return [
-    // Its files may have been mended since it read them.
-    source !== "sql" &&
-      "If the server's log says that its settings are insufficient, restart it with higher ones. Otherwise:",
-    "To go on: SELECT pg_wal_replay_resume();",
-    target &&
-      (target.shutsDown
-        ? "It is set to shut down at its recovery target."
-        : "At its recovery target, that promotes it."),
-  ]
-    .filter(Boolean)
-    .join(" ");
+  const atTarget = target?.shutsDown
+    ? " It is set to shut down at its recovery target."
+    : " At its recovery target, that promotes it.";
+  // Its files may have been repaired since it read them.
+  const lead =
+    source === "sql"
+      ? "To go on:"
+      : "If the server's log says that its settings are insufficient, restart it with higher ones. If not, go on with";
+  return `${lead} SELECT pg_wal_replay_resume();${target ? atTarget : ""}`;
 }
 
 function forUnknown({ startupPid, waitsForHiddenFile }: ServerSnapshot): string {
@@ -115,11 +112,13 @@ function forUnknown({ startupPid, waitsForHiddenFile }: ServerSnapshot): string 
   return `${disk}To see more, ${root}connect as a role that has pg_read_all_stats.`;
 }
 
-function forStopped({ unseenPid, settings: { target } }: ServerSnapshot): string {
+function forStopped({ unseenPid, control, settings: { target } }: ServerSnapshot): string {
   if (unseenPid !== null)
     return `postmaster.pid names process ${unseenPid}, which has died or is in another container. Start the server, or run this where it runs.`;
-  return target?.shutsDown
-    ? "It is set to shut down at its recovery target. To open it there, set recovery_target_action = promote and start it."
+  if (target?.shutsDown)
+    return "It is set to shut down at its recovery target. To open it there, set recovery_target_action = promote and start it.";
+  return control.state === "archive-recovery" || control.state === "crash-recovery"
+    ? "It stopped during recovery. Read the end of its log for the reason, before you start it again."
     : "Start the server.";
 }
 

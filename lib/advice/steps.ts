@@ -94,7 +94,9 @@ function ourWorth({ now, steps }: Omit<Outlook, "summary">, tried: Tried[]): str
     const gain = formatSeconds(rival.total - follow.total);
     return [`walahead follow might save ${gain}${setting ? " more" : ""}, too little to count on.`];
   }
-  return [setting ? "walahead will not help beyond that." : "walahead will not help here."];
+  return [
+    setting ? "Reading ahead will not help beyond that." : "Reading ahead will not help here.",
+  ];
 }
 
 const ENDINGS: Record<Standing["ending"], string> = {

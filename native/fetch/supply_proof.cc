@@ -206,7 +206,7 @@ void Supply::StopAtGap() {
           : Concat(call_->name, " is missing from the archive");
   Answer(Kind::kStopAtGap,
          Concat(fault, ", but the WAL does not end there: ",
-                later == call_->name ? "more of it" : "the later segment " + later, " can be had"));
+                later == call_->name ? "more of it" : "the later segment " + later, " exists"));
   actions_.back().following = {later};
 }
 

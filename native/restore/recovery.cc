@@ -165,7 +165,8 @@ bool Recovery::MayHaveReachedTarget() const {
 std::string Recovery::Remedy(const std::string& file, const SegmentSequence& sequence) const {
   const std::optional<Lsn> last = ReadWalInHand(*this, file, sequence).last_record;
   const std::string mend =
-      "Recovery is stopped, so that the server does not open without later transactions. Mend the "
+      "Recovery is stopped, so that the server does not open without later transactions. Repair "
+      "the "
       "archive or the command, and start the server again";
   if (!last) return mend + ".";
   const bool is_inclusive = !settings.all || IsOn(*settings.all, "recovery_target_inclusive");

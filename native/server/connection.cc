@@ -52,10 +52,12 @@ std::string WithoutPassword(std::string_view message, const std::string& dsn) {
 
 // libpq's messages have several lines, and may lack their full stop.
 std::string OnOneLine(const std::string& message) {
-  std::istringstream words(message);
-  std::string line;
-  for (std::string word; words >> word;) line += line.empty() ? word : " " + word;
-  return line.ends_with('.') || line.ends_with('?') ? line : line + ".";
+  std::istringstream lines(message);
+  std::string joined;
+  for (std::string line; std::getline(lines >> std::ws, line);)
+    joined += Concat(joined.empty() ? "" : " ", line,
+                     line.ends_with('.') || line.ends_with('?') ? "" : ".");
+  return joined;
 }
 
 // `folder` must stay open until the connection is made.

@@ -60,10 +60,12 @@ const Libpq& Libpq::Load(const std::string& pgdata) {
   static const Libpq* loaded = nullptr;
   const std::lock_guard lock(mutex);
   if (loaded != nullptr) return *loaded;
-  const Error missing(ErrorCode::kMissingPackage, "SQL needs PostgreSQL's client library, ",
-                      kLibpqFile,
-                      ", which was not found. Install libpq5 (Debian, Ubuntu, SUSE) or "
-                      "libpq (RHEL), or set WALAHEAD_LIBPQ to its path.");
+  const char* const chosen = getenv("WALAHEAD_LIBPQ");
+  const Error missing(
+      ErrorCode::kMissingPackage, "SQL needs PostgreSQL's client library, ", kLibpqFile,
+      ", which was not found. Install libpq5 (Debian, Ubuntu, SUSE) or libpq (RHEL), ",
+      chosen != nullptr ? Concat("and correct or unset WALAHEAD_LIBPQ, which names ", chosen, ".")
+                        : "or set WALAHEAD_LIBPQ to its path.");
   for (const std::string& file : LibpqCandidates(pgdata)) {
     if (file.empty()) continue;
     const SharedLibrary library(file, LibpqBinding(), missing);

@@ -46,6 +46,11 @@ class ObstacleSearch {
       }
     }
     if (is_running() || wal->start == pgdata_.redo_point().lsn) CheckEnd(*wal);
+    if (wal->fault && recovery_.restores && !recovery_.is_standby) {
+      Add("wal-gap", *wal->fault, " The WAL goes on after that, but recovery cannot. Repair the ",
+          "archive, or set a recovery target before that point.")
+          .is_certain = false;
+    }
     return std::move(found_);
   }
 

@@ -9,7 +9,8 @@ namespace walahead {
 namespace {
 
 // A restore would open at a gap, and say nothing.
-void WarnOfGap(SourceOptions options, const DataDirectory& pgdata, Lsn end, Task& task) {
+std::optional<std::string> FaultAt(Lsn end, SourceOptions options, const DataDirectory& pgdata,
+                                   Task& task) {
   options.start = AlignDown(end - 1, pgdata.control().segment_size);
   options.tail = false;
   options.target.reset();
@@ -17,9 +18,12 @@ void WarnOfGap(SourceOptions options, const DataDirectory& pgdata, Lsn end, Task
   try {
     for (WalReader reader(options, &pgdata, task); reader.Next();) continue;
   } catch (const Error& error) {
+    // What follows the first sentence is advice for the commands that read WAL.
+    const std::string message = error.what();
     if (error.code() == ErrorCode::kWalMissing || error.code() == ErrorCode::kWalDamaged)
-      task.Warn(error.what());
+      return message.substr(0, message.find(". ")) + ".";
   }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -55,7 +59,9 @@ Landmarks FindLandmarks(SourceOptions options, double seconds, Task& task) {
       reader.SkipTo(last);
     }
   }
-  if (found->end_of_wal && options.paths.size() > 1) WarnOfGap(options, pgdata, found->end, task);
+  if (found->end_of_wal && options.paths.size() > 1)
+    found->fault = FaultAt(found->end, options, pgdata, task);
+  if (found->fault) task.Warn(*found->fault);
   return *found;
 }
 

@@ -22,6 +22,8 @@ struct Landmarks {
   // At most one of these is set: reading has stopped at the target, or for this reason.
   bool has_target = false;
   std::optional<std::string> end_of_wal;
+  // An archive has more WAL, beyond this gap or damage. Only FindLandmarks looks for that.
+  std::optional<std::string> fault;
   // Some of the WAL between `start` and `end` has not been read.
   bool has_gap = false;
 

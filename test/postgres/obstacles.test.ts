@@ -184,8 +184,11 @@ describeNewestServer("a server will not open", (installation) => {
       rmSync(join(archive, source.segments[2])),
     );
     const warnings: string[] = [];
-    await statusOf(cluster, { wal: archive, onWarning: (message) => warnings.push(message) });
+    const onWarning = (message: string) => warnings.push(message);
+    const { remedy } = await statusOf(cluster, { wal: archive, onWarning });
     expect(warnings.join()).toContain(`there is no segment ${source.segments[2]}`);
+    expect(warnings.join()).not.toContain("--end");
+    expect(remedy).toMatch(/there is no segment.*Repair the archive/);
   });
 
   it("from a backup with no WAL and no signal file", async () => {

@@ -96,10 +96,10 @@ describe("the steps", () => {
     expect(narrow).not.toContain("iops");
   });
 
-  it("say plainly when walahead will not help", async () => {
+  it("say plainly when Reading ahead will not help", async () => {
     const { steps, summary } = await adviceFor({ disk: "nvme", warmCache: true });
     expect(steps).toEqual([]);
-    expect(summary).toContain("walahead will not help here");
+    expect(summary).toContain("Reading ahead will not help here");
   });
 
   it("offer version 14 no setting that it lacks", async () => {

@@ -10,7 +10,7 @@ import { renderAssumptions, wrap } from "./wrap.js";
 /** What is to be pasted is never wrapped. */
 function renderStep(step: Step, index: number): string {
   return [
-    wrap(`${index + 1}. ${stepFigures(step)}. ${step.title}`, "   "),
+    wrap(`${index + 1}. ${step.title} Then it takes ${stepFigures(step)}.`, "   "),
     ...stepLines(step).flatMap(([place, lines]) => [
       `   ${place}:`,
       ...lines.map((line) => `     ${line}`),
@@ -25,7 +25,9 @@ export function renderAnalysis(result: AnalyzeResult, { showSweeps = true } = {}
   if (showSweeps) tables.push(...sweeps.map(sweepTable));
   return [
     wrap(advice.summary),
-    ...(advice.steps.length > 0 ? ["What to do. Each time is for that step by itself."] : []),
+    ...(advice.steps.length > 0
+      ? ["What to do. Steps that cost no money come first. Each time is for that step by itself."]
+      : []),
     ...advice.steps.map(renderStep),
     renderAssumptions(assumptions),
     describeRange(result),

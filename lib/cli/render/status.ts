@@ -22,17 +22,19 @@ const timeText = (seconds: number): string =>
   seconds < 120 ? `${Math.ceil(seconds)} s` : formatSeconds(seconds);
 
 function lagText({ lagBytes, closing }: RecoveryProgress): string | false {
-  const trend = closing === null ? "" : closing ? ", closing" : ", not closing";
+  const trend = closing === null ? "" : closing ? ", shrinking" : ", not shrinking";
   return lagBytes !== null && `${formatBytes(lagBytes)}${trend}`;
 }
 
 /** Someone may fail over on this, so it says what it rests on. */
-function lagRow(status: RecoveryProgress): string | false {
-  const { streaming, lagBytes, lagAgeSeconds } = status;
+function lagRow(status: RecoveryStatus): string | false {
+  const { streaming, lagBytes, lagAgeSeconds, source } = status;
   if (lagBytes === null)
     return streaming !== null && `unknown${streaming ? "" : ": it is not streaming"}`;
+  if (source !== "sql")
+    return `at most ${lagText(status)}, of the WAL that it has received. The exact lag and the primary's position need an SQL connection; --verbose says why there is none.`;
   return lagAgeSeconds === null
-    ? `${lagText(status)}, of the WAL that it has received. The primary's own position is unknown; it takes a role with pg_read_all_stats.`
+    ? `${lagText(status)}, of the WAL that it has received. The primary's own position is unknown; that needs a role with pg_read_all_stats.`
     : `${lagText(status)}, by what the primary said ${timeText(lagAgeSeconds)} ago`;
 }
 
@@ -41,10 +43,14 @@ function replayText({
   endLsn,
   endKind,
   replayBytesPerSecond,
+  source,
 }: RecoveryStatus): string | false {
   const end = endLsn !== null && endKind ? ` of ${formatLsn(endLsn)} (${END_WORDS[endKind]})` : "";
   const rate = replayBytesPerSecond ? `, ${formatBytes(replayBytesPerSecond)}/s` : "";
-  return replayLsn !== null && `at ${formatLsn(replayLsn)}${end}${rate}`;
+  return (
+    replayLsn !== null &&
+    `${source === "sql" ? "at" : "at or after"} ${formatLsn(replayLsn)}${end}${rate}`
+  );
 }
 
 export function renderStatus(status: RecoveryStatus): string {

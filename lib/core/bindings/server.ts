@@ -71,7 +71,8 @@ export interface Obstacle {
     | "no-checkpoint"
     | "not-consistent"
     | "target-too-early"
-    | "target-not-reached";
+    | "target-not-reached"
+    | "wal-gap";
   /** What is wrong, and what to do. */
   message: string;
   /** Otherwise it explains a server that has stopped or is waiting, and foretells nothing. */
