@@ -34,7 +34,13 @@ import {
   PEERS,
 } from "./support/contenders.js";
 import { leastIoSeconds } from "./support/least-io.js";
-import { type Measurement, medianOf, RecoveryBench } from "./support/real-recovery.js";
+import {
+  AFTER_OPENING_COLUMNS,
+  afterOpening,
+  type Measurement,
+  medianOf,
+  RecoveryBench,
+} from "./support/real-recovery.js";
 import { POLICIES } from "./support/replay.js";
 import {
   type Column,
@@ -58,9 +64,10 @@ interface Options extends DrillOptions {
   contenders: ContenderKind[];
   policies: string[];
   redoOnly?: boolean;
+  crash?: boolean;
 }
 
-interface Result {
+interface Result extends ReturnType<typeof afterOpening> {
   contender: string;
   /** Until the server opens; with --redo-only, and for `replay`, of redo. */
   seconds: Summary;
@@ -110,11 +117,13 @@ const command = benchmarkCommand("bench:recovery", "Compare real recovery with w
   .option("--policies <list>", "for the contender replay", (text) => text.split(","), POLICIES)
   .option("--memory-limit <size>", "for the server and walahead together", memoryLimit)
   .option("--redo-only", "time the redo of a crash recovery, with fsync off")
+  .option("--crash", "time a crash recovery on default settings, and not a restore")
+  .option("--then-run <n>", "also time the first commit, and this many transactions more", Number)
   .addOption(listOption("--drills <list>", Object.keys(DRILLS), []))
   .addOption(listOption("--restore-with <list>", DRILL_CONTENDERS, ["local", "plain", "walahead"]))
   .option("--fetch-times <list>", "what each fetch of a drill waits first", fetchTimes, [0, 0.2, 1])
   .option("--target-after <n>", "end a drill at a target this many segments on", Number)
-  .option("--shared-buffers <size>", "for a drill, such as 2GB (default: that of initdb)")
+  .option("--shared-buffers <size>", "for the server, such as 2GB (default: that of initdb)")
   .option("--busy", "keep every core busy with other work during a drill")
   .addOption(repeatOption())
   .parse();
@@ -123,19 +132,32 @@ const options = command.opts<Options>();
 const timeOf = ({ seconds, secondsUntilOpen = seconds }: Measurement): number =>
   options.redoOnly ? seconds : secondsUntilOpen;
 
-function compare(contenders: Contender[], samples: Measurement[][], leastIo: number): Result[] {
+function compare(
+  contenders: Contender[],
+  samples: Measurement[][],
+  leastIo: { all: number; reads: number },
+): Result[] {
   const entries = contenders.map(({ kind, name }, index) => {
     const runs = samples[index] ?? [];
     return { kind, name, runs, seconds: summarize(runs.map(timeOf)) };
   });
   const baselines = entries.filter(({ kind }) => PEERS.some((peer) => peer === kind));
-  const cached = entries.find(({ kind }) => kind === "cached")?.seconds.median;
+  const floorOf = (kind: ContenderKind): number | null => {
+    const skipsCheckpoint = kind.startsWith("hand-") || (kind === "recover" && !options.crash);
+    const cached = entries.find(
+      (each) => each.kind === (skipsCheckpoint ? "hand-cached" : "cached"),
+    );
+    return cached
+      ? Math.max(cached.seconds.median, skipsCheckpoint ? leastIo.reads : leastIo.all)
+      : null;
+  };
   const best = Math.min(...baselines.map(({ seconds }) => seconds.median));
   return entries.map(({ kind, name, runs, seconds }) => ({
     contender: name,
     seconds,
     redoSeconds: median(runs.map((run) => run.seconds)),
-    floorSeconds: cached === undefined ? null : Math.max(cached, leastIo),
+    floorSeconds: floorOf(kind),
+    ...afterOpening(runs),
     writes: medianOf(runs, "writes"),
     reads: medianOf(runs, "reads"),
     readBytes: medianOf(runs, "readBytes"),
@@ -146,9 +168,13 @@ function compare(contenders: Contender[], samples: Measurement[][], leastIo: num
 
 async function runCase(installation: Installation, name: CaseName, disk: Disk): Promise<Result[]> {
   const workload = await loadWorkload(installation, name);
-  const { policies, redoOnly = false } = options;
+  const { policies, redoOnly = false, crash, sharedBuffers, thenRun: thenRuns } = options;
+  const common = {
+    thenRuns,
+    settings: sharedBuffers ? { shared_buffers: sharedBuffers } : undefined,
+  };
   return RecoveryBench.with(installation, workload, disk, async (bench) => {
-    const arena = { bench, workload, disk, redoOnly, policies };
+    const arena = { bench, workload, disk, redoOnly, crash, common, policies };
     const contenders = options.contenders.flatMap((kind) => contendersOf(kind, arena));
     const samples = await interleave(contenders, options.repeat, async (contender) => {
       const run = await contender.measure();
@@ -158,7 +184,9 @@ async function runCase(installation: Installation, name: CaseName, disk: Disk): 
       );
       return run;
     });
-    return compare(contenders, samples, disk.spec ? await leastIoSeconds(workload, disk.spec) : 0);
+    const least = async (withWrites: boolean) =>
+      disk.spec ? leastIoSeconds(workload, disk.spec, { withWrites }) : 0;
+    return compare(contenders, samples, { all: await least(true), reads: await least(false) });
   });
 }
 
@@ -184,5 +212,5 @@ await runBenchmark(async () => {
       await withDisk(DISKS[diskName], runCases, options.memoryLimit);
     }
   }
-  printResults(rows, COLUMNS, options);
+  printResults(rows, options.thenRun ? [...COLUMNS, ...AFTER_OPENING_COLUMNS] : COLUMNS, options);
 });

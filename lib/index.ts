@@ -59,6 +59,8 @@ export { type ScanOptions, scanIndex } from "./index-scan/scan.js";
 export type { ReadStreamOptions } from "./index-scan/stream-options.js";
 export { preallocate } from "./prealloc/preallocate.js";
 export type { PreallocateOptions, PreallocateResult } from "./prealloc/types.js";
+export { recover } from "./recover/recover.js";
+export type { RecoverOptions, RecoverResult, RecoverStep } from "./recover/types.js";
 export { analyze } from "./simulate/analyze.js";
 export type { AnalyzeOptions } from "./simulate/analyze-options.js";
 export type { AnalyzeResult } from "./simulate/analyze-result.js";

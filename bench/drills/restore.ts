@@ -15,8 +15,10 @@ import {
   temporaryFolder,
 } from "../../test/harness/postgres/index.js";
 import { spawnWalahead, walaheadRestore } from "../../test/harness/walahead-command.js";
+import { TUNED } from "../support/contenders.js";
 import { mirror } from "../support/mirror.js";
 import { type Measurement, type RecoveryOptions, timeRecovery } from "../support/real-recovery.js";
+import { byHand, byRecover, type Starter } from "../support/starters.js";
 import { type Backup, CONTENTS, repositoryFor } from "./backups.js";
 import { type CloudClient, cloudCommand, storeOf } from "./object-store.js";
 
@@ -26,6 +28,8 @@ export const DRILL_CONTENDERS = [
   "walahead",
   "no-warm",
   "follow",
+  "recover",
+  "by-hand",
   "pgbackrest",
   "aws",
   "barman-cloud",
@@ -41,6 +45,8 @@ export interface DrillContender {
   restoreCommand?(cluster: Cluster): string;
   /** `walahead follow` runs beside the server. */
   isFollowed?: boolean;
+  starter?: Starter;
+  settings?: Settings;
 }
 
 /** pgBackRest's `process-max`; its queue is as large as the spool may be. */
@@ -71,6 +77,15 @@ export async function drillContenders(
       return [{ name: kind, group: "gzip", isPeer: false }];
     case "plain":
       return one(gunzip);
+    case "recover":
+      return one(gunzip).map((each) => ({ ...each, starter: byRecover() }));
+    case "by-hand":
+      return Object.entries({
+        "hand-off": { recovery_prefetch: false },
+        "hand-tuned": TUNED,
+      }).flatMap(([name, settings]) =>
+        one(gunzip).map((each) => ({ ...each, name, settings, isPeer: true, starter: byHand })),
+      );
     case "walahead":
       return one(ours(gunzip));
     case "no-warm":
@@ -138,8 +153,10 @@ async function prepare(
     fsync: true,
     log_line_prefix: "%n ",
     restore_command: contender.restoreCommand?.(cluster) ?? "false",
+    ...contender.settings,
     ...settings,
   });
+  cluster.expectOutsideStart();
   signalRecovery(cluster, "recovery");
   await run("sync", ["--file-system", walDir]);
   await evict(cluster.dataDir);
@@ -150,7 +167,11 @@ export async function measureRestore(
   backup: Backup,
   disk: Disk,
   contender: DrillContender,
-  { settings = {}, companion }: Pick<RecoveryOptions, "settings" | "companion"> = {},
+  {
+    settings = {},
+    companion,
+    thenRuns = 0,
+  }: Pick<RecoveryOptions, "settings" | "companion" | "thenRuns"> = {},
 ): Promise<Measurement> {
   const wal = temporaryFolder("wal", benchDir());
   const cluster = Cluster.attach(backup.installation, join(disk.path, "data"));
@@ -159,10 +180,19 @@ export async function measureRestore(
     await disk.atFullSpeed(() => prepare(cluster, backup, walDir, contender, settings));
     const follow = () =>
       spawnWalahead(["follow", "--pgdata", cluster.dataDir], { cgroup: disk.cgroup });
-    const run = await timeRecovery(cluster, disk, contender.isFollowed ? follow : companion);
+    const run = await timeRecovery(cluster, disk, {
+      companion: contender.isFollowed ? follow : companion,
+      starter: contender.starter,
+      thenRuns,
+    });
     const contents = await disk.atFullSpeed(() => cluster.value(CONTENTS));
     const hasTarget = settings.recovery_target_action !== undefined;
-    if (!hasTarget && contents !== backup.contents)
+    // Later transactions change the sum, and add to the count.
+    const isWhole =
+      thenRuns > 0
+        ? Number.parseInt(contents, 10) === Number.parseInt(backup.contents, 10) + thenRuns
+        : contents === backup.contents;
+    if (!hasTarget && !isWhole)
       throw new Error(`${contender.name} restored "${contents}", not "${backup.contents}"`);
     return { ...run, counters: null };
   } finally {

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { DISKS, type Disk, type DiskName, withDisk } from "../../test/harness/disks/disks.js";
 import { Child, type Installation, run, type Settings } from "../../test/harness/postgres/index.js";
 import { segmentNames } from "../../test/harness/postgres/recording.js";
-import { medianOf } from "../support/real-recovery.js";
+import { AFTER_OPENING_COLUMNS, afterOpening, medianOf } from "../support/real-recovery.js";
 import {
   type Column,
   formatCount,
@@ -35,12 +35,14 @@ export interface DrillOptions {
   /** Keep every core busy with other work. */
   busy?: boolean;
   sharedBuffers?: string;
+  /** Transactions to run once the server is open. */
+  thenRun?: number;
   memoryLimit?: number;
   repeat: number;
   json?: boolean;
 }
 
-interface Result {
+interface Result extends ReturnType<typeof afterOpening> {
   contender: string;
   secondsUntilOpen: Summary;
   reads: number | null;
@@ -101,7 +103,11 @@ async function compare(
   if (options.sharedBuffers) settings.shared_buffers = options.sharedBuffers;
   const companion = options.busy ? keepCoresBusy : undefined;
   const samples = await interleave(contenders, options.repeat, async (contender) => {
-    const run = await measureRestore(backup, disk, contender, { settings, companion });
+    const run = await measureRestore(backup, disk, contender, {
+      settings,
+      companion,
+      thenRuns: options.thenRun,
+    });
     progress(
       `  ${contender.name}: ${formatSeconds(run.secondsUntilOpen ?? null)} s, ${formatCount(run.reads)} reads`,
     );
@@ -117,6 +123,7 @@ async function compare(
     return {
       contender: name,
       secondsUntilOpen: times,
+      ...afterOpening(runs),
       reads: medianOf(runs, "reads"),
       readBytes: medianOf(runs, "readBytes"),
       speedup: peers.length > 0 ? best / times.median : null,
@@ -156,5 +163,5 @@ export async function runDrills(
     }
   }
   closeStores();
-  printResults(rows, COLUMNS, options);
+  printResults(rows, options.thenRun ? [...COLUMNS, ...AFTER_OPENING_COLUMNS] : COLUMNS, options);
 }

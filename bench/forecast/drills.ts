@@ -9,7 +9,7 @@ import { walaheadRestore } from "../../test/harness/walahead-command.js";
 import { type Backup, backupFor } from "../drills/backups.js";
 import { gunzipCommand, measureRestore } from "../drills/restore.js";
 import type { CaseName } from "../support/cases.js";
-import { asRestore } from "../support/contenders.js";
+import { asCrash, asRestore } from "../support/contenders.js";
 import { type Measurement, RecoveryBench, type RecoveryOptions } from "../support/real-recovery.js";
 import { median } from "../support/report.js";
 import { workload as loadWorkload, workloadArguments } from "../support/workloads.js";
@@ -83,9 +83,7 @@ const local = (
   memoryBytes,
   async subject(installation) {
     const workload = await loadWorkload(installation, name);
-    const prepare: RecoveryOptions["prepare"] = crashed
-      ? (cluster) => cluster.configure({ fsync: true, max_wal_size: "1GB" })
-      : asRestore;
+    const prepare = crashed ? asCrash : asRestore;
     return {
       arguments: workloadArguments(workload),
       recover: (where, treatment) =>

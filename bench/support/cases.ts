@@ -230,6 +230,12 @@ export const RECIPES = {
     setUp: pgbenchTables,
     load: sql(updateEvery20th(0)),
   },
+  "tpcb-no-images-x10": {
+    title: "TPC-B without page images, with ten times the tables and the transactions",
+    fullPageWrites: false,
+    setUp: (cluster) => cluster.tool("pgbench", ["-i", "-q", "-s", "250"]),
+    load: (cluster) => transactions(cluster, "-t", "25000"),
+  },
   "update-indexed-x10": {
     title: "update-indexed ten times over, with a checkpoint after each",
     fullPageWrites: true,
@@ -268,6 +274,7 @@ export const OTHER_SHAPES: readonly CaseName[] = [
 export const CASE_NAMES: readonly CaseName[] = [
   ...EIGHT_CASES,
   ...OTHER_SHAPES,
+  "tpcb-no-images-x10",
   "update-indexed-x10",
   "outgrown",
   "large-sparse",

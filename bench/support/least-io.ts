@@ -14,12 +14,16 @@ const MAX_GAP = 30;
  * Each page whose first use is a read is read once, and each page that is used is written once,
  * with unlimited memory and foresight. Reads may bridge gaps; writes cannot.
  */
-export async function leastIoSeconds(workload: Workload, spec: RigSpec): Promise<number> {
+export async function leastIoSeconds(
+  workload: Workload,
+  spec: RigSpec,
+  { withWrites = true } = {},
+): Promise<number> {
   const { walDir, baseDir: pgdata, startLsn: start, warmCache } = workload;
   const options = checkOptions({ pgdata, start, warmCache, requestSize: "256kB" }, analyzeSchema);
   const { model, conditions, close } = await openSubject(walDir, options);
   const least = await model.leastIo(conditions, MAX_GAP).finally(close);
-  const { writes, writeBytes } = spec.shared ? least : { writes: 0, writeBytes: 0 };
+  const { writes, writeBytes } = spec.shared && withWrites ? least : { writes: 0, writeBytes: 0 };
   const times = least.readsByGap.map(({ reads, readBytes }) =>
     Math.max((reads + writes) / spec.iops, (readBytes + writeBytes) / (spec.throughput * MB)),
   );

@@ -5,7 +5,6 @@ import { join } from "node:path";
 import { benchDir } from "../../test/harness/disks/bench-dir.js";
 import { deviceReads, evict, preload, readsSince } from "../../test/harness/disks/device.js";
 import type { Disk } from "../../test/harness/disks/disks.js";
-import { waitUntilOpen } from "../../test/harness/postgres/archives.js";
 import {
   type Child,
   Cluster,
@@ -19,8 +18,10 @@ import {
   prefetchCounters,
 } from "../../test/harness/postgres/prefetch-counters.js";
 import { supplyWal } from "../../test/harness/postgres/recording.js";
+import { transactions } from "./cases.js";
 import { mirror } from "./mirror.js";
-import { median } from "./report.js";
+import { type Column, formatMegabytes, formatSeconds, median } from "./report.js";
+import { asItIs, type Starter } from "./starters.js";
 import type { Workload } from "./workloads.js";
 
 export interface Measurement {
@@ -28,6 +29,11 @@ export interface Measurement {
   seconds: number;
   /** From starting the server until it takes writes. Only a server has it. */
   secondsUntilOpen?: number;
+  /** With `thenRuns`: until the first commit, and until that many more transactions are done. */
+  secondsUntilCommit?: number;
+  secondsUntilBusy?: number;
+  /** Of `walahead recover` itself. */
+  peakBytes?: number;
   /** The part of that before redo starts. */
   startUpSeconds?: number;
   writes?: number;
@@ -41,11 +47,24 @@ export interface Measurement {
 
 export function medianOf(
   runs: Measurement[],
-  field: "reads" | "readBytes" | "writes",
+  field: Exclude<keyof Measurement, "counters">,
 ): number | null {
   const known = runs.flatMap((run) => run[field] ?? []);
   return known.length > 0 ? median(known) : null;
 }
+
+/** For the rows of a result. */
+export const afterOpening = (runs: Measurement[]) => ({
+  secondsUntilCommit: medianOf(runs, "secondsUntilCommit"),
+  secondsUntilBusy: medianOf(runs, "secondsUntilBusy"),
+  peakBytes: medianOf(runs, "peakBytes"),
+});
+
+export const AFTER_OPENING_COLUMNS: Column<ReturnType<typeof afterOpening>>[] = [
+  { title: "first commit", cell: (row) => formatSeconds(row.secondsUntilCommit) },
+  { title: "then done", cell: (row) => formatSeconds(row.secondsUntilBusy) },
+  { title: "our MB", cell: (row) => formatMegabytes(row.peakBytes) },
+];
 
 export interface RecoveryOptions {
   /** recovery_prefetch. Before version 15 it can only be off. */
@@ -57,6 +76,9 @@ export interface RecoveryOptions {
   prepare?(cluster: Cluster): void | Promise<void>;
   /** Starts a process along with the server. It gets SIGTERM when recovery is over. */
   companion?(cluster: Cluster): Child | undefined;
+  starter?: Starter;
+  /** TPC-B transactions to run once it is open. */
+  thenRuns?: number;
 }
 
 /** In seconds since 1970. Needs a log_line_prefix of "%n ". */
@@ -80,19 +102,33 @@ export async function stopCompanion(companion: Child): Promise<void> {
 export async function timeRecovery(
   cluster: Cluster,
   disk: Disk,
-  startCompanion?: RecoveryOptions["companion"],
+  {
+    companion: startCompanion,
+    starter = asItIs,
+    thenRuns,
+  }: Pick<RecoveryOptions, "companion" | "starter" | "thenRuns">,
 ): Promise<Omit<Measurement, "counters">> {
   const before = deviceReads(cluster.dataDir);
   const startedAt = Date.now() / 1000;
   const companion = startCompanion?.(cluster);
+  const elapsed = () => Date.now() / 1000 - startedAt;
+  const more: Partial<Measurement> = {};
   try {
-    await cluster.start({ cgroup: disk.cgroup, wait: false });
-    await waitUntilOpen(cluster, { timeoutMs: Number.POSITIVE_INFINITY });
+    const { ended } = await starter(cluster, disk);
+    if (thenRuns) {
+      await cluster.sql("select pg_logical_emit_message(true, 'first', '')");
+      more.secondsUntilCommit = elapsed();
+      if (await cluster.value("select to_regclass('pgbench_accounts')")) {
+        await transactions(cluster, "-t", String(thenRuns / 8));
+        more.secondsUntilBusy = elapsed();
+      }
+    }
     if (companion) await stopCompanion(companion);
+    Object.assign(more, await ended?.());
   } finally {
     await companion?.stop("SIGKILL");
   }
-  // Before anyone connects, which reads catalogs.
+  // Without `thenRuns`, before anyone connects, which reads catalogs.
   const device = await readsSince(cluster.dataDir, before, { shared: !disk.spec });
   const redoStartedAt = loggedAt(cluster, "redo starts at");
   return {
@@ -102,6 +138,7 @@ export async function timeRecovery(
     reads: null,
     readBytes: null,
     ...device,
+    ...more,
   };
 }
 
@@ -147,9 +184,10 @@ export class RecoveryBench {
     try {
       const prefetch: Settings = hasPrefetch ? { recovery_prefetch: options.prefetch } : {};
       cluster.configure({ ...prefetch, ...options.settings, log_line_prefix: "%n " });
+      cluster.expectOutsideStart();
       await options.prepare?.(cluster);
       await this.#disk.atFullSpeed(() => this.#resetCache(options.cached));
-      const run = await timeRecovery(cluster, this.#disk, options.companion);
+      const run = await timeRecovery(cluster, this.#disk, options);
       await this.#checkReplayedAll(cluster);
       return { ...run, counters: hasPrefetch ? await prefetchCounters(cluster) : null };
     } finally {

@@ -44,7 +44,9 @@ const UNKNOWN_STREAM_FAULT =
 const IF_A_RESTORE =
   "If it is meant to be a restore, standby.signal keeps it from opening: once it has replayed all its WAL, run pg_ctl promote.";
 
-function forReads({ pgdata, directIo }: ServerSnapshot, { prefetch }: Estimate): string {
+const recoverCommand = (pgdata: string): string => `walahead recover --pgdata ${shellWord(pgdata)}`;
+
+function forReads({ pgdata, directIo, settings }: ServerSnapshot, { prefetch }: Estimate): string {
   if (directIo)
     return "Nothing can read ahead for direct I/O. Reset debug_io_direct before the next start.";
   const isReadAhead = addon().readerOf(pgdata) !== null;
@@ -54,9 +56,10 @@ function forReads({ pgdata, directIo }: ServerSnapshot, { prefetch }: Estimate):
       "reads are prefetches of pages that redo will not need."
     );
   }
-  return isReadAhead
-    ? "Pages are being read ahead already, so only a faster disk would help."
-    : "Run walahead follow beside the server, as its user.";
+  if (isReadAhead) return "Pages are being read ahead already, so only a faster disk would help.";
+  return settings.isStandby
+    ? "Run walahead follow beside the server, as its user."
+    : `Run ${recoverCommand(pgdata)}, which joins this recovery. To read ahead and change nothing, run walahead follow.`;
 }
 
 function forArchive({ pgdata, settings, isAsleep, usesWalaheadRestore }: ServerSnapshot): string {
@@ -65,7 +68,10 @@ function forArchive({ pgdata, settings, isAsleep, usesWalaheadRestore }: ServerS
   const speeding = usesWalaheadRestore
     ? "walahead-restore is at work; the server's log says how its fetches go."
     : `Put walahead-restore around restore_command, so that WAL is fetched ahead. This prints the line: walahead-restore --print-line ${shellWord(pgdata)}`;
-  return settings.isStandby ? `${IF_A_RESTORE} ${speeding}` : speeding;
+  if (settings.isStandby) return `${IF_A_RESTORE} ${speeding}`;
+  return usesWalaheadRestore
+    ? speeding
+    : `Run ${recoverCommand(pgdata)}, which joins this restore. Or: ${speeding}`;
 }
 
 function forNotStreaming({ settings, streamFault }: ServerSnapshot): string {
@@ -112,13 +118,16 @@ function forUnknown({ startupPid, waitsForHiddenFile }: ServerSnapshot): string 
   return `${disk}To see more, ${root}connect as a role that has pg_read_all_stats.`;
 }
 
-function forStopped({ unseenPid, control, settings: { target } }: ServerSnapshot): string {
+function forStopped({ pgdata, unseenPid, control, settings }: ServerSnapshot): string {
+  const { target, restores } = settings;
   if (unseenPid !== null)
     return `postmaster.pid names process ${unseenPid}, which has died or is in another container. Start the server, or run this where it runs.`;
   if (target?.shutsDown)
     return "It is set to shut down at its recovery target. To open it there, set recovery_target_action = promote and start it.";
-  return control.state === "archive-recovery" || control.state === "crash-recovery"
-    ? "It stopped during recovery. Read the end of its log for the reason, before you start it again."
+  if (control.state === "archive-recovery" || control.state === "crash-recovery")
+    return `It stopped during recovery. Read the end of its log for the reason, and then run ${recoverCommand(pgdata)}`;
+  return restores || control.state !== "shut-down"
+    ? `Start the server. This gets it open soonest: ${recoverCommand(pgdata)}`
     : "Start the server.";
 }
 

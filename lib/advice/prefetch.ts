@@ -1,5 +1,7 @@
-// The one rule for whether recovery_prefetch should be on. `analyze`, `status` and `follow` each
-// bring what they know of the two settings.
+// The one rule for whether recovery_prefetch should be on. `analyze`, `status`, `follow` and
+// `recover` each bring what they know of the two settings.
+
+import type { PlannerStatus } from "../core/bindings/read-ahead.js";
 
 /** Predicted times are good to about 30%; see docs/model.md. */
 export const TIME_ERROR = 1.3;
@@ -28,4 +30,21 @@ export function whyPrefetchOff({ on, off, isReadAhead, isOutgrown }: PrefetchEvi
   if (on.reads > Math.max(off.reads * READS_ERROR, off.reads + FEW_READS)) return "wasted-reads";
   if (isReadAhead) return isOutgrown ? "small-cache" : undefined;
   return isClearlyFaster(off.seconds, on.seconds) ? "slower" : undefined;
+}
+
+/** The rule, on what a planner has seen of the WAL while it reads ahead. */
+export const whyPrefetchOffBeside = ({ neededBlocks, wastedPrefetches, outgrown }: PlannerStatus) =>
+  whyPrefetchOff({
+    on: { reads: neededBlocks + wastedPrefetches },
+    off: { reads: neededBlocks },
+    isReadAhead: true,
+    isOutgrown: outgrown,
+  });
+
+export const DEEP_IO_CONCURRENCY = 256;
+
+/** The settings for a deep prefetcher, if redo needs many reads and nothing speaks against it. */
+export function deepPrefetchFor(plan: PlannerStatus): Record<string, string> | undefined {
+  if (plan.neededBlocks < FEW_READS || whyPrefetchOffBeside(plan)) return undefined;
+  return { recovery_prefetch: "try", maintenance_io_concurrency: String(DEEP_IO_CONCURRENCY) };
 }

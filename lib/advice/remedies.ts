@@ -6,10 +6,11 @@ import type { DiskPreset } from "../core/disk.js";
 import { formatCount, shellWord } from "../core/format.js";
 import { MB, sizeText } from "../core/units.js";
 import { releaseOf } from "../postgres/releases.js";
-import { type PrefetchEvidence, whyPrefetchOff } from "./prefetch.js";
+import { DEEP_IO_CONCURRENCY, type PrefetchEvidence, whyPrefetchOff } from "./prefetch.js";
 import { printLineFor, RESTORE_JOBS, throughWalaheadRestore } from "./restore-setting.js";
 
 export type RemedyAction =
+  | "recover"
   | "walahead-restore"
   | "follow"
   | "recovery_prefetch"
@@ -38,6 +39,8 @@ export interface Remedy {
    * @internal
    */
   mustBeat?: string[];
+  /** @internal */
+  skipsCheckpoint?: boolean;
 }
 
 /**
@@ -49,6 +52,8 @@ export interface Standing {
   prefetch: PrefetchEvidence;
   hasRestoreCommand: boolean;
   isFollowed: boolean;
+  /** It is a restore, or a backup that is about to be one. */
+  isRestore: boolean;
   /** What happens when the WAL that was read has been replayed, for a server that is no standby. */
   ending: "opens" | "needs-signal" | "pauses" | "shuts-down" | "unknown";
   version: number;
@@ -60,7 +65,7 @@ export interface Standing {
   preset?: DiskPreset;
 }
 
-const TUNED = { ioConcurrency: 256, decodeBuffer: 16 * MB };
+const TUNED = { ioConcurrency: DEEP_IO_CONCURRENCY, decodeBuffer: 16 * MB };
 /** What gzip gives on one core. Most archives are compressed, and most codecs are no slower. */
 const UNPACKED_BYTES_PER_SECOND = 200 * MB;
 const UNKNOWN_COMMAND = "YOUR_RESTORE_COMMAND %f %p";
@@ -142,6 +147,30 @@ function follow(standing: Standing): Remedy {
       mustBeat: ["recovery_prefetch", "maintenance_io_concurrency"],
     },
   );
+}
+
+/** Where it has no checkpoint to spare and no archive to fetch from, it is `follow` with the server's start. */
+function recover(standing: Standing): Remedy[] {
+  const { scenario, segmentSize, pgdata, isStandby, isRestore, ending } = standing;
+  if (isStandby || !(isRestore || scenario.fetchSeconds > 0)) return [];
+  const fetching = scenario.fetchSeconds > 0 && {
+    fetchIntervalSeconds: fetchInterval(scenario.fetchSeconds, segmentSize),
+  };
+  const command =
+    ending === "needs-signal" ? ` --restore-command ${shellWord(UNKNOWN_COMMAND)}` : "";
+  return [
+    remedy(
+      "recover",
+      "Let walahead recover run the restore. It fetches and reads ahead, and does not wait for the end-of-recovery checkpoint.",
+      { ...scenario, ...fetching, policy: "merged" },
+      {
+        commands: [
+          `walahead recover --pgdata ${pgdata === undefined ? "PGDATA" : shellWord(pgdata)}${command}`,
+        ],
+        skipsCheckpoint: true,
+      },
+    ),
+  ];
 }
 
 /** It reads pages ahead too. The second remedy counts on that. */
@@ -241,6 +270,7 @@ export function remediesFor(standing: Standing, current: Prediction): Remedy[] {
   // Without the archive's next segments, follow sees nothing to read ahead for.
   const seesAhead = standing.scenario.fetchSeconds === 0 || standing.scenario.fetchIntervalSeconds;
   return [
+    ...recover(standing),
     ...restoreAhead(standing),
     ...(seesAhead && !standing.isFollowed ? [follow(standing)] : []),
     ...prefetchSettings(standing),

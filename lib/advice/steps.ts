@@ -12,7 +12,7 @@ export interface TimeSpent {
   /** Redo waits for the disk. */
   reading: number;
   computing: number;
-  /** 0 for a standby, which has no last checkpoint. */
+  /** 0 for a standby, which has no last checkpoint, and for a step that does not wait for it. */
   checkpoint: number;
   total: number;
 }
@@ -38,7 +38,7 @@ export interface Outlook {
 const LEAST_GAIN = 0.1;
 const LEAST_GAIN_SECONDS = 0.02;
 
-const OURS: RemedyAction[] = ["walahead-restore", "follow"];
+const OURS: RemedyAction[] = ["recover", "walahead-restore", "follow"];
 
 /** @internal */
 export const PART_WORDS: Record<Exclude<keyof TimeSpent, "total">, string> = {
@@ -48,9 +48,9 @@ export const PART_WORDS: Record<Exclude<keyof TimeSpent, "total">, string> = {
   checkpoint: "the end-of-recovery checkpoint",
 };
 
-function timeSpent(prediction: Prediction, { isStandby }: Standing): TimeSpent {
+function timeSpent(prediction: Prediction, skipsCheckpoint = false): TimeSpent {
   const { seconds, waitSeconds, fetchSeconds } = prediction;
-  const checkpoint = isStandby ? 0 : prediction.checkpointSeconds;
+  const checkpoint = skipsCheckpoint ? 0 : prediction.checkpointSeconds;
   return {
     fetching: fetchSeconds,
     reading: waitSeconds,
@@ -136,7 +136,7 @@ export async function lookAhead(
   current: Prediction,
   predict: (scenarios: Scenario[]) => Promise<(scenario: Scenario) => Prediction>,
 ): Promise<Outlook> {
-  const now = timeSpent(current, standing);
+  const now = timeSpent(current, standing.isStandby);
   // Only the waiting and the prefetcher's own work can be cut, so most remedies need no modelling
   // where a recovery mostly computes.
   const hasRoom = gainsOn({ ...now, total: now.computing - current.scanSeconds }, now);
@@ -146,7 +146,7 @@ export async function lookAhead(
   const predictionOf = await predict(remedies.map(({ scenario }) => scenario));
   const tried = remedies.map((remedy) => ({
     ...remedy,
-    seconds: timeSpent(predictionOf(remedy.scenario), standing),
+    seconds: timeSpent(predictionOf(remedy.scenario), standing.isStandby || remedy.skipsCheckpoint),
   }));
   const outlook = {
     goal: standing.isStandby ? "caught-up" : "open",

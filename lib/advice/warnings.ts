@@ -6,7 +6,7 @@ import type { PlannerStatus, ReadAheadStatus } from "../core/bindings/read-ahead
 import { formatBytes, formatCount } from "../core/format.js";
 import { formatLsn } from "../core/lsn.js";
 import { BLOCK_BYTES, GB, MB } from "../core/units.js";
-import { whyPrefetchOff } from "./prefetch.js";
+import { whyPrefetchOffBeside } from "./prefetch.js";
 
 export const WARNING_KINDS = [
   "direct-io",
@@ -169,13 +169,8 @@ function restoreFailing(
 }
 
 function prefetchWaste({ source }: ServerSnapshot, plan: PlannerStatus): string | undefined {
-  const { neededBlocks, wastedPrefetches, outgrown, residencyKnown } = plan;
-  const why = whyPrefetchOff({
-    on: { reads: neededBlocks + wastedPrefetches },
-    off: { reads: neededBlocks },
-    isReadAhead: true,
-    isOutgrown: outgrown,
-  });
+  const { wastedPrefetches, residencyKnown } = plan;
+  const why = whyPrefetchOffBeside(plan);
   if (!residencyKnown || !why) return undefined;
   const harm =
     why === "wasted-reads"

@@ -18,6 +18,11 @@ export const commandGroups: Record<string, CommandEntry[]> = {
   ],
   "Get a server open sooner": [
     {
+      name: "recover",
+      summary: "start a restore or a crashed server, and get it open safely and soon",
+      load: () => import("./recover.js"),
+    },
+    {
       name: "status",
       summary: "say when a recovering server will open, and what holds it back",
       load: () => import("./status.js"),

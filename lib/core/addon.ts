@@ -11,6 +11,7 @@ import type { PlannerBindings } from "./bindings/planner.js";
 import type { PolicyBridgeBindings } from "./bindings/policy-bridge.js";
 import type { ReadAheadBindings } from "./bindings/read-ahead.js";
 import type { RecentBindings } from "./bindings/recent.js";
+import type { RecoverBindings } from "./bindings/recover.js";
 import type { RuntimeBindings } from "./bindings/runtime.js";
 import type { ServerBindings } from "./bindings/server.js";
 import type { SimulateBindings } from "./bindings/simulate.js";
@@ -30,6 +31,7 @@ export interface Addon
     ReadAheadBindings,
     PolicyBridgeBindings,
     RecentBindings,
+    RecoverBindings,
     SimulateBindings,
     MonitorBindings,
     DeviceBindings,
@@ -61,6 +63,8 @@ function origin(): { folder: string; remedy: string } {
   };
 }
 
+export const builtFile = (name: string): string => `${packageRoot}${origin().folder}/${name}`;
+
 function load(): Addon {
   if (process.platform !== "linux" || !["x64", "arm64"].includes(process.arch)) {
     throw new WalaheadError(
@@ -69,8 +73,8 @@ function load(): Addon {
         "Run it on the database host, or in a Linux container.",
     );
   }
-  const { folder, remedy } = origin();
-  const path = process.env.WALAHEAD_ADDON ?? `${packageRoot}${folder}/walahead.node`;
+  const { remedy } = origin();
+  const path = process.env.WALAHEAD_ADDON ?? builtFile("walahead.node");
   if (!existsSync(path)) {
     throw new WalaheadError("ADDON_UNAVAILABLE", `the native addon ${path} is missing. ${remedy}`);
   }

@@ -30,10 +30,10 @@ export class Monitor extends NativeObject {
     return runJob(() => addon().look(this.handle, sqlPatienceSeconds), this.#job);
   }
 
-  async lookAfter(milliseconds: number): Promise<ServerSnapshot> {
+  async lookAfter(milliseconds: number, sqlPatienceSeconds?: number): Promise<ServerSnapshot> {
     const { signal } = this.#job;
     await sleep(milliseconds, undefined, { signal }).catch(() => throwIfAborted(signal));
-    return this.look();
+    return this.look(sqlPatienceSeconds);
   }
 
   /** Reads the WAL ahead, if it is time for that. */

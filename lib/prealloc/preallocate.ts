@@ -10,11 +10,11 @@ import {
   size,
   text,
 } from "../core/options.js";
+import { runChild } from "../core/owner.js";
 import { asSystemError } from "../core/system-error.js";
 import { clusterPath } from "../postgres/cluster.js";
 import { dsn } from "../postgres/connection.js";
-import { runChild } from "./run-child.js";
-import type { PreallocateOptions, PreallocateResult } from "./types.js";
+import type { FileRequest, Outcome, PreallocateOptions, PreallocateResult } from "./types.js";
 import { viaServer } from "./via-server.js";
 
 const schema = {
@@ -50,15 +50,23 @@ function checkCombination(options: Parsed<typeof schema>): void {
 export async function preallocate(options: PreallocateOptions): Promise<PreallocateResult> {
   const checked = checkOptions(options, schema);
   checkCombination(checked);
-  const { pgdata, size, configFile, dryRun = false } = checked;
+  const {
+    pgdata,
+    size,
+    configFile,
+    dryRun = false,
+    signal,
+    onProgress,
+    onWarning,
+    onVerbose,
+  } = checked;
   const action = checked.status ? "status" : checked.reclaim ? "reclaim" : "create";
   const started = performance.now();
+  const onFiles = (request: FileRequest) =>
+    runChild<Outcome>("prealloc/child.js", request, { onProgress, onWarning, onVerbose }, signal);
   const work = checked.viaServer
     ? viaServer(checked)
-    : runChild(
-        { action, pgdata: resolve(required(pgdata, "pgdata")), size, configFile, dryRun },
-        checked,
-      );
+    : onFiles({ action, pgdata: resolve(required(pgdata, "pgdata")), size, configFile, dryRun });
   const outcome = await work.catch((error) => {
     throw asSystemError(error);
   });

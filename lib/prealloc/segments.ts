@@ -1,7 +1,8 @@
 // The segments of one timeline in a pg_wal folder, by number.
 
-import { closeSync, existsSync, fsyncSync, openSync, readdirSync, readSync } from "node:fs";
+import { existsSync, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
+import { syncPath, withDescriptor } from "../core/files.js";
 import { hasErrno } from "../core/system-error.js";
 import { isSegmentName, parseSegmentName, segmentName } from "../postgres/segment-names.js";
 
@@ -61,15 +62,6 @@ export class SegmentFolder {
 
   /** Makes the names that were added or removed durable. */
   sync(): void {
-    withDescriptor(this.path, fsyncSync);
-  }
-}
-
-function withDescriptor(path: string, use: (fd: number) => void): void {
-  const fd = openSync(path, "r");
-  try {
-    use(fd);
-  } finally {
-    closeSync(fd);
+    syncPath(this.path);
   }
 }

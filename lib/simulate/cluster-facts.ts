@@ -14,7 +14,10 @@ import type { ServerFacts } from "./live-server.js";
 
 export interface ClusterFacts
   extends Pick<ServerFacts, "recoveryPrefetch" | "settings">,
-    Pick<Standing, "pgdata" | "isStandby" | "hasRestoreCommand" | "isFollowed" | "ending"> {
+    Pick<
+      Standing,
+      "pgdata" | "isStandby" | "hasRestoreCommand" | "isFollowed" | "isRestore" | "ending"
+    > {
   /** Where `settings` come from, unless they are the defaults. */
   source?: string;
   /** Its pg_wal lies on another device. */
@@ -50,6 +53,7 @@ export function clusterFacts(
     pgdata,
     separateWal: pgdata !== undefined && deviceOf(pgdata, "pg_wal") !== deviceOf(pgdata, "global"),
     isStandby: files?.isStandby ?? server?.replayLsn !== undefined,
+    isRestore: (files?.restores || (files?.isBackup && seesArchive(request))) ?? false,
     hasRestoreCommand: files?.hasRestoreCommand ?? false,
     usesWalaheadRestore:
       files?.usesWalaheadRestore || addon().isWrappedRestoreCommand(request.restoreCommand ?? ""),

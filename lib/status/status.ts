@@ -63,9 +63,13 @@ const QUICK_LOOK_MS = 23;
 const SLOW_LOOK_MS = 987;
 
 /** @internal */
-export function statusOf(server: ServerSnapshot, monitor: Monitor): RecoveryStatus {
+export function statusOf(
+  server: ServerSnapshot,
+  monitor: Monitor,
+  options?: { forecastsInBackground: boolean },
+): RecoveryStatus {
   const { state, source, acceptsConnections } = server;
-  const estimate = monitor.estimate();
+  const estimate = monitor.estimate(options);
   const replayLsn = state === "primary" ? null : estimate.position;
   const time = new Date().toISOString();
   return { time, state, replayLsn, source, acceptsConnections, ...progressOf(server, estimate) };

@@ -29,6 +29,8 @@ WALAHEAD_BINDING(releases) {
     return JsObject(env)
         .Set("version", release.version)
         .Set("hasSyncfs", release.has_syncfs)
+        .Set("reloadsRestoreCommand", release.reloads_restore_command)
+        .Set("rewindsAfterPromotion", release.rewinds_after_promotion)
         .Set("hasPrefetcher", release.has_prefetcher)
         .Set("defaultIoConcurrency", release.default_io_concurrency);
   });
@@ -63,6 +65,7 @@ Napi::Value ControlToJs(Napi::Env env, const ControlFile& control, Lsn redo) {
       .Set("catalogVersion", control.catalog_version)
       .Set("state", ClusterStateName(control.state))
       .Set("checkpointLsn", BigInt{control.checkpoint})
+      .Set("checkpointTime", control.checkpoint_time)
       .Set("redoLsn", BigInt{redo})
       .Set("timeline", control.timeline)
       .Set("minRecoveryLsn", BigInt{control.min_recovery_point})

@@ -37,6 +37,8 @@ Napi::Value SnapshotToJs(Napi::Env env, const Snapshot& snapshot) {
       .Set("state", kStates[static_cast<int>(server.state)])
       .Set("phase", PhaseName(server.phase))
       .Set("acceptsConnections", server.accepts_connections())
+      .Set("isConsistent",
+           server.postmaster_status == "ready" || server.postmaster_status == "standby")
       .Set("position", BigInt{server.position})
       .Set("source", kSources[static_cast<int>(server.source)])
       .Set("timeline", server.timeline)

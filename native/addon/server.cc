@@ -65,6 +65,12 @@ WALAHEAD_BINDING(lockHolder) {
       .Set("isAlive", is_alive);
 }
 
+WALAHEAD_BINDING(postmasterOf) {
+  const auto pgdata = FromJs<std::string>(info[0], "pgdata");
+  const std::optional<PidFile> file = PidFile::Read(pgdata);
+  return ToJs(info.Env(), file ? file->FindProcess(pgdata) : std::nullopt);
+}
+
 WALAHEAD_BINDING(isStopped) {
   return ToJs(info.Env(), IsStopped(FromJs<std::string>(info[0], "pgdata")));
 }
@@ -126,6 +132,8 @@ Napi::Value RecoverySettingsToJs(Napi::Env env, const RecoverySettings& recovery
       .Set("usesSyncfs", recovery.uses_syncfs)
       .Set("hasPrimary", recovery.has_primary)
       .Set("hasRestoreCommand", recovery.has_restore_command)
+      .Set("fetches", recovery.fetches)
+      .Set("isDelayed", recovery.is_delayed)
       .Set("usesWalaheadRestore", recovery.uses_walahead_restore)
       .SetIfAny("timeline", recovery.timeline);
 }

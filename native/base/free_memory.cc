@@ -67,4 +67,9 @@ uint64_t DefaultMaxCache(uint64_t free_bytes) {
   return std::max({megabytes / 4, std::min<uint64_t>(megabytes / 2, 256), uint64_t{8}}) << 20;
 }
 
+uint64_t DirtyBytes() {
+  const auto dirty = NumberIn("/proc/meminfo", "Dirty:");
+  return dirty ? (*dirty + NumberIn("/proc/meminfo", "Writeback:").value_or(0)) << 10 : UINT64_MAX;
+}
+
 }  // namespace walahead

@@ -18,4 +18,7 @@ uint64_t UnusedMemory();
 // those that queries use. Where memory is small it is up to half, or reads would hardly merge.
 uint64_t DefaultMaxCache(uint64_t free_bytes = FreeMemory());
 
+// What the whole host has yet to write to its disks. The most there could be, if that is hidden.
+uint64_t DirtyBytes();
+
 }  // namespace walahead

@@ -59,6 +59,7 @@ std::optional<ControlFile> ParseControlFile(Bytes bytes, const std::string& path
       .checkpoint = u64(32),
       .redo = u64(40),
       .timeline = u32(48),
+      .checkpoint_time = Load<int64_t>(&bytes[at.checkpoint_time]),
       .min_recovery_point = u64(at.min_recovery_point),
       .min_recovery_timeline = u32(at.min_recovery_point + 8),
       .backup_start = u64(at.min_recovery_point + 16),

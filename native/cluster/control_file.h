@@ -44,6 +44,8 @@ struct ControlFile {
   Lsn checkpoint = 0;
   Lsn redo = 0;
   Timeline timeline = 0;
+  // In seconds since 1970.
+  int64_t checkpoint_time = 0;
   Lsn min_recovery_point = 0;
   Timeline min_recovery_timeline = 0;
   // While a backup is being recovered. Its end is known only if it was taken from a standby.

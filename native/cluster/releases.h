@@ -13,6 +13,7 @@ namespace walahead {
 
 // Where pg_control has the fields that move.
 struct ControlLayout {
+  size_t checkpoint_time = 104;
   // Its timeline, and a backup's start and end, follow it.
   size_t min_recovery_point = 136;
   size_t wal_level = 172;
@@ -49,6 +50,9 @@ struct Release {
   bool has_syncfs = true;
   bool has_prefetcher = true;
   bool has_trigger_file = false;
+  bool reloads_restore_command = true;
+  // pg_rewind sees its source's new timeline before that server's first checkpoint.
+  bool rewinds_after_promotion = true;
   // It reads the abbreviations of its own time zone, even in its configuration file.
   bool knows_own_abbreviations = true;
   uint32_t default_io_concurrency = 16;
@@ -68,6 +72,8 @@ inline constexpr Release kReleases[] = {
      .has_syncfs = false,
      .has_prefetcher = false,
      .has_trigger_file = true,
+     .reloads_restore_command = false,
+     .rewinds_after_promotion = false,
      .knows_own_abbreviations = false,
      .default_io_concurrency = 10},
     {.version = 14,
@@ -78,6 +84,7 @@ inline constexpr Release kReleases[] = {
      .drop_database_info = 0x10,
      .has_prefetcher = false,
      .has_trigger_file = true,
+     .rewinds_after_promotion = false,
      .knows_own_abbreviations = false,
      .default_io_concurrency = 10},
     {.version = 15,
@@ -85,6 +92,7 @@ inline constexpr Release kReleases[] = {
      .catalog_version = 202209061,
      .pruning = Pruning::kFirstTwo,
      .has_trigger_file = true,
+     .rewinds_after_promotion = false,
      .knows_own_abbreviations = false,
      .default_io_concurrency = 10},
     {.version = 16,

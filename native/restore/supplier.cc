@@ -245,7 +245,9 @@ void Supplier::EndCall() {
 }
 
 void Supplier::WatchServer(double now) {
-  const bool promotes = PromotionIsRequested(recovery_.pgdata.path());
+  // In a restore, the request only spares the server its last checkpoint.
+  const bool promotes =
+      recovery_.settings.is_standby && PromotionIsRequested(recovery_.pgdata.path());
   const bool was_just_asked = promotes && !promotion_seen_;
   promotion_seen_ = promotes;
   if (was_just_asked || (!call_ && recovery_.startup.StandsStill(now))) supply_.StoodStill();

@@ -46,7 +46,7 @@ class ObstacleSearch {
       }
     }
     if (is_running() || wal->start == pgdata_.redo_point().lsn) CheckEnd(*wal);
-    if (wal->fault && recovery_.restores && !recovery_.is_standby) {
+    if (wal->fault && recovery_.restores && !recovery_.is_standby && !recovery_.target) {
       Add("wal-gap", *wal->fault, " The WAL goes on after that, but recovery cannot. Repair the ",
           "archive, or set a recovery target before that point.")
           .is_certain = false;
@@ -80,7 +80,8 @@ class ObstacleSearch {
           "before it, using pg_combinebackup, and start the result.");
     }
     if (!recovery_.restores) return;
-    if (!recovery_.is_standby && !recovery_.restore_command && !recovery_.gap) {
+    if (!Exists(pgdata_.path() + "/standby.signal") && !recovery_.restore_command &&
+        !recovery_.gap) {
       Add("no-restore-command", kLead, "recovery.signal asks for a restore, and there is no ",
           "restore_command. Set one.");
     }

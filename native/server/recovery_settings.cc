@@ -4,6 +4,7 @@
 
 #include "cluster/data_directory.h"
 #include "cluster/releases.h"
+#include "fetch/restore_command.h"
 #include "server/restore_setting.h"
 #include "server/timestamp.h"
 #include "walahead/base/error.h"
@@ -122,14 +123,19 @@ RecoverySettings RecoverySettings::Read(const std::string& pgdata, int version,
       CountOrDefault(settings, "recovery_min_apply_delay", 0, {.is_time = true}) > 0;
   recovery.direct_io =
       LowerCase(ValueOf(settings, "debug_io_direct")).find("data") != std::string::npos;
-  recovery.is_standby = Exists(pgdata + "/standby.signal");
-  recovery.restores = recovery.is_standby || Exists(pgdata + "/recovery.signal");
+  const std::string standby_signal = pgdata + "/standby.signal";
+  const bool has_standby_signal = Exists(standby_signal);
+  recovery.is_standby =
+      has_standby_signal && !ReadKernelFile(standby_signal).starts_with(kRestoreMark);
+  recovery.restores =
+      has_standby_signal || Exists(pgdata + "/recovery.signal") || !places.planned.empty();
   recovery.is_backup = Exists(pgdata + "/backup_label");
   recovery.uses_syncfs =
       EqualIgnoringCase(ValueOf(settings, "recovery_init_sync_method"), "syncfs");
   recovery.has_primary = !ValueOf(settings, "primary_conninfo").empty();
   const std::string command = ValueOf(settings, "restore_command");
   recovery.has_restore_command = !command.empty();
+  recovery.fetches = RestoreCommand(command).has_placeholders();
   recovery.uses_walahead_restore = WrappedCommand::In(command).has_value();
   if (recovery.restores && !command.empty()) recovery.restore_command = command;
   try {

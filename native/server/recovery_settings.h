@@ -10,6 +10,10 @@
 
 namespace walahead {
 
+// A standby.signal that begins with this is a restore's: `recover` uses standby mode only so that
+// the server opens without its last checkpoint.
+inline constexpr std::string_view kRestoreMark = "walahead recover";
+
 struct TargetSetting {
   // The setting as it stands, for messages.
   std::string text;
@@ -44,8 +48,9 @@ struct RecoverySettings {
   bool direct_io = false;
   bool uses_syncfs = false;
   bool has_primary = false;
-  // Both whether or not a signal file has the server use it.
+  // These three whether or not a signal file has the server use it.
   bool has_restore_command = false;
+  bool fetches = false;
   bool uses_walahead_restore = false;
   std::optional<std::string> restore_command;
   std::optional<TargetSetting> target;

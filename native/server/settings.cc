@@ -14,6 +14,9 @@ struct CommandLine {
   Settings settings;
   // What -D named, which may hold only the configuration.
   std::string folder;
+  std::string program;
+  // All but that.
+  std::vector<std::string> options;
 };
 
 // postmaster.opts has the program, and then each argument in double quotes, with nothing escaped.
@@ -29,14 +32,17 @@ std::vector<std::string> ArgumentsIn(const std::string& line) {
 
 CommandLine LastCommandLine(const std::string& pgdata) {
   const std::string path = pgdata + "/postmaster.opts";
-  const std::vector<std::string> arguments = ArgumentsIn(ReadSmallFile(path).value_or(""));
-  CommandLine command_line;
+  const std::string line = ReadSmallFile(path).value_or("");
+  const std::vector<std::string> arguments = ArgumentsIn(line);
+  CommandLine command_line{.program = line.substr(0, std::min(line.find(" \""), line.find('\n')))};
   for (auto next = arguments.begin(); next != arguments.end(); ++next) {
     const std::string flag = next->substr(0, 2);
+    if (flag != "-D") command_line.options.push_back(*next);
     if (flag == "-F") command_line.settings["fsync"] = {"off", path};
     if (flag != "-c" && flag != "--" && flag != "-D" && flag != "-B" && flag != "-N") continue;
     const bool is_apart = *next == flag && next + 1 != arguments.end();
     const std::string text = is_apart ? *++next : next->substr(2);
+    if (is_apart && flag != "-D") command_line.options.push_back(text);
     if (flag == "-D") {
       command_line.folder = text;
     } else if (flag == "-B" || flag == "-N") {
@@ -77,9 +83,16 @@ Settings ReadSettings(const std::string& pgdata, const ConfigPlaces& places) {
   Settings files;
   ReadConfigFile(places.file ? *places.file : FindConfigFile(pgdata, command_line, places), files);
   AddAutomaticSettings(pgdata, files);
+  for (const auto& [name, value] : places.planned)
+    files[name] = {value, "the flags", value.empty() ? UINT64_MAX - 1 : UINT64_MAX};
   // A merge keeps what is there.
   command_line.settings.merge(files);
   return std::move(command_line.settings);
+}
+
+LastStart ReadLastStart(const std::string& pgdata, const ConfigPlaces& places) {
+  const CommandLine command_line = LastCommandLine(pgdata);
+  return {command_line.program, command_line.options, FindConfigFile(pgdata, command_line, places)};
 }
 
 void AddAutomaticSettings(const std::string& pgdata, Settings& settings) {

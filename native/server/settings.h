@@ -18,11 +18,23 @@ struct ConfigPlaces {
   std::vector<std::string> candidates;
   // Debian and Ubuntu keep each cluster's in <version>/<name> under this.
   std::string debian_root = "/etc/postgresql";
+  // What `recover` is about to add to postgresql.auto.conf, along with a recovery.signal.
+  std::vector<std::pair<std::string, std::string>> planned;
 };
 
 // In the server's own order: postgresql.conf with its includes, postgresql.auto.conf, and the
 // command line of its last start. Throws kNotFound if there is no postgresql.conf.
 Settings ReadSettings(const std::string& pgdata, const ConfigPlaces& places = {});
+
+struct LastStart {
+  // Both from postmaster.opts, and empty without one. `options` leave out -D.
+  std::string program;
+  std::vector<std::string> options;
+  std::string config_file;
+};
+
+// Throws as ReadSettings does.
+LastStart ReadLastStart(const std::string& pgdata, const ConfigPlaces& places);
 
 // Those of postgresql.auto.conf alone, where backup tools put what a restore needs.
 void AddAutomaticSettings(const std::string& pgdata, Settings& settings);

@@ -23,11 +23,6 @@ constexpr double kRecheckFilesSeconds = 2;
 // The page cache needs some room even where none seems to be free.
 constexpr uint64_t kLeastCacheBytes = uint64_t{16} << 20;
 
-uint64_t DirtyBytes() {
-  const auto dirty = NumberIn("/proc/meminfo", "Dirty:");
-  return dirty ? (*dirty + NumberIn("/proc/meminfo", "Writeback:").value_or(0)) << 10 : UINT64_MAX;
-}
-
 // `device` sets the clock by which dirty pages grow old.
 Scenario ScenarioOf(const ServerSnapshot& server, const DeviceFigures& device) {
   const RecoverySettings& settings = *server.settings;

@@ -14,6 +14,7 @@
 #include "addon/read_stream.cc"
 #include "addon/recent.cc"
 #include "addon/record_stream.cc"
+#include "addon/recover.cc"
 #include "addon/replay.cc"
 #include "addon/runtime.cc"
 #include "addon/server.cc"

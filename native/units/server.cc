@@ -7,6 +7,7 @@
 #include "server/postmaster.cc"
 #include "server/process_title.cc"
 #include "server/reader_lock.cc"
+#include "server/recovery_outcome.cc"
 #include "server/recovery_settings.cc"
 #include "server/replay_position.cc"
 #include "server/restore_setting.cc"

@@ -29,6 +29,7 @@ const LAYERS: Record<string, string[][]> = {
     ["wal", "embed", "advice"],
     ["status"],
     ["simulate", "follow", "cache", "prealloc", "index-scan"],
+    ["recover"],
     ["cli", "index.ts"],
   ],
 };

@@ -150,7 +150,7 @@ describeNewestServer("a server will not open", (installation) => {
     });
     expect(await statusOf(cluster, { wal: archive })).toMatchObject({
       obstacle: null,
-      remedy: "Start the server.",
+      remedy: expect.stringMatching(/^Start the server.*walahead recover --pgdata/),
     });
     const summary = async () =>
       (await analyze([cluster.dataDir, archive], { policy: "off" })).advice.summary;

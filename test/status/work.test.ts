@@ -135,7 +135,9 @@ describeNewestServer("status of a server at work", (installation) => {
         await pageCache("evict", standby.walDir);
       };
       const settings = { wal_decode_buffer_size: "64kB" };
-      return withBacklog({ spec: FEW_READS, load, prepare, settings }, async (standby) => {
+      // The kernel reads WAL in large requests, so only a cap on bytes makes that last.
+      const spec = { ...FEW_READS, throughput: 4 };
+      return withBacklog({ spec, load, prepare, settings }, async (standby) => {
         expect((await statusAt(standby, "wal-reads")).remedy).not.toContain("walahead follow");
       });
     });

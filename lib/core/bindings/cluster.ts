@@ -17,6 +17,8 @@ export interface Control {
   catalogVersion: number;
   state: ClusterState;
   checkpointLsn: bigint;
+  /** In seconds since 1970. */
+  checkpointTime: number;
   /** From backup_label if there is one, as the server would have it. */
   redoLsn: bigint;
   timeline: number;
@@ -27,6 +29,8 @@ export interface Control {
 export interface Release {
   version: number;
   hasSyncfs: boolean;
+  reloadsRestoreCommand: boolean;
+  rewindsAfterPromotion: boolean;
   hasPrefetcher: boolean;
   defaultIoConcurrency: number;
 }

@@ -72,6 +72,8 @@ export interface ServerSnapshot {
   state: ServerState;
   phase: Phase;
   acceptsConnections: boolean;
+  /** As far as postmaster.pid tells. With hot_standby off, it says so from the start of redo. */
+  isConsistent: boolean;
   position: bigint;
   source: PositionSource;
   timeline: number;

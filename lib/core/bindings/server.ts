@@ -15,6 +15,7 @@ export interface ConfigPlaces {
   file?: string;
   candidates?: string[];
   debianRoot?: string;
+  planned?: [name: string, value: string][];
 }
 
 export interface RecoveryTarget {
@@ -47,8 +48,11 @@ export interface RecoverySettings {
   directIo: boolean;
   usesSyncfs: boolean;
   hasPrimary: boolean;
-  /** These two hold whether or not it `restores`. */
+  isDelayed: boolean;
+  /** These three hold whether or not it `restores`. */
   hasRestoreCommand: boolean;
+  /** The command has %f and %p, unlike one that stands for no archive, such as `false`. */
+  fetches: boolean;
   usesWalaheadRestore: boolean;
   /** Undefined unless it is set, and a signal file has the server obey it. */
   target?: RecoveryTarget;
@@ -89,6 +93,8 @@ export interface ObstacleQuery extends ConfigPlaces {
 export interface ServerBindings {
   /** The process that postmaster.pid names, if there is such a file. */
   lockHolder(pgdata: string): { pid: number; status: string; isAlive: boolean } | undefined;
+  /** As its process is numbered here. Null unless it is running, and can be seen. */
+  postmasterOf(pgdata: string): number | null;
   /** Whether it is certain that no server runs there. */
   isStopped(pgdata: string): boolean;
   /** Their data directories, as far as they can be seen. */

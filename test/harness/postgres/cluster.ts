@@ -3,10 +3,11 @@
 import { appendFileSync, closeSync, existsSync, openSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import pg from "pg";
+import { readText, worksIn } from "../proc.js";
 import { copyForServer, giveToServer, serverAccount } from "./account.js";
-import { type TemporaryFolder, temporaryFolder } from "./cleanup.js";
+import { atExit, type TemporaryFolder, temporaryFolder } from "./cleanup.js";
 import type { Installation } from "./installations.js";
-import { Child, type LaunchOptions, run, waitFor } from "./processes.js";
+import { Child, type LaunchOptions, run, sleepSync, waitFor } from "./processes.js";
 
 export type Settings = Record<string, string | number | boolean>;
 
@@ -52,6 +53,7 @@ export class Cluster {
   readonly dsn: string;
   readonly #temporary: TemporaryFolder;
   #server: Child | undefined;
+  #endOutsider: (() => void) | undefined;
   #session: Promise<pg.Client> | undefined;
 
   private constructor(installation: Installation, parent?: string, dataDir?: string) {
@@ -153,6 +155,30 @@ export class Cluster {
     return this;
   }
 
+  /**
+   * For a server that another program will start: puts its socket in our folder, and has `kill` and
+   * `dispose` end it.
+   */
+  expectOutsideStart(): void {
+    this.configure({ unix_socket_directories: this.folder, port: PORT, listen_addresses: "" });
+    appendFileSync(this.logFile, "");
+    giveToServer(this.logFile);
+    this.#endOutsider = atExit(() => this.#signalOutsider("SIGQUIT"));
+  }
+
+  /** The process in postmaster.pid, if it is this cluster's. */
+  get postmaster(): number | undefined {
+    const pid = Number.parseInt(readText(join(this.dataDir, "postmaster.pid")) ?? "", 10);
+    return pid > 0 && worksIn(pid, this.dataDir) ? pid : undefined;
+  }
+
+  #signalOutsider(signal: NodeJS.Signals): void {
+    const pid = this.#endOutsider && this.postmaster;
+    if (!pid) return;
+    process.kill(pid, signal);
+    while (worksIn(pid, this.dataDir)) sleepSync(5);
+  }
+
   /** Waits until the server takes connections, or is a standby that never will. */
   async waitUntilReady(): Promise<void> {
     const pidFile = join(this.dataDir, "postmaster.pid");
@@ -182,6 +208,7 @@ export class Cluster {
   async #shutDown(signal: NodeJS.Signals): Promise<void> {
     this.#session = undefined;
     await this.#server?.stop(signal);
+    this.#signalOutsider(signal);
   }
 
   /** A new connection, which the caller ends. */
@@ -286,6 +313,7 @@ export class Cluster {
   /** Ends the server and removes its folder. */
   async dispose(): Promise<void> {
     await this.kill();
+    this.#endOutsider?.();
     this.#temporary.remove();
   }
 }

@@ -1,0 +1,91 @@
+// The cluster as a plan sees it: its settings, with those that flags ask for on top.
+
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { addon } from "../core/addon.js";
+import type { ServerSnapshot } from "../core/bindings/monitor.js";
+import type { ConfigPlaces, RecoverySettings, Setting } from "../core/bindings/server.js";
+import { WalaheadError } from "../core/errors.js";
+import { withConfigPlaces } from "../postgres/settings.js";
+import type { Request, Settings } from "./types.js";
+
+export interface Cluster {
+  pgdata: string;
+  control: ServerSnapshot["control"];
+  isRunning: boolean;
+  places: ConfigPlaces;
+  recovery: RecoverySettings;
+  settings: Map<string, Setting>;
+}
+
+export const refusal = (message: string): WalaheadError => new WalaheadError("REFUSED", message);
+
+export function readCluster(
+  { pgdata, control, state }: ServerSnapshot,
+  asked: Settings = {},
+): Cluster {
+  const places = withConfigPlaces({ planned: Object.entries(asked) });
+  const recovery = addon().readRecoverySettings(pgdata, control.version, places);
+  if (recovery.gap) {
+    // It throws the reason.
+    addon().lastStart(pgdata, places);
+  }
+  const settings = new Map(
+    addon()
+      .readSettings(pgdata, places)
+      .map((each) => [each.name, each]),
+  );
+  return { pgdata, control, isRunning: state !== "stopped", places, recovery, settings };
+}
+
+export const settingOf = ({ settings }: Cluster, name: string): string =>
+  settings.get(name)?.value ?? "";
+
+/** The server's command line outranks its files. */
+export const isPinned = ({ settings }: Cluster, name: string): boolean =>
+  settings.get(name)?.source.endsWith("/postmaster.opts") ?? false;
+
+/** Empties each of these that is set. */
+export const emptied = (cluster: Cluster, names: string[]): Settings =>
+  Object.fromEntries(names.filter((name) => settingOf(cluster, name)).map((name) => [name, ""]));
+
+export const TARGET_SETTINGS = ["", "_time", "_xid", "_lsn", "_name"].map(
+  (kind) => `recovery_target${kind}`,
+);
+
+/** The settings that the flags stand for. */
+export function settingsAskedBy(request: Request, cluster: Cluster): Settings {
+  const { restoreCommand, targetTime, targetXid, targetLsn, targetName, exclusive } = request;
+  const target = Object.entries({
+    // The server refuses the Z of ISO 8601 here.
+    recovery_target_time: targetTime?.replace(/(?<=\d ?)z$/i, "+00"),
+    recovery_target_xid: targetXid,
+    recovery_target_lsn: targetLsn,
+    recovery_target_name: targetName,
+  }).find(([, value]) => value !== undefined);
+  const asked: Settings = restoreCommand ? { restore_command: restoreCommand } : {};
+  if (target) {
+    Object.assign(asked, emptied(cluster, TARGET_SETTINGS), Object.fromEntries([target]));
+    if (exclusive || settingOf(cluster, "recovery_target_inclusive"))
+      asked.recovery_target_inclusive = exclusive ? "off" : "on";
+    if (!settingOf(cluster, "recovery_target_action")) asked.recovery_target_action = "promote";
+    // A restore needs one, even if its WAL is all in pg_wal.
+    if (!cluster.recovery.hasRestoreCommand) asked.restore_command ??= "false";
+  }
+  if (request.targetAction) asked.recovery_target_action = request.targetAction;
+  return asked;
+}
+
+/** The program that writes this cluster's configuration, and the file that shows it. */
+export function managerOf({
+  pgdata,
+  settings,
+}: Cluster): { name: string; sign: string } | undefined {
+  const operator = settings.get("cnpg.config_sha256");
+  if (operator)
+    return { name: "CloudNativePG", sign: `the setting ${operator.name} in ${operator.source}` };
+  return [
+    { name: "Patroni", sign: join(pgdata, "patroni.dynamic.json") },
+    { name: "pg_auto_failover", sign: join(pgdata, "postgresql-auto-failover.conf") },
+  ].find(({ sign }) => existsSync(sign));
+}

@@ -1,0 +1,76 @@
+// What a recovery has come to: the figures for the result, or the reason why the server has stopped.
+
+import { addon } from "../core/addon.js";
+import type { ServerSnapshot } from "../core/bindings/monitor.js";
+import type { RecoveryOutcome } from "../core/bindings/recover.js";
+import { WalaheadError } from "../core/errors.js";
+import { shellWord } from "../core/format.js";
+import { runJob } from "../core/job.js";
+import { withConnection } from "../postgres/connection.js";
+import { withConfigPlaces } from "../postgres/settings.js";
+import type { ServerLog } from "./server-log.js";
+import type { RecoverResult } from "./types.js";
+
+const LAST_REPLAYED =
+  "select (extract(epoch from pg_last_xact_replay_timestamp()) * 1e6)::bigint as time";
+
+/** Undefined if pg_wal no longer tells. */
+export function readOutcome(
+  { pgdata, source, position }: ServerSnapshot,
+  isPromoted = false,
+): Promise<RecoveryOutcome | undefined> {
+  const request = withConfigPlaces({
+    pgdata,
+    isPromoted,
+    replayed: source === "sql" ? position : undefined,
+  });
+  return runJob(() => addon().recoveryOutcome(request), {}).catch(() => undefined);
+}
+
+/** Once a checkpoint has removed the WAL, only the server knows. */
+async function askLastTransaction(pgdata: string): Promise<number | null> {
+  const rows = await withConnection({ pgdata, queryTimeoutSeconds: 5 }, (server) =>
+    server.query<{ time: string | null }>(LAST_REPLAYED),
+  ).catch(() => []);
+  return Number(rows[0]?.time) || null;
+}
+
+const isoTime = (microseconds: number): string =>
+  new Date(Math.floor(microseconds / 1000))
+    .toISOString()
+    .replace("Z", `${String(microseconds % 1000).padStart(3, "0")}Z`);
+
+export async function figuresOf(
+  server: ServerSnapshot,
+  outcome: RecoveryOutcome | undefined,
+): Promise<Pick<RecoverResult, "endLsn" | "lastCommitTime" | "timeline">> {
+  const mayAsk = outcome && server.acceptsConnections;
+  const time =
+    outcome?.lastTransaction ?? (mayAsk ? await askLastTransaction(server.pgdata) : null);
+  return {
+    endLsn: outcome?.endLsn || null,
+    lastCommitTime: time === null ? null : isoTime(time),
+    timeline: outcome?.timeline ?? server.control.timeline,
+  };
+}
+
+export function howToGoOn(pgdata: string, isRunning: boolean): string {
+  const open = `walahead recover --pgdata ${shellWord(pgdata)} --target-action promote`;
+  return isRunning
+    ? `Check the data with read-only queries. To open the server here: ${open}. To go further, stop it, and run walahead recover with a later target.`
+    : `To open the server here: ${open}. To go further, run walahead recover with a later target.`;
+}
+
+export function whyStopped({ settings }: ServerSnapshot, log: ServerLog): WalaheadError {
+  const lines = log.reason().map((line) => `\n  ${line}`);
+  const said =
+    lines.length > 0 ? `Its log, ${log.path}, says:${lines.join("")}\n` : "Its log says why. ";
+  const warning =
+    settings.restores && !settings.isStandby
+      ? " If you start the server in another way, any failure of the archive ends the restore."
+      : "";
+  return new WalaheadError(
+    "WILL_NOT_OPEN",
+    `the server has stopped. ${said}Correct that, and run walahead recover again.${warning}`,
+  );
+}

@@ -1,0 +1,170 @@
+// Every change that `recover` makes in a data directory, and how to take it back. The journal is on
+// disk before the change is, so the next run can clean up wherever this one dies.
+
+import {
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { addon } from "../core/addon.js";
+import { attempt } from "../core/errors.js";
+import { syncPath } from "../core/files.js";
+import type { Shortcut } from "./plan.js";
+import type { Settings } from "./types.js";
+
+export interface Entry {
+  /** From flags. These define the restore, so they stay until the server has opened. */
+  asked: Settings;
+  /** For speed and safety. These go when `recover` ends. */
+  chosen: Settings;
+  shortcut?: Shortcut;
+  /** The recovery ends on a new timeline. */
+  promotes?: boolean;
+  /** There was no recovery.signal, and none was asked for. */
+  isCrash?: boolean;
+}
+
+interface Stored extends Entry {
+  /** postgresql.auto.conf without our lines, a character for each byte. Null if there was none. */
+  before: string | null;
+  /** All that we may have added to it. */
+  lines: string[];
+}
+
+const HEADING = "# The lines below are temporary. To remove them, run walahead recover again.";
+const MARK_NOTE =
+  "\nThis is a restore: the server is promoted at the end of the WAL. For a real standby, empty this file.\n";
+
+/** In the form that ALTER SYSTEM gives every line when it rewrites the file. */
+const lineOf = ([name, value]: [string, string]): string =>
+  Buffer.from(
+    addon()
+      .settingLine(name, value)
+      .replace(/^(\w+) = (\w+)$/, "$1 = '$2'"),
+  ).toString("latin1");
+
+/** Others may have edited the file since, so a line goes only where it is there once too often. */
+function withoutLines(text: string, { before, lines }: Stored): string {
+  const [kept, own] = [text.split("\n"), before?.split("\n") ?? []];
+  const count = (all: string[], line: string) => all.filter((each) => each === line).length;
+  for (const line of lines) {
+    if (count(kept, line) > count(own, line)) kept.splice(kept.lastIndexOf(line), 1);
+  }
+  const rest = kept.join("\n");
+  return rest === `${before}\n` ? (before ?? "") : rest;
+}
+
+export class Journal {
+  readonly folder: string;
+  readonly pgdata: string;
+  readonly #mode: number;
+  #stored: Stored | undefined;
+
+  constructor(pgdata: string) {
+    this.pgdata = pgdata;
+    this.#mode = statSync(pgdata).mode & 0o750;
+    this.folder = join(pgdata, "walahead-recover");
+    if (existsSync(this.#path)) this.#stored = JSON.parse(readFileSync(this.#path, "utf8"));
+  }
+
+  get #path(): string {
+    return join(this.folder, "journal.json");
+  }
+
+  #signal(kind: "recovery" | "standby"): string {
+    return join(this.pgdata, `${kind}.signal`);
+  }
+
+  #isMarked(kind: "recovery" | "standby"): boolean {
+    return (
+      attempt(() => readFileSync(this.#signal(kind), "utf8").startsWith(addon().restoreMark())) ??
+      false
+    );
+  }
+
+  /** What is in force, from this run or an earlier one. */
+  get entry(): Entry | undefined {
+    return this.#stored;
+  }
+
+  /** The server removes its signal file as it opens, so a mark cannot outlive its recovery. */
+  get pendingAsked(): Settings {
+    return this.#isMarked("recovery") || this.#isMarked("standby")
+      ? (this.#stored?.asked ?? {})
+      : {};
+  }
+
+  makeFolder(): void {
+    if (mkdirSync(this.folder, { recursive: true, mode: this.#mode })) syncPath(this.pgdata);
+  }
+
+  #replace(path: string, text: string, encoding: BufferEncoding = "utf8"): void {
+    const target = attempt(() => realpathSync(path)) ?? path;
+    const draft = `${target}.walahead`;
+    writeFileSync(draft, text, {
+      encoding,
+      mode: attempt(() => statSync(target).mode) ?? this.#mode & 0o640,
+    });
+    syncPath(draft);
+    renameSync(draft, target);
+    syncPath(dirname(target));
+  }
+
+  /** Makes these our only settings. The server gets them at its next start or reload. */
+  write({ asked, chosen, shortcut, promotes, isCrash }: Entry): void {
+    const file = join(this.pgdata, "postgresql.auto.conf");
+    const found = existsSync(file) ? readFileSync(file, "latin1") : null;
+    let before = found !== null && this.#stored ? withoutLines(found, this.#stored) : found;
+    if (before === "" && this.#stored?.before === null) before = null;
+    // A target that is emptied after another has been set would undo that one.
+    const added = Object.entries({ ...asked, ...chosen })
+      .toSorted(([, a], [, b]) => Number(b === "") - Number(a === ""))
+      .map(lineOf);
+    const lines = [...new Set([HEADING, ...(this.#stored?.lines ?? []), ...added])];
+    this.#stored = { asked, chosen, shortcut, promotes, isCrash, before, lines };
+    this.makeFolder();
+    this.#replace(this.#path, JSON.stringify(this.#stored));
+
+    const start = before && !before.endsWith("\n") ? `${before}\n` : (before ?? "");
+    const text = added.length > 0 ? `${start}${[HEADING, ...added].join("\n")}\n` : before;
+    if (text === null) rmSync(file, { force: true });
+    else if (text !== found) this.#replace(file, text, "latin1");
+  }
+
+  /** Call after `write`, so that no server finds the signal without its settings. */
+  writeSignal(kind: "recovery" | "standby"): void {
+    const mark = addon().restoreMark() + MARK_NOTE;
+    if (this.#stored?.isCrash) return void this.#replace(this.#signal(kind), mark);
+    // Never both: before version 19 the server would remove only standby.signal.
+    this.#replace(this.#signal("recovery"), mark);
+    if (kind === "recovery") return;
+    renameSync(this.#signal("recovery"), this.#signal("standby"));
+    syncPath(this.pgdata);
+  }
+
+  /** Leaves only what was asked for, if that is still to come. Not for a server in our standby mode. */
+  takeBack({ keepsFolder = false } = {}): void {
+    if (this.#stored) {
+      const asked = this.pendingAsked;
+      if (this.#isMarked("standby")) {
+        if (this.#stored.isCrash) rmSync(this.#signal("standby"));
+        else renameSync(this.#signal("standby"), this.#signal("recovery"));
+        syncPath(this.pgdata);
+      }
+      if (this.#stored.shortcut) rmSync(join(this.pgdata, "promote"), { force: true });
+      this.write({ asked, chosen: {} });
+      if (Object.keys(asked).length > 0) return;
+      if (this.#isMarked("recovery")) this.#replace(this.#signal("recovery"), "");
+      this.#stored = undefined;
+    }
+    for (const name of ["postgresql.auto.conf", "recovery.signal", "standby.signal"])
+      rmSync(join(this.pgdata, `${name}.walahead`), { force: true });
+    rmSync(keepsFolder ? this.#path : this.folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,179 @@
+// Sees a recovery through: reads ahead for it, asks for the promotion, and notices its end.
+
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { deepPrefetchFor } from "../advice/prefetch.js";
+import { addon } from "../core/addon.js";
+import type { ServerSnapshot } from "../core/bindings/monitor.js";
+import { attempt, WalaheadError } from "../core/errors.js";
+import { ReadAhead } from "../follow/read-ahead.js";
+import { withConnection } from "../postgres/connection.js";
+import type { Monitor } from "../postgres/monitor.js";
+import { type RecoveryStatus, statusOf } from "../status/status.js";
+import type { Journal } from "./journal.js";
+import type { Plan } from "./plan.js";
+import type { ServerLog } from "./server-log.js";
+import type { Listener, Settings } from "./types.js";
+
+export interface Watched {
+  monitor: Monitor;
+  journal: Journal;
+  log: ServerLog;
+  /** Archives. */
+  wal: string[];
+  outcome: Plan["outcome"];
+  /** Set if we have started it. */
+  started?: { hasEnded(): boolean };
+}
+
+export interface Ending {
+  outcome: Plan["outcome"] | "stopped";
+  server: ServerSnapshot;
+}
+
+/** Until the startup process is there, each moment counts: it is asked to promote before it replays. */
+const STARTING_MS = 5;
+const LOOK_MS = 20;
+const STATUS_MS = 250;
+/** Without SQL, a pause and the end of a stream are inferred from how the startup process sleeps. */
+const SETTLED_MS = 500;
+/** A standby tries its primary every 5 s. */
+const NO_STREAM_MS = 16_000;
+
+export function signalServer(pgdata: string, signal: "SIGHUP" | "SIGUSR1"): void {
+  const pid = addon().postmasterOf(pgdata);
+  if (pid) attempt(() => process.kill(pid, signal));
+}
+
+export class Watch {
+  readonly #watched: Watched;
+  readonly #listener: Listener;
+  readonly #since = new Map<string, number>();
+  /** The startup process that has been asked to promote. After a backend's crash there is another. */
+  #asked: number | null = null;
+  #hasPausedBySql = false;
+  #primaryLsn: bigint | null = null;
+  #statusDue = 0;
+
+  constructor(watched: Watched, listener: Listener) {
+    this.#watched = watched;
+    this.#listener = listener;
+  }
+
+  async untilEnd(): Promise<Ending> {
+    const { monitor, wal } = this.#watched;
+    const { onWarning, onVerbose } = this.#listener;
+    const readAhead = new ReadAhead({ wal, reader: "follow", onWarning, onVerbose });
+    try {
+      for (let server = await monitor.look(0); ; ) {
+        readAhead.update(monitor);
+        const outcome = await this.#review(server, readAhead);
+        if (outcome) return { outcome, server };
+        server = await monitor.lookAfter(server.startupPid ? LOOK_MS : STARTING_MS, 0);
+      }
+    } finally {
+      readAhead.close();
+    }
+  }
+
+  async #review(
+    server: ServerSnapshot,
+    readAhead: ReadAhead,
+  ): Promise<Ending["outcome"] | undefined> {
+    const { monitor, log, started } = this.#watched;
+    if (server.state === "primary" && server.acceptsConnections) return "open";
+    if (started ? started.hasEnded() : server.state === "stopped") return "stopped";
+    if (server.state !== "recovering") return undefined;
+    await this.#takeShortcut(server);
+    this.#tunePrefetcher(readAhead);
+    const status = statusOf(server, monitor, { forecastsInBackground: true });
+    if (performance.now() >= this.#statusDue) {
+      this.#statusDue = performance.now() + STATUS_MS;
+      log.read(this.#listener);
+      this.#listener.onStatus?.(status);
+    }
+    if (this.#lasts("pause", server.phase === "paused", SETTLED_MS))
+      return this.#judgePause(server);
+    return server.settings.isStandby ? this.#judgeStandby(server, status) : undefined;
+  }
+
+  #lasts(what: string, holds: boolean, milliseconds: number): boolean {
+    if (!holds) this.#since.delete(what);
+    else if (!this.#since.has(what)) this.#since.set(what, performance.now());
+    return performance.now() - (this.#since.get(what) ?? Number.POSITIVE_INFINITY) >= milliseconds;
+  }
+
+  #change(pgdata: string, chosen: Settings): void {
+    const { journal } = this.#watched;
+    if (journal.entry) journal.write({ ...journal.entry, chosen });
+    signalServer(pgdata, "SIGHUP");
+  }
+
+  async #takeShortcut({ pgdata, startupPid, acceptsConnections }: ServerSnapshot): Promise<void> {
+    const { shortcut, chosen } = this.#watched.journal.entry ?? {};
+    if (!shortcut || !chosen || startupPid === null) return;
+    const request = join(pgdata, "promote");
+    if (this.#asked !== startupPid) {
+      this.#asked = startupPid;
+      writeFileSync(request, "", { mode: 0o640 });
+      signalServer(pgdata, "SIGUSR1");
+    }
+    // The server removes the request when it has noticed it. A delay must not outlast its use.
+    const { recovery_min_apply_delay: delay, ...others } = chosen;
+    if (delay && !existsSync(request)) this.#change(pgdata, others);
+    if (shortcut !== "sql" || !acceptsConnections || this.#hasPausedBySql) return;
+    this.#hasPausedBySql = true;
+    await withConnection({ pgdata, queryTimeoutSeconds: 5 }, (connection) =>
+      connection.query("select pg_wal_replay_pause()"),
+    ).catch(({ message }) =>
+      this.#listener.onVerbose?.(`the checkpoint is waited for: ${message}`),
+    );
+  }
+
+  #tunePrefetcher(readAhead: ReadAhead): void {
+    const { plan } = readAhead.poll();
+    const { journal } = this.#watched;
+    const {
+      recovery_prefetch: current,
+      maintenance_io_concurrency: _,
+      ...others
+    } = journal.entry?.chosen ?? {};
+    if (!plan || !current) return;
+    const wanted = deepPrefetchFor(plan) ?? { recovery_prefetch: "off" };
+    if (!this.#lasts("prefetch", wanted.recovery_prefetch !== current, STATUS_MS)) return;
+    this.#change(journal.pgdata, { ...others, ...wanted });
+    const title = `Turn the server's own prefetcher ${current === "off" ? "on, and let it look far ahead" : "off again"}.`;
+    this.#listener.onStep?.({ action: "prefetch", title });
+  }
+
+  /** Someone may have paused it by hand, and then it is theirs to resume. */
+  async #judgePause({ settings }: ServerSnapshot): Promise<"paused" | undefined> {
+    const { monitor, outcome, log } = this.#watched;
+    await monitor.forecast();
+    const { isAtTarget, obstacle } = monitor.estimate();
+    if (obstacle?.code === "low-setting")
+      throw new WalaheadError("WILL_NOT_OPEN", obstacle.message);
+    const hasArrived =
+      isAtTarget || (!settings.target?.inWal && log.includes("pausing at the end of recovery"));
+    return outcome === "paused" && hasArrived ? "paused" : undefined;
+  }
+
+  #judgeStandby(server: ServerSnapshot, status: RecoveryStatus): "caught-up" | undefined {
+    const { settings, isAsleep, streaming, position } = server;
+    const { cause, primaryLsn, remedy } = status;
+    if (this.#lasts("no stream", cause === "not-streaming" && settings.hasPrimary, NO_STREAM_MS))
+      throw new WalaheadError(
+        "SERVER",
+        `the standby is running, but gets no WAL from its primary. ${remedy}`,
+      );
+    if (settings.target) return undefined;
+    // A busy primary never stands still, so the goal is where it was at first.
+    this.#primaryLsn ??= primaryLsn;
+    if (this.#primaryLsn !== null && position >= this.#primaryLsn) return "caught-up";
+    const waits = settings.hasPrimary
+      ? streaming === true && (cause === "caught-up" || (settings.isDelayed && isAsleep))
+      : isAsleep && (cause === "archive" || cause === "not-streaming");
+    const isIdle = server.isConsistent && (waits || cause === "apply-delay");
+    return this.#lasts("caught up", isIdle, SETTLED_MS) ? "caught-up" : undefined;
+  }
+}
