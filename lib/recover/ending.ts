@@ -1,16 +1,19 @@
 // What a recovery has come to: the figures for the result, or the reason why the server has stopped.
 
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { addon } from "../core/addon.js";
 import type { ServerSnapshot } from "../core/bindings/monitor.js";
 import type { RecoveryOutcome } from "../core/bindings/recover.js";
-import { WalaheadError } from "../core/errors.js";
-import { shellWord } from "../core/format.js";
+import { attempt, WalaheadError } from "../core/errors.js";
+import { printable, shellWord } from "../core/format.js";
 import { runJob } from "../core/job.js";
 import { withConnection } from "../postgres/connection.js";
 import { withConfigPlaces } from "../postgres/settings.js";
 import type { ServerLog } from "./server-log.js";
 import type { RecoverResult } from "./types.js";
 
+const RECENT_MS = 60_000;
 const LAST_REPLAYED =
   "select (extract(epoch from pg_last_xact_replay_timestamp()) * 1e6)::bigint as time";
 
@@ -51,6 +54,21 @@ export async function figuresOf(
     endLsn: outcome?.endLsn || null,
     lastCommitTime: time === null ? null : isoTime(time),
     timeline: outcome?.timeline ?? server.control.timeline,
+  };
+}
+
+/** What the history file of an open server's timeline says. `words` is empty, or begins with a space. */
+export function lastPromotion(pgdata: string, timeline = 1): { words: string; isRecent: boolean } {
+  const file = join(
+    pgdata,
+    "pg_wal",
+    `${timeline.toString(16).toUpperCase().padStart(8, "0")}.history`,
+  );
+  const reason = attempt(() => readFileSync(file, "utf8").trimEnd().split("\t").at(-1));
+  if (!reason) return { words: "", isRecent: false };
+  return {
+    words: ` Its last recovery ended with: ${printable(reason)}.`,
+    isRecent: Date.now() - statSync(file).mtimeMs < RECENT_MS,
   };
 }
 

@@ -9,12 +9,14 @@ import {
   renameSync,
   rmSync,
   statSync,
+  truncateSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { addon } from "../core/addon.js";
 import { attempt } from "../core/errors.js";
 import { syncPath } from "../core/files.js";
+import { hasErrno } from "../core/system-error.js";
 import type { Shortcut } from "./plan.js";
 import type { Settings } from "./types.js";
 
@@ -39,7 +41,7 @@ interface Stored extends Entry {
 
 const HEADING = "# The lines below are temporary. To remove them, run walahead recover again.";
 const MARK_NOTE =
-  "\nThis is a restore: the server is promoted at the end of the WAL. For a real standby, empty this file.\n";
+  "\nThis is a restore, which that command opens. If this is standby.signal, and you want a real standby, empty it.\n";
 
 /** In the form that ALTER SYSTEM gives every line when it rewrites the file. */
 const lineOf = ([name, value]: [string, string]): string =>
@@ -93,11 +95,16 @@ export class Journal {
     return this.#stored;
   }
 
-  /** The server removes its signal file as it opens, so a mark cannot outlive its recovery. */
+  /**
+   * Whether the entry is for the recovery that is under way. The server removes its signal file as it
+   * opens, so a mark cannot outlive its recovery. A journal can, and can be copied into a backup.
+   */
+  get isPending(): boolean {
+    return this.#stored !== undefined && (this.#isMarked("recovery") || this.#isMarked("standby"));
+  }
+
   get pendingAsked(): Settings {
-    return this.#isMarked("recovery") || this.#isMarked("standby")
-      ? (this.#stored?.asked ?? {})
-      : {};
+    return (this.isPending && this.#stored?.asked) || {};
   }
 
   makeFolder(): void {
@@ -130,6 +137,10 @@ export class Journal {
     this.#stored = { asked, chosen, shortcut, promotes, isCrash, before, lines };
     this.makeFolder();
     this.#replace(this.#path, JSON.stringify(this.#stored));
+    // The core reads this, so that nothing is written early for a checkpoint that nobody waits for.
+    const note = join(this.folder, "no-checkpoint");
+    if (shortcut) writeFileSync(note, "");
+    else rmSync(note, { force: true });
 
     const start = before && !before.endsWith("\n") ? `${before}\n` : (before ?? "");
     const text = added.length > 0 ? `${start}${[HEADING, ...added].join("\n")}\n` : before;
@@ -137,30 +148,45 @@ export class Journal {
     else if (text !== found) this.#replace(file, text, "latin1");
   }
 
+  /** In place, since a running server may remove it at any moment. */
+  #rewriteSignal(text: string): void {
+    const path = this.#signal("recovery");
+    try {
+      truncateSync(path);
+      writeFileSync(path, text, { flag: "r+" });
+      syncPath(path);
+    } catch (error) {
+      if (!hasErrno(error, "ENOENT")) throw error;
+    }
+  }
+
   /** Call after `write`, so that no server finds the signal without its settings. */
-  writeSignal(kind: "recovery" | "standby"): void {
+  markSignal({ isRunning }: { isRunning: boolean }): void {
     const mark = addon().restoreMark() + MARK_NOTE;
-    if (this.#stored?.isCrash) return void this.#replace(this.#signal(kind), mark);
-    // Never both: before version 19 the server would remove only standby.signal.
+    const isStandbyMode = this.#stored?.shortcut === "standby";
+    if (this.#isMarked("recovery") && !isStandbyMode) return;
+    if (isRunning) return void this.#rewriteSignal(mark);
+    if (this.#stored?.isCrash) return void this.#replace(this.#signal("standby"), mark);
     this.#replace(this.#signal("recovery"), mark);
-    if (kind === "recovery") return;
+    if (!isStandbyMode) return;
+    // Never both, of which some servers remove only one.
     renameSync(this.#signal("recovery"), this.#signal("standby"));
     syncPath(this.pgdata);
   }
 
   /** Leaves only what was asked for, if that is still to come. Not for a server in our standby mode. */
   takeBack({ keepsFolder = false } = {}): void {
+    const asked = this.pendingAsked;
+    if (this.#isMarked("standby")) {
+      if (this.#stored?.isCrash) rmSync(this.#signal("standby"));
+      else renameSync(this.#signal("standby"), this.#signal("recovery"));
+      syncPath(this.pgdata);
+    }
     if (this.#stored) {
-      const asked = this.pendingAsked;
-      if (this.#isMarked("standby")) {
-        if (this.#stored.isCrash) rmSync(this.#signal("standby"));
-        else renameSync(this.#signal("standby"), this.#signal("recovery"));
-        syncPath(this.pgdata);
-      }
       if (this.#stored.shortcut) rmSync(join(this.pgdata, "promote"), { force: true });
       this.write({ asked, chosen: {} });
       if (Object.keys(asked).length > 0) return;
-      if (this.#isMarked("recovery")) this.#replace(this.#signal("recovery"), "");
+      if (this.#isMarked("recovery")) this.#rewriteSignal("");
       this.#stored = undefined;
     }
     for (const name of ["postgresql.auto.conf", "recovery.signal", "standby.signal"])

@@ -104,7 +104,7 @@ function shortcutsFor(cluster: Cluster, { targetAction, newTimeline }: Request):
   // A standby that takes no queries refuses to start with a logical slot.
   const canStandBy = !isRunning && (isHot || readdirSync(join(pgdata, "pg_replslot")).length === 0);
   if (!recovery.restores)
-    return newTimeline && canStandBy
+    return newTimeline && canStandBy && settingOf(cluster, "wal_level").toLowerCase() !== "minimal"
       ? [{ shortcut: "standby", chosen: crashAsStandby(cluster) }]
       : [];
   if (target && !target.promotes) return targetAction === "promote" ? [{ shortcut: "pause" }] : [];

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { addon } from "../core/addon.js";
 import type { ServerSnapshot } from "../core/bindings/monitor.js";
 import { WalaheadError } from "../core/errors.js";
+import { shellWord } from "../core/format.js";
 import { runJob } from "../core/job.js";
 import {
   type Cluster,
@@ -103,6 +104,10 @@ export async function prepare(
   listener: Listener,
 ): Promise<Prepared> {
   const { pgdata, control } = server;
+  if (process.geteuid?.() === 0)
+    throw refusal(
+      `${pgdata} belongs to root, as whom PostgreSQL does not run. Give it to the server's user: chown -R postgres: ${shellWord(pgdata)}`,
+    );
   const found = readCluster(server);
   const manager = managerOf(found);
   if (manager && !found.isRunning) {

@@ -1,19 +1,16 @@
 // One run of `recover`, as the cluster's owner: prepare, change, watch, take back.
 
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { addon } from "../core/addon.js";
 import type { ServerSnapshot } from "../core/bindings/monitor.js";
 import type { Handle } from "../core/bindings/runtime.js";
-import { attempt } from "../core/errors.js";
 import { closeHandle } from "../core/handle.js";
 import { becomeOwnerOf } from "../core/owner.js";
 import { resolveCluster } from "../postgres/cluster.js";
 import { explainCluster, Monitor } from "../postgres/monitor.js";
 import { releaseOf } from "../postgres/releases.js";
 import { refusal } from "./cluster.js";
-import { figuresOf, howToGoOn, readOutcome, whyStopped } from "./ending.js";
+import { figuresOf, howToGoOn, lastPromotion, readOutcome, whyStopped } from "./ending.js";
 import { Journal } from "./journal.js";
 import { needsRecovery } from "./plan.js";
 import { logFileOf, type Prepared, prepare } from "./prepare.js";
@@ -106,26 +103,21 @@ class Run {
 
   async #alreadyOpen(server: ServerSnapshot) {
     const { targetTime, targetXid, targetLsn, targetName, dryRun } = this.#request;
-    const isFinishing = this.#journal.entry !== undefined;
     const promotion = await readOutcome(server, true);
-    const history = join(
-      this.#pgdata,
-      "pg_wal",
-      `${promotion?.timeline.toString(16).toUpperCase().padStart(8, "0")}.history`,
-    );
-    const reason = attempt(() => readFileSync(history, "utf8").trimEnd().split("\t").at(-1));
-    if (
-      (targetTime ?? targetXid ?? targetLsn ?? targetName) &&
-      !isFinishing &&
-      !/^(before|after|at) /.test(reason ?? "")
-    )
+    const { words, isRecent } = lastPromotion(this.#pgdata, promotion?.timeline);
+    // The same command may be given again, after a run that died as it ended.
+    if ((targetTime ?? targetXid ?? targetLsn ?? targetName) && !this.#journal.entry && !isRecent) {
       throw refusal(
-        `the server of ${this.#pgdata} is open, so it cannot recover to a target. Restore a base backup to another folder.`,
+        `the server of ${this.#pgdata} is open, so it cannot recover to a target.${words} Restore a base backup to another folder.`,
       );
-    const figures = await figuresOf(server, this.#journal.entry?.promotes ? promotion : undefined);
+    }
+    const figures = await figuresOf(
+      server,
+      this.#journal.entry?.promotes || isRecent ? promotion : undefined,
+    );
     const seconds = this.#seconds;
     if (!dryRun) await this.#finish(server);
-    const next = `The server was open already.${reason ? ` Its last restore ended with: ${reason}.` : ""}`;
+    const next = `The server was open already.${words}`;
     return {
       outcome: "open",
       seconds,
@@ -140,7 +132,13 @@ class Run {
     const journal = this.#journal;
     const earlier = journal.entry;
     const { dryRun } = this.#request;
-    if (found.state === "stopped" && !dryRun) journal.takeBack();
+    // The running server may have the settings of a run that died, which hide those that it found.
+    const goesOn =
+      found.state !== "stopped" &&
+      journal.isPending &&
+      earlier &&
+      (earlier.shortcut || Object.keys(earlier.chosen).length > 0);
+    if (!goesOn && !dryRun) this.#takeBack({ keepsFolder: found.state !== "stopped" });
     const prepared = await prepare(
       this.#request,
       found,
@@ -148,11 +146,6 @@ class Run {
       earlier?.asked ?? {},
       this.#listener,
     );
-    // The running server has the settings of a run that died, and they hide those that it found.
-    const goesOn =
-      found.state !== "stopped" &&
-      earlier &&
-      (earlier.shortcut || Object.keys(earlier.chosen).length > 0);
     if (goesOn && earlier.shortcut) prepared.outcome = "open";
     if (goesOn)
       prepared.steps = [
@@ -188,9 +181,8 @@ class Run {
       isCrash,
       promotes: outcome === "open" && (!isCrash || shortcut !== undefined),
     });
+    if (!cluster.recovery.isStandby && (!isCrash || shortcut)) this.#journal.markSignal(cluster);
     if (cluster.isRunning) signalServer(this.#pgdata, "SIGHUP");
-    else if (shortcut === "standby") this.#journal.writeSignal("standby");
-    else if (Object.keys(asked).length > 0) this.#journal.writeSignal("recovery");
   }
 
   async #see(found: ServerSnapshot, { cluster, commandLine, wal, outcome }: Prepared) {

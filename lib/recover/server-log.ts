@@ -78,10 +78,10 @@ export class ServerLog {
 
   /** Its errors, or else its last lines, which is all that a translated log allows. */
   reason(): string[] {
-    // Clients that try to connect are refused with FATAL too.
+    // Clients that try to connect are refused with FATAL too. A changed setting may hold a secret.
     const lines = this.#lines.filter(
       (line) =>
-        !/the database system is|Consistent recovery|Hot standby mode is|Recovery snapshot is/.test(
+        !/ changed to "|the database system is|Consistent recovery|Hot standby mode is|Recovery snapshot is/.test(
           line,
         ),
     );

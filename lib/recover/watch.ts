@@ -33,7 +33,7 @@ export interface Ending {
 
 /** Until the startup process is there, each moment counts: it is asked to promote before it replays. */
 const STARTING_MS = 5;
-const LOOK_MS = 20;
+const LOOK_MS = 50;
 const STATUS_MS = 250;
 /** Without SQL, a pause and the end of a stream are inferred from how the startup process sleeps. */
 const SETTLED_MS = 500;
@@ -62,8 +62,9 @@ export class Watch {
 
   async untilEnd(): Promise<Ending> {
     const { monitor, wal } = this.#watched;
-    const { onWarning, onVerbose } = this.#listener;
-    const readAhead = new ReadAhead({ wal, reader: "follow", onWarning, onVerbose });
+    // Its troubles cost only time, and a promotion under way looks like one.
+    const { onVerbose } = this.#listener;
+    const readAhead = new ReadAhead({ wal, reader: "follow", onWarning: onVerbose, onVerbose });
     try {
       for (let server = await monitor.look(0); ; ) {
         readAhead.update(monitor);
@@ -82,7 +83,8 @@ export class Watch {
   ): Promise<Ending["outcome"] | undefined> {
     const { monitor, log, started } = this.#watched;
     if (server.state === "primary" && server.acceptsConnections) return "open";
-    if (started ? started.hasEnded() : server.state === "stopped") return "stopped";
+    // Ours may have lost to a server that a killed run had just started.
+    if (server.state === "stopped" && (started?.hasEnded() ?? true)) return "stopped";
     if (server.state !== "recovering") return undefined;
     await this.#takeShortcut(server);
     this.#tunePrefetcher(readAhead);

@@ -118,7 +118,6 @@ RecoverySettings RecoverySettings::Read(const std::string& pgdata, int version,
   recovery.lookahead = release.has_prefetcher ? recovery.io_concurrency * kReferencesARead : 0;
   recovery.prefetches = recovery.lookahead > 0 && (recovery.all || !in_force.empty()) &&
                         IsOn(settings, "recovery_prefetch");
-  recovery.syncs = IsOn(settings, "fsync");
   recovery.is_delayed =
       CountOrDefault(settings, "recovery_min_apply_delay", 0, {.is_time = true}) > 0;
   recovery.direct_io =
@@ -129,6 +128,8 @@ RecoverySettings RecoverySettings::Read(const std::string& pgdata, int version,
       has_standby_signal && !ReadKernelFile(standby_signal).starts_with(kRestoreMark);
   recovery.restores =
       has_standby_signal || Exists(pgdata + "/recovery.signal") || !places.planned.empty();
+  recovery.syncs = IsOn(settings, "fsync") &&
+                   !(recovery.restores && Exists(Concat(pgdata, "/", kNoCheckpointFile)));
   recovery.is_backup = Exists(pgdata + "/backup_label");
   recovery.uses_syncfs =
       EqualIgnoringCase(ValueOf(settings, "recovery_init_sync_method"), "syncfs");

@@ -14,6 +14,9 @@ namespace walahead {
 // the server opens without its last checkpoint.
 inline constexpr std::string_view kRestoreMark = "walahead recover";
 
+// In a data directory while `recover` has arranged for a restore to open without that checkpoint.
+inline constexpr char kNoCheckpointFile[] = "walahead-recover/no-checkpoint";
+
 struct TargetSetting {
   // The setting as it stands, for messages.
   std::string text;
@@ -43,6 +46,7 @@ struct RecoverySettings {
   bool restores = false;
   bool is_standby = false;
   bool is_backup = false;
+  // It ends with a checkpoint that it waits for, and that has to reach the disk.
   bool syncs = true;
   bool is_delayed = false;
   bool direct_io = false;

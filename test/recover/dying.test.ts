@@ -99,6 +99,24 @@ describeEachServer(
       await expectAsFound(restoring, config);
     });
 
+    it("never promotes a standby that was cloned with what a killed run had left", async () => {
+      const restoring = await plainRestore(source, { before: heldAt(3) });
+      const { cluster } = restoring;
+      const run = startRecover(cluster);
+      await waitFor("the request to promote", () => has("promote")(cluster));
+      await run.stop("SIGKILL");
+      restoring.allow("go");
+      await waitFor("the server to open", () => logs("ready to accept connections")(cluster));
+      const standby = await disposeAfterTest(await cluster.standby()).start();
+      expect(has("walahead-recover")(standby)).toBe(true);
+      expect(await recoverWell(standby)).toMatchObject({ outcome: "caught-up" });
+      expect([
+        await standby.value("select pg_is_in_recovery()"),
+        has("promote")(standby),
+        has("walahead-recover")(standby),
+      ]).toEqual([true, false, false]);
+    });
+
     it("the server crashes just after it opens, and keeps every row", async () => {
       const { cluster } = await plainRestore(source, { settings: { fsync: true } });
       await recoverWell(cluster);

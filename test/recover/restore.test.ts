@@ -7,12 +7,14 @@ import { formatLsn, recover } from "../../lib/index.js";
 import { waitUntilOpen } from "../harness/postgres/archives.js";
 import { type Settings, waitFor } from "../harness/postgres/index.js";
 import { parseLsn } from "../harness/postgres/recording.js";
+import { runCli } from "../support/cli.js";
 import {
   configOf,
   expectAsFound,
   factsOf,
   hasWaitedForCheckpoint,
   plainRestore,
+  recoverArguments,
   recoverWell,
   rowsOf,
   startRecover,
@@ -253,6 +255,32 @@ describeEachServer(
       expect([await rowsOf(cluster), hasWaitedForCheckpoint(cluster)]).toEqual([5, false]);
       expect(existsSync(join(cluster.dataDir, "recovery.signal"))).toBe(false);
       await expectAsFound(restoring, config);
+    });
+
+    // No apply delay reaches commits that are a year old.
+    const aYearLater = `--import=data:text/javascript,${encodeURIComponent("const { now } = Date; Date.now = () => now() + 3e10")}`;
+    const env = { ...process.env, NODE_OPTIONS: aYearLater, PGUSER: "postgres" };
+
+    it("skips the checkpoint for an old backup too, with a target or as it joins", async () => {
+      const settings = {
+        log_checkpoints: true,
+        recovery_target_name: "row-7",
+        recovery_target_action: "promote",
+      };
+      for (const joins of [false, true]) {
+        const restoring = await plainRestore(source, { settings, before: "sleep 0.2" });
+        const { cluster } = restoring;
+        // Its prefetcher would fetch all of these few records before it takes a connection.
+        if (joins && installation.major >= 15) cluster.configure({ recovery_prefetch: false });
+        const config = configOf(cluster);
+        if (joins) await cluster.start();
+        expect((await runCli(recoverArguments(cluster, "--json"), { env })).json()).toMatchObject({
+          outcome: "open",
+        });
+        expect([await rowsOf(cluster), hasWaitedForCheckpoint(cluster)]).toEqual([7, false]);
+        expect(cluster.log()).not.toContain("recovery_min_apply_delay");
+        await expectAsFound(restoring, config);
+      }
     });
 
     it("joins a restore that is running", async () => {
