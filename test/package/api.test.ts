@@ -86,6 +86,7 @@ describe("the library", () => {
         "probe",
         "readWal",
         "readWalBatches",
+        "recover",
       ],
       ...["replay", "rmgrName", "scanIndex", "stats", "status", "warm"],
     ]);
@@ -113,7 +114,7 @@ describe("the command line", () => {
     const { stdout } = await runCli(["--help"]);
     const listed = Array.from(stdout.matchAll(/^ {2}([a-z]+) /gm), ([, name]) => name);
     expect(listed).toEqual([...commands.map(({ name }) => name), "help"]);
-    expect(stdout).toMatch(/^Get a server open sooner:\n {2}status /m);
+    expect(stdout).toMatch(/^Get a server open sooner:\n {2}recover /m);
     expect(stdout).not.toContain("Commands:");
     expect(stdout).toContain("walahead-restore");
   });
