@@ -39,7 +39,7 @@ function render({
     : [
         `${OUTCOMES[outcome]}${waits}. It took ${formatSeconds(seconds ?? 0)}.`,
         `Last commit:  ${lastCommitTime ?? "unknown"}`,
-        `End of WAL:   ${endLsn === null ? "unknown" : formatLsn(endLsn)}`,
+        `Replayed to:  ${endLsn === null ? "unknown" : formatLsn(endLsn)}`,
         `Timeline:     ${timeline ?? "unknown"}`,
       ];
   return [...lines, ...(next ? [next] : [])].join("\n");

@@ -1,4 +1,4 @@
-// The cluster as a plan sees it: its settings, with those that flags ask for on top.
+// The cluster as a plan sees it: its own settings, with those that flags ask for on top.
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -22,14 +22,11 @@ export const refusal = (message: string): WalaheadError => new WalaheadError("RE
 
 export function readCluster(
   { pgdata, control, state }: ServerSnapshot,
-  asked: Settings = {},
+  asked: Settings,
+  ownLines: number[],
 ): Cluster {
-  const places = withConfigPlaces({ planned: Object.entries(asked) });
+  const places = withConfigPlaces({ planned: Object.entries(asked), ownLines });
   const recovery = addon().readRecoverySettings(pgdata, control.version, places);
-  if (recovery.gap) {
-    // It throws the reason.
-    addon().lastStart(pgdata, places);
-  }
   const settings = new Map(
     addon()
       .readSettings(pgdata, places)
@@ -53,6 +50,18 @@ export const TARGET_SETTINGS = ["", "_time", "_xid", "_lsn", "_name"].map(
   (kind) => `recovery_target${kind}`,
 );
 
+/** The settings that decide where a restore ends. */
+export const goalOf = (cluster: Cluster): Settings =>
+  Object.fromEntries(
+    [
+      ...TARGET_SETTINGS,
+      "recovery_target_action",
+      "recovery_target_inclusive",
+      "recovery_target_timeline",
+      "restore_command",
+    ].map((name) => [name, settingOf(cluster, name)]),
+  );
+
 /** The settings that the flags stand for. */
 export function settingsAskedBy(request: Request, cluster: Cluster): Settings {
   const { restoreCommand, targetTime, targetXid, targetLsn, targetName, exclusive } = request;
@@ -72,6 +81,10 @@ export function settingsAskedBy(request: Request, cluster: Cluster): Settings {
     // A restore needs one, even if its WAL is all in pg_wal.
     if (!cluster.recovery.hasRestoreCommand) asked.restore_command ??= "false";
   }
+  if (request.targetAction && !target && !cluster.recovery.target)
+    throw refusal(
+      `--target-action needs a recovery target, and ${cluster.pgdata} has none. Without one, a restore opens at the end of the WAL.`,
+    );
   if (request.targetAction) asked.recovery_target_action = request.targetAction;
   return asked;
 }

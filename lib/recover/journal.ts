@@ -10,6 +10,7 @@ import {
   rmSync,
   statSync,
   truncateSync,
+  utimesSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
@@ -25,6 +26,8 @@ export interface Entry {
   asked: Settings;
   /** For speed and safety. These go when `recover` ends. */
   chosen: Settings;
+  /** The settings that decide where the recovery ends, as they were when it was planned. */
+  goal?: Settings;
   shortcut?: Shortcut;
   /** The recovery ends on a new timeline. */
   promotes?: boolean;
@@ -51,15 +54,22 @@ const lineOf = ([name, value]: [string, string]): string =>
       .replace(/^(\w+) = (\w+)$/, "$1 = '$2'"),
   ).toString("latin1");
 
-/** Others may have edited the file since, so a line goes only where it is there once too often. */
-function withoutLines(text: string, { before, lines }: Stored): string {
-  const [kept, own] = [text.split("\n"), before?.split("\n") ?? []];
-  const count = (all: string[], line: string) => all.filter((each) => each === line).length;
-  for (const line of lines) {
-    if (count(kept, line) > count(own, line)) kept.splice(kept.lastIndexOf(line), 1);
-  }
-  const rest = kept.join("\n");
-  return rest === `${before}\n` ? (before ?? "") : rest;
+/** Counted from 1. Others may have edited the file since, so a line is ours only if it is there once too often. */
+function ownLinesIn(text: string, { before, lines }: Stored): number[] {
+  const [all, theirs] = [text.split("\n"), before?.split("\n") ?? []];
+  const count = (some: string[], line: string) => some.filter((each) => each === line).length;
+  return lines
+    .filter((line) => count(all, line) > count(theirs, line))
+    .map((line) => all.lastIndexOf(line) + 1);
+}
+
+function withoutOwnLines(text: string, stored: Stored): string {
+  const own = ownLinesIn(text, stored);
+  const rest = text
+    .split("\n")
+    .filter((_, index) => !own.includes(index + 1))
+    .join("\n");
+  return rest === `${stored.before}\n` ? (stored.before ?? "") : rest;
 }
 
 export class Journal {
@@ -107,6 +117,12 @@ export class Journal {
     return (this.isPending && this.#stored?.asked) || {};
   }
 
+  /** Where our settings stand in postgresql.auto.conf. */
+  get ownLines(): number[] {
+    const text = attempt(() => readFileSync(join(this.pgdata, "postgresql.auto.conf"), "latin1"));
+    return text && this.#stored ? ownLinesIn(text, this.#stored) : [];
+  }
+
   makeFolder(): void {
     if (mkdirSync(this.folder, { recursive: true, mode: this.#mode })) syncPath(this.pgdata);
   }
@@ -114,27 +130,27 @@ export class Journal {
   #replace(path: string, text: string, encoding: BufferEncoding = "utf8"): void {
     const target = attempt(() => realpathSync(path)) ?? path;
     const draft = `${target}.walahead`;
-    writeFileSync(draft, text, {
-      encoding,
-      mode: attempt(() => statSync(target).mode) ?? this.#mode & 0o640,
-    });
+    const earlier = attempt(() => statSync(target));
+    writeFileSync(draft, text, { encoding, mode: earlier?.mode ?? this.#mode & 0o640 });
+    // A file's time shows whether someone has edited it since the server started.
+    if (earlier) utimesSync(draft, earlier.atime, earlier.mtime);
     syncPath(draft);
     renameSync(draft, target);
     syncPath(dirname(target));
   }
 
   /** Makes these our only settings. The server gets them at its next start or reload. */
-  write({ asked, chosen, shortcut, promotes, isCrash }: Entry): void {
+  write({ asked, chosen, goal, shortcut, promotes, isCrash }: Entry): void {
     const file = join(this.pgdata, "postgresql.auto.conf");
     const found = existsSync(file) ? readFileSync(file, "latin1") : null;
-    let before = found !== null && this.#stored ? withoutLines(found, this.#stored) : found;
+    let before = found !== null && this.#stored ? withoutOwnLines(found, this.#stored) : found;
     if (before === "" && this.#stored?.before === null) before = null;
     // A target that is emptied after another has been set would undo that one.
     const added = Object.entries({ ...asked, ...chosen })
       .toSorted(([, a], [, b]) => Number(b === "") - Number(a === ""))
       .map(lineOf);
     const lines = [...new Set([HEADING, ...(this.#stored?.lines ?? []), ...added])];
-    this.#stored = { asked, chosen, shortcut, promotes, isCrash, before, lines };
+    this.#stored = { asked, chosen, goal, shortcut, promotes, isCrash, before, lines };
     this.makeFolder();
     this.#replace(this.#path, JSON.stringify(this.#stored));
     // The core reads this, so that nothing is written early for a checkpoint that nobody waits for.
@@ -184,7 +200,7 @@ export class Journal {
     }
     if (this.#stored) {
       if (this.#stored.shortcut) rmSync(join(this.pgdata, "promote"), { force: true });
-      this.write({ asked, chosen: {} });
+      this.write({ asked, chosen: {}, goal: this.#stored.goal });
       if (Object.keys(asked).length > 0) return;
       if (this.#isMarked("recovery")) this.#rewriteSignal("");
       this.#stored = undefined;

@@ -97,7 +97,7 @@ function crashAsStandby(cluster: Cluster): Settings {
 }
 
 /** Best first. */
-function shortcutsFor(cluster: Cluster, { targetAction, newTimeline }: Request): Part[] {
+function shortcutsFor(cluster: Cluster, { newTimeline }: Request): Part[] {
   const { recovery, control, isRunning, pgdata } = cluster;
   const { target } = recovery;
   const isHot = isHotStandby(cluster);
@@ -107,7 +107,6 @@ function shortcutsFor(cluster: Cluster, { targetAction, newTimeline }: Request):
     return newTimeline && canStandBy && settingOf(cluster, "wal_level").toLowerCase() !== "minimal"
       ? [{ shortcut: "standby", chosen: crashAsStandby(cluster) }]
       : [];
-  if (target && !target.promotes) return targetAction === "promote" ? [{ shortcut: "pause" }] : [];
 
   const isRecent = Date.now() / 1000 - control.checkpointTime < (DELAY_DAYS - 1) * DAY_SECONDS;
   // There is no delay until the backup is consistent, where this target stops.
@@ -129,9 +128,11 @@ function shortcutsFor(cluster: Cluster, { targetAction, newTimeline }: Request):
   return recovery.hasPrimary ? [...delay, standby] : [standby];
 }
 
-function checkpoint(cluster: Cluster, request: Request): Part {
+function checkpoint(cluster: Cluster, request: Request, knowsTarget: boolean): Part {
   const step = (title: string): RecoverStep => ({ action: "checkpoint", title });
-  const part = shortcutsFor(cluster, request).find(({ chosen = {} }) =>
+  // It will pause at its target, and is promoted from there.
+  if (cluster.recovery.target?.promotes === false) return {};
+  const part = (knowsTarget ? shortcutsFor(cluster, request) : []).find(({ chosen = {} }) =>
     Object.keys(chosen).every((name) => !isPinned(cluster, name)),
   );
   if (part) {
@@ -173,11 +174,14 @@ function reading(cluster: Cluster): Part[] {
 export const needsRecovery = ({ recovery, control }: Cluster): boolean =>
   recovery.restores || recovery.isBackup || control.state !== "shut-down";
 
-/** `program` gives a walahead-restore that the server can run, if there is one. */
+/**
+ * `program` gives a walahead-restore that the server can run, if there is one. Without `knowsTarget`,
+ * a running server may have another target than its files, at which it should pause.
+ */
 export function planFor(
   cluster: Cluster,
   request: Request,
-  program: () => string | undefined,
+  { program, knowsTarget }: { program: () => string | undefined; knowsTarget: boolean },
 ): Plan {
   const outcome = outcomeOf(cluster, request);
   if (!needsRecovery(cluster)) return { outcome, chosen: {}, steps: [] };
@@ -189,7 +193,7 @@ export function planFor(
       : {},
     fetching(cluster, program),
     ...reading(cluster),
-    outcome === "open" && !isStandby ? checkpoint(cluster, request) : {},
+    outcome === "open" && !isStandby ? checkpoint(cluster, request, knowsTarget) : {},
   ];
   return {
     outcome,

@@ -14,6 +14,7 @@ import {
   refusal,
   settingsAskedBy,
 } from "./cluster.js";
+import { checkJoin, staleTarget } from "./joining.js";
 import type { Journal } from "./journal.js";
 import { type Plan, planFor } from "./plan.js";
 import { type CommandLine, restoreProgram, serverCommandLine } from "./programs.js";
@@ -49,7 +50,7 @@ function settleAsked(
   if (Object.keys(flags).length === 0) return pending;
   if (recovery.isStandby) {
     throw refusal(
-      `${pgdata} is a standby, and recover never promotes one. To make it a restore, stop it and rename standby.signal to recovery.signal.`,
+      `${pgdata} is a standby, and recover does not promote one. To make it a restore, stop it and rename standby.signal to recovery.signal.`,
     );
   }
   if (isRunning) {
@@ -108,7 +109,8 @@ export async function prepare(
     throw refusal(
       `${pgdata} belongs to root, as whom PostgreSQL does not run. Give it to the server's user: chown -R postgres: ${shellWord(pgdata)}`,
     );
-  const found = readCluster(server);
+  const { ownLines } = journal;
+  const found = readCluster(server, journal.pendingAsked, ownLines);
   const manager = managerOf(found);
   if (manager && !found.isRunning) {
     throw refusal(
@@ -116,7 +118,7 @@ export async function prepare(
     );
   }
   const asked = settleAsked(request, found, journal, earlier);
-  const cluster = found.isRunning ? found : readCluster(server, asked);
+  const cluster = readCluster(server, asked, ownLines);
   const { recovery } = cluster;
   const isLocal = recovery.restores && !recovery.isStandby && !recovery.fetches;
   const wal = isLocal ? [...request.wal, join(pgdata, "pg_wal")] : request.wal;
@@ -141,15 +143,24 @@ export async function prepare(
   }
   const commandLine = cluster.isRunning ? undefined : serverCommandLine(cluster, request.bindir);
   if (commandLine) await requireNoObstacle(cluster, wal, listener);
-  if (recovery.isBackup && !recovery.restores && recovery.fetches)
-    listener.onWarning?.(
-      `${pgdata} is a base backup with no recovery.signal, so its restore_command is not used.`,
+  if (commandLine && recovery.isBackup && !recovery.restores && recovery.fetches) {
+    throw refusal(
+      `${pgdata} is a base backup with a restore_command, but has no recovery.signal, so it would open without the archive's WAL. Create that file. To open only the backup, empty restore_command.`,
     );
+  }
+  const isJoiningRestore = cluster.isRunning && recovery.restores && !recovery.isStandby;
+  const knowsTarget = !isJoiningRestore || (await checkJoin(server, cluster, journal));
+  if (
+    cluster.isRunning &&
+    request.targetAction === "promote" &&
+    (!knowsTarget || recovery.target?.shutsDown)
+  )
+    throw staleTarget(pgdata);
 
   // A standby goes on after we have ended, and so must not run a copy that we remove.
   const program = () =>
     request.dryRun ? "walahead-restore" : restoreProgram(recovery.isStandby ? undefined : journal);
-  const plan = planFor(cluster, request, program);
+  const plan = planFor(cluster, request, { program, knowsTarget });
   plan.steps.unshift(
     commandLine
       ? {

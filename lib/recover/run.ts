@@ -9,8 +9,15 @@ import { becomeOwnerOf } from "../core/owner.js";
 import { resolveCluster } from "../postgres/cluster.js";
 import { explainCluster, Monitor } from "../postgres/monitor.js";
 import { releaseOf } from "../postgres/releases.js";
-import { refusal } from "./cluster.js";
-import { figuresOf, howToGoOn, lastPromotion, readOutcome, whyStopped } from "./ending.js";
+import { goalOf, refusal } from "./cluster.js";
+import {
+  endsAsAsked,
+  figuresOf,
+  howToGoOn,
+  lastPromotion,
+  readOutcome,
+  whyStopped,
+} from "./ending.js";
 import { Journal } from "./journal.js";
 import { needsRecovery } from "./plan.js";
 import { logFileOf, type Prepared, prepare } from "./prepare.js";
@@ -102,19 +109,17 @@ class Run {
   }
 
   async #alreadyOpen(server: ServerSnapshot) {
-    const { targetTime, targetXid, targetLsn, targetName, dryRun } = this.#request;
+    const { dryRun } = this.#request;
     const promotion = await readOutcome(server, true);
-    const { words, isRecent } = lastPromotion(this.#pgdata, promotion?.timeline);
-    // The same command may be given again, after a run that died as it ended.
-    if ((targetTime ?? targetXid ?? targetLsn ?? targetName) && !this.#journal.entry && !isRecent) {
+    const { words, isRecent, reason } = lastPromotion(this.#pgdata, promotion?.timeline);
+    const isOurs = this.#journal.entry?.promotes || isRecent;
+    const figures = await figuresOf(server, isOurs ? promotion : undefined);
+    // The same command may be given again, after a run that died.
+    if (!endsAsAsked(this.#request, isOurs ? reason : "", figures.lastCommitTime)) {
       throw refusal(
-        `the server of ${this.#pgdata} is open, so it cannot recover to a target.${words} Restore a base backup to another folder.`,
+        `the server of ${this.#pgdata} is open, so it cannot recover to that target.${words} Restore a base backup to another folder.`,
       );
     }
-    const figures = await figuresOf(
-      server,
-      this.#journal.entry?.promotes || isRecent ? promotion : undefined,
-    );
     const seconds = this.#seconds;
     if (!dryRun) await this.#finish(server);
     const next = `The server was open already.${words}`;
@@ -132,7 +137,7 @@ class Run {
     const journal = this.#journal;
     const earlier = journal.entry;
     const { dryRun } = this.#request;
-    // The running server may have the settings of a run that died, which hide those that it found.
+    // A running server may have the settings of a run that died.
     const goesOn =
       found.state !== "stopped" &&
       journal.isPending &&
@@ -146,7 +151,6 @@ class Run {
       earlier?.asked ?? {},
       this.#listener,
     );
-    if (goesOn && earlier.shortcut) prepared.outcome = "open";
     if (goesOn)
       prepared.steps = [
         { action: "join", title: "Go on where an earlier walahead recover was interrupted." },
@@ -165,8 +169,6 @@ class Run {
       };
     }
     if (!goesOn) this.#apply(prepared);
-    else if (prepared.shortcut === "pause")
-      journal.write({ ...earlier, shortcut: "pause", promotes: true });
     else signalServer(this.#pgdata, "SIGHUP");
     return this.#see(found, prepared);
   }
@@ -177,6 +179,7 @@ class Run {
     this.#journal.write({
       asked,
       chosen,
+      goal: goalOf(cluster),
       shortcut,
       isCrash,
       promotes: outcome === "open" && (!isCrash || shortcut !== undefined),
@@ -236,13 +239,17 @@ class Run {
       server.control.state === "shut-down-in-recovery" &&
       isAtTarget;
     if (ending.outcome === "stopped" && !hasShutDown) throw whyStopped(server, log);
+    const delayed =
+      ending.outcome === "caught-up" && cluster.recovery.isDelayed
+        ? "It holds back later commits, as recovery_min_apply_delay asks."
+        : null;
     const reached = ending.outcome === "stopped" ? "paused" : ending.outcome;
     return {
       outcome: reached,
       seconds,
       ...figures,
       isRunning,
-      next: reached === "paused" ? howToGoOn(pgdata, isRunning) : null,
+      next: reached === "paused" ? howToGoOn(pgdata, isRunning) : delayed,
     };
   }
 
@@ -256,7 +263,7 @@ class Run {
   async #finish(server: ServerSnapshot): Promise<void> {
     const { entry } = this.#journal;
     const timeline =
-      entry?.shortcut &&
+      entry?.promotes &&
       !releaseOf(server.control.version).rewindsAfterPromotion &&
       (await readOutcome(server, true))?.timeline;
     if (entry && timeline && server.control.timeline < timeline) {

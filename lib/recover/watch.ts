@@ -10,6 +10,8 @@ import { ReadAhead } from "../follow/read-ahead.js";
 import { withConnection } from "../postgres/connection.js";
 import type { Monitor } from "../postgres/monitor.js";
 import { type RecoveryStatus, statusOf } from "../status/status.js";
+import { stats } from "../wal/stats.js";
+import { isAtTarget, pausedByHand } from "./joining.js";
 import type { Journal } from "./journal.js";
 import type { Plan } from "./plan.js";
 import type { ServerLog } from "./server-log.js";
@@ -37,6 +39,8 @@ const LOOK_MS = 50;
 const STATUS_MS = 250;
 /** Without SQL, a pause and the end of a stream are inferred from how the startup process sleeps. */
 const SETTLED_MS = 500;
+/** Time enough to have found the target in the WAL. */
+const PAUSED_MS = 5000;
 /** A standby tries its primary every 5 s. */
 const NO_STREAM_MS = 16_000;
 
@@ -52,7 +56,8 @@ export class Watch {
   /** The startup process that has been asked to promote. After a backend's crash there is another. */
   #asked: number | null = null;
   #hasPausedBySql = false;
-  #primaryLsn: bigint | null = null;
+  /** For a standby: the end of the primary's WAL, or of the archive. */
+  #goal: bigint | null = null;
   #statusDue = 0;
 
   constructor(watched: Watched, listener: Listener) {
@@ -94,6 +99,7 @@ export class Watch {
       log.read(this.#listener);
       this.#listener.onStatus?.(status);
     }
+    if (server.phase !== "paused") this.#since.delete("paused by hand");
     if (this.#lasts("pause", server.phase === "paused", SETTLED_MS))
       return this.#judgePause(server);
     return server.settings.isStandby ? this.#judgeStandby(server, status) : undefined;
@@ -111,18 +117,21 @@ export class Watch {
     signalServer(pgdata, "SIGHUP");
   }
 
-  async #takeShortcut({ pgdata, startupPid, acceptsConnections }: ServerSnapshot): Promise<void> {
+  #askToPromote({ pgdata, startupPid }: ServerSnapshot): void {
+    if (this.#asked === startupPid) return;
+    this.#asked = startupPid;
+    writeFileSync(join(pgdata, "promote"), "", { mode: 0o640 });
+    signalServer(pgdata, "SIGUSR1");
+  }
+
+  async #takeShortcut(server: ServerSnapshot): Promise<void> {
+    const { pgdata, startupPid, acceptsConnections } = server;
     const { shortcut, chosen } = this.#watched.journal.entry ?? {};
     if (!shortcut || !chosen || startupPid === null) return;
-    const request = join(pgdata, "promote");
-    if (this.#asked !== startupPid) {
-      this.#asked = startupPid;
-      writeFileSync(request, "", { mode: 0o640 });
-      signalServer(pgdata, "SIGUSR1");
-    }
+    this.#askToPromote(server);
     // The server removes the request when it has noticed it. A delay must not outlast its use.
     const { recovery_min_apply_delay: delay, ...others } = chosen;
-    if (delay && !existsSync(request)) this.#change(pgdata, others);
+    if (delay && !existsSync(join(pgdata, "promote"))) this.#change(pgdata, others);
     if (shortcut !== "sql" || !acceptsConnections || this.#hasPausedBySql) return;
     this.#hasPausedBySql = true;
     await withConnection({ pgdata, queryTimeoutSeconds: 5 }, (connection) =>
@@ -148,19 +157,36 @@ export class Watch {
     this.#listener.onStep?.({ action: "prefetch", title });
   }
 
-  /** Someone may have paused it by hand, and then it is theirs to resume. */
-  async #judgePause({ settings }: ServerSnapshot): Promise<"paused" | undefined> {
-    const { monitor, outcome, log } = this.#watched;
-    await monitor.forecast();
-    const { isAtTarget, obstacle } = monitor.estimate();
-    if (obstacle?.code === "low-setting")
-      throw new WalaheadError("WILL_NOT_OPEN", obstacle.message);
-    const hasArrived =
-      isAtTarget || (!settings.target?.inWal && log.includes("pausing at the end of recovery"));
-    return outcome === "paused" && hasArrived ? "paused" : undefined;
+  async #judgePause(server: ServerSnapshot): Promise<"paused" | undefined> {
+    const { monitor, outcome } = this.#watched;
+    const hasArrived = await isAtTarget(monitor, server);
+    if (this.#lasts("paused by hand", !hasArrived, PAUSED_MS)) throw pausedByHand();
+    if (!hasArrived) return undefined;
+    if (outcome !== "open" || server.settings.isStandby) return "paused";
+    this.#askToPromote(server);
+    return undefined;
   }
 
-  #judgeStandby(server: ServerSnapshot, status: RecoveryStatus): "caught-up" | undefined {
+  /** Otherwise an archive that is down, or has a gap, looks like one that has no more. */
+  async #endOfArchive({ pgdata, position, control }: ServerSnapshot): Promise<bigint> {
+    const start = position - (position % BigInt(control.segmentSize));
+    const { signal } = this.#listener;
+    try {
+      return (await stats(pgdata, { start, clusterRestoreCommand: true, signal })).endLsn;
+    } catch (error) {
+      if (!(error instanceof WalaheadError) || error.code === "ABORTED") throw error;
+      if (error.code === "NOT_FOUND") return position;
+      throw new WalaheadError(
+        error.code,
+        `the standby is running, but has not been seen to catch up: ${error.message}`,
+      );
+    }
+  }
+
+  async #judgeStandby(
+    server: ServerSnapshot,
+    status: RecoveryStatus,
+  ): Promise<"caught-up" | undefined> {
     const { settings, isAsleep, streaming, position } = server;
     const { cause, primaryLsn, remedy } = status;
     if (this.#lasts("no stream", cause === "not-streaming" && settings.hasPrimary, NO_STREAM_MS))
@@ -168,14 +194,18 @@ export class Watch {
         "SERVER",
         `the standby is running, but gets no WAL from its primary. ${remedy}`,
       );
-    if (settings.target) return undefined;
     // A busy primary never stands still, so the goal is where it was at first.
-    this.#primaryLsn ??= primaryLsn;
-    if (this.#primaryLsn !== null && position >= this.#primaryLsn) return "caught-up";
+    this.#goal ??= primaryLsn;
+    if (streaming && !settings.target && this.#goal !== null && position >= this.#goal)
+      return "caught-up";
     const waits = settings.hasPrimary
       ? streaming === true && (cause === "caught-up" || (settings.isDelayed && isAsleep))
       : isAsleep && (cause === "archive" || cause === "not-streaming");
     const isIdle = server.isConsistent && (waits || cause === "apply-delay");
-    return this.#lasts("caught up", isIdle, SETTLED_MS) ? "caught-up" : undefined;
+    if (!this.#lasts("caught up", isIdle, SETTLED_MS)) return undefined;
+    if (settings.hasPrimary || !settings.fetches || cause === "apply-delay") return "caught-up";
+    this.#goal ??= await this.#endOfArchive(server);
+    // Without SQL, the position is the start of a segment.
+    return position + BigInt(server.control.segmentSize) >= this.#goal ? "caught-up" : undefined;
   }
 }

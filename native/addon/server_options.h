@@ -11,6 +11,7 @@ inline ConfigPlaces ToConfigPlaces(const Fields& fields) {
   fields.Read("file", places.file);
   fields.Read("candidates", places.candidates);
   fields.Read("debianRoot", places.debian_root);
+  fields.Read("ownLines", places.own_lines);
   using Pairs = std::optional<std::vector<std::vector<std::string>>>;
   for (const auto& pair : fields.Get<Pairs>("planned").value_or(Pairs::value_type()))
     places.planned.emplace_back(pair.at(0), pair.at(1));

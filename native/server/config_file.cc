@@ -141,16 +141,17 @@ std::optional<std::set<fs::path>> IncludedFiles(const std::string& name, const f
   return files;
 }
 
-void ReadInto(const fs::path& path, Settings& settings, int depth, uint64_t& order) {
+void ReadInto(const fs::path& path, Settings& settings, int depth, uint64_t& order,
+              const std::vector<uint32_t>& skipped = {}) {
   const uint64_t size = File::Open(path).Size();
   if (size > kMaxConfigBytes)
     throw Error(ErrorCode::kBadInput, path.string(), " is over 16 MB, so it holds no settings.");
   std::istringstream lines(ReadSmallFile(path, size).value_or(""));
-  int number = 0;
+  uint32_t number = 0;
   for (std::string line; std::getline(lines, line);) {
     ++number;
     std::string_view rest = line;
-    if (AtEndOfLine(rest)) continue;
+    if (AtEndOfLine(rest) || std::ranges::count(skipped, number) > 0) continue;
     const std::string source = Concat(path.string(), ", line ", number);
     const std::string name = LowerCase(TakeWord(rest));
     SkipBlanks(rest);
@@ -174,10 +175,11 @@ void ReadInto(const fs::path& path, Settings& settings, int depth, uint64_t& ord
 
 }  // namespace
 
-void ReadConfigFile(const std::string& path, Settings& settings) {
+void ReadConfigFile(const std::string& path, Settings& settings,
+                    const std::vector<uint32_t>& skipped_lines) {
   uint64_t order = 0;
   for (const auto& [name, setting] : settings) order = std::max(order, setting.order);
-  ReadInto(path, settings, 0, order);
+  ReadInto(path, settings, 0, order, skipped_lines);
 }
 
 std::string ValueOf(const Settings& settings, std::string_view name) {

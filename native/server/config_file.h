@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace walahead {
 
@@ -21,7 +22,8 @@ struct Setting {
 using Settings = std::map<std::string, Setting, std::less<>>;
 
 // Later lines, and later files, replace what `settings` has. Throws where the server would.
-void ReadConfigFile(const std::string& path, Settings& settings);
+void ReadConfigFile(const std::string& path, Settings& settings,
+                    const std::vector<uint32_t>& skipped_lines = {});
 
 // Empty if it is not set.
 std::string ValueOf(const Settings& settings, std::string_view name);

@@ -82,9 +82,9 @@ Settings ReadSettings(const std::string& pgdata, const ConfigPlaces& places) {
   CommandLine command_line = LastCommandLine(pgdata);
   Settings files;
   ReadConfigFile(places.file ? *places.file : FindConfigFile(pgdata, command_line, places), files);
-  AddAutomaticSettings(pgdata, files);
+  AddAutomaticSettings(pgdata, files, places.own_lines);
   for (const auto& [name, value] : places.planned)
-    files[name] = {value, "the flags", value.empty() ? UINT64_MAX - 1 : UINT64_MAX};
+    files[name] = {value, "walahead's command line", value.empty() ? UINT64_MAX - 1 : UINT64_MAX};
   // A merge keeps what is there.
   command_line.settings.merge(files);
   return std::move(command_line.settings);
@@ -95,9 +95,10 @@ LastStart ReadLastStart(const std::string& pgdata, const ConfigPlaces& places) {
   return {command_line.program, command_line.options, FindConfigFile(pgdata, command_line, places)};
 }
 
-void AddAutomaticSettings(const std::string& pgdata, Settings& settings) {
+void AddAutomaticSettings(const std::string& pgdata, Settings& settings,
+                          const std::vector<uint32_t>& skipped_lines) {
   const std::string path = pgdata + "/postgresql.auto.conf";
-  if (File::OpenIfExists(path)) ReadConfigFile(path, settings);
+  if (File::OpenIfExists(path)) ReadConfigFile(path, settings, skipped_lines);
 }
 
 std::string DataDirectoryIn(const std::string& config_file) {

@@ -20,6 +20,8 @@ struct ConfigPlaces {
   std::string debian_root = "/etc/postgresql";
   // What `recover` is about to add to postgresql.auto.conf, along with a recovery.signal.
   std::vector<std::pair<std::string, std::string>> planned;
+  // The lines of that file, counted from 1, that it has added and that are to be left out.
+  std::vector<uint32_t> own_lines;
 };
 
 // In the server's own order: postgresql.conf with its includes, postgresql.auto.conf, and the
@@ -37,7 +39,8 @@ struct LastStart {
 LastStart ReadLastStart(const std::string& pgdata, const ConfigPlaces& places);
 
 // Those of postgresql.auto.conf alone, where backup tools put what a restore needs.
-void AddAutomaticSettings(const std::string& pgdata, Settings& settings);
+void AddAutomaticSettings(const std::string& pgdata, Settings& settings,
+                          const std::vector<uint32_t>& skipped_lines = {});
 
 // The data_directory of a postgresql.conf. Empty if it has none, or cannot be read.
 std::string DataDirectoryIn(const std::string& config_file);

@@ -30,8 +30,8 @@ const CASES = {
   },
 };
 
-// follow never ends, and has its own test.
-it.each(commands.map(({ name }) => name).filter((name) => name !== "follow"))(
+// These two need a server, and have tests of their own.
+it.each(commands.map(({ name }) => name).filter((name) => !["follow", "recover"].includes(name)))(
   "%s explains itself only with --verbose",
   async (name) => {
     const [args, told] = CASES[name](fixture(18).unpackDataDir());

@@ -1,11 +1,19 @@
 // `recover` on what is not a plain restore: a crash, a standby, and a cluster that it must refuse.
 
-import { cpSync, existsSync, mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { addon } from "../../lib/core/addon.js";
 import { analyze, recover } from "../../lib/index.js";
-import { Child, type Cluster, run, serverAccount } from "../harness/postgres/index.js";
+import { Child, type Cluster, run, serverAccount, waitFor } from "../harness/postgres/index.js";
 import { readableWalahead } from "../harness/walahead-command.js";
 import { runCli } from "../support/cli.js";
 import {
@@ -16,6 +24,7 @@ import {
   recoverArguments,
   recoverWell,
   rowsOf,
+  startRecover,
   tryRecover,
 } from "../support/recovering.js";
 import { makeRowSource, suiteSource } from "../support/restoring.js";
@@ -133,6 +142,88 @@ describeNewestServer("recover", (installation) => {
     expect(await cluster.value("show restore_command")).not.toContain("walahead-restore ");
   });
 
+  it("does not call a standby caught up at a gap in its archive", async () => {
+    const { cluster } = await plainRestore(source, {
+      standby: true,
+      before: `[ $name = ${source.segments[2]} ] && exit 1`,
+    });
+    expect(await tryRecover(cluster)).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("has not been seen to catch up"),
+    });
+    expect(await cluster.value("select pg_is_in_recovery()")).toBe(true);
+  });
+
+  it.for(["postgres", "no-such-role"])(
+    "does not promote a running server at another target than its files', as the role %s",
+    async (PGUSER) => {
+      const { cluster } = await plainRestore(source, {
+        settings: { recovery_target_name: "row-2" },
+      });
+      await cluster.start();
+      await waitFor("the pause", () => cluster.log().includes("pausing at the end"));
+      for (const recovery_target_name of ["row-5", ""]) {
+        cluster.configure({ recovery_target_name, recovery_target_action: "promote" });
+        const { status, stderr } = await runCli(recoverArguments(cluster), { env: { PGUSER } });
+        expect([status, stderr]).toEqual([
+          1,
+          expect.stringMatching(/have been changed since|not at its recovery target/),
+        ]);
+      }
+      expect([await rowsOf(cluster), await cluster.value("select pg_is_in_recovery()")]).toEqual([
+        2,
+        true,
+      ]);
+    },
+  );
+
+  it("leaves a pause that was made by hand", async () => {
+    const { cluster } = await plainRestore(source, {
+      before: "sleep 0.2",
+      settings: { recovery_prefetch: false },
+    });
+    await cluster.start();
+    await cluster.sql("select pg_wal_replay_pause()");
+    await waitFor("the pause", () => cluster.log().includes("recovery has paused"));
+    expect(await tryRecover(cluster)).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("replay is paused"),
+    });
+    expect(await cluster.value("select pg_is_in_recovery()")).toBe(true);
+  });
+
+  it("does not go on with a killed run's plan once the settings have changed", async () => {
+    const { cluster } = await plainRestore(source, { before: "exit 1" });
+    const run = startRecover(cluster);
+    await waitFor("the request to promote", () => existsSync(join(cluster.dataDir, "promote")));
+    await run.stop("SIGKILL");
+    const edited = configOf(cluster)[1].replace("restore_command = '", "restore_command = 'true; ");
+    writeFileSync(join(cluster.dataDir, "postgresql.auto.conf"), edited);
+    expect((await tryRecover(cluster)).stderr).toContain("have been changed since");
+  });
+
+  it.for(["name", "time"])(
+    "takes an open server for done only at the same target, by %s",
+    async (kind) => {
+      const { cluster } = await plainRestore(source);
+      const commits = await source.primary.tool("pg_waldump", [
+        "-p",
+        source.archive,
+        "-r",
+        "Transaction",
+        source.segments[1],
+        source.segments.at(-1),
+      ]);
+      const times = commits.match(/(?<=COMMIT )\S+ \S+/g).map((time) => `${time}+00`);
+      const [first, other] =
+        kind === "name" ? ["row-2", "row-5"] : [times[1], "2001-01-01 00:00:00+00"];
+      for (const _ of ["opens", "again"]) await recoverWell(cluster, `--target-${kind}`, first);
+      expect((await tryRecover(cluster, `--target-${kind}`, other)).stderr).toContain(
+        "cannot recover to that target",
+      );
+    },
+  );
+
   it("a dry run changes nothing, runs no command unasked, and predicts as analyze does", async () => {
     const restoring = await plainRestore(source);
     const { cluster } = restoring;
@@ -144,6 +235,9 @@ describeNewestServer("recover", (installation) => {
       next: expect.stringContaining("--cluster-restore-command"),
     });
     expect(restoring.runs()).toEqual([]);
+    expect((await tryRecover(cluster, "--dry-run", "--verbose")).stderr).toContain(
+      "pg_control says",
+    );
     const { seconds, steps } = await recoverWell(cluster, "--dry-run", "--cluster-restore-command");
     expect(seconds).toBeGreaterThan(0);
     expect(steps.map(({ action }) => action)).toEqual(
@@ -185,6 +279,13 @@ describeNewestServer("recover", (installation) => {
       (c) => writeFileSync(join(c.dataDir, "patroni.dynamic.json"), "{}"),
       [],
       /Patroni manages/,
+    ],
+    ["an action with no target", () => {}, ["--target-action", "pause"], /needs a recovery target/],
+    [
+      "a backup that would pass over its archive",
+      (c) => rmSync(join(c.dataDir, "recovery.signal")),
+      [],
+      /has no recovery.signal/,
     ],
     [
       "a wrong --bindir",

@@ -140,14 +140,17 @@ describeNewestServer("the steps", (installation) => {
     cluster.configure({ restore_command: `test "$HOME" != 'a\\b' && ${restoring.command}` });
     const options = { fetchTime: "1s", latency: "20ms", iops: 1e6 };
     const { advice } = await analyze([cluster.dataDir, source.archive], options);
-    expect(advice.steps[0].action).toBe("walahead-restore");
+    expect(advice.steps.slice(0, 2).map(({ action }) => action)).toEqual([
+      "recover",
+      "walahead-restore",
+    ]);
 
     // The server's user may be unable to reach this checkout.
     const program = fileURLToPath(new URL("../../bin/walahead-restore", import.meta.url));
     const lines = advice.steps
       .flatMap(stepLines)
       .flatMap(([place, group]) => (place.includes("conf") ? group : []));
-    const printed = await run("sh", ["-c", advice.steps[0].commands[0]]);
+    const printed = await run("sh", ["-c", advice.steps[1].commands[0]]);
     const pasted = [...lines, printed].join("\n").replace(program, walaheadRestore());
     appendFileSync(join(cluster.dataDir, "postgresql.auto.conf"), `${pasted}\n`);
     await cluster.start({ wait: false });

@@ -103,7 +103,7 @@ export function renderStatusLine(status: RecoveryStatus, largestLag: number): st
     PHASE_NAMES[phase],
     lag ? `lag ${lag}` : status.streaming === false && "not streaming",
     replayBytesPerSecond && `${formatBytes(replayBytesPerSecond)}/s`,
-    phase === "redo" && cause,
+    phase === "redo" && cause !== "not-streaming" && cause,
   ];
   return `[${bar}] ${parts.filter(Boolean).join(", ")}`;
 }

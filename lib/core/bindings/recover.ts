@@ -12,6 +12,7 @@ export interface LastStart {
 /** native/server/recovery_outcome.h explains these two. */
 export interface OutcomeRequest extends ConfigPlaces {
   pgdata: string;
+  assumeVersion?: number;
   isPromoted: boolean;
   replayed?: bigint;
 }

@@ -16,6 +16,7 @@ export interface ConfigPlaces {
   candidates?: string[];
   debianRoot?: string;
   planned?: [name: string, value: string][];
+  ownLines?: number[];
 }
 
 export interface RecoveryTarget {
