@@ -138,7 +138,12 @@ describeNewestServer("status of a server at work", (installation) => {
       // The kernel reads WAL in large requests, so only a cap on bytes makes that last.
       const spec = { ...FEW_READS, throughput: 4 };
       return withBacklog({ spec, load, prepare, settings }, async (standby) => {
-        expect((await statusAt(standby, "wal-reads")).remedy).not.toContain("walahead follow");
+        // The probe, since a forecast would bring that WAL into the cache.
+        const { remedy } = await waitFor("that cause", async () => {
+          const result = await probe({ pgdata: standby.dataDir, dsn: standby.dsn });
+          return result.cause === "wal-reads" && result;
+        });
+        expect(remedy).not.toContain("walahead follow");
       });
     });
 
