@@ -42,9 +42,3 @@ export const whyPrefetchOffBeside = ({ neededBlocks, wastedPrefetches, outgrown 
   });
 
 export const DEEP_IO_CONCURRENCY = 256;
-
-/** The settings for a deep prefetcher, if redo needs many reads and nothing speaks against it. */
-export function deepPrefetchFor(plan: PlannerStatus): Record<string, string> | undefined {
-  if (plan.neededBlocks < FEW_READS || whyPrefetchOffBeside(plan)) return undefined;
-  return { recovery_prefetch: "try", maintenance_io_concurrency: String(DEEP_IO_CONCURRENCY) };
-}

@@ -157,7 +157,7 @@ function reading(cluster: Cluster): Part[] {
     { step: { action: "read-ahead", title: "Read data pages ahead of replay." } },
   ];
   if (recovery.prefetches && !isPinned(cluster, "recovery_prefetch")) {
-    const title = "Turn the server's own prefetcher off, unless the WAL shows that it would help.";
+    const title = "Turn the server's own prefetcher off meanwhile.";
     parts.push({ chosen: { recovery_prefetch: "off" }, step: { action: "prefetch", title } });
   }
   const syncs = !isRunning && !control.state.startsWith("shut-down") && !recovery.usesSyncfs;

@@ -2,7 +2,7 @@
 
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { deepPrefetchFor } from "../advice/prefetch.js";
+import { DEEP_IO_CONCURRENCY, whyPrefetchOffBeside } from "../advice/prefetch.js";
 import { addon } from "../core/addon.js";
 import type { ServerSnapshot } from "../core/bindings/monitor.js";
 import { attempt, WalaheadError } from "../core/errors.js";
@@ -44,6 +44,11 @@ const PAUSED_MS = 5000;
 /** A standby tries its primary every 5 s. */
 const NO_STREAM_MS = 16_000;
 
+const DEEP_PREFETCH = {
+  recovery_prefetch: "try",
+  maintenance_io_concurrency: String(DEEP_IO_CONCURRENCY),
+};
+
 export function signalServer(pgdata: string, signal: "SIGHUP" | "SIGUSR1"): void {
   const pid = addon().postmasterOf(pgdata);
   if (pid) attempt(() => process.kill(pid, signal));
@@ -56,6 +61,7 @@ export class Watch {
   /** The startup process that has been asked to promote. After a backend's crash there is another. */
   #asked: number | null = null;
   #hasPausedBySql = false;
+  #wastesReads = false;
   /** For a standby: the end of the primary's WAL, or of the archive. */
   #goal: bigint | null = null;
   #statusDue = 0;
@@ -141,19 +147,24 @@ export class Watch {
     );
   }
 
+  /** Beside our merged reads, its single ones only use up the disk. It stands in if ours fail. */
   #tunePrefetcher(readAhead: ReadAhead): void {
-    const { plan } = readAhead.poll();
     const { journal } = this.#watched;
+    const { plan, failure } = readAhead.poll();
+    if (plan) this.#wastesReads = whyPrefetchOffBeside(plan) !== undefined;
     const {
       recovery_prefetch: current,
       maintenance_io_concurrency: _,
       ...others
     } = journal.entry?.chosen ?? {};
-    if (!plan || !current) return;
-    const wanted = deepPrefetchFor(plan) ?? { recovery_prefetch: "off" };
-    if (!this.#lasts("prefetch", wanted.recovery_prefetch !== current, STATUS_MS)) return;
+    const wanted = failure && !this.#wastesReads ? DEEP_PREFETCH : { recovery_prefetch: "off" };
+    if (!current || !this.#lasts("prefetch", wanted.recovery_prefetch !== current, SETTLED_MS))
+      return;
     this.#change(journal.pgdata, { ...others, ...wanted });
-    const title = `Turn the server's own prefetcher ${current === "off" ? "on, and let it look far ahead" : "off again"}.`;
+    const title =
+      current === "off"
+        ? `Turn the server's own prefetcher on, and let it look far ahead, since reading ahead has failed: ${failure?.message}`
+        : "Turn the server's own prefetcher off again.";
     this.#listener.onStep?.({ action: "prefetch", title });
   }
 

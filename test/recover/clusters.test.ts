@@ -16,6 +16,7 @@ import { analyze, recover } from "../../lib/index.js";
 import { Child, type Cluster, run, serverAccount, waitFor } from "../harness/postgres/index.js";
 import { readableWalahead } from "../harness/walahead-command.js";
 import { runCli } from "../support/cli.js";
+import { fixture } from "../support/fixtures.js";
 import {
   configOf,
   expectAsFound,
@@ -176,6 +177,18 @@ describeNewestServer("recover", (installation) => {
       ]);
     },
   );
+
+  it("turns the server's prefetcher on, and deep, only if it cannot read ahead itself", async () => {
+    const foreign = join(fixture(installation.major).unpackDataDir(), "pg_wal");
+    for (const flags of [[], ["--wal", foreign]]) {
+      const { cluster } = await plainRestore(source, { before: "sleep 0.3" });
+      await recoverWell(cluster, ...flags);
+      expect(cluster.log().includes('"maintenance_io_concurrency" changed to "256"')).toBe(
+        flags.length > 0,
+      );
+      expect(await rowsOf(cluster)).toBe(ROWS);
+    }
+  });
 
   it("leaves a pause that was made by hand", async () => {
     const { cluster } = await plainRestore(source, {
