@@ -51,6 +51,9 @@ export class WalaheadError extends Error {
 }
 
 /** @internal */
+export const refusal = (message: string): WalaheadError => new WalaheadError("REFUSED", message);
+
+/** @internal */
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,8 +1,9 @@
 // What a running primary says about its WAL, and about everything that holds on to it.
+import { refusal } from "../core/errors.js";
 import type { Connection } from "../postgres/connection.js";
 import { isSegmentName } from "../postgres/segment-names.js";
 import { segmentNumber, timelineOf } from "./segments.js";
-import { refusal, type WalSettings } from "./sizing.js";
+import type { WalSettings } from "./sizing.js";
 
 export interface Slot {
   name: string;

@@ -16,14 +16,14 @@ import {
 import { join } from "node:path";
 import { promisify } from "node:util";
 import type { Control } from "../core/bindings/cluster.js";
-import { WalaheadError } from "../core/errors.js";
+import { refusal, WalaheadError } from "../core/errors.js";
 import { plural } from "../core/format.js";
 import { asSystemError, hasErrno } from "../core/system-error.js";
 import { MB, sizeText } from "../core/units.js";
 import { readControl } from "../postgres/control.js";
 import { isSegmentName } from "../postgres/segment-names.js";
 import { SegmentFolder, timelineOf } from "./segments.js";
-import { littleToGain, refusal, requireSpace, segmentsWanted } from "./sizing.js";
+import { littleToGain, requireSpace, segmentsWanted } from "./sizing.js";
 import {
   drafts,
   removeDrafts,

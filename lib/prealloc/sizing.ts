@@ -1,6 +1,6 @@
 // How many segments to make, whether they fit, and whether they are worth making.
 import { statfsSync } from "node:fs";
-import { WalaheadError } from "../core/errors.js";
+import { refusal, WalaheadError } from "../core/errors.js";
 import { formatBytes, plural } from "../core/format.js";
 import { MB, sizeText } from "../core/units.js";
 
@@ -24,10 +24,6 @@ const COPY_ON_WRITE = new Map([
   [0xca451a4e, "bcachefs"],
 ]);
 const TMPFS = 0x01021994;
-
-export function refusal(message: string): WalaheadError {
-  return new WalaheadError("REFUSED", message);
-}
 
 /** `size` rounded up to segments, though never past max_wal_size. */
 export function segmentsWanted(

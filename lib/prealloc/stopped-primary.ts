@@ -3,6 +3,7 @@
 // A running server installs segments with a rename that replaces. If a file of ours had taken the
 // name meanwhile, and a backend had committed into it, those commits would vanish. So segments are
 // added and removed only under postmaster.pid, the lock that the server itself takes to start.
+
 import { randomBytes } from "node:crypto";
 import {
   closeSync,
@@ -17,9 +18,9 @@ import {
 import { join } from "node:path";
 import { addon } from "../core/addon.js";
 import type { Control } from "../core/bindings/cluster.js";
+import { refusal } from "../core/errors.js";
 import { asSystemError, hasErrno } from "../core/system-error.js";
 import { readControl } from "../postgres/control.js";
-import { refusal } from "./sizing.js";
 
 /** Stands where a server writes its status, so that a later run knows a stale lock for ours. */
 const LOCK_STATUS = "walahead prealloc";

@@ -1,9 +1,11 @@
 // Has a running primary build its own reserve. Each WAL switch makes it move on to another segment,
 // and a checkpoint then recycles all of those into future ones. No file is touched from outside.
+
 import { statfsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { addon } from "../core/addon.js";
+import { refusal } from "../core/errors.js";
 import { formatBytes, plural } from "../core/format.js";
 import type { JobOptions } from "../core/job.js";
 import { required } from "../core/options.js";
@@ -20,7 +22,7 @@ import {
   type SegmentCount,
   stillNeeding,
 } from "./primary-wal.js";
-import { littleToGain, refusal, requireSpace, segmentsWanted } from "./sizing.js";
+import { littleToGain, requireSpace, segmentsWanted } from "./sizing.js";
 import type { Outcome } from "./types.js";
 
 interface Request extends JobOptions {

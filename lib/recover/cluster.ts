@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { addon } from "../core/addon.js";
 import type { ServerSnapshot } from "../core/bindings/monitor.js";
 import type { ConfigPlaces, RecoverySettings, Setting } from "../core/bindings/server.js";
-import { WalaheadError } from "../core/errors.js";
+import { refusal } from "../core/errors.js";
 import { withConfigPlaces } from "../postgres/settings.js";
 import type { Request, Settings } from "./types.js";
 
@@ -17,8 +17,6 @@ export interface Cluster {
   recovery: RecoverySettings;
   settings: Map<string, Setting>;
 }
-
-export const refusal = (message: string): WalaheadError => new WalaheadError("REFUSED", message);
 
 export function readCluster(
   { pgdata, control, state }: ServerSnapshot,

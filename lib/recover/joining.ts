@@ -4,18 +4,11 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { ServerSnapshot } from "../core/bindings/monitor.js";
-import { attempt, WalaheadError } from "../core/errors.js";
+import { attempt, refusal, WalaheadError } from "../core/errors.js";
 import { withConnection } from "../postgres/connection.js";
 import { Monitor } from "../postgres/monitor.js";
 import { watchClosely } from "../status/status.js";
-import {
-  type Cluster,
-  goalOf,
-  readCluster,
-  refusal,
-  settingOf,
-  TARGET_SETTINGS,
-} from "./cluster.js";
+import { type Cluster, goalOf, readCluster, settingOf, TARGET_SETTINGS } from "./cluster.js";
 import type { Journal } from "./journal.js";
 
 /** Long enough to see a pause without SQL. */

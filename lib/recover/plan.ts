@@ -9,8 +9,9 @@ import { join } from "node:path";
 import { throughWalaheadRestore } from "../advice/restore-setting.js";
 import { prefersSyncfs } from "../advice/syncfs.js";
 import { addon } from "../core/addon.js";
+import { refusal } from "../core/errors.js";
 import { releaseOf } from "../postgres/releases.js";
-import { type Cluster, emptied, isPinned, refusal, settingOf, TARGET_SETTINGS } from "./cluster.js";
+import { type Cluster, emptied, isPinned, settingOf, TARGET_SETTINGS } from "./cluster.js";
 import type { RecoverResult, RecoverStep, Request, Settings } from "./types.js";
 
 export type Shortcut =
@@ -41,7 +42,10 @@ const isHotStandby = ({ settings }: Cluster): boolean => {
   return !setting || addon().settingIsOn(setting);
 };
 
-function outcomeOf({ recovery, isRunning }: Cluster, { targetAction }: Request): Plan["outcome"] {
+export function outcomeOf(
+  { recovery, isRunning }: Cluster,
+  { targetAction }: Request,
+): Plan["outcome"] {
   const { target, isStandby } = recovery;
   if (!target) return isStandby ? "caught-up" : "open";
   return target.promotes || (isRunning && targetAction === "promote") ? "open" : "paused";

@@ -3,20 +3,13 @@
 import { join } from "node:path";
 import { addon } from "../core/addon.js";
 import type { ServerSnapshot } from "../core/bindings/monitor.js";
-import { WalaheadError } from "../core/errors.js";
+import { refusal, WalaheadError } from "../core/errors.js";
 import { shellWord } from "../core/format.js";
 import { runJob } from "../core/job.js";
-import {
-  type Cluster,
-  isPinned,
-  managerOf,
-  readCluster,
-  refusal,
-  settingsAskedBy,
-} from "./cluster.js";
+import { type Cluster, isPinned, managerOf, readCluster, settingsAskedBy } from "./cluster.js";
 import { checkJoin, staleTarget } from "./joining.js";
 import type { Journal } from "./journal.js";
-import { type Plan, planFor } from "./plan.js";
+import { outcomeOf, type Plan, planFor } from "./plan.js";
 import { type CommandLine, restoreProgram, serverCommandLine } from "./programs.js";
 import type { Listener, Request, Settings } from "./types.js";
 
@@ -125,12 +118,7 @@ export async function prepare(
 
   if (manager) {
     const title = `${manager.name} manages this cluster, so nothing in it is changed. Only read data pages ahead of replay.`;
-    const outcome =
-      recovery.target && !recovery.target.promotes
-        ? "paused"
-        : recovery.isStandby
-          ? "caught-up"
-          : "open";
+    const outcome = outcomeOf(cluster, { ...request, targetAction: undefined });
     return {
       cluster,
       asked,

@@ -14,8 +14,8 @@ import {
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { RESTORE_PROGRAM } from "../advice/restore-setting.js";
 import { addon, builtFile } from "../core/addon.js";
-import { attempt, WalaheadError } from "../core/errors.js";
-import { type Cluster, refusal, settingOf } from "./cluster.js";
+import { attempt, refusal, WalaheadError } from "../core/errors.js";
+import { type Cluster, settingOf } from "./cluster.js";
 import type { Journal } from "./journal.js";
 
 export interface CommandLine {

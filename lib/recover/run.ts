@@ -4,12 +4,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { addon } from "../core/addon.js";
 import type { ServerSnapshot } from "../core/bindings/monitor.js";
 import type { Handle } from "../core/bindings/runtime.js";
+import { refusal } from "../core/errors.js";
 import { closeHandle } from "../core/handle.js";
 import { becomeOwnerOf } from "../core/owner.js";
 import { resolveCluster } from "../postgres/cluster.js";
 import { explainCluster, Monitor } from "../postgres/monitor.js";
 import { releaseOf } from "../postgres/releases.js";
-import { goalOf, refusal } from "./cluster.js";
+import { goalOf } from "./cluster.js";
 import {
   endsAsAsked,
   figuresOf,
