@@ -1,5 +1,7 @@
 #include "server/sampler.h"
 
+#include "base/clock.h"
+#include "walahead/base/file.h"
 #include "walahead/base/text.h"
 
 namespace walahead {
@@ -11,7 +13,10 @@ constexpr int kMostRestoredSegments = 48;
 
 std::optional<double> ControlWrittenAt(const ServerSnapshot& server,
                                        const StartupProcess& startup) {
-  return startup.ChangedSinceStart(server.pgdata + "/global/pg_control");
+  const auto written = startup.ChangedSinceStart(server.pgdata + "/global/pg_control");
+  // After a quick restart, the last shutdown's write is too close to the process's start to tell.
+  const auto options = StatIfPossible(server.pgdata + "/postmaster.opts");
+  return options && written < SecondsOf(options->st_mtim) ? std::nullopt : written;
 }
 
 std::optional<bool> IsBehindStream(const ServerSnapshot& server) {
