@@ -1,6 +1,6 @@
 // Remakes test/fixtures from real servers: `npm run fixtures [-- NAME...]`.
 
-import { copyFileSync, readFileSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { FixtureFacts } from "../test/harness/fixture-format.js";
@@ -24,7 +24,7 @@ import {
   supplyWal,
   takeWal,
 } from "../test/harness/postgres/recording.js";
-import { packRecording, packWaldump } from "./fixtures/pack.js";
+import { packRecording, packWaldump, packWalinspect } from "./fixtures/pack.js";
 import {
   emitAcrossSegments,
   VARIED_SETTINGS,
@@ -49,18 +49,8 @@ function serverFacts({ major, version }: Installation) {
   return { major, version, segmentSize: SEGMENT_MB * 2 ** 20 };
 }
 
-/** Recovers the recording, which also proves it whole. */
-async function recover(
-  installation: Installation,
-  recording: string,
-  endLsn: string,
-): Promise<FixtureFacts["recovery"]> {
-  const cluster = await Cluster.copyOf(installation, join(recording, "base"));
-  supplyWal(join(recording, "wal"), cluster.walDir);
-  await cluster.start();
-  const reached = await cluster.value("select pg_last_wal_replay_lsn()");
-  if (reached !== endLsn) throw new Error(`recovery ended at ${reached}, not at ${endLsn}`);
-  if (installation.major < FIRST_MAJOR_WITH_PREFETCH) return undefined;
+async function recoveryFacts(cluster: Cluster): Promise<FixtureFacts["recovery"]> {
+  if (cluster.installation.major < FIRST_MAJOR_WITH_PREFETCH) return undefined;
   const settings = {
     sharedBuffers: await cluster.value("show shared_buffers"),
     ioConcurrency: Number(await cluster.value("show maintenance_io_concurrency")),
@@ -69,16 +59,24 @@ async function recover(
   return { settings, counters: await prefetchCounters(cluster) };
 }
 
-/** Packs a recording of one timeline, with what a real recovery made of it. */
+/** Packs a recording of one timeline, with what a real recovery made of it. That proves it whole. */
 async function packRecovered(
   installation: Installation,
   recording: string,
   facts: FixtureFacts,
   target: string,
 ): Promise<void> {
-  const recovery = await recover(installation, recording, facts.endLsn);
-  packRecording(recording, target, { ...facts, recovery });
-  await packWaldump(installation, { walDir: join(recording, "wal"), stretches: [facts] }, target);
+  const walDir = join(recording, "wal");
+  const cluster = await Cluster.copyOf(installation, join(recording, "base"));
+  supplyWal(walDir, cluster.walDir);
+  await cluster.start();
+  const reached = await cluster.value("select pg_last_wal_replay_lsn()");
+  if (reached !== facts.endLsn)
+    throw new Error(`recovery ended at ${reached}, not at ${facts.endLsn}`);
+  packRecording(recording, target, { ...facts, recovery: await recoveryFacts(cluster) });
+  if (existsSync(join(installation.binDir, "pg_waldump")))
+    await packWaldump(installation, { walDir, stretches: [facts] }, target);
+  else await packWalinspect(cluster, facts, target);
 }
 
 async function makeVaried(installation: Installation, recording: string, target: string) {
@@ -162,6 +160,7 @@ const MAKERS = [
   ...SUPPORTED_MAJORS.map((major) => ({ name: String(major), major, make: makeVaried })),
   { name: "timeline", major: 18, make: makeTimeline },
   { name: "overwrite", major: 18, make: makeOverwrite },
+  { name: "overwrite-19", major: 19, make: makeOverwrite },
 ];
 
 const wanted = process.argv.slice(2);

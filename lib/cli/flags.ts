@@ -26,7 +26,7 @@ export function addFetchFlags(command: Command): Command {
     .option("--restore-command <command>", "fetch segments as PostgreSQL does: 'cmd %f %p'")
     .option("--cluster-restore-command", "fetch them with the cluster's own restore_command")
     .option("--restore-jobs <n>", "restore commands to run at once (default: 4)")
-    .option("--assume-version <major>", "the version of text, or of an early development build");
+    .option("--assume-version <major>", "the version of text, or of a development build");
 }
 
 /** The <wal> argument, and the flags that select a range of it. */

@@ -88,7 +88,7 @@ export function define(command: Command): void {
     .option("--stuck-after <time>", "for --probe: how long a silent fetch may take (default: 10s)")
     .option("--dsn <dsn>", "how to connect, where that is possible (default: from postmaster.pid)")
     .option("--timeline <n>", "the timeline that recovery aims for (default: as it is set)")
-    .option("--assume-version <major>", "read an early development build as this version")
+    .option("--assume-version <major>", "read a development build as this version")
     .option("--json", "print one JSON document; with --watch, one object a line");
   addExample(
     command,

@@ -74,7 +74,7 @@ abstract class RecentBlocks extends NativeObject {
   }
 }
 
-/** The last `capacity` distinct blocks, searched one by one, as PostgreSQL 15 to 18 keep them. */
+/** The last `capacity` distinct blocks, searched one by one, as PostgreSQL keeps them. */
 export class RecentWindow extends RecentBlocks {
   constructor(capacity: number = 4) {
     super(addon().createRecentWindow(parseCapacity(capacity, "capacity")));

@@ -28,6 +28,7 @@ WALAHEAD_BINDING(releases) {
   return ToJsArray(info.Env(), kReleases, [](Napi::Env env, const Release& release) {
     return JsObject(env)
         .Set("version", release.version)
+        .Set("describesWithColons", release.describes_with_colons)
         .Set("hasSyncfs", release.has_syncfs)
         .Set("reloadsRestoreCommand", release.reloads_restore_command)
         .Set("rewindsAfterPromotion", release.rewinds_after_promotion)

@@ -106,8 +106,9 @@ Error NotWal(InputFile& file) {
   if (Wrapping(head)) return *Foreign(file, 0, file.path());
   PageHeader header{};
   const size_t got = file.ReadAt(0, std::as_writable_bytes(std::span(&header, 1)));
-  if (LooksLikePageMagic(header.magic) && FindRelease(header.magic) == nullptr)
-    return UnsupportedMagic(file.path(), header.magic);
+  const Mark mark = Mark::PageMagic(header.magic);
+  if (LooksLikePageMagic(header.magic) && mark.release() == nullptr)
+    return mark.Unsupported(file.path());
   std::string why =
       Concat("it begins with 0x", Hex(header.magic, 4), ", not with a segment's header");
   if (header.magic == 0) why = "it begins with zeros";

@@ -63,7 +63,7 @@ std::optional<WalFormat> FormatFromLaterPage(InputFile& file, SegmentId id, Task
     task.ThrowIfCancelled();
     const PageHeader header = ReadHeader(file, offset, &whole);
     if (!whole) break;
-    const Release* release = FindRelease(header.magic);
+    const Release* release = Mark::PageMagic(header.magic).release();
     for (uint32_t size = kMaxSegmentSize;
          release != nullptr && size >= kMinSegmentSize && size > offset; size /= 2) {
       if (id.Start(size) + offset == header.address)
@@ -77,20 +77,19 @@ std::optional<WalFormat> FormatFromLaterPage(InputFile& file, SegmentId id, Task
 
 WalFormat FormatOf(const PageHeader& header, const std::string& path, std::optional<int> assumed,
                    Task& task) {
-  std::optional<int> version;
-  if (const Release* release = FindRelease(header.magic)) version = release->version;
-  if (assumed && AgeOfMagic(header.magic) == Age::kJustNewer) {
-    version = assumed;
+  const Mark mark = Mark::PageMagic(header.magic);
+  const Release* release = mark.ReadAs(assumed);
+  if (release == nullptr) throw mark.Unsupported(path);
+  if (mark.release() == nullptr) {
     task.Warn(Concat("reading WAL with the unknown page magic 0x", Hex(header.magic, 4),
-                     " as version ", *assumed,
+                     " as version ", release->version,
                      ". Records whose layout has changed may be misread."));
   }
-  if (!version) throw UnsupportedMagic(path, header.magic);
   if (header.page_size != kWalPageSize) {
     throw Error(ErrorCode::kUnsupported, path, " has WAL pages of ", header.page_size,
                 " bytes. Only builds with 8 kB pages are supported.");
   }
-  return {*version, header.magic, header.segment_size, header.system_id};
+  return {release->version, header.magic, header.segment_size, header.system_id};
 }
 
 }  // namespace

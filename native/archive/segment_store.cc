@@ -112,7 +112,7 @@ void SegmentStore::Identify(const DataDirectory* cluster, Lsn start) {
     witness_ = fetched.empty() ? identity.path : first.name;
   } else if (cluster != nullptr && options_.tail) {
     const int version = cluster->control().version;
-    format_ = {version, ReleaseOf(version).page_magic, format_.segment_size,
+    format_ = {version, ReleaseOf(version).marks.page_magic, format_.segment_size,
                cluster->control().system_id};
     witness_ = cluster->path();
   } else if (!first.absence.empty()) {

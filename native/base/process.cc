@@ -36,14 +36,18 @@ std::optional<ProcessStat> StatOf(pid_t pid) {
   std::istringstream after_name(text.substr(text.rfind(')') + 1));
   const std::vector<std::string> fields{std::istream_iterator<std::string>(after_name), {}};
   // Numbered as in proc(5), where the state is the third.
-  constexpr size_t kState = 3, kParent = 4, kStarted = 22, kResidentPages = 24;
+  constexpr size_t kState = 3, kParent = 4, kChildrenFaults = 11, kStarted = 22,
+                   kResidentPages = 24;
   if (fields.size() <= kResidentPages - kState || fields[0] == "Z") return std::nullopt;
   const auto number = [&](size_t field) {
     return ParseInteger<uint64_t>(fields[field - kState]).value_or(0);
   };
-  return ProcessStat{fields[0][0], static_cast<pid_t>(number(kParent)), number(kStarted),
+  return ProcessStat{fields[0][0],
+                     static_cast<pid_t>(number(kParent)),
+                     number(kStarted),
                      number(kResidentPages) * getpagesize(),
-                     text.substr(name, text.rfind(')') - name)};
+                     text.substr(name, text.rfind(')') - name),
+                     number(kChildrenFaults) > 0};
 }
 
 double ProcessId::started_at() const {

@@ -19,6 +19,7 @@ struct ProcessStat {
   uint64_t started;
   uint64_t resident_bytes;
   std::string name;
+  bool has_reaped_child;
 };
 
 // Nothing for a process that has ended, even if nobody has reaped it.

@@ -23,18 +23,6 @@ bool HasValidCrc(Bytes bytes) {
   return false;
 }
 
-const Release& ReleaseIn(uint32_t control_version, uint32_t catalog_version,
-                         const std::string& path, std::optional<int> assumed) {
-  if (control_version >= kFirstRefusedControlVersion)
-    throw UnsupportedVersion(path, Concat("the version ", control_version), Age::kTooNew);
-  const auto* known = std::ranges::find(kReleases, catalog_version, &Release::catalog_version);
-  if (known != std::end(kReleases)) return *known;
-  const bool newer = catalog_version > kNewestRelease.catalog_version;
-  if (assumed && newer) return ReleaseOf(*assumed);
-  throw UnsupportedVersion(path, Concat("catalog version ", catalog_version),
-                           newer ? Age::kJustNewer : Age::kTooOld);
-}
-
 }  // namespace
 
 std::string_view ClusterStateName(ClusterState state) {
@@ -49,11 +37,13 @@ std::optional<ControlFile> ParseControlFile(Bytes bytes, const std::string& path
   if (!HasValidCrc(bytes)) return std::nullopt;
   const auto u32 = [&](size_t offset) { return Load<uint32_t>(&bytes[offset]); };
   const auto u64 = [&](size_t offset) { return Load<uint64_t>(&bytes[offset]); };
-  const Release& release = ReleaseIn(u32(8), u32(12), path, assume_version);
-  const ControlLayout& at = release.control;
+  const Mark mark = Mark::CatalogVersion(u32(12));
+  const Release* release = mark.ReadAs(assume_version);
+  if (release == nullptr) throw mark.Unsupported(path);
+  const ControlLayout& at = release->control;
   const ControlFile control{
       .system_id = u64(0),
-      .version = release.version,
+      .version = release->version,
       .catalog_version = u32(12),
       .state = static_cast<ClusterState>(u32(16)),
       .checkpoint = u64(32),
@@ -65,15 +55,15 @@ std::optional<ControlFile> ParseControlFile(Bytes bytes, const std::string& path
       .backup_start = u64(at.min_recovery_point + 16),
       .backup_end = u64(at.min_recovery_point + 24),
       .primary = {Load<std::array<uint32_t, 5>>(&bytes[at.max_connections]), u32(at.wal_level)},
-      .segment_size = u32(at.block_size + 12),
+      .segment_size = u32(at.wal_page_size + 4),
       .data_checksums = u32(at.checksum_version) != 0,
   };
   if (u32(at.block_size) != kBlockSize || u32(at.block_size + 4) != kBlocksPerFile ||
-      u32(at.block_size + 8) != kWalPageSize || !IsSegmentSize(control.segment_size) ||
+      u32(at.wal_page_size) != kWalPageSize || !IsSegmentSize(control.segment_size) ||
       control.state > ClusterState::kInProduction) {
-    throw Error(ErrorCode::kUnsupported, path,
-                " has a layout that is not supported. Only builds with 8 kB pages and 1 GB "
-                "relation files can be read.");
+    throw Error(ErrorCode::kUnsupported, path, " does not have the layout of PostgreSQL ",
+                release->version,
+                " with 8 kB pages and 1 GB relation files. No other build can be read.");
   }
   return control;
 }

@@ -1,4 +1,4 @@
-// global/pg_control, as versions 13 to 18 write it.
+// global/pg_control.
 #pragma once
 
 #include <array>
@@ -57,7 +57,7 @@ struct ControlFile {
 };
 
 // Nothing if the CRC is wrong. Throws for a version or a block size that is not supported, unless
-// `assume_version` vouches for a newer one. `path` is for messages.
+// `assume_version` vouches for a development build. `path` is for messages.
 std::optional<ControlFile> ParseControlFile(Bytes bytes, const std::string& path,
                                             std::optional<int> assume_version = {});
 

@@ -92,6 +92,17 @@ std::optional<std::string_view> WhyUnfinished(const std::string& pgdata) {
 
 bool DataDirectory::IsOne(const std::string& path) { return Exists(path + "/global/pg_control"); }
 
+// The deepest is pg_tblspc/<tablespace>/<version>/<database>/<file>. Links are not resolved, since
+// that one leads out of the data directory.
+std::optional<std::string> DataDirectory::Above(const std::string& file) {
+  std::filesystem::path folder = std::filesystem::absolute(file).lexically_normal();
+  for (int depth = 0; depth < 5; ++depth) {
+    folder = folder.parent_path();
+    if (IsOne(folder)) return folder;
+  }
+  return std::nullopt;
+}
+
 DataDirectory::DataDirectory(std::string path, std::optional<int> assume_version)
     : path_(std::move(path)),
       control_(ReadControlFile(path_, assume_version)),

@@ -38,6 +38,8 @@ class DataDirectory {
   };
 
   static bool IsOne(const std::string& path);
+  // The one that a relation's file lies in, if any.
+  static std::optional<std::string> Above(const std::string& file);
 
   explicit DataDirectory(std::string path, std::optional<int> assume_version = {});
 

@@ -1,15 +1,19 @@
-// What differs from one major version of PostgreSQL to the next. A new version is one more entry,
-// unless it changes what a record means: those are in wal/effects.cc, and their names in
-// wal/operations.cc.
+// All that differs from one major version of PostgreSQL to the next. No other file compares a
+// version with a number.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string_view>
 
 #include "walahead/base/error.h"
+#include "walahead/base/types.h"
 
 namespace walahead {
+
+inline constexpr int kOldestVersion = 13;
+inline constexpr int kNewestVersion = 19;
 
 // Where pg_control has the fields that move.
 struct ControlLayout {
@@ -18,138 +22,181 @@ struct ControlLayout {
   size_t min_recovery_point = 136;
   size_t wal_level = 172;
   size_t max_connections = 180;
-  // The sizes of a relation file, a WAL page and a segment follow it.
+  // The size of a relation's file follows it.
   size_t block_size = 216;
+  // The size of a segment follows it.
+  size_t wal_page_size = 224;
   size_t checksum_version = 252;
 };
 
 // The bits of a page image's header.
 struct ImageFlags {
-  uint8_t apply = 0x02;
-  uint8_t pglz = 0x04;
-  uint8_t lz4 = 0x08;
-  uint8_t zstd = 0x10;
+  uint8_t apply = 0x04;
+  uint8_t pglz = 0x02;
+  uint8_t lz4 = 0;
+  uint8_t zstd = 0;
 };
 
-// Which of Heap2's three kinds of pruning record free space.
-enum class Pruning : uint8_t { kFirst, kFirstTwo, kAsFlagged };
+// After which of Heap2's three kinds of pruning record redo notes the page's free space: the first
+// few, or those with one of these bits in their first two bytes.
+struct Pruning {
+  uint8_t kinds = 1;
+  uint16_t flags = 0;
+};
 
-// The defaults are those of the newest.
+// What a file says about the build that wrote it.
+struct Marks {
+  uint32_t page_magic = 0;
+  uint32_t catalog_version = 0;
+};
+
+// The defaults are those of the oldest.
 struct Release {
-  int version;
-  uint16_t page_magic;
-  uint32_t catalog_version;
+  int version = kOldestVersion;
+  Marks marks = {0xD106, 202007201};
+  // Development builds have this release's layouts from these marks on, if that is before its own.
+  Marks first_build;
+
   ControlLayout control;
-  // A page's flag for: the rest of a record was due here, but a crash lost it.
+  // A page's highest flag, which says: the rest of a record was due here, but a crash lost it.
   uint16_t overwrites_flag = 0x8;
   ImageFlags image_flags;
-  Pruning pruning = Pruning::kAsFlagged;
-  uint8_t drop_database_info = 0x20;
+  Pruning pruning;
+  uint8_t drop_database_info = 0x10;
+  // Offsets of 64 bits, and long names for the files of members.
+  bool has_wide_multixacts = false;
+  // pg_waldump prints "off: 1" for "off 1".
+  bool describes_with_colons = false;
+
   // A dropped relation whose size is known needs no search of all shared buffers.
-  bool avoids_buffer_scans = true;
-  bool has_syncfs = true;
-  bool has_prefetcher = true;
-  bool has_trigger_file = false;
-  bool reloads_restore_command = true;
+  bool avoids_buffer_scans = false;
+  // The buffers of a dropped relation are used next. Otherwise they wait for the clock hand.
+  bool has_freelist = true;
+  // Redo counts its use of a buffer that the prefetcher has found for it.
+  bool counts_prefetcher_hits = false;
+  // A backward index scan gives the TIDs of a posting list in descending order.
+  bool reverses_posting_lists = false;
+  bool has_syncfs = false;
+  bool has_prefetcher = false;
+  bool has_trigger_file = true;
+  bool reloads_restore_command = false;
+  // Even if it is to take no queries.
+  bool refuses_minimal_wal = false;
   // pg_rewind sees its source's new timeline before that server's first checkpoint.
-  bool rewinds_after_promotion = true;
+  bool rewinds_after_promotion = false;
   // It reads the abbreviations of its own time zone, even in its configuration file.
-  bool knows_own_abbreviations = true;
-  uint32_t default_io_concurrency = 16;
+  bool knows_own_abbreviations = false;
+  uint32_t default_io_concurrency = 10;
+  int default_locks_per_transaction = 64;
 };
 
-inline constexpr ImageFlags kImageFlagsBefore15{.apply = 0x04, .pglz = 0x02, .lz4 = 0, .zstd = 0};
+// Each version is the one before it, with these changes.
+constexpr Release DescribeRelease(int version) {
+  Release release{.version = version};
+  if (version >= 14) {
+    release.marks = {0xD10D, 202107181};
+    release.pruning = {.kinds = 2};
+    release.avoids_buffer_scans = true;
+    release.has_syncfs = true;
+    release.reloads_restore_command = true;
+    release.refuses_minimal_wal = true;
+  }
+  if (version >= 15) {
+    release.marks = {0xD110, 202209061};
+    release.image_flags = {.apply = 0x02, .pglz = 0x04, .lz4 = 0x08, .zstd = 0x10};
+    release.drop_database_info = 0x20;
+    release.has_prefetcher = true;
+  }
+  if (version >= 16) {
+    release.marks = {0xD113, 202307071};
+    release.describes_with_colons = true;
+    release.has_trigger_file = false;
+    release.rewinds_after_promotion = true;
+  }
+  if (version >= 17) {
+    release.marks = {0xD116, 202406281};
+    release.pruning = {.kinds = 0, .flags = 0xE000};
+  }
+  if (version >= 18) {
+    release.marks = {0xD118, 202506291};
+    release.knows_own_abbreviations = true;
+    release.default_io_concurrency = 16;
+  }
+  if (version >= 19) {
+    release.marks = {0xD122, 202610061};
+    release.control = {.checkpoint_time = 112,
+                       .min_recovery_point = 144,
+                       .wal_level = 180,
+                       .max_connections = 188,
+                       .block_size = 224,
+                       .wal_page_size = 236,
+                       .checksum_version = 268};
+    release.overwrites_flag = 0x4;
+    release.pruning = {.kinds = 0, .flags = 0x01E0};
+    release.has_wide_multixacts = true;
+    release.has_freelist = false;
+    release.counts_prefetcher_hits = true;
+    release.reverses_posting_lists = true;
+    release.default_locks_per_transaction = 128;
+  }
+  release.first_build = version == 19 ? Marks{0xD120, 202605131} : release.marks;
+  return release;
+}
 
-// In order, with none left out.
-inline constexpr Release kReleases[] = {
-    {.version = 13,
-     .page_magic = 0xD106,
-     .catalog_version = 202007201,
-     .image_flags = kImageFlagsBefore15,
-     .pruning = Pruning::kFirst,
-     .drop_database_info = 0x10,
-     .avoids_buffer_scans = false,
-     .has_syncfs = false,
-     .has_prefetcher = false,
-     .has_trigger_file = true,
-     .reloads_restore_command = false,
-     .rewinds_after_promotion = false,
-     .knows_own_abbreviations = false,
-     .default_io_concurrency = 10},
-    {.version = 14,
-     .page_magic = 0xD10D,
-     .catalog_version = 202107181,
-     .image_flags = kImageFlagsBefore15,
-     .pruning = Pruning::kFirstTwo,
-     .drop_database_info = 0x10,
-     .has_prefetcher = false,
-     .has_trigger_file = true,
-     .rewinds_after_promotion = false,
-     .knows_own_abbreviations = false,
-     .default_io_concurrency = 10},
-    {.version = 15,
-     .page_magic = 0xD110,
-     .catalog_version = 202209061,
-     .pruning = Pruning::kFirstTwo,
-     .has_trigger_file = true,
-     .rewinds_after_promotion = false,
-     .knows_own_abbreviations = false,
-     .default_io_concurrency = 10},
-    {.version = 16,
-     .page_magic = 0xD113,
-     .catalog_version = 202307071,
-     .pruning = Pruning::kFirstTwo,
-     .knows_own_abbreviations = false,
-     .default_io_concurrency = 10},
-    {.version = 17,
-     .page_magic = 0xD116,
-     .catalog_version = 202406281,
-     .knows_own_abbreviations = false,
-     .default_io_concurrency = 10},
-    {.version = 18, .page_magic = 0xD118, .catalog_version = 202506291},
+// A kind of record that a version adds or renames or, with no name, removes. wal/operations.cc has
+// the kinds of the oldest.
+struct OperationChange {
+  int version;
+  Rmgr rmgr;
+  uint8_t info;
+  std::string_view name = {};
 };
 
-inline constexpr const Release& kNewestRelease = *std::rbegin(kReleases);
-inline constexpr int kOldestVersion = kReleases[0].version;
-inline constexpr int kNewestVersion = kNewestRelease.version;
+inline constexpr OperationChange kOperationChanges[] = {
+    {14, kRmgrTransaction, 0x60, "INVALIDATION"},
+    {14, kRmgrHeap2, 0x10, "PRUNE"},
+    {14, kRmgrHeap2, 0x20, "VACUUM"},
+    {14, kRmgrHeap2, 0x30, "FREEZE_PAGE"},
+    {15, kRmgrDatabase, 0x00, "CREATE_FILE_COPY"},
+    {15, kRmgrDatabase, 0x10, "CREATE_WAL_LOG"},
+    {15, kRmgrDatabase, 0x20, "DROP"},
+    {17, kRmgrXlog, 0xE0, "CHECKPOINT_REDO"},
+    {17, kRmgrHeap2, 0x10, "PRUNE_ON_ACCESS"},
+    {17, kRmgrHeap2, 0x20, "PRUNE_VACUUM_SCAN"},
+    {17, kRmgrHeap2, 0x30, "PRUNE_VACUUM_CLEANUP"},
+    {19, kRmgrXlog, 0xC0, "ASSIGN_LSN"},
+    {19, kRmgrXlog, 0xF0, "LOGICAL_DECODING_STATUS_CHANGE"},
+    {19, kRmgrHeap2, 0x40},
+    {19, kRmgrGist, 0x70},
+};
 
-// From these on, the next version's files have layouts that no release here can stand in for.
-inline constexpr uint16_t kFirstRefusedMagic = 0xD120;
-inline constexpr uint32_t kFirstRefusedControlVersion = 1900;
+inline constexpr auto kReleases = [] {
+  std::array<Release, kNewestVersion - kOldestVersion + 1> all;
+  for (int version = kOldestVersion; Release & release : all) release = DescribeRelease(version++);
+  return all;
+}();
 
 constexpr const Release& ReleaseOf(int version) {
   return kReleases[std::clamp(version, kOldestVersion, kNewestVersion) - kOldestVersion];
 }
 
-inline const Release* FindRelease(uint16_t page_magic) {
-  const auto* found = std::ranges::find(kReleases, page_magic, &Release::page_magic);
-  return found == std::end(kReleases) ? nullptr : found;
-}
-
 // Magic numbers count up slowly; every release since 8.0 has had one in this range.
 constexpr bool LooksLikePageMagic(uint16_t magic) { return magic >= 0xD050 && magic < 0xD400; }
 
-enum class Age { kTooOld, kJustNewer, kTooNew };
+// The page magic or the catalog version of one file.
+struct Mark {
+  static Mark PageMagic(uint16_t magic) { return {&Marks::page_magic, magic}; }
+  static Mark CatalogVersion(uint32_t version) { return {&Marks::catalog_version, version}; }
 
-// `sign` is what shows its version, as in "the page magic 0xD101".
-inline Error UnsupportedVersion(std::string_view path, std::string_view sign, Age age) {
-  const std::string next = Concat("PostgreSQL ", kNewestVersion + 1);
-  return Error(ErrorCode::kUnsupported, path, " has ", sign,
-               age == Age::kTooNew      ? ", so it is from " + next + " or later"
-               : age == Age::kJustNewer ? ", so it is from an early development build of " + next
-                                        : "",
-               ". Only PostgreSQL ", kOldestVersion, " to ", kNewestVersion, " is supported. ",
-               age == Age::kJustNewer ? Concat("Try --assume-version ", kNewestVersion, ".")
-                                      : "Read it with that version's own tools.");
-}
+  // Null for a development build, and for a release that is too old or too new.
+  const Release* release() const;
+  // That release, or else the one whose layouts the build has, if `assumed` names it. Null if
+  // neither.
+  const Release* ReadAs(std::optional<int> assumed) const;
+  Error Unsupported(std::string_view path) const;
 
-constexpr Age AgeOfMagic(uint16_t magic) {
-  if (magic >= kFirstRefusedMagic) return Age::kTooNew;
-  return magic > kNewestRelease.page_magic ? Age::kJustNewer : Age::kTooOld;
-}
-
-inline Error UnsupportedMagic(std::string_view path, uint16_t magic) {
-  return UnsupportedVersion(path, Concat("the page magic 0x", Hex(magic, 4)), AgeOfMagic(magic));
-}
+  uint32_t Marks::* kind;
+  uint32_t value;
+};
 
 }  // namespace walahead

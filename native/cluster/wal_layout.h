@@ -24,7 +24,6 @@ struct PageHeader {
     // The page opens with the rest of a record.
     kContinues = 0x1,
     kLong = 0x2,
-    kAllFlags = 0xF,
   };
 
   uint16_t magic;
@@ -40,6 +39,7 @@ struct PageHeader {
   uint32_t page_size;
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
+  bool HasUnknownFlag(const Release& release) const { return flags >= 2 * release.overwrites_flag; }
   bool Overwrites(const Release& release) const { return (flags & release.overwrites_flag) != 0; }
   bool Continues(const Release& release, uint64_t bytes) const {
     return has(kContinues) && !Overwrites(release) && remaining == bytes;
@@ -66,7 +66,7 @@ inline constexpr uint32_t kMaxRecordLength = (uint32_t{1} << 30) - 1;
 // What all the WAL of one cluster has in common.
 struct WalFormat {
   int version = 0;
-  uint16_t page_magic = 0;
+  uint32_t page_magic = 0;
   uint32_t segment_size = 0;
   // 0 until a long header has told it.
   uint64_t system_id = 0;

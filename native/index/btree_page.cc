@@ -6,7 +6,7 @@ namespace {
 constexpr uint32_t kMetaMagic = 0x053162;
 // Versions 2 and 3 survive in indexes that pg_upgrade carried over from before PostgreSQL 12.
 constexpr uint32_t kOldestBtreeVersion = 2;
-constexpr uint32_t kNewestVersion = 4;
+constexpr uint32_t kNewestBtreeVersion = 4;
 
 // The special space, at the end of the page, and its flags.
 constexpr size_t kSpecial = kBlockSize - 16;
@@ -122,9 +122,9 @@ BlockNumber ParseBtreeMetapage(PageBytes page, std::string_view path, bool check
   }
   VerifyPage(page, {path, 0}, checksums);
   const auto version = Load<uint32_t>(&page[28]);
-  if (version < kOldestBtreeVersion || version > kNewestVersion) {
+  if (version < kOldestBtreeVersion || version > kNewestBtreeVersion) {
     throw Error(ErrorCode::kUnsupported, path, ", block 0: B-tree version ", version,
-                " is not supported. Use an index of PostgreSQL 13 to 18.");
+                " is not supported. Use an index of a released PostgreSQL.");
   }
   // The fast root, which skips any levels of a single page that deletions have left on top.
   return Load<uint32_t>(&page[40]);

@@ -154,7 +154,7 @@ std::unique_ptr<LeafBatch> BtreeReader::MakeBatch(const Node& leaf) const {
   if (part.begin >= end) return batch;
 
   const bool keyed = options_.key_type != KeyType::kOpaque;
-  const bool forward = direction_ == Direction::kForward;
+  const bool as_stored = direction_ == Direction::kForward || options_.reverses_posting_lists;
   const BtreeItem& last = leaf.items[end - 1];
   const size_t most = size_t{last.first_tid} + last.tid_count - leaf.items[part.begin].first_tid;
   batch->tids.reserve(most);
@@ -163,7 +163,7 @@ std::unique_ptr<LeafBatch> BtreeReader::MakeBatch(const Node& leaf) const {
     const BtreeItem& item = leaf.items[i];
     if (!placer_.Holds(item.key) || IsDead(leaf, item)) continue;
     for (size_t n = 0; n < item.tid_count; ++n) {
-      batch->tids.push_back(leaf.tids[item.first_tid + (forward ? n : item.tid_count - 1 - n)]);
+      batch->tids.push_back(leaf.tids[item.first_tid + (as_stored ? n : item.tid_count - 1 - n)]);
       if (keyed) batch->keys.push_back(item.key);
     }
   }

@@ -1,4 +1,4 @@
-// Finds the row that an index's TID stands for, on a heap page of PostgreSQL 13 to 18.
+// Finds the row that an index's TID stands for, on a heap page.
 //
 // The snapshot is that of a query that starts now, with no older one still open: it sees the work
 // of every transaction that has committed, and of no other.

@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "cluster/data_directory.h"
+#include "cluster/releases.h"
 #include "index/heap_page.h"
 
 namespace walahead {
@@ -20,8 +22,17 @@ FileStorageOptions HeapStorageOptions(const IndexScanOptions& options) {
   return storage;
 }
 
+// Only the order of equal keys is at stake, so files whose cluster cannot be read are scanned too.
+bool ReversesPostingLists(const IndexScanOptions& options) try {
+  const auto pgdata = options.pgdata ? options.pgdata : DataDirectory::Above(options.heap_path);
+  return pgdata && ReleaseOf(ReadControlFile(*pgdata).version).reverses_posting_lists;
+} catch (const Error&) {
+  return false;
+}
+
 BtreeOptions ReaderOptions(const IndexScanOptions& options) {
   BtreeOptions btree = options.btree;
+  btree.reverses_posting_lists |= ReversesPostingLists(options);
   // A parsed page takes about twice the room of a buffer.
   if (options.revisits) btree.cached_pages = std::max(btree.cached_pages, options.pool_pages / 2);
   return btree;

@@ -1,9 +1,9 @@
 #include "walahead/index/transaction_log.h"
 
-#include <filesystem>
 #include <utility>
 
 #include "cluster/data_directory.h"
+#include "cluster/releases.h"
 #include "walahead/base/file.h"
 
 namespace walahead {
@@ -19,7 +19,6 @@ constexpr uint32_t kOutcomesPerPage = kBlockSize * 4;
 constexpr unsigned kCommitted = 1;
 constexpr unsigned kAborted = 2;
 
-constexpr uint32_t kOffsetsPerPage = kBlockSize / sizeof(uint32_t);
 // Members lie in groups: four bytes for their lock modes, then four transactions.
 constexpr uint32_t kGroupMembers = 4;
 constexpr size_t kGroupBytes = kGroupMembers * (1 + sizeof(TransactionId));
@@ -27,27 +26,16 @@ constexpr uint32_t kMembersPerPage = kBlockSize / kGroupBytes * kGroupMembers;
 // The modes below this one only lock.
 constexpr uint8_t kFirstUpdateMode = 4;
 
-// The deepest is pg_tblspc/<tablespace>/<version>/<database>/<file>. Links are not resolved, since
-// that one leads out of the data directory.
-std::optional<std::string> DataDirectoryAbove(const std::string& file) {
-  std::filesystem::path folder = std::filesystem::absolute(file).lexically_normal();
-  for (int depth = 0; depth < 5; ++depth) {
-    folder = folder.parent_path();
-    if (DataDirectory::IsOne(folder)) return folder;
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 TransactionLog::TransactionLog(const std::optional<std::string>& pgdata, std::string heap_path,
                                Task& task)
     : heap_path_(std::move(heap_path)),
       task_(task),
-      pgdata_(pgdata ? pgdata : DataDirectoryAbove(heap_path_)) {
+      pgdata_(pgdata ? pgdata : DataDirectory::Above(heap_path_)) {
   if (!pgdata_) return;
-  // Refuses a version whose logs may have another layout.
-  ReadControlFile(*pgdata_);
+  has_wide_multixacts_ = ReleaseOf(ReadControlFile(*pgdata_).version).has_wide_multixacts;
+  if (has_wide_multixacts_) members_.name_digits = 15;
   task.Note("rows without hint bits are judged by the transaction logs in ", *pgdata_);
 }
 
@@ -57,14 +45,14 @@ Error TransactionLog::NotOnDisk(const std::string& what) const {
                ". Check that this is the table's cluster, and checkpoint a running server.");
 }
 
-const TransactionLog::Page& TransactionLog::PageOf(Log& log, uint32_t number) {
+const TransactionLog::Page& TransactionLog::PageOf(Log& log, uint64_t number) {
   if (const auto found = log.pages.find(number); found != log.pages.end()) return found->second;
   if (!pgdata_) {
     throw Error(ErrorCode::kRefused, heap_path_, " has a row whose visibility only ", log.folder,
                 " can tell, and lies in no data directory. Give --pgdata, or --no-visibility to "
                 "take every row that the index holds.");
   }
-  const std::string name = Concat(log.folder, "/", Hex(number / kPagesPerFile, 4));
+  const std::string name = Concat(log.folder, "/", Hex(number / kPagesPerFile, log.name_digits));
   const std::optional<File> file = File::OpenIfExists(*pgdata_ + "/" + name);
   Page page;
   if (!file || file->ReadAt(number % kPagesPerFile * kBlockSize, std::span(page)) != kBlockSize) {
@@ -91,14 +79,17 @@ TransactionFate TransactionLog::FateOf(TransactionId xid) {
 
 // Where the members end is not always on disk, and need not be known: the updater is before that.
 TransactionId TransactionLog::UpdaterOf(uint32_t multixact) {
-  const Page& offsets = PageOf(offsets_, multixact / kOffsetsPerPage);
-  auto member = Load<uint32_t>(&offsets[multixact % kOffsetsPerPage * sizeof(uint32_t)]);
+  const size_t width = has_wide_multixacts_ ? sizeof(uint64_t) : sizeof(uint32_t);
+  const uint64_t at = multixact * width;
+  const std::byte* offset = &PageOf(offsets_, at / kBlockSize)[at % kBlockSize];
+  const uint64_t last = has_wide_multixacts_ ? UINT64_MAX : UINT32_MAX;
   // Place 0 is never used, also when the places wrap around.
-  for (; member != 0; member += member == UINT32_MAX ? 2 : 1) {
+  for (uint64_t member = has_wide_multixacts_ ? Load<uint64_t>(offset) : Load<uint32_t>(offset);
+       member != 0; member = member == last ? 1 : member + 1) {
     task_.ThrowIfCancelled();
     const Page& page = PageOf(members_, member / kMembersPerPage);
     const std::byte* group = &page[member % kMembersPerPage / kGroupMembers * kGroupBytes];
-    const uint32_t place = member % kGroupMembers;
+    const size_t place = member % kGroupMembers;
     const auto xid = Load<TransactionId>(group + kGroupMembers + place * sizeof(TransactionId));
     if (xid == 0) break;
     if (Load<uint8_t>(group + place) >= kFirstUpdateMode) return xid;

@@ -47,6 +47,7 @@ ModelledServer::ModelledServer(const Scenario& scenario, Surroundings surroundin
             WithClock(std::move(surroundings.hooks), [this] { return RedoSeconds(); })),
       pool_(disk_, scenario.server.shared_buffers, BufferPool::Frames::kNone),
       redo_(pool_, task) {
+  redo_.Imitate(version_);
   PrefetcherSettings prefetcher = scenario.server.ForPrefetcher(version_);
   prefetcher.decisions = surroundings.decisions;
   policy_ = (scenario.own_policy ? Checked(scenario.own_policy) : NamedPolicy(scenario.policy))(

@@ -17,6 +17,11 @@ void Fold(std::byte* page, Lsn lsn) {
 
 }  // namespace
 
+void Redo::Imitate(int version) {
+  pool_.set_has_freelist(ReleaseOf(version).has_freelist);
+  counts_prefetcher_hits_ = ReleaseOf(version).counts_prefetcher_hits;
+}
+
 int64_t& Redo::SizeOf(FileId file) {
   if (file >= sizes_.size()) sizes_.resize(file + 1, kNotAsked);
   if (sizes_[file] == kNotAsked) {
@@ -109,8 +114,9 @@ void Redo::Apply(const RecordBatch& batch, const Record& record, uint64_t hits) 
     if (buffer == kNoBuffer) {
       buffer = Fetch(page, effect.kind);
       if (buffer == kNoBuffer) continue;
-    } else if (effect.ref > kMaxBlockId || ((hits >> effect.ref) & 1) == 0) {
-      // The server pins a buffer that its prefetcher found by a shortcut, which counts no use.
+    } else if (counts_prefetcher_hits_ || effect.ref > kMaxBlockId ||
+               ((hits >> effect.ref) & 1) == 0) {
+      // The server pins a buffer that its prefetcher found by a shortcut, which may count no use.
       pool_.Touch(buffer);
     }
     pool_.MarkDirty(buffer);

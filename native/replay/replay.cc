@@ -106,6 +106,7 @@ RunResult Replay::Run(const std::string& name, const PolicyFactory& make_policy,
     BufferPool pool(storage, options_.server.shared_buffers);
     pool.Reserve(survey_.touched_pages());
     Redo redo(pool, task_);
+    redo.Imitate(survey_.info().version);
     const std::unique_ptr<Policy> policy =
         Checked(make_policy)({redo, options_.server.ForPrefetcher(survey_.info().version),
                               Planner(), [this] { return OpenWal(Detail::kEffects); }});

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "fetch/restore_command.h"
+#include "restore/log.h"
 #include "restore/segment_check.h"
 #include "walahead/base/error.h"
 #include "walahead/base/file.h"
@@ -49,9 +50,20 @@ WalInHand ReadWalInHand(const Recovery& recovery, const std::string& file,
 std::optional<DataDirectory> ClusterOf(const std::string& path) {
   const std::filesystem::path folder = std::filesystem::path(path).parent_path();
   if (folder.filename() != "pg_wal") return std::nullopt;
+  const std::string pgdata = folder.has_parent_path() ? folder.parent_path() : ".";
   try {
-    return DataDirectory(folder.has_parent_path() ? folder.parent_path() : ".");
-  } catch (const Error&) {
+    return DataDirectory(pgdata);
+  } catch (const Error& error) {
+    // Once for each recovery: every call is a child of the startup process.
+    const auto startup = StartupProcess::OfCaller(pgdata);
+    if (startup && !StatOf(startup->pid()).value_or(ProcessStat{}).has_reaped_child) {
+      const std::string_view message = error.what();
+      Log(Concat(
+          message.substr(0, message.find(". ")),
+          ". So walahead-restore only runs your command, and passes its status on. It fetches "
+          "nothing ahead, checks no segment, and cannot tell the end of the archive from a "
+          "failure. A newer walahead may know this server."));
+    }
     return std::nullopt;
   }
 }

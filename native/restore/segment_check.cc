@@ -48,7 +48,7 @@ std::optional<std::string> FaultInHeader(const std::string& path, SegmentId id,
   InputFile input(std::move(file), Codec::kNone);
   const auto header = ReadLongHeader(input, 0);
   if (!header || header->segment_size != size ||
-      header->magic != ReleaseOf(cluster.version).page_magic) {
+      header->magic != ReleaseOf(cluster.version).marks.page_magic) {
     return Concat("does not begin like a WAL segment of PostgreSQL ", cluster.version);
   }
   if (header->system_id != cluster.system_id)

@@ -24,7 +24,8 @@ std::optional<Cause> CauseOfWaitEvent(const Evidence& evidence) {
   const bool is_io = event.starts_with("io/");
   if (has("recoverypause")) return kPause;
   if (has("recoveryapplydelay")) return kApplyDelay;
-  if (has("recoveryconflict", "bufferpin/") || event.starts_with("lock/")) return kConflict;
+  if (has("recoveryconflict", "bufferpin/", "buffercleanup") || event.starts_with("lock/"))
+    return kConflict;
   if (has("restorecommand")) return kArchive;
   if (has("recoverywalstream", "recoveryretrieveretry")) return LackOfWal(evidence);
   if (event.ends_with("walread")) return kWalReads;

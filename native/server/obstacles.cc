@@ -7,13 +7,6 @@
 namespace walahead {
 namespace {
 
-// In the order of PrimarySettings::limits, with their defaults.
-constexpr std::pair<std::string_view, int> kLimits[] = {{"max_connections", 100},
-                                                        {"max_worker_processes", 8},
-                                                        {"max_wal_senders", 10},
-                                                        {"max_prepared_transactions", 0},
-                                                        {"max_locks_per_transaction", 64}};
-
 class ObstacleSearch {
  public:
   ObstacleSearch(const DataDirectory& pgdata, const ObstacleQuery& query)
@@ -137,17 +130,25 @@ class ObstacleSearch {
                              : is_running() ? "Replay cannot go on: "
                                             : "As it is set, the server will not start: ";
     const bool is_hot = IsOn(settings_, "hot_standby") && !recovery_.gap;
-    // Version 13 only warns, unless it is to take queries.
-    if (primary.wal_level == PrimarySettings::kMinimalWal && (is_hot || control_.version > 13)) {
+    const Release& release = ReleaseOf(control_.version);
+    if (primary.wal_level == PrimarySettings::kMinimalWal &&
+        (is_hot || release.refuses_minimal_wal)) {
       Add("minimal-wal", lead, "the WAL was written with wal_level = minimal. Use a backup that ",
           "was taken after wal_level was raised.");
       return;
     }
+    // In the order of PrimarySettings::limits, with their defaults.
+    const std::pair<std::string_view, int> limits[] = {
+        {"max_connections", 100},
+        {"max_worker_processes", 8},
+        {"max_wal_senders", 10},
+        {"max_prepared_transactions", 0},
+        {"max_locks_per_transaction", release.default_locks_per_transaction}};
     std::string faults;
     std::string lines;
     bool is_in_files = true;
-    for (size_t i = 0; i < std::size(kLimits) && is_hot; ++i) {
-      const auto [name, usual] = kLimits[i];
+    for (size_t i = 0; i < std::size(limits) && is_hot; ++i) {
+      const auto [name, usual] = limits[i];
       const int ours = ParseInt(ValueOf(settings_, name)).value_or(usual);
       if (std::cmp_greater_equal(ours, primary.limits[i])) continue;
       const auto set = settings_.find(name);

@@ -48,7 +48,7 @@ void BufferDirectory::Free(BufferId buffer) {
   Entry& entry = entries_[buffer];
   if (entry.valid) buffers_.Erase(entry.page);
   entry = {};
-  free_.push_back(buffer);
+  if (has_freelist_) free_.push_back(buffer);
 }
 
 }  // namespace walahead

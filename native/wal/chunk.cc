@@ -90,7 +90,7 @@ std::optional<Fault> Chunk::CheckPage(const SegmentStore& store, Lsn address) co
   if (header.address != address) {
     return fault(EndReason::kRecycled, "is left from ", FormatLsn(header.address));
   }
-  if ((header.flags & ~PageHeader::kAllFlags) != 0 || header.has(PageHeader::kLong) != first ||
+  if (header.HasUnknownFlag(format_.release()) || header.has(PageHeader::kLong) != first ||
       (first &&
        (header.segment_size != format_.segment_size || header.page_size != kWalPageSize))) {
     return fault(EndReason::kTorn, "has an invalid header");

@@ -41,12 +41,10 @@ enum Heap2Info : uint8_t {
 
 // Where heap records keep their flags, and the flags that say that an all-visible bit was cleared.
 constexpr size_t kMultiInsertFlagsAt = 0;
-constexpr size_t kPruneFlagsAt = 1;
 constexpr size_t kInsertFlagsAt = 2;
 constexpr size_t kTupleFlagsAt = 7;
 constexpr uint8_t kClearsVisible = 0x01;
 constexpr uint8_t kClearsVisibleOnNewPage = 0x02;
-constexpr uint8_t kPruneFreesSpace = 0xE0;
 
 class Interpreter {
  public:
@@ -125,7 +123,7 @@ class Interpreter {
     if (!heap.has(BlockRef::kApplyImage) && !heap.has(BlockRef::kWillInit)) FreeSpace(heap);
   }
 
-  // Newer minor versions name the map pages that they clear; older ones only set a flag.
+  // Newer versions name the map pages that they clear; older ones only set a flag.
   void ClearVisible(const BlockRef& heap, bool flagged) {
     if (!flagged || refs_.back().fork == Fork::kVm) return;
     Add(EffectKind::kVisitMap, heap.relation, Fork::kVm, heap.block / kHeapBlocksPerVmPage);
@@ -169,10 +167,8 @@ class Interpreter {
   }
 
   bool PruneFreesSpace(uint8_t operation) const {
-    const Pruning pruning = ReleaseOf(version_).pruning;
-    if (pruning == Pruning::kAsFlagged) return Flagged(kPruneFlagsAt, kPruneFreesSpace);
-    return operation == kHeap2PruneFirst ||
-           (pruning == Pruning::kFirstTwo && operation == kHeap2PruneSecond);
+    const auto [kinds, flags] = ReleaseOf(version_).pruning;
+    return operation / kHeap2PruneFirst <= kinds || (Field<uint16_t>(0).value_or(0) & flags) != 0;
   }
 
   void Heap2() {

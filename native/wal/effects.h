@@ -14,7 +14,7 @@ namespace walahead {
 // effects that the references and the record's type imply.
 void AddEffects(int version, Bytes main_data, Record& record, RecordBatch& batch);
 
-// What a record occupies in the server's decode buffer, in versions 15 to 18.
+// What a record occupies in the server's decode buffer, from version 15 on.
 inline uint32_t DecodedSize(std::span<const BlockRef> refs, uint32_t main_data_length) {
   constexpr uint64_t kRecordBytes = 88;
   constexpr uint64_t kBytesPerBlockId = 64;

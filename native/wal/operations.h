@@ -22,6 +22,7 @@ struct Operation {
   int until = kNewestVersion;
 };
 
+// In order of resource manager, and then the older first.
 std::span<const Operation> AllOperations();
 
 // Whether the top bit of info says that block 0 is initialised.

@@ -6,11 +6,11 @@ namespace walahead {
 namespace {
 
 constexpr std::string_view kNames[kRmgrLastBuiltin + 1] = {
-    "XLOG",       "Transaction",   "Storage", "CLOG",     "Database",
-    "Tablespace", "MultiXact",     "RelMap",  "Standby",  "Heap2",
-    "Heap",       "Btree",         "Hash",    "Gin",      "Gist",
-    "Sequence",   "SPGist",        "BRIN",    "CommitTs", "ReplicationOrigin",
-    "Generic",    "LogicalMessage"};
+    "XLOG",       "Transaction",    "Storage", "CLOG",     "Database",
+    "Tablespace", "MultiXact",      "RelMap",  "Standby",  "Heap2",
+    "Heap",       "Btree",          "Hash",    "Gin",      "Gist",
+    "Sequence",   "SPGist",         "BRIN",    "CommitTs", "ReplicationOrigin",
+    "Generic",    "LogicalMessage", "XLOG2"};
 
 constexpr std::string_view kCustomPrefix = "custom";
 

@@ -10,18 +10,6 @@
 
 namespace walahead {
 
-enum Rmgr : uint8_t {
-  kRmgrXlog = 0,
-  kRmgrTransaction = 1,
-  kRmgrStorage = 2,
-  kRmgrDatabase = 4,
-  kRmgrHeap2 = 9,
-  kRmgrHeap = 10,
-  kRmgrLastBuiltin = 21,
-  // Extensions may use this and above, from version 15.
-  kRmgrFirstCustom = 128,
-};
-
 // The high four bits of a record's info byte belong to its resource manager.
 inline constexpr uint8_t kRmgrInfoMask = 0xF0;
 

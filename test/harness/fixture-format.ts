@@ -7,6 +7,9 @@
 //   pg_control.gz           of the data directory that the WAL applies to
 //   PG_VERSION              likewise
 //   files.json              that directory's relation files, as { path: bytes }
+//
+// The build that made the fixtures of 19 has no pg_waldump. Their text is that of pg_walinspect,
+// which the same code words, in pg_waldump's layout.
 
 import type { PrefetchCounters } from "./postgres/prefetch-counters.js";
 import type { WalRange } from "./postgres/recording.js";

@@ -185,8 +185,9 @@ describeNewestServer("scans and joins", (installation) => {
     await writer.end();
     await churn(cluster, 0);
     await cluster.stop();
-    rmSync(join(cluster.dataDir, "pg_multixact/members/0000"));
-    await expect(scanIndex(files)).rejects.toThrow("page 0 of pg_multixact/members/0000");
+    const members = `pg_multixact/members/${"0".repeat(installation.major >= 19 ? 15 : 4)}`;
+    rmSync(join(cluster.dataDir, members));
+    await expect(scanIndex(files)).rejects.toThrow(`page 0 of ${members}`);
     rmSync(join(cluster.dataDir, "pg_xact/0000"));
     await expect(scanIndex(options)).rejects.toThrow("page 0 of pg_xact/0000");
   });

@@ -8,7 +8,7 @@ import { addon } from "../../lib/core/addon.js";
 import { Monitor } from "../../lib/postgres/monitor.js";
 import { readRecoverySettings } from "../../lib/postgres/settings.js";
 import { Cluster } from "../harness/postgres/index.js";
-import { describeEachServer, disposeAfterTest } from "../support/servers.js";
+import { describeEachServer, disposeAfterTest, OLDEST_AND_NEWEST } from "../support/servers.js";
 
 const oneOf = (...choices: string[]) => fc.constantFrom(...choices);
 const words = (text: string) => oneOf(...text.split(" "));
@@ -153,5 +153,5 @@ describeEachServer(
       expect(accepted).toBeGreaterThan(numRuns / 5);
     });
   },
-  [13, 18],
+  OLDEST_AND_NEWEST,
 );

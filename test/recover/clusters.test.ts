@@ -33,6 +33,7 @@ import {
   describeEachServer,
   describeNewestServer,
   disposeAfterTest,
+  OLDEST_AND_NEWEST,
   startCluster,
 } from "../support/servers.js";
 
@@ -127,7 +128,7 @@ describeEachServer(
       },
     );
   },
-  [13, 18],
+  OLDEST_AND_NEWEST,
 );
 
 describeNewestServer("recover", (installation) => {

@@ -15,7 +15,7 @@ import {
   tryRecover,
 } from "../support/recovering.js";
 import { makeRowSource, suiteSource } from "../support/restoring.js";
-import { describeEachServer, disposeAfterTest } from "../support/servers.js";
+import { describeEachServer, disposeAfterTest, OLDEST_AND_NEWEST } from "../support/servers.js";
 
 const ROWS = 6;
 
@@ -149,5 +149,5 @@ describeEachServer(
       expect(await rowsOf(old)).toBe(4);
     });
   },
-  [13, 18],
+  OLDEST_AND_NEWEST,
 );

@@ -21,7 +21,7 @@ import {
   tryRecover,
 } from "../support/recovering.js";
 import { makeRowSource, suiteSource, withOwnArchive } from "../support/restoring.js";
-import { describeEachServer } from "../support/servers.js";
+import { describeEachServer, OLDEST_AND_NEWEST } from "../support/servers.js";
 
 const ROWS = 8;
 
@@ -307,5 +307,5 @@ describeEachServer(
       await expectAsFound(restoring, config);
     });
   },
-  [13, 18],
+  OLDEST_AND_NEWEST,
 );

@@ -6,7 +6,7 @@ import { describe, expect, it } from "vitest";
 import { Child, run } from "../harness/postgres/index.js";
 import { segmentNames } from "../harness/postgres/recording.js";
 import { walaheadRestore } from "../harness/walahead-command.js";
-import { fixture } from "../support/fixtures.js";
+import { FIXTURE_MAJORS, fixture } from "../support/fixtures.js";
 import { tempFolder } from "../support/temp.js";
 
 const restore = (args: string[], cwd = tempFolder()) =>
@@ -62,7 +62,7 @@ it("has help with an example, and runs through a link with nothing on PATH", asy
   );
 });
 
-describe.each([13, 14, 15, 16, 17, 18, "timeline", "overwrite"])(
+describe.each([...FIXTURE_MAJORS, "timeline", "overwrite", "overwrite-19"])(
   "the segments of the fixture %s",
   (name) => {
     it("are all accepted, and not under another's name", async () => {

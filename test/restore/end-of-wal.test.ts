@@ -16,7 +16,7 @@ import {
   withAndWithout,
   withOwnArchive,
 } from "../support/restoring.js";
-import { describeEachServer, describeNewestServer } from "../support/servers.js";
+import { describeEachServer, describeNewestServer, OLDEST_AND_NEWEST } from "../support/servers.js";
 import { tempFolder } from "../support/temp.js";
 
 const outcomes = (source: Source, options: RestoreOptions) =>
@@ -90,7 +90,7 @@ describeEachServer(
       },
     );
   },
-  [13, 18],
+  OLDEST_AND_NEWEST,
 );
 
 describeNewestServer("the end of a restore", (installation) => {

@@ -1,11 +1,12 @@
 // walahead-restore takes no more than the host can spare, and leaves nothing in anyone's way.
 
-import { chmodSync, readdirSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { canThrottle, createCgroup } from "../harness/disks/cgroup.js";
-import { signalRecovery } from "../harness/postgres/archives.js";
+import { signalRecovery, throughWalahead } from "../harness/postgres/archives.js";
 import { run, serverAccount, waitFor } from "../harness/postgres/index.js";
+import { walaheadRestore } from "../harness/walahead-command.js";
 import {
   killHard,
   makeRowSource,
@@ -15,6 +16,7 @@ import {
 } from "../support/restoring.js";
 import { describeNewestServer } from "../support/servers.js";
 import { tempFolder } from "../support/temp.js";
+import { crc32c } from "../support/wal.js";
 
 describeNewestServer("walahead-restore", (installation) => {
   const source = suiteSource(installation, 40, makeRowSource);
@@ -41,6 +43,29 @@ describeNewestServer("walahead-restore", (installation) => {
       expect(ours.most).toBeLessThanOrEqual(2);
     },
   );
+
+  it("says once what it leaves undone for a version that it does not know", async () => {
+    const restoring = await Restoring.prepare(source, { settings: atRow(3) });
+    const { cluster, work, command } = restoring;
+    const control = readFileSync(join(cluster.dataDir, "global/pg_control"));
+    const crcAt = [288, 292, 308].find(
+      (at) => crc32c(control.subarray(0, at)) === control.readUInt32LE(at),
+    );
+    control.writeUInt32LE(209901011, 12);
+    control.writeUInt32LE(crc32c(control.subarray(0, crcAt)), crcAt);
+    writeFileSync(join(work, "future"), control);
+    // The server has read its own file already, and finds it there again after each call.
+    const wrapped = throughWalahead(walaheadRestore(), command);
+    cluster.configure({
+      restore_command: `mv global/pg_control ${work}/own; cp ${work}/future global/pg_control; ${wrapped}; status=$?; mv ${work}/own global/pg_control; exit $status`,
+    });
+    await cluster.start({ wait: false });
+    expect(await restoring.outcome()).toBe(3);
+    expect(restoring.runs().filter(({ ahead }) => ahead)).toEqual([]);
+    expect(restoring.said()).toEqual([
+      expect.stringMatching(/209901011.*only runs your command.*fetches nothing ahead/),
+    ]);
+  });
 
   it("starts no fetch once it has the target, and lets none hold up the server", async () => {
     const target = source.segments[12];

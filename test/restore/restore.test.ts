@@ -33,7 +33,12 @@ import {
   suiteSource,
   withOwnArchive,
 } from "../support/restoring.js";
-import { describeEachServer, describeNewestServer, disposeAfterTest } from "../support/servers.js";
+import {
+  describeEachServer,
+  describeNewestServer,
+  disposeAfterTest,
+  OLDEST_AND_NEWEST,
+} from "../support/servers.js";
 import { tempFolder } from "../support/temp.js";
 
 const NO_RESTART_POINT = "0".repeat(24);
@@ -240,7 +245,7 @@ describeEachServer(
       ).toEqual(new Set([NO_RESTART_POINT]));
     });
   },
-  [13, 18],
+  OLDEST_AND_NEWEST,
 );
 
 describeNewestServer("walahead-restore", (installation) => {

@@ -5,11 +5,11 @@ import { Cluster } from "../harness/postgres/index.js";
 import { parseLsn } from "../harness/postgres/recording.js";
 import { runCli } from "../support/cli.js";
 import { fixture } from "../support/fixtures.js";
-import { describeServer } from "../support/servers.js";
+import { describeNewestServer } from "../support/servers.js";
 
 const TABLE = '"<b>odd\u001b[2J name"';
 
-describeServer(18, "analyze with a server", (installation) => {
+describeNewestServer("analyze with a server", (installation) => {
   let primary: Cluster;
   let standby: Cluster;
   let pausedAt: bigint;

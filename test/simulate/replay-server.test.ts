@@ -4,7 +4,12 @@ import { replay } from "../../lib/index.js";
 import { Cluster, giveToServer } from "../harness/postgres/index.js";
 import { prefetchCounters } from "../harness/postgres/prefetch-counters.js";
 import { RECORDING_SETTINGS, record, supplyWal } from "../harness/postgres/recording.js";
-import { describeEachServer, disposeAfterTest, startCluster } from "../support/servers.js";
+import {
+  describeEachServer,
+  disposeAfterTest,
+  majorsFrom,
+  startCluster,
+} from "../support/servers.js";
 import { tempFolder } from "../support/temp.js";
 
 describeEachServer(
@@ -56,5 +61,5 @@ describeEachServer(
       }
     });
   },
-  [15, 16, 17, 18],
+  majorsFrom(15),
 );

@@ -11,8 +11,8 @@ import { tempFolder } from "./temp.js";
 
 export const FIXTURE_MAJORS = SUPPORTED_MAJORS;
 
-/** A major version, or version 18 with a timeline switch or an overwritten continuation record. */
-export type FixtureName = number | "timeline" | "overwrite";
+/** A major version, a timeline switch of 18, or an overwritten continuation record of 18 or 19. */
+export type FixtureName = number | "timeline" | "overwrite" | "overwrite-19";
 
 export interface Fixture extends FixtureFacts {
   /** The gzip-compressed segments in the repository. Never write here. */

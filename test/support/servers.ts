@@ -9,6 +9,7 @@ import {
   type Installation,
   missingServerMessage,
   SUPPORTED_MAJORS,
+  UNPACKAGED_MAJOR,
 } from "../harness/postgres/index.js";
 
 type Suite = (installation: Installation) => void;
@@ -19,6 +20,7 @@ function describeWith(major: number | undefined, name: string, suite: Suite): vo
     describe(`${name} (PostgreSQL ${installation.major})`, () => suite(installation));
     return;
   }
+  if (major === UNPACKAGED_MAJOR) return;
   const message = missingServerMessage(major);
   it(`${name} (PostgreSQL ${major ?? "of any version"})`, (context) => {
     if (process.env.WALAHEAD_REQUIRE_SERVERS === "1") throw new Error(message);
@@ -36,6 +38,11 @@ export function describeServer(major: number, name: string, suite: Suite): void 
 export function describeNewestServer(name: string, suite: Suite): void {
   describeWith(undefined, name, suite);
 }
+
+/** The oldest version, and the newest that is installed. */
+export const OLDEST_AND_NEWEST = [SUPPORTED_MAJORS[0], findInstallation()?.major ?? 18];
+
+export const majorsFrom = (first: number) => SUPPORTED_MAJORS.filter((major) => major >= first);
 
 /** A suite for each of `majors`: by default, every supported version. */
 export function describeEachServer(

@@ -1,13 +1,14 @@
 // What the tests of prealloc look at.
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
 import { Cluster, type Installation, type Settings } from "../harness/postgres/index.js";
+import { segmentNames } from "../harness/postgres/recording.js";
 import { disposeAfterTest } from "./servers.js";
 
 /** Each segment's inode, by name. */
 export function segmentInodes(cluster: Cluster): Record<string, number> {
-  const names = readdirSync(cluster.walDir).filter((name) => /^[0-9A-F]{24}$/.test(name));
+  const names = segmentNames(cluster.walDir);
   return Object.fromEntries(names.map((name) => [name, statSync(join(cluster.walDir, name)).ino]));
 }
 
@@ -31,9 +32,12 @@ export function stoppedClusters(
     const settings = { shared_buffers: "4MB" };
     template = await (await Cluster.create(installation, { segmentMb: 1, settings })).start();
     await template.sql("create table kept as select generate_series(1, 1000) n");
+    await template.execute("select pg_switch_wal()", "checkpoint");
+    const current = await template.value("select pg_walfile_name(pg_current_wal_lsn())");
     await template.stop();
-    // This drops the segments that the server has recycled, so each test starts with no reserve.
-    await template.tool("pg_resetwal", [template.dataDir]);
+    // Each test starts with no reserve, so the segments that the server has recycled go.
+    for (const name of segmentNames(template.walDir))
+      if (name !== current) rmSync(join(template.walDir, name));
   });
   afterAll(() => template.dispose());
   return async (settings, parent) => disposeAfterTest(await template.copy({ settings, parent }));

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { stats, type WalRecord } from "../../lib/index.js";
-import { describeEachServer, startCluster } from "../support/servers.js";
+import { describeEachServer, majorsFrom, startCluster } from "../support/servers.js";
 import { attempt, linesOf, readAll } from "../support/wal.js";
 
 const LAYOUTS: Record<string, string[]> = {
@@ -92,7 +92,7 @@ describeEachServer(
       }
     });
   },
-  [15, 16, 17, 18],
+  majorsFrom(15),
 );
 
 it.each([

@@ -136,7 +136,7 @@ describe("damage with valid WAL after it", () => {
   });
 });
 
-describe.each([14, 18, "overwrite"] as const)("WAL of %s, spoiled anywhere", (name) => {
+describe.each([14, 19, "overwrite"] as const)("WAL of %s, spoiled anywhere", (name) => {
   const settings = { seed: 20260101, numRuns: Number(process.env.WALAHEAD_PROPERTY_RUNS ?? 40) };
 
   async function setUp() {

@@ -154,8 +154,8 @@ describe("unusual WAL", () => {
     await expectWaldump(compressedWalDir, abandoned, waldump({ abandoned: true }));
   });
 
-  it("drops a record whose continuation was overwritten", async () => {
-    const { compressedWalDir, startLsn: start, endLsn: end, waldump } = fixture("overwrite");
+  it.each(["overwrite", "overwrite-19"])("drops the record that is lost in %s", async (name) => {
+    const { compressedWalDir, startLsn: start, endLsn: end, waldump } = fixture(name);
     await expectWaldump(compressedWalDir, { start, end }, waldump());
   });
 
@@ -166,9 +166,9 @@ describe("unusual WAL", () => {
     await expectAll(folder, { rmgr: "custom200" }, [{ ...record, rmgr: "custom200" }]);
   });
 
-  function withMagic(magic: number): string {
-    const [folder, segments] = unpacked();
-    for (const path of segments) {
+  function withMagic(magic: number, major: number): string {
+    const folder = fixture(major).unpackWal();
+    for (const path of segmentsIn(folder)) {
       editFile(path, (bytes) => {
         for (let at = 0; at < SEGMENT; at += PAGE) if (bytes[at]) bytes.writeUInt16LE(magic, at);
       });
@@ -176,31 +176,46 @@ describe("unusual WAL", () => {
     return folder;
   }
 
-  it("reads a newer magic only with assumeVersion, and warns", async () => {
-    const folder = withMagic(0xd11f);
-    expect((await attempt(folder)).error?.message).toMatch(/0xD11F.*--assume-version 18/);
-    const { records, warnings } = await attempt(folder, { assumeVersion: 18 });
-    expect(linesOf(records)).toEqual(linesOf(all));
-    expect(warnings).toEqual([expect.stringContaining("0xD11F")]);
-  });
-
   it.each([
-    [0xd101, /0xD101.*13 to 18/],
-    [0xd120, /0xD120, so it is from PostgreSQL 19 or later/],
-  ])("refuses the magic %i by name, whatever is assumed", async (magic, message) => {
-    const { error } = await attempt(withMagic(magic), { assumeVersion: 18 });
-    expect(error).toMatchObject({ code: "UNSUPPORTED", message: expect.stringMatching(message) });
-    expect(error.message).not.toContain("--assume-version");
+    ["D11F", 18],
+    ["D120", 19],
+    ["D121", 19],
+    ["D123", 19],
+  ])("reads the magic 0x%s only if version %i is assumed, and warns", async (hex, major) => {
+    const folder = withMagic(Number.parseInt(hex, 16), major);
+    for (const assumeVersion of [undefined, major - 1]) {
+      expect((await attempt(folder, { assumeVersion })).error).toMatchObject({
+        code: "UNSUPPORTED",
+        message: expect.stringMatching(`0x${hex}.*--assume-version ${major}`),
+      });
+    }
+    const { records, warnings } = await attempt(folder, { assumeVersion: major });
+    expect(linesOf(records)).toEqual(linesOf(await readAll(fixture(major).compressedWalDir)));
+    expect(warnings).toEqual([expect.stringContaining(`0x${hex}`)]);
   });
 
-  it("refuses the pg_control of PostgreSQL 19 by name", async () => {
-    const pgdata = unpackDataDir();
-    editFile(join(pgdata, "global/pg_control"), (bytes) => {
-      bytes.writeUInt32LE(1902, 8);
-      bytes.writeUInt32LE(crc32c(bytes.subarray(0, 304)), 304);
+  it("refuses the magic of version 12, whatever is assumed", async () => {
+    const { error } = await attempt(withMagic(0xd101, 13), { assumeVersion: 13 });
+    expect(error).toMatchObject({
+      code: "UNSUPPORTED",
+      message: expect.stringMatching(/0xD101.*13 to 19.*older version/),
     });
-    const { error } = await attempt(pgdata, { assumeVersion: 18 });
-    expect(error?.message).toMatch(/pg_control has the version 1902, so it is from PostgreSQL 19/);
+  });
+
+  it("reads a development build's data directory only if its layout is the assumed one", async () => {
+    const withCatalog = (major: number, crcAt: number): string => {
+      const pgdata = fixture(major).unpackDataDir();
+      editFile(join(pgdata, "global/pg_control"), (bytes) => {
+        bytes.writeUInt32LE(202612301, 12);
+        bytes.writeUInt32LE(crc32c(bytes.subarray(0, crcAt)), crcAt);
+      });
+      return pgdata;
+    };
+    const pgdata = withCatalog(19, 308);
+    expect((await attempt(pgdata)).error?.message).toMatch(/202612301.*--assume-version 19/);
+    await expectRecords(pgdata, await readAll(fixture(19).unpackDataDir()), { assumeVersion: 19 });
+    const { error } = await attempt(withCatalog(18, 292), { assumeVersion: 19 });
+    expect(error?.message).toContain("does not have the layout of PostgreSQL 19");
   });
 
   it.each([

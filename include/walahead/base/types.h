@@ -26,6 +26,37 @@ inline constexpr size_t kCacheLineSize = 64;
 enum class Fork : uint8_t { kMain, kFsm, kVm, kInit };
 inline constexpr Fork kForks[] = {Fork::kMain, Fork::kFsm, Fork::kVm, Fork::kInit};
 
+// The resource manager that a WAL record belongs to.
+enum Rmgr : uint8_t {
+  kRmgrXlog,
+  kRmgrTransaction,
+  kRmgrStorage,
+  kRmgrClog,
+  kRmgrDatabase,
+  kRmgrTablespace,
+  kRmgrMultiXact,
+  kRmgrRelMap,
+  kRmgrStandby,
+  kRmgrHeap2,
+  kRmgrHeap,
+  kRmgrBtree,
+  kRmgrHash,
+  kRmgrGin,
+  kRmgrGist,
+  kRmgrSequence,
+  kRmgrSpGist,
+  kRmgrBrin,
+  kRmgrCommitTs,
+  kRmgrOrigin,
+  kRmgrGeneric,
+  kRmgrMessage,
+  // No release has it. Development builds after 19 do.
+  kRmgrXlog2,
+  kRmgrLastBuiltin = kRmgrXlog2,
+  // Extensions may use this and above, from version 15.
+  kRmgrFirstCustom = 128,
+};
+
 // `number` is the relfilenumber, which need not be the table's OID.
 struct Relation {
   Oid tablespace = 0;

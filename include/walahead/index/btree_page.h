@@ -1,4 +1,4 @@
-// Parses B-tree pages of PostgreSQL 13 to 18. These are pure functions: whatever the bytes are,
+// Parses B-tree pages. These are pure functions: whatever the bytes are,
 // they return or throw an Error, and read nothing outside the page.
 #pragma once
 

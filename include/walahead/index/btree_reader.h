@@ -34,9 +34,10 @@ struct BtreeOptions {
   KeyType key_type = KeyType::kOpaque;
   // Needs a key type.
   std::optional<KeyRange> range;
-  // The server gives a posting list's TIDs in ascending order even when it scans backwards. Batches
-  // are laid out so that a scan in this direction does the same.
   Direction direction = Direction::kForward;
+  // Before version 19, the server gives a posting list's TIDs in ascending order even when it scans
+  // backwards. Batches are then laid out so that a scan in `direction` does the same.
+  bool reverses_posting_lists = false;
   // A hot standby returns the items that are marked dead, and a primary skips them.
   bool include_dead = false;
   bool checksums = true;

@@ -35,11 +35,12 @@ class TransactionLog {
   // A folder of files that hold 32 pages each.
   struct Log {
     const char* folder;
-    std::unordered_map<uint32_t, Page> pages;
+    int name_digits = 4;
+    std::unordered_map<uint64_t, Page> pages;
   };
 
   // Valid until the next call.
-  const Page& PageOf(Log& log, uint32_t number);
+  const Page& PageOf(Log& log, uint64_t number);
   Error NotOnDisk(const std::string& what) const;
 
   const std::string heap_path_;
@@ -48,6 +49,7 @@ class TransactionLog {
   Log outcomes_{"pg_xact"};
   Log offsets_{"pg_multixact/offsets"};
   Log members_{"pg_multixact/members"};
+  bool has_wide_multixacts_ = false;
   bool warned_ = false;
 };
 

@@ -1,4 +1,5 @@
-// The recovery prefetcher of PostgreSQL 15 to 18, with its memory of recent blocks made pluggable.
+// The recovery prefetcher of PostgreSQL 15 and later, with its memory of recent blocks made
+// pluggable.
 //
 // Records pass through two queues. `decoded_` holds those that have been read and not yet replayed.
 // `slots_` holds one entry for each reference that has been examined, and bounds the look-ahead:

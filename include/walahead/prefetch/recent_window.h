@@ -1,4 +1,4 @@
-// The last N distinct blocks, searched one by one. PostgreSQL 15 to 18 have N = 4.
+// The last N distinct blocks, searched one by one. PostgreSQL has N = 4.
 #pragma once
 
 #include <algorithm>

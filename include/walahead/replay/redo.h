@@ -32,6 +32,9 @@ class Redo {
  public:
   Redo(BufferPool& pool, Task& task) : pool_(pool), storage_(pool.storage()), task_(task) {}
 
+  // Keeps and gives up buffers as this major version does. The default is as 13 to 18.
+  void Imitate(int version);
+
   Storage& storage() { return storage_; }
   Task& task() { return task_; }
   const RedoProgress& progress() const { return progress_; }
@@ -67,6 +70,7 @@ class Redo {
   Storage& storage_;
   Task& task_;
   std::vector<int64_t> sizes_;
+  bool counts_prefetcher_hits_ = false;
   RedoProgress progress_;
 };
 

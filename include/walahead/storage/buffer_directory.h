@@ -51,8 +51,9 @@ class BufferDirectory {
   // Gives a buffer from ChooseVictim to a page that is in no other.
   void Assign(BufferId buffer, PageId page);
 
-  // Forgets the buffer's page, dirty or not, and makes the buffer the next victim.
+  // Forgets the buffer's page, dirty or not. With a freelist, that makes it the next victim.
   void Free(BufferId buffer);
+  void set_has_freelist(bool has_freelist) { has_freelist_ = has_freelist; }
 
  private:
   static constexpr uint8_t kMaxUsage = 5;
@@ -61,6 +62,7 @@ class BufferDirectory {
   std::vector<Entry> entries_;
   FlatMap<PageId, BufferId> buffers_;
   std::vector<BufferId> free_;
+  bool has_freelist_ = true;
   BufferId hand_ = 0;
 };
 

@@ -27,6 +27,7 @@ class BufferPool {
 
   Storage& storage() { return storage_; }
   uint32_t capacity() const { return directory_.capacity(); }
+  void set_has_freelist(bool has_freelist) { directory_.set_has_freelist(has_freelist); }
 
   // Takes the memory for this many pages before first use, so that a timed run does not pay for it.
   void Reserve(uint64_t pages);

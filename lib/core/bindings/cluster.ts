@@ -28,6 +28,7 @@ export interface Control {
 
 export interface Release {
   version: number;
+  describesWithColons: boolean;
   hasSyncfs: boolean;
   reloadsRestoreCommand: boolean;
   rewindsAfterPromotion: boolean;

@@ -1,4 +1,4 @@
-// A record's type and description, as pg_waldump and pg_walinspect 13 to 18 word them.
+// A record's type and description, as pg_waldump and pg_walinspect word them.
 //
 // They give back the few parts of the main data that effects depend on. Those are laid out again as
 // the server has them, so that the core's AddEffects stays the only interpreter of records.
@@ -57,7 +57,7 @@ const PRUNE_FREES_SPACE = 0xe0;
 /** Each kind of heap record keeps its flags in one of its first eight bytes, so all eight get them. */
 function heapData(name: string, text: string): number[] {
   const flags = name.startsWith("PRUNE_")
-    ? PRUNE_FREES_SPACE * Number(/n(?:redirected|dead|unused):\s*[1-9]/.test(text))
+    ? PRUNE_FREES_SPACE * Number(/(?:nredirected|ndead|nunused):\s*[1-9]|vm_flags/.test(text))
     : Number(/flags:?\s*(0x[\dA-Fa-f]{2})/.exec(text)?.[1] ?? 0);
   return [flags * 0x01010101, flags * 0x01010101];
 }

@@ -57,11 +57,10 @@ export function kindsOf(rmgr: number): Map<string, Kind> {
   return kinds[rmgr] as Map<string, Kind>;
 }
 
-/** From this version on, descriptions say "off: 1" for "off 1". */
-const FIRST_WITH_COLONS = 16;
-
 /** The versions that the text can have come from. */
 export class Versions {
+  readonly #firstWithColons = releases().find((each) => each.describesWithColons)
+    ?.version as number;
   #oldest = 0;
   newest = releases().at(-1)?.version as number;
 
@@ -75,7 +74,7 @@ export class Versions {
   learnFrom(kind: Kind, description = ""): void {
     this.#narrow(kind.namedSince, kind.until);
     if (kind.rmgrName !== "Heap" && kind.rmgrName !== "Btree") return;
-    if (description.startsWith("off:")) this.#narrow(FIRST_WITH_COLONS);
-    else if (/^off\s?\d/.test(description)) this.#narrow(0, FIRST_WITH_COLONS - 1);
+    if (description.startsWith("off:")) this.#narrow(this.#firstWithColons);
+    else if (/^off\s?\d/.test(description)) this.#narrow(0, this.#firstWithColons - 1);
   }
 }

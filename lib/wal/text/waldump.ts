@@ -1,4 +1,4 @@
-// One record of pg_waldump 13 to 18, with or without --bkp-details, once its lines are joined.
+// One record of pg_waldump, with or without --bkp-details, once its lines are joined.
 
 import { BadLine, quoted } from "./bad-line.js";
 import { type Cursor, loosely, REF_MARK, readRefs, take } from "./block-refs.js";

@@ -1,12 +1,9 @@
-import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { copyForServer } from "./account.js";
 import type { Cluster } from "./cluster.js";
 import { waitFor } from "./processes.js";
-import { parseLsn, segmentNames, zeroFrom } from "./recording.js";
-
-/** With its padding, in every supported version. */
-const CHECKPOINT_RECORD_BYTES = 120n;
+import { checkpointOf, segmentNames, zeroFrom } from "./recording.js";
 
 /**
  * Readies a copy of a recording's base for archive recovery, leaving its pg_wal empty. As it is,
@@ -18,12 +15,13 @@ export async function prepareForArchive(cluster: Cluster, recordedWal: string): 
       rmSync(join(cluster.walDir, name), { recursive: true });
     }
   };
-  const control = await cluster.tool("pg_controldata", [cluster.dataDir]);
-  const checkpoint = parseLsn(/checkpoint location: +(\S+)/.exec(control)?.[1] ?? "");
   const first = segmentNames(recordedWal)[0] as string;
   emptyWalDir();
   await copyForServer(join(recordedWal, first), join(cluster.walDir, first));
-  zeroFrom(join(cluster.walDir, first), checkpoint + CHECKPOINT_RECORD_BYTES);
+  const checkpoint = checkpointOf(cluster.dataDir);
+  const segment = readFileSync(join(recordedWal, first));
+  const length = segment.readUInt32LE(Number(checkpoint % BigInt(segment.length)));
+  zeroFrom(join(cluster.walDir, first), checkpoint + BigInt(length));
 
   const signal = join(cluster.dataDir, "standby.signal");
   writeFileSync(signal, "");

@@ -35,6 +35,10 @@ export interface StartOptions {
   env?: NodeJS.ProcessEnv;
 }
 
+// From version 19 on, the server pads an LSN with zeros.
+const PG_LSN = 3220;
+pg.types.setTypeParser(PG_LSN, (text) => text.replace(/\/0+(?=.)/, "/"));
+
 const SUPERUSER = "postgres";
 const DATABASE = "postgres";
 const PORT = 5432;

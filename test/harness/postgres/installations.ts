@@ -11,7 +11,10 @@ export interface Installation {
   binDir: string;
 }
 
-export const SUPPORTED_MAJORS = [13, 14, 15, 16, 17, 18] as const;
+export const SUPPORTED_MAJORS = [13, 14, 15, 16, 17, 18, 19] as const;
+
+/** Neither Debian nor conda-forge has it yet, so no test run can insist on it. */
+export const UNPACKAGED_MAJOR = 19;
 
 const DEBIAN_PREFIXES = "/usr/lib/postgresql";
 
@@ -57,9 +60,9 @@ export function findInstallation(major?: number): Installation | undefined {
 }
 
 export function missingServerMessage(major?: number): string {
-  const example = major ?? SUPPORTED_MAJORS.at(-1);
+  const example = major ?? UNPACKAGED_MAJOR - 1;
   return (
-    `PostgreSQL ${major ?? "13 to 18"} was not found. Install it, for example with ` +
+    `PostgreSQL ${major ?? "13 or later"} was not found. Install it, for example with ` +
     `"micromamba create -p /var/tmp/postgres/${example} -c conda-forge postgresql=${example}", ` +
     "and set WALAHEAD_POSTGRES to that prefix or to the folder above it."
   );

@@ -7,6 +7,7 @@ import {
   linkSync,
   mkdirSync,
   readdirSync,
+  readFileSync,
   renameSync,
   statSync,
   truncateSync,
@@ -38,6 +39,11 @@ const LEFT_EMPTY = ["pg_wal", "pg_stat_tmp"];
 
 export function parseLsn(text: string): bigint {
   return lsn(text, "the position");
+}
+
+/** Every version has it at the same place in pg_control. */
+export function checkpointOf(dataDir: string): bigint {
+  return readFileSync(join(dataDir, "global/pg_control")).readBigUInt64LE(32);
 }
 
 export function segmentNames(walDir: string): string[] {
