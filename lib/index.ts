@@ -29,10 +29,14 @@ export type {
   Waste,
   WasteCause,
 } from "./core/bindings/simulate.js";
+export type { Problem } from "./core/bindings/verify.js";
 export type {
   BlockReference,
   CaptureResult,
   EndReason,
+  RecordDetails,
+  RelationFile,
+  TargetRelation,
   WalBatch,
   WalRange,
   WalStats,
@@ -41,6 +45,7 @@ export type { DiskOptions, DiskPreset } from "./core/disk.js";
 export { type ErrorCode, WalaheadError } from "./core/errors.js";
 export type { JobOptions } from "./core/job.js";
 export { formatLsn } from "./core/lsn.js";
+export type { Moment } from "./core/moment.js";
 export type { Duration, Lsn, Size } from "./core/options.js";
 export { type BlockUses, Prefetcher, type PrefetcherOptions } from "./embed/prefetcher.js";
 export { type BlockKey, RecentHash, RecentWindow } from "./embed/recent.js";
@@ -83,10 +88,23 @@ export type { Sweep } from "./simulate/sweeps.js";
 export { type ProbeOptions, type ProbeResult, probe } from "./status/probe.js";
 export type { RecoveryProgress } from "./status/progress.js";
 export { type RecoveryStatus, type StatusOptions, status } from "./status/status.js";
-
+export {
+  type FindTargetsOptions,
+  findTargets,
+  type Target,
+  type TargetsResult,
+} from "./targets/find-targets.js";
+export type { VerifyOptions, VerifyResult } from "./verify/types.js";
+export { verify } from "./verify/verify.js";
 export { type CaptureOptions, capture } from "./wal/capture.js";
 export type { WalInput } from "./wal/input.js";
-export { readWal, readWalBatches, rmgrName, type WalRecord } from "./wal/read-wal.js";
+export {
+  operationName,
+  readWal,
+  readWalBatches,
+  rmgrName,
+  type WalRecord,
+} from "./wal/read-wal.js";
 export type { ReadWalOptions } from "./wal/selection.js";
-export type { Wal, WalOptions } from "./wal/source.js";
+export type { TimeRange, Wal, WalOptions } from "./wal/source.js";
 export { type StatsOptions, stats } from "./wal/stats.js";

@@ -16,6 +16,18 @@ export const commandGroups: Record<string, CommandEntry[]> = {
       load: () => import("./demo.js"),
     },
   ],
+  "Prepare a restore": [
+    {
+      name: "targets",
+      summary: "find a drop or a mass delete, and the target that stops just before it",
+      load: () => import("./targets.js"),
+    },
+    {
+      name: "verify",
+      summary: "say how far a backup and its archive can be restored, or what is wrong",
+      load: () => import("./verify.js"),
+    },
+  ],
   "Get a server open sooner": [
     {
       name: "recover",

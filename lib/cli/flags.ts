@@ -50,6 +50,29 @@ export function addWalInput(command: Command): Command {
   );
 }
 
+export function addTimeFlags(command: Command): Command {
+  return command
+    .option("--since <time>", "start here: '2031-07-01 12:00+02', 'yesterday' or '2 hours ago'")
+    .option("--until <time>", "stop here. A time with no zone is in this host's");
+}
+
+export function addNamesFlags(command: Command): Command {
+  return command
+    .option("--names", "name relations as far as the WAL alone can (default: given a cluster)")
+    .option("--no-names", "do not name them, which is faster");
+}
+
+/** Where a restore stops. */
+export function addTargetFlags(command: Command): Command {
+  return command
+    .option("--target-time <time>", "stop at this time, such as '2031-07-01 12:00:00+02'")
+    .option("--target-xid <xid>", "stop at the end of this transaction")
+    .option("--target-lsn <lsn>", "stop at this WAL position")
+    .option("--target-name <name>", "stop at this restore point")
+    .option("--exclusive", "stop just before the target, and not just after it")
+    .option("--target-timeline <n>", "follow this timeline (default: as it is set, or the latest)");
+}
+
 /** The server that is imitated. */
 export function addServerFlags(command: Command): Command {
   return command

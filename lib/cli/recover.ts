@@ -7,7 +7,7 @@ import { actAsOwner, runRecovery } from "../recover/run.js";
 import type { RecoverOptions, RecoverResult } from "../recover/types.js";
 import type { RecoveryStatus } from "../status/status.js";
 import { withPgdata } from "./default-input.js";
-import { addExample, addJsonFlag, type Flags } from "./flags.js";
+import { addExample, addJsonFlag, addTargetFlags, type Flags } from "./flags.js";
 import { drawLiveLine, eraseLiveLine } from "./render/live-line.js";
 import { renderStatusLine } from "./render/status.js";
 import { wrap } from "./render/wrap.js";
@@ -101,12 +101,8 @@ export function define(command: Command): void {
     .option("--pgdata <dir>", "the data directory (default: $PGDATA, or the one that runs)")
     .option("--bindir <dir>", "the folder of postgres (default: found by the cluster's version)")
     .option("--log <file>", "the server's log (default: log/server.log in the data directory)")
-    .option("--restore-command <command>", "restore a base backup with this: 'cmd %f %p'")
-    .option("--target-time <time>", "stop at this time, such as '2031-07-01 12:00:00+02'")
-    .option("--target-xid <xid>", "stop at the end of this transaction")
-    .option("--target-lsn <lsn>", "stop at this WAL position")
-    .option("--target-name <name>", "stop at this restore point")
-    .option("--exclusive", "stop just before the target, and not just after it")
+    .option("--restore-command <command>", "restore a base backup with this: 'cmd %f %p'");
+  addTargetFlags(command)
     .option("--target-action <action>", "promote, pause or shutdown (default: the cluster's)")
     .option("--new-timeline", "after a crash: open sooner, on a new timeline")
     .option("--wal <dir...>", "the archive's folders, so that the time left is known")

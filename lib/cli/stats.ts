@@ -1,14 +1,21 @@
 import type { Command } from "commander";
 import { DEFAULT_TOP, type StatsOptions, stats } from "../wal/stats.js";
 import { walOrStdin } from "./default-input.js";
-import { addExample, addJsonFlag, addWalInput, type Flags } from "./flags.js";
+import {
+  addExample,
+  addJsonFlag,
+  addNamesFlags,
+  addTimeFlags,
+  addWalInput,
+  type Flags,
+} from "./flags.js";
 import { printResult, withTerminal } from "./terminal.js";
 
 export function define(command: Command): void {
   command.description(
     "Check WAL and total it by resource manager and by relation, with the hottest blocks.",
   );
-  addWalInput(command).option(
+  addNamesFlags(addTimeFlags(addWalInput(command))).option(
     "--top <n>",
     `how many relations and blocks to list (default: ${DEFAULT_TOP})`,
   );

@@ -17,6 +17,7 @@ import type { ServerBindings } from "./bindings/server.js";
 import type { SimulateBindings } from "./bindings/simulate.js";
 import type { SqlBindings } from "./bindings/sql.js";
 import type { TextBindings } from "./bindings/text.js";
+import type { VerifyBindings } from "./bindings/verify.js";
 import type { WalBindings } from "./bindings/wal.js";
 import { messageOf, WalaheadError } from "./errors.js";
 
@@ -32,6 +33,7 @@ export interface Addon
     PolicyBridgeBindings,
     RecentBindings,
     RecoverBindings,
+    VerifyBindings,
     SimulateBindings,
     MonitorBindings,
     DeviceBindings,

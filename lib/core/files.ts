@@ -1,4 +1,9 @@
-import { closeSync, fsyncSync, openSync } from "node:fs";
+import { closeSync, fsyncSync, openSync, readdirSync } from "node:fs";
+import { attempt } from "./errors.js";
+
+/** In order. None if it is no folder, or cannot be read. */
+export const namesIn = (folder: string): string[] =>
+  attempt(() => readdirSync(folder).sort()) ?? [];
 
 export function withDescriptor<T>(path: string, use: (fd: number) => T): T {
   const fd = openSync(path, "r");

@@ -22,6 +22,9 @@ export function formatSeconds(seconds: number): string {
   return `${seconds.toFixed(seconds < 1 ? 3 : seconds < 10 ? 2 : 1)} s`;
 }
 
+/** "2031-07-01 12:00:00.250000", of a time in ISO 8601. */
+export const formatMoment = (iso: string): string => iso.replace("T", " ").replace("Z", "");
+
 export function formatPercent(part: number, whole: number): string {
   return `${(whole === 0 ? 0 : (100 * part) / whole).toFixed(1)}%`;
 }

@@ -161,10 +161,21 @@ export function size(min: number, max: number = 1024 * TB): Parser<number> {
   return (value, name) => Math.round(parse(value, name));
 }
 
+const timeUnits = new Map(
+  Object.entries({ "": 1, us: 0.001, ms: 1, s: 1e3, min: 6e4, h: 36e5, d: 864e5 }),
+);
+
 /** Gives milliseconds. */
 export const duration: Parser<number> = quantity(
   "a time of up to 24d, such as 1.9ms (units: us, ms, s, min, h, d)",
-  new Map(Object.entries({ "": 1, us: 0.001, ms: 1, s: 1e3, min: 6e4, h: 36e5, d: 864e5 })),
+  timeUnits,
   // Node's timers overflow soon after that.
   (n) => n >= 0 && n <= 24 * 864e5,
+);
+
+/** For a time that no timer waits for. */
+export const longDuration: Parser<number> = quantity(
+  "a time such as 15min (units: ms, s, min, h, d)",
+  timeUnits,
+  (n) => n >= 0 && Number.isFinite(n),
 );

@@ -7,6 +7,7 @@ import type { ServerSnapshot } from "../core/bindings/monitor.js";
 import type { ConfigPlaces, RecoverySettings, Setting } from "../core/bindings/server.js";
 import { refusal } from "../core/errors.js";
 import { withConfigPlaces } from "../postgres/settings.js";
+import { TARGET_SETTINGS, targetSetting } from "../postgres/target.js";
 import type { Request, Settings } from "./types.js";
 
 export interface Cluster {
@@ -44,10 +45,6 @@ export const isPinned = ({ settings }: Cluster, name: string): boolean =>
 export const emptied = (cluster: Cluster, names: string[]): Settings =>
   Object.fromEntries(names.filter((name) => settingOf(cluster, name)).map((name) => [name, ""]));
 
-export const TARGET_SETTINGS = ["", "_time", "_xid", "_lsn", "_name"].map(
-  (kind) => `recovery_target${kind}`,
-);
-
 /** The settings that decide where a restore ends. */
 export const goalOf = (cluster: Cluster): Settings =>
   Object.fromEntries(
@@ -62,15 +59,10 @@ export const goalOf = (cluster: Cluster): Settings =>
 
 /** The settings that the flags stand for. */
 export function settingsAskedBy(request: Request, cluster: Cluster): Settings {
-  const { restoreCommand, targetTime, targetXid, targetLsn, targetName, exclusive } = request;
-  const target = Object.entries({
-    // The server refuses the Z of ISO 8601 here.
-    recovery_target_time: targetTime?.replace(/(?<=\d ?)z$/i, "+00"),
-    recovery_target_xid: targetXid,
-    recovery_target_lsn: targetLsn,
-    recovery_target_name: targetName,
-  }).find(([, value]) => value !== undefined);
+  const { restoreCommand, exclusive, targetTimeline } = request;
+  const target = targetSetting(request);
   const asked: Settings = restoreCommand ? { restore_command: restoreCommand } : {};
+  if (targetTimeline) asked.recovery_target_timeline = String(targetTimeline);
   if (target) {
     Object.assign(asked, emptied(cluster, TARGET_SETTINGS), Object.fromEntries([target]));
     if (exclusive || settingOf(cluster, "recovery_target_inclusive"))

@@ -9,6 +9,7 @@ import { attempt, WalaheadError } from "../core/errors.js";
 import { printable, shellWord } from "../core/format.js";
 import { runJob } from "../core/job.js";
 import { parseLsn } from "../core/lsn.js";
+import { isoTime } from "../core/moment.js";
 import { withConnection } from "../postgres/connection.js";
 import { withConfigPlaces } from "../postgres/settings.js";
 import type { ServerLog } from "./server-log.js";
@@ -40,11 +41,6 @@ async function askLastTransaction(pgdata: string): Promise<number | null> {
   return Number(rows[0]?.time) || null;
 }
 
-const isoTime = (microseconds: number): string =>
-  new Date(Math.floor(microseconds / 1000))
-    .toISOString()
-    .replace("Z", `${String(microseconds % 1000).padStart(3, "0")}Z`);
-
 export async function figuresOf(
   server: ServerSnapshot,
   outcome: RecoveryOutcome | undefined,
@@ -54,7 +50,7 @@ export async function figuresOf(
     outcome?.lastTransaction ?? (mayAsk ? await askLastTransaction(server.pgdata) : null);
   return {
     endLsn: outcome?.endLsn || null,
-    lastCommitTime: time === null ? null : isoTime(time),
+    lastCommitTime: time === null ? null : isoTime(BigInt(time)),
     timeline: outcome?.timeline ?? server.control.timeline,
   };
 }

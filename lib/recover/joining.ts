@@ -7,8 +7,9 @@ import type { ServerSnapshot } from "../core/bindings/monitor.js";
 import { attempt, refusal, WalaheadError } from "../core/errors.js";
 import { withConnection } from "../postgres/connection.js";
 import { Monitor } from "../postgres/monitor.js";
+import { TARGET_SETTINGS } from "../postgres/target.js";
 import { watchClosely } from "../status/status.js";
-import { type Cluster, goalOf, readCluster, settingOf, TARGET_SETTINGS } from "./cluster.js";
+import { type Cluster, goalOf, readCluster, settingOf } from "./cluster.js";
 import type { Journal } from "./journal.js";
 
 /** Long enough to see a pause without SQL. */

@@ -11,7 +11,8 @@ import { prefersSyncfs } from "../advice/syncfs.js";
 import { addon } from "../core/addon.js";
 import { refusal } from "../core/errors.js";
 import { releaseOf } from "../postgres/releases.js";
-import { type Cluster, emptied, isPinned, settingOf, TARGET_SETTINGS } from "./cluster.js";
+import { TARGET_SETTINGS } from "../postgres/target.js";
+import { type Cluster, emptied, isPinned, settingOf } from "./cluster.js";
 import type { RecoverResult, RecoverStep, Request, Settings } from "./types.js";
 
 export type Shortcut =

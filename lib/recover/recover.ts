@@ -5,8 +5,6 @@ import {
   callback,
   checkOptions,
   flag,
-  integer,
-  lsn,
   oneOf,
   optionError,
   pathList,
@@ -17,6 +15,7 @@ import {
 import { isOwnerOf, runChild } from "../core/owner.js";
 import { asSystemError } from "../core/system-error.js";
 import { resolveCluster } from "../postgres/cluster.js";
+import { checkTarget, targetSchema } from "../postgres/target.js";
 import { requireArchive } from "../wal/source.js";
 import { runRecovery } from "./run.js";
 import type { Listener, RecoverOptions, RecoverResult, Request } from "./types.js";
@@ -26,11 +25,7 @@ const schema = {
   bindir: text,
   log: text,
   restoreCommand: secret,
-  targetTime: text,
-  targetXid: integer(3, Number.MAX_SAFE_INTEGER),
-  targetLsn: lsn,
-  targetName: text,
-  exclusive: flag,
+  ...targetSchema,
   targetAction: oneOf("promote", "pause", "shutdown"),
   newTimeline: flag,
   dryRun: flag,
@@ -43,18 +38,13 @@ const schema = {
   onStatus: callback<NonNullable<RecoverOptions["onStatus"]>>(),
 };
 
-const TARGETS = ["targetTime", "targetXid", "targetLsn", "targetName"] as const;
-
 /** @internal */
 export function checkRequest(options: RecoverOptions): [Request, Listener] {
   const { signal, onWarning, onVerbose, onStep, onStatus, ...given } = checkOptions(
     options,
     schema,
   );
-  const [target, another] = TARGETS.filter((name) => given[name] !== undefined);
-  if (another) throw optionError(another, "cannot be given with another target");
-  if (given.exclusive && (!target || target === "targetName"))
-    throw optionError("exclusive", "needs a target that is a time, a transaction or an LSN");
+  checkTarget(given);
   if (given.clusterRestoreCommand && !given.dryRun)
     throw optionError(
       "clusterRestoreCommand",

@@ -1,9 +1,9 @@
 import type { JobOptions } from "../core/job.js";
-import type { Lsn } from "../core/options.js";
+import type { TargetOptions } from "../postgres/target.js";
 import type { RecoveryStatus } from "../status/status.js";
 import type { Wal } from "../wal/source.js";
 
-export interface RecoverOptions extends Omit<JobOptions, "onProgress"> {
+export interface RecoverOptions extends Omit<JobOptions, "onProgress">, TargetOptions {
   /** The data directory, or the folder of its postgresql.conf. */
   pgdata: string;
   /** The folder of `postgres`. Default: as at the last start, or on `PATH`, or where packages put it. */
@@ -12,13 +12,6 @@ export interface RecoverOptions extends Omit<JobOptions, "onProgress"> {
   log?: string;
   /** With this or a target, a base backup needs no recovery.signal. */
   restoreCommand?: string;
-  /** At most one of these four. Each is as its `recovery_target_*` setting takes it. */
-  targetTime?: string;
-  targetXid?: number | string;
-  targetLsn?: Lsn;
-  targetName?: string;
-  /** Stops just before the target, and not just after it. */
-  exclusive?: boolean;
   /** Default: the cluster's `recovery_target_action`. If it has none, a target given here promotes. */
   targetAction?: "promote" | "pause" | "shutdown";
   /** After a crash: opens on a new timeline, and so without waiting for the last checkpoint. */

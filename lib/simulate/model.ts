@@ -9,6 +9,7 @@ import type {
   LeastIo,
   LookUpTiming,
   Prediction,
+  RelationId,
   Scenario,
   Surveyed,
 } from "../core/bindings/simulate.js";
@@ -64,6 +65,13 @@ export class Model extends NativeObject {
       this.#predicted.set(key, results[index]);
     return (scenario) =>
       ({ policy: scenario.policy, ...this.#predicted.get(keyOf(scenario)) }) as Prediction;
+  }
+
+  addNames(relations: RelationId[]): void {
+    for (const relation of relations) {
+      const name = addon().relationName(this.handle, relation);
+      if (name !== null) relation.name = name;
+    }
   }
 
   timeLookUps(structures: string[], repeat: number): Promise<LookUpTiming[]> {

@@ -159,7 +159,8 @@ export async function openSubject(
       );
     }
     const names = connection && new RelationNames(connection);
-    const addNames = async (relations: RelationId[]) => names?.addTo(relations);
+    const addNames = async (relations: RelationId[]) =>
+      names ? names.addTo(relations) : model.addNames(relations);
     const range = [sampled ?? [], request.assumptions ?? []].flat();
     return { model, surveyed, conditions, cluster, range, addNames, close };
   } catch (error) {

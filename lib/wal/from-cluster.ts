@@ -17,6 +17,11 @@ export interface WithClusterCommand {
   clusterRestoreCommand?: boolean;
 }
 
+export interface WithNames {
+  /** Names relations, from a cluster's catalogs and the WAL. Default: true if a cluster is given. */
+  names?: boolean;
+}
+
 export interface Assuming {
   /** Given a cluster: what was taken from it, and what was assumed, in sentences. */
   assumptions?: string[];
@@ -28,7 +33,7 @@ interface Cluster {
   settings: RecoverySettings;
 }
 
-type Request = SourceRequest & WithClusterCommand;
+type Request = SourceRequest & WithClusterCommand & { follow?: boolean };
 
 /** Part of a request, with the words for it. */
 type Taken = Partial<SourceRequest> & { took?: string[]; assumed?: string[] };
@@ -37,6 +42,9 @@ type Taken = Partial<SourceRequest> & { took?: string[]; assumed?: string[] };
 export const clusterIn = ({ paths, pgdata }: Pick<SourceRequest, "paths" | "pgdata">) =>
   pgdata ?? paths.find(isDataDirectory);
 
+export const wantsNames = (request: SourceRequest & WithNames): boolean =>
+  request.names ?? clusterIn(request) !== undefined;
+
 /** Whether it names any WAL besides a cluster's own. */
 export const seesArchive = ({ paths, restoreCommand }: SourceRequest): boolean =>
   restoreCommand !== undefined || !paths.every(isDataDirectory);
@@ -44,21 +52,24 @@ export const seesArchive = ({ paths, restoreCommand }: SourceRequest): boolean =
 const isFolder = (path: string): boolean => attempt(() => statSync(path))?.isDirectory() ?? false;
 
 function takeStart(cluster: Cluster, request: SourceRequest): Taken {
-  if (request.start !== undefined) return {};
+  if ((request.start ?? request.since) !== undefined) return {};
   const file = cluster.settings.isBackup ? "backup_label" : "pg_control";
   const isSure = request.paths.some(isDataDirectory) || takeOwnWal(cluster, request).paths;
   const point = `the redo point ${formatLsn(cluster.control.redoLsn)} (${file})`;
   return { took: [isSure ? point : `${point} if this WAL has it`] };
 }
 
-function takeTarget({ settings }: Cluster, request: SourceRequest): Taken {
-  const { timeline, target } = settings;
+function takeTarget({ settings }: Cluster, request: Request): Taken {
+  const { target } = settings;
+  // Crash recovery would stay on its timeline, but the server may yet come back on another.
+  const timeline = request.follow && !settings.restores ? undefined : settings.timeline;
   const taken: Required<Pick<Taken, "took" | "assumed">> & Taken = { took: [], assumed: [] };
   if (request.timeline === undefined) {
     Object.assign(taken, { timeline, timelineIsClusters: true });
     taken.took.push(timeline === undefined ? "the latest timeline" : `timeline ${timeline}`);
   }
-  if (!target || request.start !== undefined || request.end !== undefined) return taken;
+  const { start, end, since, until } = request;
+  if (!target || (start ?? end ?? since ?? until) !== undefined) return taken;
   taken.recoveryTarget = target.inWal;
   if (target.inWal) taken.took.push(target.text);
   else

@@ -2,18 +2,22 @@
 
 import type { Fork } from "../core/forks.js";
 import { FORKS } from "../core/forks.js";
-import { integer, listOf, oneOf, type Parsed, type Parser, reject } from "../core/options.js";
+import { flag, integer, listOf, oneOf, type Parsed, type Parser, reject } from "../core/options.js";
 import {
   parseRelationPath,
   type RelationPath,
   requireSameFork,
 } from "../postgres/relation-path.js";
+import { type WithNames, wantsNames } from "./from-cluster.js";
 import type { Input } from "./input.js";
 import { rmgrNames } from "./rmgr-names.js";
-import { type WalOptions, walSchema } from "./source.js";
+import { type TimeRange, timeSchema, type WalOptions, walSchema } from "./source.js";
 
-/** `relation`, `fork` and `block` must hold for one and the same of a record's blocks. */
-export interface ReadWalOptions extends WalOptions {
+/**
+ * `relation`, `fork` and `block` must hold for one and the same of a record's blocks. Without `block`,
+ * a record that creates, truncates or drops the file matches too.
+ */
+export interface ReadWalOptions extends WalOptions, TimeRange, WithNames {
   /** A relfilenumber, `"tablespace/database/relfilenumber"`, or a path such as `"base/5/16384"`. */
   relation?: number | string;
   fork?: Fork;
@@ -23,6 +27,10 @@ export interface ReadWalOptions extends WalOptions {
   xid?: number;
   /** Stops after this many matching records. */
   limit?: number;
+  /** At the end of the WAL, waits for more. It ends at `end`, `until` or `limit`, or by `signal`. */
+  follow?: boolean;
+  /** Gives each record's main data, which may hold parts of rows. */
+  mainData?: boolean;
 }
 
 const rmgr: Parser<number> = (value, name) => {
@@ -50,6 +58,10 @@ const relation: Parser<Partial<RelationPath>> = (value, name) => {
 
 export const readSchema = {
   ...walSchema,
+  ...timeSchema,
+  names: flag,
+  follow: flag,
+  mainData: flag,
   relation,
   fork: oneOf(...FORKS),
   block: integer(0),
@@ -71,5 +83,12 @@ export async function openSelection(input: SelectingInput) {
   const request = await input.open(recordsNeeded(input.options));
   const { tablespace, database, relation, fork = request.fork } = request.relation ?? {};
   requireSameFork({ fork }, request.fork && [request.fork]);
-  return { ...request, tablespace, database, relation, fork: fork && FORKS.indexOf(fork) };
+  return {
+    ...request,
+    names: wantsNames(request),
+    tablespace,
+    database,
+    relation,
+    fork: fork && FORKS.indexOf(fork),
+  };
 }

@@ -4,6 +4,7 @@ import { accessSync, constants } from "node:fs";
 import { messageOf, WalaheadError } from "../core/errors.js";
 import { type JobOptions, jobSchema } from "../core/job.js";
 import { formatLsn } from "../core/lsn.js";
+import { isoTime, type Moment, moment } from "../core/moment.js";
 import {
   flag,
   integer,
@@ -40,7 +41,7 @@ export interface WalOptions extends JobOptions, WithClusterCommand {
   pgdata?: string;
   /** Default: as the cluster is set, otherwise the latest, reached through its history. */
   timeline?: number;
-  /** Reads WAL with a page magic just newer than any known as this version; also the version of text. */
+  /** Reads a development build as this version; also the version of text. */
   assumeVersion?: number;
   /** Fetches segments, as PostgreSQL's `restore_command` does: `"cmd %f %p"`. */
   restoreCommand?: string;
@@ -49,6 +50,16 @@ export interface WalOptions extends JobOptions, WithClusterCommand {
   /** For a restore command with no local file to tell it. Default 16MB. */
   segmentSize?: Size;
 }
+
+export interface TimeRange {
+  /** Starts after the last transaction that ended before this. */
+  since?: Moment;
+  /** Stops before the first transaction that ended after this. */
+  until?: Moment;
+}
+
+/** @internal */
+export const timeSchema = { since: moment, until: moment };
 
 const segmentSize: Parser<number> = (value, name) => {
   const bytes = size(MB, GB)(value, name);
@@ -72,18 +83,21 @@ export const walSchema = {
 };
 
 /** The checked options with the paths and what a cluster adds, as ToSourceOptions in the addon reads them. */
-export function sourceRequest<Options extends Parsed<typeof walSchema>>(
+export function sourceRequest<Options extends Parsed<typeof walSchema & typeof timeSchema>>(
   wal: unknown,
   options: Options,
 ): Options & { paths: string[] } & Assuming {
   const paths = pathList(wal, "wal").map(resolveCluster);
-  const { start, end, restoreCommand } = options;
+  const { start, end, since, until, restoreCommand } = options;
   if (paths.length === 0 && restoreCommand === undefined) {
     throw optionError("wal", "is required: a data directory, a WAL folder, segments or a trace");
   }
   checkClusterCommand(options);
-  if (start !== undefined && end !== undefined && end <= start) {
-    throw optionError("end", `must be after the start, ${formatLsn(start)}`);
+  if (start !== undefined && end !== undefined && end < start) {
+    throw optionError("end", `must not be before the start, ${formatLsn(start)}`);
+  }
+  if (since !== undefined && until !== undefined && until < since) {
+    throw optionError("until", `must not be before the start, ${isoTime(since)}`);
   }
   return fromCluster({ ...options, paths });
 }

@@ -4,6 +4,7 @@
 #include "addon/runtime.h"
 #include "addon/server_options.h"
 #include "addon/source_options.h"
+#include "catalog/catalog.h"
 #include "prefetch/lookup_timing.h"
 #include "replay/fio_log.h"
 #include "replay/simulation.h"
@@ -15,6 +16,7 @@ namespace {
 // Each member needs those before it.
 struct Model {
   const std::shared_ptr<Task> task = std::make_shared<Task>();
+  std::optional<Catalog> catalog;
   std::optional<Analysis> analysis;
   std::optional<DecisionReader> decisions;
 
@@ -85,12 +87,27 @@ WALAHEAD_BINDING(loadModel) {
   if (const Napi::Value query = fields["mustOpen"]; !query.IsUndefined())
     server.emplace(ToCluster(Fields(query)), ToObstacleQuery(Fields(query)));
   const auto work = [model, server, wal = ToSourceOptions(fields)](Task& task) {
-    const auto load = [&](const SourceOptions& options) { model->analysis.emplace(options, task); };
+    const auto load = [&](const SourceOptions& options) {
+      std::optional<Catalog>& catalog = model->catalog;
+      catalog.reset();
+      if (!options.cluster().empty()) catalog.emplace(options, task);
+      model->analysis.emplace(
+          options, task, Analysis::kDefaultKeptBytes,
+          [&](const RecordBatch& batch) { catalog ? catalog->Apply(batch) : void(); });
+    };
     model->decisions.reset();
     server ? ReadUnlessBlocked(server->first, server->second, wal, task, load) : load(wal);
     return model;
   };
   return StartJob(info.Env(), work, SurveyToJs, model->task);
+}
+
+WALAHEAD_BINDING(relationName) {
+  const auto model = FromHandle<Model>(info[0]);
+  const Fields fields(info[1]);
+  const Relation relation{fields.Get<Oid>("tablespace"), fields.Get<Oid>("database"),
+                          fields.Get<Oid>("relation")};
+  return ToJs(info.Env(), model->catalog ? model->catalog->NameOf(relation) : std::nullopt);
 }
 
 WALAHEAD_BINDING(predict) {

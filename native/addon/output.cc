@@ -10,9 +10,10 @@ OutputRequest ToOutputRequest(const Fields& fields) {
   Require(!path.empty() && path.find('\0') == path.npos, fields["path"].Env(), "path", "a path");
   const auto kind = fields.Get<std::string>("kind");
   return {path,
-          kind == "report" ? OutputKind::kReport
-          : kind == "plot" ? OutputKind::kPlot
-                           : OutputKind::kFioLog,
+          kind == "report"    ? OutputKind::kReport
+          : kind == "plot"    ? OutputKind::kPlot
+          : kind == "metrics" ? OutputKind::kMetrics
+                              : OutputKind::kFioLog,
           fields.Get<std::vector<std::string>>("inputs")};
 }
 

@@ -5,17 +5,19 @@
 #include "addon/runtime.h"
 #include "addon/source_options.h"
 #include "base/stream_output.h"
+#include "inspect/details.h"
 #include "inspect/dump.h"
-#include "wal/rmgr.h"
 
 namespace walahead::addon {
 namespace {
 
 // Large enough that the thread which each portion takes costs little.
 constexpr size_t kBatchItems = 32768;
+constexpr size_t kBatchBytes = size_t{8} << 20;
 
 struct Columns {
   std::vector<uint64_t> lsn;
+  std::vector<uint64_t> end_lsn;
   std::vector<uint8_t> rmgr;
   std::vector<uint8_t> info;
   std::vector<uint32_t> length;
@@ -30,7 +32,7 @@ struct Columns {
   std::vector<uint8_t> will_init;
 
   void Clear() {
-    lsn.clear();
+    for (auto* column : {&lsn, &end_lsn}) column->clear();
     for (auto* column : {&rmgr, &info, &fork, &image, &will_init}) column->clear();
     for (auto* column : {&length, &xid, &tablespace, &database, &relation, &block}) column->clear();
     first_block.assign(1, 0);
@@ -38,6 +40,7 @@ struct Columns {
 
   void Add(const Record& record, const RecordBatch& batch) {
     lsn.push_back(record.lsn);
+    end_lsn.push_back(record.end);
     rmgr.push_back(record.rmgr);
     info.push_back(record.info);
     length.push_back(record.length);
@@ -55,24 +58,56 @@ struct Columns {
   }
 };
 
+// What only readWal gives; see Meanings in lib/core/bindings/wal.ts.
+struct Meanings {
+  std::string details;
+  std::vector<std::optional<std::string>> names;
+  std::vector<uint32_t> name_of_block;
+  std::map<std::optional<std::string>, uint32_t> places;
+  std::vector<uint8_t> main_data;
+  std::vector<uint32_t> main_data_end;
+
+  void Add(size_t index, const Record& record, const RecordBatch& batch, Catalog* catalog,
+           bool wants_data) {
+    std::string fields;
+    if (MayHaveDetails(record)) AppendDetailsAsJson(batch, record, catalog, fields);
+    if (!fields.empty())
+      Append(details, details.empty() ? "[" : ",[", index, ",{", std::string_view(fields).substr(1),
+             "}]");
+    for (const BlockRef& ref : catalog != nullptr ? batch.RefsOf(record) : std::span<BlockRef>()) {
+      const auto [place, is_new] = places.try_emplace(catalog->NameOf(ref.relation), names.size());
+      if (is_new) names.push_back(place->first);
+      name_of_block.push_back(place->second);
+    }
+    if (!wants_data) return;
+    for (const std::byte each : batch.MainDataOf(record))
+      main_data.push_back(std::to_integer<uint8_t>(each));
+    main_data_end.push_back(static_cast<uint32_t>(main_data.size()));
+  }
+};
+
 struct Reader {
   const std::shared_ptr<Task> task = std::make_shared<Task>();
-  SourceOptions options;
-  RecordFilter filter;
-  std::optional<uint64_t> limit;
+  Selection selection;
 
   std::optional<RecordStream> stream;
   Columns columns;
+  std::optional<Meanings> meanings;
 
   bool NextColumns() {
     // Opening may take long, so the first job does it.
-    if (!stream) stream.emplace(options, filter, limit, *task);
+    if (!stream) stream.emplace(selection, *task);
     columns.Clear();
+    if (meanings) meanings.emplace();
     return stream->Read([this](const RecordBatch& batch, std::span<const Record> records) {
       for (const Record& record : records) {
-        if (filter.Matches(record, batch)) columns.Add(record, batch);
+        if (!selection.filter.Matches(record, batch)) continue;
+        if (meanings)
+          meanings->Add(columns.lsn.size(), record, batch, stream->names(), selection.main_data);
+        columns.Add(record, batch);
       }
-      return std::max(columns.lsn.size(), columns.block.size()) < kBatchItems;
+      return std::max(columns.lsn.size(), columns.block.size()) < kBatchItems &&
+             (!meanings || meanings->main_data.size() < kBatchBytes);
     });
   }
 };
@@ -93,25 +128,32 @@ RecordFilter ToFilter(const Fields& fields) {
   return filter;
 }
 
+Selection ToSelection(const Fields& fields) {
+  Selection selection{ToSourceOptions(fields), ToFilter(fields)};
+  fields.Read("follow", selection.wal.follows);
+  fields.Read("limit", selection.limit);
+  fields.Read("names", selection.names);
+  fields.Read("mainData", selection.main_data);
+  return selection;
+}
+
 WALAHEAD_BINDING(openRecords) {
-  const Fields fields(info[0]);
   const auto reader = std::make_shared<Reader>();
-  reader->options = ToSourceOptions(fields);
-  reader->filter = ToFilter(fields);
-  fields.Read("limit", reader->limit);
+  reader->selection = ToSelection(Fields(info[0]));
+  if (FromJs<bool>(info[1], "withMeanings")) reader->meanings.emplace();
   return MakeHandle(info.Env(), reader, kThreadBytes);
 }
 
 WALAHEAD_BINDING(dump) {
   const Fields fields(info[0]);
-  DumpOptions options{ToSourceOptions(fields), ToFilter(fields)};
-  fields.Read("limit", options.limit);
-  const auto format = fields.Get<std::optional<std::string>>("format");
-  if (format == "jsonl") options.format = DumpFormat::kJsonLines;
-  if (format == "csv") options.format = DumpFormat::kCsv;
-  if (format == "json") options.format = DumpFormat::kJson;
-  const auto work = [options, fd = static_cast<int>(fields.Get<uint32_t>("fd"))](Task& task) {
-    return Dump(options, [&](Bytes text) { return WriteToStream(fd, text, task); }, task);
+  const auto name = fields.Get<std::optional<std::string>>("format");
+  const DumpFormat format = name == "jsonl"  ? DumpFormat::kJsonLines
+                            : name == "csv"  ? DumpFormat::kCsv
+                            : name == "json" ? DumpFormat::kJson
+                                             : DumpFormat::kText;
+  const auto work = [selection = ToSelection(fields), format,
+                     fd = static_cast<int>(fields.Get<uint32_t>("fd"))](Task& task) {
+    return Dump(selection, format, [&](Bytes text) { return WriteToStream(fd, text, task); }, task);
   };
   return StartJob(info.Env(), work, [](Napi::Env env, const std::optional<DumpResult>& result) {
     return result ? Napi::Value(RangeToJs(env, result->version, result->start, result->end))
@@ -122,8 +164,20 @@ WALAHEAD_BINDING(dump) {
 Napi::Value ColumnsToJs(Napi::Env env, const Reader& reader) {
   const auto array = [env](const auto& column) { return ToTypedArray(env, std::span(column)); };
   const Columns& columns = reader.columns;
+  std::optional<JsObject> meanings;
+  if (const auto& all = reader.meanings) {
+    meanings = JsObject(env)
+                   .Set("details", Concat("[", all->details, "]"))
+                   .Set("names", ToJsArray(env, all->names))
+                   .Set("nameOfBlock", array(all->name_of_block))
+                   .Set("mainData", array(all->main_data))
+                   .Set("mainDataEnd", array(all->main_data_end));
+  }
   return JsObject(env)
+      .SetIfAny("meanings", meanings)
+      .Set("version", reader.stream->version())
       .Set("lsn", array(columns.lsn))
+      .Set("endLsn", array(columns.end_lsn))
       .Set("rmgr", array(columns.rmgr))
       .Set("info", array(columns.info))
       .Set("length", array(columns.length))
@@ -153,6 +207,12 @@ WALAHEAD_BINDING(nextBatch) {
     return result.Set("value", RangeToJs(env, stream.version(), stream.start(), stream.end()));
   };
   return StartJob(info.Env(), work, convert, reader->task);
+}
+
+WALAHEAD_BINDING(operationName) {
+  return ToJs(info.Env(),
+              OperationName(FromJs<uint8_t>(info[0], "version"), FromJs<uint8_t>(info[1], "rmgr"),
+                            FromJs<uint8_t>(info[2], "info")));
 }
 
 // By id, with null for an id that is not in use.

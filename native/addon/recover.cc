@@ -33,15 +33,11 @@ WALAHEAD_BINDING(lastStart) {
 WALAHEAD_BINDING(findObstacles) {
   const Fields fields(info[0]);
   const auto work = [pgdata = ToCluster(fields), query = ToObstacleQuery(fields),
-                     archives = fields.Get<std::vector<std::string>>("wal")](Task& task) mutable {
+                     archives = fields.Get<std::vector<std::string>>("wal")](Task& task) {
     if (archives.empty()) return FindObstacles(pgdata, query);
     const auto settings =
         RecoverySettings::Read(pgdata.path(), pgdata.control().version, query.places);
-    SourceOptions wal{.paths = archives,
-                      .timeline = settings.timeline,
-                      .timeline_is_clusters = true,
-                      .pgdata = pgdata.path()};
-    wal.paths.insert(wal.paths.begin(), pgdata.path());
+    SourceOptions wal = WalForRecovery(pgdata.path(), settings, {.paths = archives});
     if (settings.target) wal.target = settings.target->in_wal;
     const Landmarks landmarks = FindLandmarks(wal, /*seconds=*/0, task);
     return FindObstacles(pgdata, query, &landmarks);

@@ -24,9 +24,14 @@ inline SourceOptions ToSourceOptions(const Fields& fields) {
   fields.Read("paths", options.paths);
   fields.Read("start", options.start);
   fields.Read("end", options.end);
+  fields.Read("since", options.since);
   fields.Read("isSample", options.is_sample);
   if (!fields["recoveryTarget"].IsUndefined())
     options.target = ToTarget(Fields(fields["recoveryTarget"]));
+  if (const auto until = fields.Get<std::optional<uint64_t>>("until")) {
+    options.target = {.time = until};
+    options.is_sample = options.needs_data = true;
+  }
   fields.Read("timeline", options.timeline);
   fields.Read("timelineIsClusters", options.timeline_is_clusters);
   fields.Read("pgdata", options.pgdata);
@@ -41,6 +46,14 @@ inline SourceOptions ToSourceOptions(const Fields& fields) {
                     text.Get<std::string>("failure")};
   }
   return options;
+}
+
+inline std::optional<BigInt> AsLsn(std::optional<Lsn> lsn) {
+  return lsn ? std::optional(BigInt{*lsn}) : std::nullopt;
+}
+
+inline std::optional<std::string> AsMoment(std::optional<int64_t> microseconds) {
+  return microseconds ? std::optional(FormatMoment(*microseconds)) : std::nullopt;
 }
 
 inline JsObject WithRelation(JsObject object, const Relation& relation) {

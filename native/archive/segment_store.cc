@@ -32,7 +32,7 @@ SegmentStore::SegmentStore(const StoreOptions& options, const DataDirectory* clu
     : options_(options),
       task_(task),
       has_cluster_(cluster != nullptr),
-      listing_(options.paths, TailOf(options, cluster), task),
+      listing_(options.paths, TailOf(options, cluster), task, options.as_restore),
       restore_(options.archive.get()),
       timelines_(
           {.wanted = options.timeline,
@@ -161,6 +161,10 @@ bool SegmentStore::OpenTwin(const SegmentPath& path, Lsn segment, OpenSegment& r
   const auto header = ReadLongHeader(*result.file, path.offset);
   if (header && has_cluster_ && header->system_id != format_.system_id && format_.system_id != 0) {
     result = {.absence = path.Name() + " belongs to another cluster"};
+    // One of another version is what pg_upgrade leaves.
+    if (options_.as_restore && header->magic == format_.page_magic)
+      result.unreadable =
+          MixedClusters(witness_, format_.system_id, path.Name(), header->system_id);
     return false;
   }
   if (!header) result.unreadable = Foreign(*result.file, path.offset, result.name);
@@ -181,6 +185,8 @@ bool SegmentStore::OpenLocal(Lsn segment, OpenSegment& result) const {
     const auto [first, end] = listing_.segments().equal_range(
         SegmentId::At(span->timeline, segment, format_.segment_size));
     for (auto twin = first; twin != end; ++twin) {
+      // What the archive gives takes the place of the copy in pg_wal.
+      if (options_.as_restore && twin->second.rank > first->second.rank) continue;
       OpenSegment candidate;
       const bool is_valid = OpenTwin(twin->second, segment, candidate);
       candidate.valid_until = span->end;

@@ -22,6 +22,7 @@ struct StoreOptions {
   std::shared_ptr<FetchedArchive> archive;
   uint32_t segment_size;
   bool tail;
+  bool as_restore;
 };
 
 struct OpenSegment {
@@ -57,6 +58,7 @@ class SegmentStore {
 
   // Whether several threads may call Open at once. They may not while Refresh runs.
   bool concurrent() const { return !restore_ && !listing_.has_stream(); }
+  bool as_restore() const { return options_.as_restore; }
   bool fetches() const { return restore_ != nullptr; }
 
   OpenSegment Open(Lsn segment);

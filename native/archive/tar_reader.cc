@@ -22,6 +22,9 @@ struct Field {
 constexpr Field kName{0, 100};
 constexpr Field kSize{124, 12};
 constexpr Field kChecksum{148, 8};
+// In the POSIX format alone, a long path begins in a field of its own.
+constexpr Field kFormat{257, 6};
+constexpr Field kPrefix{345, 155};
 constexpr size_t kKindAt = 156;
 // GNU tar's own header says that more of a sparse file's map follows.
 constexpr size_t kMapGoesOnAt = 482;
@@ -108,10 +111,12 @@ std::optional<TarReader::Member> TarReader::Next() {
     at_ = start + AlignUp(length, kBlock);
     if (is_preface) continue;
     const bool indirect = kind == '1' || kind == '2' || kind == 'S';
-    if (kind == '0' || kind == '\0' || indirect) {
-      // The prefix field would add only folders, which nobody asks for.
-      if (member.path.empty()) member.path = UpToZero(kName.In(header));
-      return Member{member.path, start, length, member.indirect || indirect};
+    if (kind == '0' || kind == '\0' || kind == '5' || indirect) {
+      const std::string_view prefix =
+          UpToZero(kFormat.In(header)) == "ustar" ? UpToZero(kPrefix.In(header)) : "";
+      if (member.path.empty())
+        member.path = Concat(prefix, prefix.empty() ? "" : "/", UpToZero(kName.In(header)));
+      return Member{member.path, start, length, member.indirect || indirect, kind == '5'};
     }
     member = {};
   }

@@ -21,11 +21,12 @@ class TarReader {
     uint64_t length;
     // It is a link, or its holes are left out, so it cannot be read in place.
     bool indirect;
+    bool is_folder;
   };
 
   explicit TarReader(InputFile& file) : file_(file) {}
 
-  // The next file or link. Throws if the archive is damaged or lacks its end.
+  // The next file, link or folder. Throws if the archive is damaged or lacks its end.
   std::optional<Member> Next();
 
  private:

@@ -27,6 +27,16 @@ bool Mentions(std::string_view suffix, std::initializer_list<std::string_view> w
   return std::ranges::any_of(words, [&](auto word) { return suffix.find(word) != suffix.npos; });
 }
 
+// pgBackRest puts a checksum before the suffix of the compression.
+bool IsArchiversSuffix(std::string_view suffix) {
+  constexpr size_t kChecksumLength = 41;
+  if (suffix.starts_with('-') && suffix.size() >= kChecksumLength)
+    suffix.remove_prefix(kChecksumLength);
+  return std::ranges::count(std::array{"", ".gz", ".zst", ".zstd", ".lz4", ".bz2", ".xz", ".lzma",
+                                       ".br", ".snappy"},
+                            suffix) > 0;
+}
+
 bool HoldsNoWal(std::string_view folder) {
   return folder.starts_with('.') || folder == "archive_status" || folder == "summaries" ||
          folder == "lost+found";
@@ -49,8 +59,10 @@ bool IsFolder(const std::string& path, const dirent& entry) {
 
 }  // namespace
 
-WalListing::WalListing(const std::vector<std::string>& paths, std::optional<Tail> tail, Task& task)
+WalListing::WalListing(const std::vector<std::string>& paths, std::optional<Tail> tail, Task& task,
+                       bool as_restore)
     : tail_(tail),
+      as_restore_(as_restore),
       first_position_(tail ? tail->first.Name().substr(kTimelineDigits) : ""),
       task_(task) {
   for (size_t rank = 0; rank < paths.size(); ++rank) {
@@ -86,8 +98,11 @@ std::vector<Timeline> WalListing::Timelines() const {
 void WalListing::AddFolder(const std::string& path, size_t rank, int depth,
                            bool in_data_directory) {
   if (folders_.contains(path)) return;
-  if (DataDirectory::IsOne(path)) return AddFolder(path + "/pg_wal", rank, depth, true);
-  ListFolder(path, folders_.emplace(path, Folder{rank, depth, in_data_directory}).first->second);
+  if (!DataDirectory::IsOne(path)) {
+    ListFolder(path, folders_.emplace(path, Folder{rank, depth, in_data_directory}).first->second);
+  } else if (depth == 0 || !as_restore_) {
+    AddFolder(path + "/pg_wal", rank, depth, true);
+  }
 }
 
 // The old part of an archive can be nearly all of it, so this looks at no more than the name.
@@ -129,6 +144,7 @@ void WalListing::ListFolder(const std::string& path, Folder& folder) {
   const double seconds = ThreadSeconds() - began;
   const bool rests = tail_ && !folder.in_data_directory && seconds > kQuickSeconds;
   folder.rests_until = rests ? MonotonicSeconds() + seconds * kRestPerSecond : 0;
+  if (as_restore_ && !folder.segments.empty()) return;
   for (const std::string& subfolder : subfolders)
     AddFolder(subfolder, folder.rank, folder.depth + 1, folder.in_data_directory);
 }
@@ -161,8 +177,14 @@ bool WalListing::AddByName(std::string_view name, SegmentPath place, Folder* fol
                         ".summary"})) {
     return true;
   }
-  if (suffix.starts_with(".history")) {
-    if (!Mentions(suffix, {".tmp"})) histories_.try_emplace(*timeline, place);
+  const auto is_passed_over = [&](std::string_view after_name) {
+    if (!as_restore_ || IsArchiversSuffix(after_name)) return false;
+    task_.Warn(Concat("passing over ", place.Name(), ", since a restore asks for no such name."));
+    return true;
+  };
+  if (constexpr std::string_view kHistory = ".history"; suffix.starts_with(kHistory)) {
+    if (!Mentions(suffix, {".tmp"}) && !is_passed_over(suffix.substr(kHistory.size())))
+      histories_.try_emplace(*timeline, place);
     return true;
   }
   constexpr size_t kLength = SegmentId::kNameLength;
@@ -170,6 +192,7 @@ bool WalListing::AddByName(std::string_view name, SegmentPath place, Folder* fol
   if (!id ||
       (name.size() > kLength && std::isxdigit(static_cast<unsigned char>(name[kLength])) != 0))
     return false;
+  if (is_passed_over(name.substr(kLength))) return true;
   place.partial = Mentions(suffix, {".part", ".tmp"});
   const auto added = segments_.emplace(*id, std::move(place));
   if (folder != nullptr) folder->segments.push_back(added);
@@ -188,6 +211,7 @@ void WalListing::AddTar(InputFile& file, size_t rank) {
   size_t steps_back = 0;
   std::string previous;
   for (TarReader tar(file); const std::optional<TarReader::Member> member = tar.Next();) {
+    if (member->is_folder) continue;
     // No name of ours is longer than a file system allows.
     const std::string name = member->path.substr(member->path.rfind('/') + 1, NAME_MAX);
     const auto id = SegmentId::Parse(name);

@@ -35,7 +35,10 @@ class WalListing {
 
   // Searches folders and their subfolders; of a data directory, only pg_wal. A file that is given
   // by itself may have any name, or be a tar file. Throws if a path does not exist.
-  WalListing(const std::vector<std::string>& paths, std::optional<Tail> tail, Task& task);
+  // `as_restore` leaves out what no restore command would find: a file with an unusual suffix, the
+  // subfolders of a folder that has segments, and data directories within an archive.
+  WalListing(const std::vector<std::string>& paths, std::optional<Tail> tail, Task& task,
+             bool as_restore = false);
 
   const Segments& segments() const { return segments_; }
   const std::map<Timeline, FilePart>& histories() const { return histories_; }
@@ -69,6 +72,7 @@ class WalListing {
   void RequireRoom(const std::string& path, size_t count) const;
 
   const std::optional<Tail> tail_;
+  const bool as_restore_;
   // The last 16 digits of the name of `tail_->first`.
   const std::string first_position_;
   Task& task_;

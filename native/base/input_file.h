@@ -30,6 +30,9 @@ class InputFile {
   size_t ReadAt(uint64_t offset, std::span<iovec> parts);
   size_t ReadAt(uint64_t offset, std::span<std::byte> out);
 
+  // How much of a compressed file has been read.
+  uint64_t compressed_offset() const { return file_offset_; }
+
   // Whether the decompressor has rejected the stream.
   bool damaged() const { return damaged_; }
 

@@ -1,5 +1,7 @@
 #include "walahead/base/types.h"
 
+#include <algorithm>
+#include <chrono>
 #include <cstdio>
 
 #include "walahead/base/text.h"
@@ -22,6 +24,29 @@ std::optional<Lsn> ParseLsn(std::string_view text) {
 std::string_view ForkName(Fork fork) {
   constexpr std::string_view kNames[] = {"main", "fsm", "vm", "init"};
   return kNames[static_cast<uint8_t>(fork)];
+}
+
+// A dump has one for each commit, and strftime takes longer than all the rest of the line.
+std::string FormatMoment(int64_t microseconds) {
+  namespace chrono = std::chrono;
+  constexpr int64_t kEndOfYear9999 = 253'402'300'799'999'999;
+  const chrono::sys_time<chrono::microseconds> moment{
+      chrono::microseconds(std::clamp<int64_t>(microseconds, 0, kEndOfYear9999))};
+  const auto midnight = chrono::floor<chrono::days>(moment);
+  const chrono::year_month_day date(midnight);
+  const chrono::hh_mm_ss time(moment - midnight);
+  std::string text = "0000-00-00T00:00:00.000000Z";
+  const auto put = [&text](size_t end, int64_t number) {
+    for (; number > 0; number /= 10) text[--end] = static_cast<char>('0' + number % 10);
+  };
+  put(4, int{date.year()});
+  put(7, unsigned{date.month()});
+  put(10, unsigned{date.day()});
+  put(13, time.hours().count());
+  put(16, time.minutes().count());
+  put(19, time.seconds().count());
+  put(26, time.subseconds().count());
+  return text;
 }
 
 std::string FormatBytes(uint64_t bytes) {

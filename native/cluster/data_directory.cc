@@ -7,31 +7,52 @@
 #include <filesystem>
 #include <set>
 
+#include "cluster/releases.h"
 #include "walahead/base/error.h"
 #include "walahead/base/file.h"
 
 namespace walahead {
 namespace {
 
-constexpr Oid kDefaultTablespace = 1663;
-constexpr Oid kGlobalTablespace = 1664;
+// `tablespace_path` is for one that is not built in.
+std::string PathWithin(const std::string& prefix, const RelationFork& fork,
+                       const std::string& tablespace_path) {
+  const auto& [tablespace, database, number] = fork.relation;
+  const std::string name =
+      fork.fork == Fork::kMain ? Concat(number) : Concat(number, "_", ForkName(fork.fork));
+  if (tablespace == kGlobalTablespace) return Concat(prefix, "global/", name);
+  if (tablespace == kDefaultTablespace) return Concat(prefix, "base/", database, "/", name);
+  return Concat(tablespace_path, "/", database, "/", name);
+}
 
 }  // namespace
+
+std::string RelationPath(const RelationFork& fork, int version) {
+  return PathWithin("", fork,
+                    Concat("pg_tblspc/", fork.relation.tablespace, "/PG_", version, "_",
+                           ReleaseOf(version).marks.catalog_version));
+}
 
 std::string ForkFilePath(const std::string& fork_path, BlockNumber block) {
   return block < kBlocksPerFile ? fork_path : Concat(fork_path, ".", block / kBlocksPerFile);
 }
 
 std::optional<BlockNumber> ForkSize(const std::string& fork_path) {
+  return ForkSize(fork_path, [](const std::string& path) -> std::optional<uint64_t> {
+    if (struct stat status{}; stat(path.c_str(), &status) == 0) return status.st_size;
+    if (errno != ENOENT && errno != ENOTDIR) throw SystemError("examine", path);
+    return std::nullopt;
+  });
+}
+
+std::optional<BlockNumber> ForkSize(
+    const std::string& fork_path,
+    const std::function<std::optional<uint64_t>(const std::string&)>& bytes_of) {
   // A fork ends at its first file that is not full.
   for (BlockNumber first = 0;; first += kBlocksPerFile) {
-    const std::string path = ForkFilePath(fork_path, first);
-    struct stat status{};
-    if (stat(path.c_str(), &status) != 0) {
-      if (errno != ENOENT && errno != ENOTDIR) throw SystemError("examine", path);
-      return first == 0 ? std::nullopt : std::optional(first);
-    }
-    const uint64_t blocks = status.st_size / kBlockSize;
+    const std::optional<uint64_t> bytes = bytes_of(ForkFilePath(fork_path, first));
+    if (!bytes) return first == 0 ? std::nullopt : std::optional(first);
+    const uint64_t blocks = *bytes / kBlockSize;
     if (blocks < kBlocksPerFile) return first + static_cast<BlockNumber>(blocks);
     if (first > kInvalidBlock - kBlocksPerFile) return kInvalidBlock;
   }
@@ -139,7 +160,9 @@ std::string DataDirectory::TablespacePath(Oid tablespace) const {
                 "/", tablespace_folder_);
 }
 
-std::vector<std::string> DataDirectory::MissingTablespaces() const {
+bool DataDirectory::is_backup() const { return Exists(path_ + "/backup_label"); }
+
+std::set<Oid> DataDirectory::Tablespaces() const {
   std::set<Oid> all;
   for (const auto& [tablespace, path] : mapped_tablespaces_) all.insert(tablespace);
   std::error_code error;
@@ -147,8 +170,12 @@ std::vector<std::string> DataDirectory::MissingTablespaces() const {
        link.increment(error)) {
     if (const auto oid = ParseInteger<Oid>(link->path().filename().string())) all.insert(*oid);
   }
+  return all;
+}
+
+std::vector<std::string> DataDirectory::MissingTablespaces() const {
   std::vector<std::string> missing;
-  for (const Oid tablespace : all) {
+  for (const Oid tablespace : Tablespaces()) {
     if (access(TablespacePath(tablespace).c_str(), X_OK) != 0)
       missing.push_back(TablespacePath(tablespace));
   }
@@ -156,12 +183,7 @@ std::vector<std::string> DataDirectory::MissingTablespaces() const {
 }
 
 std::string DataDirectory::PathOf(const RelationFork& fork) const {
-  const auto& [tablespace, database, number] = fork.relation;
-  const std::string name =
-      fork.fork == Fork::kMain ? Concat(number) : Concat(number, "_", ForkName(fork.fork));
-  if (tablespace == kGlobalTablespace) return Concat(path_, "/global/", name);
-  if (tablespace == kDefaultTablespace) return Concat(path_, "/base/", database, "/", name);
-  return Concat(TablespacePath(tablespace), "/", database, "/", name);
+  return PathWithin(path_ + "/", fork, TablespacePath(fork.relation.tablespace));
 }
 
 }  // namespace walahead

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,11 +17,21 @@ namespace walahead {
 // What walahead-restore keeps in pg_wal while it runs.
 inline constexpr std::string_view kSpoolFolder = "walahead-spool";
 
+inline constexpr Oid kDefaultTablespace = 1663;
+inline constexpr Oid kGlobalTablespace = 1664;
+
+// Where a fork's first file lies within a data directory of that release: "base/5/16384_vm".
+std::string RelationPath(const RelationFork& fork, int version);
+
 // The file of a fork that holds `block`: "16384", "16384.1" and so on.
 std::string ForkFilePath(const std::string& fork_path, BlockNumber block);
 
 // The blocks in all files of a fork, or nothing if it has no file.
 std::optional<BlockNumber> ForkSize(const std::string& fork_path);
+// The same for files that are only listed. `bytes_of` gives nothing for one that is not.
+std::optional<BlockNumber> ForkSize(
+    const std::string& fork_path,
+    const std::function<std::optional<uint64_t>(const std::string&)>& bytes_of);
 
 // Where tablespace_map puts each tablespace. Empty unless a backup_label has the server obey it.
 std::map<Oid, std::string> ReadTablespaceMap(const std::string& pgdata);
@@ -49,6 +61,8 @@ class DataDirectory {
   // As it was when this object was made.
   const ControlFile& control() const { return control_; }
 
+  bool is_backup() const;
+
   // Where recovery would start: backup_label overrides pg_control.
   RedoPoint redo_point() const;
 
@@ -57,6 +71,8 @@ class DataDirectory {
     return std::max({redo_point().timeline, control_.timeline, control_.min_recovery_timeline});
   }
 
+  // Those that are linked or mapped.
+  std::set<Oid> Tablespaces() const;
   // The folders of tablespaces that are linked or mapped, and are not there.
   std::vector<std::string> MissingTablespaces() const;
 

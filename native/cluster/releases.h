@@ -63,6 +63,11 @@ struct Release {
   ImageFlags image_flags;
   Pruning pruning;
   uint8_t drop_database_info = 0x10;
+  // Of each entry in the list that a commit has of dropped objects' statistics.
+  uint64_t dropped_statistics_bytes = 12;
+  // Where a row of pg_class has relpersistence, and then relkind; and pg_database, datconnlimit.
+  size_t persistence_at = 114;
+  size_t connection_limit_at = 208;
   // Offsets of 64 bits, and long names for the files of members.
   bool has_wide_multixacts = false;
   // pg_waldump prints "off: 1" for "off 1".
@@ -105,6 +110,7 @@ constexpr Release DescribeRelease(int version) {
     release.marks = {0xD110, 202209061};
     release.image_flags = {.apply = 0x02, .pglz = 0x04, .lz4 = 0x08, .zstd = 0x10};
     release.drop_database_info = 0x20;
+    release.connection_limit_at = 80;
     release.has_prefetcher = true;
   }
   if (version >= 16) {
@@ -119,6 +125,8 @@ constexpr Release DescribeRelease(int version) {
   }
   if (version >= 18) {
     release.marks = {0xD118, 202506291};
+    release.dropped_statistics_bytes = 16;
+    release.persistence_at = 118;
     release.knows_own_abbreviations = true;
     release.default_io_concurrency = 16;
   }

@@ -3,8 +3,6 @@
 namespace walahead {
 namespace {
 
-constexpr size_t kHeapTupleHeader = 23;
-
 // In t_infomask. A frozen tuple has both bits of xmin.
 constexpr uint16_t kKeyShareLock = 0x0010;
 constexpr uint16_t kExclusiveLock = 0x0040;
@@ -19,10 +17,10 @@ constexpr uint16_t kMovedByOldVacuum = 0xC000;
 constexpr uint16_t kHotUpdated = 0x4000;
 constexpr uint16_t kHeapOnly = 0x8000;
 
-// One version of a row.
+// One version of a row. With no transaction log, what no hint bit settles is still running.
 class Version {
  public:
-  Version(const std::byte* header, TransactionLog& transactions)
+  Version(const std::byte* header, TransactionLog* transactions)
       : header_(header),
         flags2_(Load<uint16_t>(header + 18)),
         flags_(Load<uint16_t>(header + 20)),
@@ -39,22 +37,26 @@ class Version {
 
   TransactionId Updater() const {
     const auto xmax = Load<TransactionId>(header_ + 4);
-    return multixact() && !OnlyLocked() ? transactions_.UpdaterOf(xmax) : xmax;
+    if (!multixact() || OnlyLocked()) return xmax;
+    return transactions_ != nullptr ? transactions_->UpdaterOf(xmax) : 0;
   }
 
   TransactionFate Insertion() const {
     if (Has(kXminCommitted)) return TransactionFate::kCommitted;
-    return Has(kXminInvalid) ? TransactionFate::kAborted : transactions_.FateOf(xmin());
+    return Has(kXminInvalid) ? TransactionFate::kAborted : FateOf(xmin());
   }
 
-  bool Deleted() const {
-    if (Has(kXmaxInvalid) || OnlyLocked()) return false;
-    if (Has(kXmaxCommitted) && !multixact()) return true;
-    return transactions_.FateOf(Updater()) == TransactionFate::kCommitted;
+  TransactionFate Deletion() const {
+    if (Has(kXmaxInvalid) || OnlyLocked()) return TransactionFate::kAborted;
+    return Has(kXmaxCommitted) && !multixact() ? TransactionFate::kCommitted : FateOf(Updater());
   }
 
  private:
   bool Has(uint16_t flags) const { return (flags_ & flags) != 0; }
+
+  TransactionFate FateOf(TransactionId xid) const {
+    return transactions_ != nullptr ? transactions_->FateOf(xid) : TransactionFate::kRunning;
+  }
 
   // The second form is a lock from before 9.3, which pg_upgrade carries over.
   bool OnlyLocked() const {
@@ -64,8 +66,17 @@ class Version {
   const std::byte* header_;
   uint16_t flags2_;
   uint16_t flags_;
-  TransactionLog& transactions_;
+  TransactionLog* transactions_;
 };
+
+Bytes TupleAt(PageBytes page, const PageOrigin& origin, size_t number) {
+  const LinePointer pointer(page, number);
+  if (pointer.offset < DataPageHeader(page).upper || pointer.length < kHeapTupleHeader ||
+      pointer.offset + pointer.length > kBlockSize) {
+    throw origin.Damaged("item ", number, " has an invalid line pointer");
+  }
+  return page.subspan(pointer.offset, pointer.length);
+}
 
 }  // namespace
 
@@ -78,10 +89,25 @@ void VerifyHeapPage(PageBytes page, const PageOrigin& origin, bool checksums) {
   }
 }
 
+std::vector<RowVersion> VersionsOn(PageBytes page, const PageOrigin& origin,
+                                   TransactionLog* transactions) {
+  std::vector<RowVersion> versions;
+  for (unsigned number = 1; number <= DataPageHeader(page).line_pointers(); ++number) {
+    if (LinePointer(page, number).state != LinePointer::State::kNormal) continue;
+    const Bytes tuple = TupleAt(page, origin, number);
+    const Version version(tuple.data(), transactions);
+    // The header ends with its own length.
+    const size_t header =
+        std::min<size_t>(Load<uint8_t>(&tuple[kHeapTupleHeader - 1]), tuple.size());
+    versions.push_back({static_cast<uint16_t>(number), tuple.subspan(header), version.Insertion(),
+                        version.Deletion(), version.Updater()});
+  }
+  return versions;
+}
+
 ChainVerdict JudgeChain(PageBytes page, const PageOrigin& origin, uint16_t root,
                         TransactionLog& transactions) {
-  const DataPageHeader header(page);
-  const unsigned count = header.line_pointers();
+  const unsigned count = DataPageHeader(page).line_pointers();
   bool dead = true;
   std::optional<TransactionId> updater;
   for (size_t number = root, steps = 0; number >= 1 && number <= count; ++steps) {
@@ -92,11 +118,7 @@ ChainVerdict JudgeChain(PageBytes page, const PageOrigin& origin, uint16_t root,
       continue;
     }
     if (pointer.state != LinePointer::State::kNormal) break;
-    if (pointer.offset < header.upper || pointer.length < kHeapTupleHeader ||
-        pointer.offset + pointer.length > kBlockSize) {
-      throw origin.Damaged("item ", number, " has an invalid line pointer");
-    }
-    const Version version(&page[pointer.offset], transactions);
+    const Version version(TupleAt(page, origin, number).data(), &transactions);
     // Pruning has given the line pointer to another row.
     if ((steps == 0 && version.heap_only()) || (updater && version.xmin() != *updater)) break;
     if (version.unhinted_move()) {
@@ -105,7 +127,8 @@ ChainVerdict JudgeChain(PageBytes page, const PageOrigin& origin, uint16_t root,
     }
 
     const TransactionFate insertion = version.Insertion();
-    if (insertion == TransactionFate::kCommitted && !version.Deleted()) {
+    if (insertion == TransactionFate::kCommitted &&
+        version.Deletion() != TransactionFate::kCommitted) {
       return {.visible = static_cast<uint16_t>(number)};
     }
     if (insertion == TransactionFate::kAborted) break;

@@ -1,16 +1,33 @@
-// Finds the row that an index's TID stands for, on a heap page.
+// The rows on a heap page, and the one that an index's TID stands for.
 //
 // The snapshot is that of a query that starts now, with no older one still open: it sees the work
 // of every transaction that has committed, and of no other.
 #pragma once
+
+#include <vector>
 
 #include "walahead/index/page.h"
 #include "walahead/index/transaction_log.h"
 
 namespace walahead {
 
+inline constexpr size_t kHeapTupleHeader = 23;
+
 // As VerifyPage, and refuses a page of anything but a table.
 void VerifyHeapPage(PageBytes page, const PageOrigin& origin, bool checksums);
+
+struct RowVersion {
+  uint16_t number;
+  Bytes columns;
+  TransactionFate insertion;
+  // kAborted also if nobody has deleted or updated it.
+  TransactionFate deletion;
+  TransactionId deleter;
+};
+
+// All that a verified page holds. With no `transactions`, only hint bits tell their fates.
+std::vector<RowVersion> VersionsOn(PageBytes page, const PageOrigin& origin,
+                                   TransactionLog* transactions);
 
 struct ChainVerdict {
   // The line pointer of the version that is visible, or 0 if none is.

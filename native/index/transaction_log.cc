@@ -29,12 +29,13 @@ constexpr uint8_t kFirstUpdateMode = 4;
 }  // namespace
 
 TransactionLog::TransactionLog(const std::optional<std::string>& pgdata, std::string heap_path,
-                               Task& task)
+                               Task& task, std::optional<int> assume_version)
     : heap_path_(std::move(heap_path)),
       task_(task),
       pgdata_(pgdata ? pgdata : DataDirectory::Above(heap_path_)) {
   if (!pgdata_) return;
-  has_wide_multixacts_ = ReleaseOf(ReadControlFile(*pgdata_).version).has_wide_multixacts;
+  has_wide_multixacts_ =
+      ReleaseOf(ReadControlFile(*pgdata_, assume_version).version).has_wide_multixacts;
   if (has_wide_multixacts_) members_.name_digits = 15;
   task.Note("rows without hint bits are judged by the transaction logs in ", *pgdata_);
 }

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "inspect/record_stream.h"
-
 namespace walahead {
 namespace {
 
@@ -16,7 +14,7 @@ class BatchText final : public Digest {
 
   void Make(const RecordBatch& batch) override {
     text_.Resize(0);
-    writer_.Append(batch, batch.records, text_);
+    writer_.Append(batch, batch.records, nullptr, text_);
   }
 
   Bytes text() const { return {text_.data(), text_.size()}; }
@@ -30,20 +28,20 @@ Bytes AsBytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
 }  // namespace
 
-std::optional<DumpResult> Dump(DumpOptions options, const std::function<bool(Bytes)>& write,
-                               Task& task) {
-  options.wal.make_digest = [&options](int version) {
-    return std::make_unique<BatchText>(DumpWriter(options.format, version, options.filter));
-  };
-  RecordStream stream(options.wal, options.filter, options.limit, task);
-  DumpWriter writer(options.format, stream.version(), options.filter);
+std::optional<DumpResult> Dump(Selection selection, DumpFormat format,
+                               const std::function<bool(Bytes)>& write, Task& task) {
+  DumpWriter writer(format, selection);
+  // Names change from one record to the next, so no other thread can put them in.
+  if (!selection.names)
+    selection.wal.make_digest = [writer] { return std::make_unique<BatchText>(writer); };
+  RecordStream stream(selection, task);
   ByteBuffer text;
   const auto append = [&](const RecordBatch& batch, std::span<const Record> records) {
     const auto* ahead = batch.DigestAs<BatchText>();
     if (ahead != nullptr && records.size() == batch.records.size()) {
       text.Append(ahead->text());
     } else {
-      writer.Append(batch, records, text);
+      writer.Append(batch, records, stream.names(), text);
     }
     return text.size() < kWriteBytes;
   };

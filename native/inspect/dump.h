@@ -9,13 +9,6 @@
 
 namespace walahead {
 
-struct DumpOptions {
-  SourceOptions wal;
-  RecordFilter filter;
-  std::optional<uint64_t> limit;
-  DumpFormat format = DumpFormat::kText;
-};
-
 struct DumpResult {
   int version;
   Lsn start;
@@ -24,7 +17,7 @@ struct DumpResult {
 
 // Calls `write` on this thread. If that returns false, it stops and gives nothing. The records
 // before any damage are written before that is thrown.
-std::optional<DumpResult> Dump(DumpOptions options, const std::function<bool(Bytes)>& write,
-                               Task& task);
+std::optional<DumpResult> Dump(Selection selection, DumpFormat format,
+                               const std::function<bool(Bytes)>& write, Task& task);
 
 }  // namespace walahead

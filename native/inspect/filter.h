@@ -5,7 +5,7 @@
 #include <bitset>
 #include <optional>
 
-#include "walahead/wal/record.h"
+#include "walahead/wal/meaning.h"
 
 namespace walahead {
 
@@ -21,18 +21,38 @@ struct RecordFilter {
   // With none set, any.
   std::bitset<256> rmgrs;
 
+  bool Matches(const Relation& file) const {
+    return file.number == relation.value_or(file.number) &&
+           file.database == database.value_or(file.database) &&
+           file.tablespace == tablespace.value_or(file.tablespace);
+  }
+
   bool Matches(const BlockRef& ref) const {
-    return ref.relation.number == relation.value_or(ref.relation.number) &&
-           ref.relation.database == database.value_or(ref.relation.database) &&
-           ref.relation.tablespace == tablespace.value_or(ref.relation.tablespace) &&
-           ref.fork == fork.value_or(ref.fork) && ref.block == block.value_or(ref.block);
+    return Matches(ref.relation) && ref.fork == fork.value_or(ref.fork) &&
+           ref.block == block.value_or(ref.block);
+  }
+
+  // One that makes, cuts or drops a whole file.
+  bool Matches(const Effect& effect) const {
+    if (effect.kind == EffectKind::kDropDatabase) return database == effect.relation.database;
+    return !effect.touches_page() && effect.relation.number != 0 && Matches(effect.relation) &&
+           (effect.kind == EffectKind::kDrop || effect.fork == fork.value_or(effect.fork));
+  }
+
+  bool IsOfTransaction(const Record& record, const RecordBatch& batch) const {
+    if (record.xid == xid) return true;
+    const auto end =
+        record.rmgr == kRmgrTransaction ? TransactionEndOf(batch, record) : std::nullopt;
+    return end && end->xid == xid;
   }
 
   bool Matches(const Record& record, const RecordBatch& batch) const {
-    if ((xid && record.xid != *xid) || (!rmgrs[record.rmgr] && rmgrs.any())) return false;
+    if ((xid && !IsOfTransaction(record, batch)) || (!rmgrs[record.rmgr] && rmgrs.any()))
+      return false;
     if (!tablespace && !database && !relation && !fork && !block) return true;
-    return std::ranges::any_of(batch.RefsOf(record),
-                               [this](const BlockRef& ref) { return Matches(ref); });
+    const auto matches = [this](const auto& each) { return Matches(each); };
+    return std::ranges::any_of(batch.RefsOf(record), matches) ||
+           (record.reshapes && !block && std::ranges::any_of(batch.EffectsOf(record), matches));
   }
 };
 

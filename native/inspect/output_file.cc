@@ -34,6 +34,7 @@ constexpr Signature kSignatures[] = {
     {"--output", "oracleGeneral trace", "\1\0\0\0\0\x20\0\0"sv, 8},
     {"--html", "report", "\n<title>walahead: ", {}},
     {"--plot", "plot", "><title>Wasted prefetches, look-up cost", {}},
+    {"--metrics-file", "metrics file", "# HELP walahead_verify_", 0},
 };
 
 bool HasSignature(const std::string& path, const Signature& signature) {

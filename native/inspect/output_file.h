@@ -12,7 +12,7 @@
 
 namespace walahead {
 
-enum class OutputKind { kTrace, kFioLog, kCacheTrace, kReport, kPlot };
+enum class OutputKind { kTrace, kFioLog, kCacheTrace, kReport, kPlot, kMetrics };
 
 struct OutputRequest {
   // "-" is standard output.

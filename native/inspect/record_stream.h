@@ -3,61 +3,97 @@
 
 #include <exception>
 #include <memory>
+#include <thread>
 
+#include "catalog/catalog.h"
 #include "inspect/filter.h"
-#include "walahead/wal/source.h"
 
 namespace walahead {
 
+// What dump and readWal are asked for.
+struct Selection {
+  SourceOptions wal;
+  RecordFilter filter;
+  std::optional<uint64_t> limit;
+  bool names = false;
+  bool main_data = false;
+};
+
 class RecordStream {
  public:
-  RecordStream(SourceOptions options, const RecordFilter& filter, std::optional<uint64_t> limit,
-               Task& task)
-      : filter_(filter), left_(limit), task_(task) {
-    options.detail = Detail::kReferences;
-    options.threads = DefaultDecodeThreads();
-    source_ = OpenSource(options, task);
+  RecordStream(Selection selection, Task& task)
+      : filter_(selection.filter),
+        follows_(selection.wal.follows),
+        left_(selection.limit),
+        task_(task) {
+    SourceOptions& wal = selection.wal;
+    wal.detail = Detail::kReferences;
+    wal.threads = DefaultDecodeThreads();
+    wal.allows_empty_range = true;
+    wal.needs_data |= selection.main_data;
+    wal.tail = follows_;
+    source_ = OpenSource(wal, task);
+    if (selection.names) names_.emplace(wal, task);
     const SourceInfo& info = source_->info();
-    task.Begin("reading WAL", std::max(info.expected_end, info.start) - info.start);
+    task.Begin("reading WAL", follows_ ? 0 : std::max(info.expected_end, info.start) - info.start);
   }
 
   // Calls take(batch, records) for the next batches with a match, until it returns false. `records`
-  // are the batch's as far as the limit, matching or not. Returns false if there were none. Damage
-  // is thrown by the call after the one that gave the records before it.
+  // are some of the batch's, matching or not, and `names()` are as of the last of them. Returns
+  // false if there were none. Damage is thrown by the call after the one that gave the records
+  // before it.
   template <typename Take>
   bool Read(Take take) {
     if (failure_) std::rethrow_exception(failure_);
     bool any = false;
+    bool has_room = true;
     // A rare match should not wait for a portion to fill.
-    for (int batches = 0; left_ != 0 && !(any && batches >= kMaxBatches); ++batches) {
+    for (int batches = 0; has_room && left_ != 0 && !(any && batches >= kMaxBatches);
+         batches += any ? 1 : 0) {
       const BatchPtr batch = NextBatch(any);
       if (!batch) break;
       const auto matches = [&](const Record& record) { return filter_.Matches(record, *batch); };
-      if (std::ranges::none_of(batch->records, matches)) continue;
-      any = true;
-      if (!take(*batch, WithinLimit(*batch))) break;
+      const std::span<const Record> records = WithinLimit(*batch);
+      const bool has_match = std::ranges::any_of(records, matches);
+      any |= has_match;
+      if (names_) {
+        for (const Record& record : records) {
+          names_->Apply(*batch, record);
+          if (has_match) has_room = take(*batch, {&record, 1});
+        }
+      } else if (has_match) {
+        has_room = take(*batch, records);
+      }
     }
     return any;
   }
 
+  // Null unless they were asked for.
+  Catalog* names() { return names_ ? &*names_ : nullptr; }
   int version() const { return source_->info().version; }
   Lsn start() const { return start_.value_or(source_->info().start); }
   const EndOfWal& end() const { return left_ == 0 ? limit_end_ : source_->end(); }
 
  private:
   static constexpr int kMaxBatches = 256;
+  static constexpr std::chrono::milliseconds kFollowInterval{50};
 
-  BatchPtr NextBatch(bool defer_failure) {
+  // With records in hand, it neither throws nor waits.
+  BatchPtr NextBatch(bool has_records) {
     BatchPtr batch;
     try {
-      batch = source_->Next();
+      while (!(batch = source_->Next()) && follows_ && !has_records &&
+             source_->end().reason != EndReason::kRangeEnd) {
+        std::this_thread::sleep_for(kFollowInterval);
+        source_->Resume();
+      }
     } catch (const Error&) {
-      if (!defer_failure) throw;
+      if (!has_records) throw;
       failure_ = std::current_exception();
     }
     if (!batch) return nullptr;
     if (!start_) start_ = batch->records.front().lsn;
-    task_.Advance(batch->records.back().end - *start_);
+    task_.Advance(std::max(batch->records.back().end, *start_) - *start_);
     return batch;
   }
 
@@ -72,9 +108,11 @@ class RecordStream {
   }
 
   const RecordFilter filter_;
+  const bool follows_;
   std::optional<uint64_t> left_;
   Task& task_;
   std::unique_ptr<RecordSource> source_;
+  std::optional<Catalog> names_;
   std::optional<Lsn> start_;
   EndOfWal limit_end_;
   std::exception_ptr failure_;

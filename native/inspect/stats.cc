@@ -1,6 +1,9 @@
 #include "inspect/stats.h"
 
+#include <ranges>
+
 #include "base/clock.h"
+#include "catalog/catalog.h"
 #include "inspect/hot_blocks.h"
 #include "walahead/base/flat_map.h"
 
@@ -77,13 +80,29 @@ class BatchTotals final : public Digest {
   std::array<uint32_t, size_t{1} << kRecentBits> recent_places_{};
 };
 
+// Given a batch's records backwards, it finds the last.
+template <typename Records>
+std::optional<int64_t> FirstCommitTime(const RecordBatch& batch, const Records& records) {
+  for (const Record& record : records) {
+    if (record.rmgr != kRmgrTransaction) continue;
+    if (const auto end = TransactionEndOf(batch, record); end && end->committed) return end->time;
+  }
+  return std::nullopt;
+}
+
 class Tally {
  public:
   explicit Tally(WalStats& stats) : stats_(stats) {}
 
-  void Add(const BatchTotals& batch) {
-    for (const BatchTotals::OfRmgr& totals : batch.rmgrs()) stats_.by_rmgr[totals.rmgr] += totals;
-    for (const BatchTotals::OfBlock& block : batch.blocks()) {
+  void Add(const RecordBatch& batch, const BatchTotals& share) {
+    for (const BatchTotals::OfRmgr& totals : share.rmgrs()) {
+      stats_.by_rmgr[totals.rmgr] += totals;
+      if (totals.rmgr != kRmgrTransaction) continue;
+      if (!stats_.first_commit) stats_.first_commit = FirstCommitTime(batch, batch.records);
+      if (const auto last = FirstCommitTime(batch, std::views::reverse(batch.records)))
+        stats_.last_commit = last;
+    }
+    for (const BatchTotals::OfBlock& block : share.blocks()) {
       const uint64_t index = IndexOf(block.relation);
       stats_.by_relation[index] += {block.refs, block.images, block.image_bytes};
       const uint64_t file = (index << 2) | static_cast<uint8_t>(block.fork);
@@ -127,23 +146,31 @@ class Tally {
 
 }  // namespace
 
-WalStats GatherStats(SourceOptions options, size_t hot_blocks, Task& task) {
+WalStats GatherStats(SourceOptions options, size_t hot_blocks, bool names, Task& task) {
   const double began = MonotonicSeconds();
   options.detail = Detail::kReferences;
   options.threads = DefaultDecodeThreads();
-  options.make_digest = [](int) { return std::make_unique<BatchTotals>(); };
+  options.allows_empty_range = true;
+  options.make_digest = [] { return std::make_unique<BatchTotals>(); };
   const std::unique_ptr<RecordSource> source = OpenSource(options, task);
-  WalStats stats{source->info().version, source->info().segment_size};
+  WalStats stats{source->info().version, source->info().segment_size, source->info().start};
   Tally tally(stats);
+  std::optional<Catalog> catalog;
+  if (names) catalog.emplace(options, task);
   BatchTotals own;
   bool first = true;
   ForEachBatch(*source, task, "reading WAL", [&](const BatchPtr& batch) {
     if (std::exchange(first, false)) stats.start = batch->records.front().lsn;
     const auto* ahead = batch->DigestAs<BatchTotals>();
     if (ahead == nullptr) own.Make(*batch);
-    tally.Add(ahead != nullptr ? *ahead : own);
+    tally.Add(*batch, ahead != nullptr ? *ahead : own);
+    if (catalog) catalog->Apply(*batch);
   });
   tally.Finish(hot_blocks);
+  if (catalog) {
+    for (RelationTotals& each : stats.by_relation) each.name = catalog->NameOf(each.relation);
+    for (HotBlock& each : stats.hot_blocks) each.name = catalog->NameOf(each.file.relation);
+  }
   stats.end = source->end();
   stats.seconds = MonotonicSeconds() - began;
   return stats;

@@ -36,12 +36,14 @@ struct RecordTotals : RefTotals {
 
 struct RelationTotals : RefTotals {
   Relation relation;
+  std::optional<std::string> name;
 };
 
 struct HotBlock {
   RelationFork file;
   BlockNumber block = 0;
   uint64_t refs = 0;
+  std::optional<std::string> name;
 };
 
 struct WalStats {
@@ -49,6 +51,9 @@ struct WalStats {
   uint32_t segment_size = 0;
   Lsn start = 0;
   EndOfWal end;
+  // In microseconds since 1970.
+  std::optional<int64_t> first_commit;
+  std::optional<int64_t> last_commit;
   RecordTotals total;
   std::array<RecordTotals, 256> by_rmgr;
   // Both with the most references first.
@@ -59,6 +64,6 @@ struct WalStats {
   double seconds = 0;
 };
 
-WalStats GatherStats(SourceOptions options, size_t hot_blocks, Task& task);
+WalStats GatherStats(SourceOptions options, size_t hot_blocks, bool names, Task& task);
 
 }  // namespace walahead

@@ -45,7 +45,9 @@ void Analysis::Kept::Add(const RecordBatch& batch) {
   }
   room -= bytes;
   auto copy = std::make_shared<RecordBatch>();
+  copy->version = batch.version;
   copy->records = batch.records;
+  for (Record& record : copy->records) record.main_offset = record.main_length = 0;
   copy->refs = batch.refs;
   copy->effects = batch.effects;
   for (BlockRef& ref : copy->refs)
@@ -53,11 +55,15 @@ void Analysis::Kept::Add(const RecordBatch& batch) {
   batches.push_back(std::move(copy));
 }
 
-Analysis::Analysis(SourceOptions wal, Task& task, uint64_t max_kept_bytes)
+Analysis::Analysis(SourceOptions wal, Task& task, uint64_t max_kept_bytes,
+                   const std::function<void(const RecordBatch&)>& observe)
     : task_(task),
       kept_{max_kept_bytes},
       survey_(WithDecodeThreads(std::move(wal)), task,
-              [this](const RecordBatch& batch) { kept_.Add(batch); }),
+              [&](const RecordBatch& batch) {
+                kept_.Add(batch);
+                if (observe) observe(batch);
+              }),
       sizes_{survey_.Sizes(SizeGuess::kStart), survey_.Sizes(SizeGuess::kGrown)} {}
 
 std::unique_ptr<RecordSource> Analysis::OpenWal() const {

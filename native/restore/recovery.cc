@@ -57,10 +57,9 @@ std::optional<DataDirectory> ClusterOf(const std::string& path) {
     // Once for each recovery: every call is a child of the startup process.
     const auto startup = StartupProcess::OfCaller(pgdata);
     if (startup && !StatOf(startup->pid()).value_or(ProcessStat{}).has_reaped_child) {
-      const std::string_view message = error.what();
       Log(Concat(
-          message.substr(0, message.find(". ")),
-          ". So walahead-restore only runs your command, and passes its status on. It fetches "
+          error.cause(),
+          " So walahead-restore only runs your command, and passes its status on. It fetches "
           "nothing ahead, checks no segment, and cannot tell the end of the archive from a "
           "failure. A newer walahead may know this server."));
     }
@@ -167,11 +166,6 @@ Recovery::Weight Recovery::Weigh(const std::string& name, const std::string& fil
       return {Stakes::kEndOfWal, later};
   }
   return {Stakes::kEndOfWal};
-}
-
-// The xid of a prepared transaction is not in the header of the record that ends it.
-bool Recovery::MayHaveReachedTarget() const {
-  return settings.target && (!target() || target()->xid);
 }
 
 std::string Recovery::Remedy(const std::string& file, const SegmentSequence& sequence) const {

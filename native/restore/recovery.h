@@ -50,8 +50,8 @@ struct Recovery {
   Weight Weigh(const std::string& name, const std::string& file,
                const SegmentSequence& sequence) const;
 
-  // Whether a target is set that we may have overlooked. The server never opens short of a target.
-  bool MayHaveReachedTarget() const;
+  // Whether a target is set that only the server can read. It never opens short of a target.
+  bool MayHaveReachedTarget() const { return settings.target && !target(); }
 
   // How to go on after a stop.
   std::string Remedy(const std::string& file, const SegmentSequence& sequence) const;

@@ -19,6 +19,7 @@ class ObstacleSearch {
         sees_all_(query.sees_archive ||
                   !(recovery_.restore_command || (recovery_.restores && recovery_.gap))) {
     settings_.merge(recovery_.all.value_or(Settings()));
+    recovery_.is_standby &= !query.is_rehearsal;
   }
 
   std::vector<Obstacle> Run(const Landmarks* wal) && {
@@ -31,7 +32,8 @@ class ObstacleSearch {
                     sees_all_ && (wal != nullptr || !recovery_.restore_command));
       CheckPrimarySettings(control_.primary, std::nullopt);
     }
-    if (wal == nullptr || std::ranges::any_of(found_, &Obstacle::is_certain))
+    if (wal == nullptr ||
+        (!query_.is_rehearsal && std::ranges::any_of(found_, &Obstacle::is_certain)))
       return std::move(found_);
     if (recovery_.restores) {
       for (const auto& [lsn, primary] : wal->primary_settings) {
@@ -167,27 +169,6 @@ class ObstacleSearch {
         .is_certain = is_running() ? from.has_value() : is_in_files;
   }
 
-  // Nothing if that lies beyond the WAL that has been read.
-  std::optional<Lsn> ConsistentPoint(const Landmarks& wal) const {
-    const bool is_from_primary = label_.empty()
-                                     ? control_.backup_start != 0 && control_.backup_end == 0
-                                     : !LabelSays("BACKUP FROM: standby");
-    if (is_from_primary) {
-      const auto end =
-          wal.backup_ends.find(label_.empty() ? control_.backup_start : pgdata_.redo_point().lsn);
-      if (end == wal.backup_ends.end()) return std::nullopt;
-      return end->second;
-    }
-    const Lsn point = std::max(control_.min_recovery_point, control_.backup_end);
-    if (point != 0 || control_.state == ClusterState::kShutDown || is_running() || !wal.has_target)
-      return point;
-    // A snapshot of a running server is consistent only after all of its own WAL.
-    Task task;
-    WalReader own({.paths = {pgdata_.path()}, .timeline = control_.timeline, .tail = true},
-                  &pgdata_, task);
-    return FindEndOfWal(own, wal.start).lsn;
-  }
-
   void CheckEnd(const Landmarks& wal) {
     const bool waits = recovery_.is_standby || !sees_all_;
     const std::string ends =
@@ -202,7 +183,8 @@ class ObstacleSearch {
       return;
     }
     if (!recovery_.restores && !LabelSays("BACKUP METHOD: streamed")) return;
-    const std::optional<Lsn> consistent = ConsistentPoint(wal);
+    const std::optional<Lsn> consistent =
+        Consistency(pgdata_, wal.has_target && !is_running()).In(wal);
     const bool is_short = consistent ? wal.end < *consistent : !wal.has_gap;
     const std::optional<TargetSetting>& target = recovery_.target;
     const bool is_immediate = target && target->text.starts_with("recovery_target '");
@@ -222,8 +204,6 @@ class ObstacleSearch {
 
   void CheckTarget(const Landmarks& wal, const std::string& ends) {
     const RecoveryTarget& target = *recovery_.target->in_wal;
-    // The xid of a prepared transaction is not in the header of the record that ends it.
-    if (target.xid && wal.has_prepared_transactions) return;
     if (wal.has_gap && !target.lsn && !(target.time && wal.last_transaction)) return;
     const std::string fault = Concat(
         ends, ", before ", recovery_.target->text, ".",
@@ -248,7 +228,7 @@ class ObstacleSearch {
   const DataDirectory& pgdata_;
   const ControlFile& control_;
   const ObstacleQuery& query_;
-  const RecoverySettings recovery_;
+  RecoverySettings recovery_;
   Settings settings_;
   const std::string label_;
   // No WAL can come from an archive that has not been read.
@@ -257,6 +237,40 @@ class ObstacleSearch {
 };
 
 }  // namespace
+
+Consistency::Consistency(const DataDirectory& pgdata, bool reads_wal) {
+  const ControlFile& control = pgdata.control();
+  const std::optional<std::string> label = ReadSmallFile(pgdata.path() + "/backup_label");
+  if (label ? !ContainsAny(*label, {"\nBACKUP FROM: standby"})
+            : control.backup_start != 0 && control.backup_end == 0) {
+    backup_start_ = label ? pgdata.redo_point().lsn : control.backup_start;
+    return;
+  }
+  point_ = std::max(control.min_recovery_point, control.backup_end);
+  if (point_ != 0 || control.state == ClusterState::kShutDown || !reads_wal) return;
+  // A snapshot of a running server is consistent only after all of its own WAL.
+  Task task;
+  WalReader own({.paths = {pgdata.path()}, .timeline = control.timeline, .tail = true}, &pgdata,
+                task);
+  point_ = FindEndOfWal(own, pgdata.redo_point().lsn).lsn;
+}
+
+std::optional<Lsn> Consistency::In(const Landmarks& wal) const {
+  if (!backup_start_) return point_;
+  const auto end = wal.backup_ends.find(*backup_start_);
+  return end == wal.backup_ends.end() ? std::nullopt : std::optional(end->second);
+}
+
+SourceOptions WalForRecovery(const std::string& pgdata, const RecoverySettings& settings,
+                             SourceOptions archives) {
+  SourceOptions wal = std::move(archives);
+  wal.pgdata = pgdata;
+  // A server takes a segment from the archive if it can. Beside one, pg_wal is the fresher.
+  wal.paths.insert(wal.as_restore ? wal.paths.end() : wal.paths.begin(), pgdata);
+  wal.timeline_is_clusters = !wal.timeline;
+  if (!wal.timeline) wal.timeline = settings.timeline;
+  return wal;
+}
 
 std::vector<Obstacle> FindObstacles(const DataDirectory& pgdata, const ObstacleQuery& query,
                                     const Landmarks* wal) {

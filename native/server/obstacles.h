@@ -31,7 +31,29 @@ struct ObstacleQuery {
   std::optional<Lsn> position;
   // What that server has said its settings are. Its files may have been changed since.
   Settings running;
+  // It is asked of a backup, which will be restored whatever signal file it has, and the search
+  // goes on after a certain obstacle.
+  bool is_rehearsal = false;
 };
+
+// Where a recovery from the redo point may first stop.
+class Consistency {
+ public:
+  // The end of a snapshot is found only with `reads_wal`, and is otherwise taken as 0.
+  Consistency(const DataDirectory& pgdata, bool reads_wal);
+
+  // Nothing if that lies beyond the WAL that has been read.
+  std::optional<Lsn> In(const Landmarks& wal) const;
+
+ private:
+  // Of a backup that ends with a record in the WAL.
+  std::optional<Lsn> backup_start_;
+  Lsn point_ = 0;
+};
+
+// The WAL that the cluster's recovery will replay, with these archives.
+SourceOptions WalForRecovery(const std::string& pgdata, const RecoverySettings& settings,
+                             SourceOptions archives);
 
 // The first is the one that the server meets first. With no `wal`, no segment is looked at.
 std::vector<Obstacle> FindObstacles(const DataDirectory& pgdata, const ObstacleQuery& query,

@@ -28,7 +28,7 @@ void ReadWhatCanBeRead(const std::string& pgdata, const ConfigPlaces& places,
           "No postgresql.conf was found, so the server's defaults are assumed for all that "
           "postgresql.auto.conf leaves open. If it lies elsewhere, give its folder as the cluster.";
       Settings some;
-      AddAutomaticSettings(pgdata, some);
+      AddAutomaticSettings(pgdata, places, some);
       if (!some.empty()) recovery.all = some;
     }
   } catch (const Error& error) {

@@ -82,9 +82,7 @@ Settings ReadSettings(const std::string& pgdata, const ConfigPlaces& places) {
   CommandLine command_line = LastCommandLine(pgdata);
   Settings files;
   ReadConfigFile(places.file ? *places.file : FindConfigFile(pgdata, command_line, places), files);
-  AddAutomaticSettings(pgdata, files, places.own_lines);
-  for (const auto& [name, value] : places.planned)
-    files[name] = {value, "walahead's command line", value.empty() ? UINT64_MAX - 1 : UINT64_MAX};
+  AddAutomaticSettings(pgdata, places, files);
   // A merge keeps what is there.
   command_line.settings.merge(files);
   return std::move(command_line.settings);
@@ -95,10 +93,14 @@ LastStart ReadLastStart(const std::string& pgdata, const ConfigPlaces& places) {
   return {command_line.program, command_line.options, FindConfigFile(pgdata, command_line, places)};
 }
 
-void AddAutomaticSettings(const std::string& pgdata, Settings& settings,
-                          const std::vector<uint32_t>& skipped_lines) {
-  const std::string path = pgdata + "/postgresql.auto.conf";
-  if (File::OpenIfExists(path)) ReadConfigFile(path, settings, skipped_lines);
+void AddAutomaticSettings(const std::string& pgdata, const ConfigPlaces& places,
+                          Settings& settings) {
+  if (const std::string path = pgdata + "/postgresql.auto.conf"; Exists(path))
+    ReadConfigFile(path, settings, places.own_lines);
+  for (const auto& [name, value] : places.planned) {
+    settings[name] = {value, "walahead's command line",
+                      value.empty() ? UINT64_MAX - 1 : UINT64_MAX};
+  }
 }
 
 std::string DataDirectoryIn(const std::string& config_file) {

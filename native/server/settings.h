@@ -38,9 +38,10 @@ struct LastStart {
 // Throws as ReadSettings does.
 LastStart ReadLastStart(const std::string& pgdata, const ConfigPlaces& places);
 
-// Those of postgresql.auto.conf alone, where backup tools put what a restore needs.
-void AddAutomaticSettings(const std::string& pgdata, Settings& settings,
-                          const std::vector<uint32_t>& skipped_lines = {});
+// Those of postgresql.auto.conf alone, where backup tools put what a restore needs, and the
+// planned.
+void AddAutomaticSettings(const std::string& pgdata, const ConfigPlaces& places,
+                          Settings& settings);
 
 // The data_directory of a postgresql.conf. Empty if it has none, or cannot be read.
 std::string DataDirectoryIn(const std::string& config_file);

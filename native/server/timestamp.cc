@@ -174,14 +174,7 @@ bool IsRefusedAsTarget(const std::string& text, const std::string& own_zone) {
 }
 
 std::string FormatTimestamp(int64_t microseconds) {
-  const time_t seconds = microseconds / 1'000'000;
-  tm utc{};
-  gmtime_r(&seconds, &utc);
-  char text[64];
-  const size_t length = std::strftime(text, sizeof text, "%F %T", &utc);
-  std::snprintf(text + length, sizeof text - length, ".%06d+00",
-                static_cast<int>(microseconds % 1'000'000));
-  return text;
+  return Replaced(Replaced(FormatMoment(microseconds), "T", " "), "Z", "+00");
 }
 
 std::optional<uint64_t> ParseTimestamp(const std::string& text, const std::string& zone) {

@@ -215,12 +215,7 @@ std::optional<Obstacle> Estimator::FirstObstacle(const ServerSnapshot& server) {
 }
 
 SourceOptions Estimator::WalOf(const ServerSnapshot& server) const {
-  SourceOptions wal = options_.wal;
-  wal.pgdata = server.pgdata;
-  wal.paths.insert(wal.paths.begin(), server.pgdata);
-  wal.timeline_is_clusters = !wal.timeline;
-  if (!wal.timeline) wal.timeline = server.settings->timeline;
-  return wal;
+  return WalForRecovery(server.pgdata, *server.settings, options_.wal);
 }
 
 ObstacleQuery Estimator::QueryFor(const ServerSnapshot& server) const {

@@ -20,3 +20,4 @@
 #include "addon/server.cc"
 #include "addon/sql.cc"
 #include "addon/text.cc"
+#include "addon/verify.cc"

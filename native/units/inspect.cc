@@ -1,6 +1,8 @@
 #include "inspect/cache_trace.cc"
 #include "inspect/capture.cc"
+#include "inspect/details.cc"
 #include "inspect/dump.cc"
 #include "inspect/dump_writer.cc"
 #include "inspect/output_file.cc"
 #include "inspect/stats.cc"
+#include "inspect/targets.cc"

@@ -3,6 +3,7 @@
 #include "wal/chunk_stream.cc"
 #include "wal/effects.cc"
 #include "wal/landmarks.cc"
+#include "wal/meaning.cc"
 #include "wal/open_source.cc"
 #include "wal/operations.cc"
 #include "wal/parsed_source.cc"

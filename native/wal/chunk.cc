@@ -20,6 +20,24 @@ Fault ShortRead(const OpenSegment& segment, Lsn at) {
   return fault;
 }
 
+// Only the end of a compressed file shows whether its checksum is right.
+std::optional<Error> FlawAt(const OpenSegment& segment, uint64_t end, uint32_t size,
+                            bool is_short) {
+  if (!is_short && end != size) return std::nullopt;
+  InputFile& file = *segment.file;
+  const bool is_member = segment.length != UINT64_MAX;
+  std::byte more{};
+  const bool is_long =
+      is_member ? segment.length > size : !is_short && file.ReadAt(size, std::span(&more, 1)) == 1;
+  const bool is_damaged = file.damaged() || (!is_member && file.cut_short());
+  if (!is_short && !is_long && !is_damaged) return std::nullopt;
+  return segment.unreadable.value_or(DamagedFile(
+      segment.name, is_damaged && !is_long
+                        ? Concat("its ", CodecName(file.codec()), " data is damaged or cut short")
+                        : Concat("it is ", is_long ? "longer" : "shorter", " than a segment of ",
+                                 size >> 20, " MB")));
+}
+
 }  // namespace
 
 Chunk::Chunk(const SegmentStore& store, OpenSegment& segment, Lsn start, Lsn end,
@@ -32,11 +50,14 @@ Chunk::Chunk(const SegmentStore& store, OpenSegment& segment, Lsn start, Lsn end
       batch_(std::move(batch)),
       read_end_(start),
       valid_end_(start) {
+  batch_->version = format_.version;
   if (!segment.file) {
     fault_ = {EndReason::kNoSegment, segment.absence, segment.fetching};
     return;
   }
   read_end_ = start + Read(segment);
+  if (const uint32_t size = format_.segment_size; store.as_restore())
+    flaw_ = FlawAt(segment, (end - 1) % size + 1, size, read_end_ < end_);
   if (read_end_ < end_) fault_ = ShortRead(segment, read_end_);
   if (segment.valid_until < read_end_) {
     read_end_ = std::max(segment.valid_until, start);

@@ -48,6 +48,8 @@ class Chunk {
   const std::string& file() const { return file_; }
   // As in OpenSegment.
   const std::optional<Error>& unreadable() const { return unreadable_; }
+  // For a store that reads as a restore does: why the server would not take the file at all.
+  const std::optional<Error>& flaw() const { return flaw_; }
 
   // The pages are valid up to here. If that is before the end, `fault` says why.
   Lsn valid_end() const { return valid_end_; }
@@ -90,6 +92,7 @@ class Chunk {
   Lsn end_;
   std::string file_;
   const std::optional<Error> unreadable_;
+  std::optional<Error> flaw_;
   std::shared_ptr<RecordBatch> batch_;
   std::array<PageHeader, kChunkPages> headers_;
   // How far the file, and its timeline, reach; and one bit for each valid page before that.

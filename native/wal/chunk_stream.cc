@@ -92,7 +92,7 @@ void ChunkStream::Prepare(Chunk& chunk, bool compressed) const {
   // Compressed WAL is work enough, and waits in too many batches to give each more room.
   if (options_.detail == Detail::kImages && !compressed) ExpandImages(batch);
   if (!options_.make_digest) return;
-  if (!batch.digest) batch.digest = options_.make_digest(store_.format().version);
+  if (!batch.digest) batch.digest = options_.make_digest();
   batch.digest->Make(batch);
   batch.digested_records = batch.records.size();
 }

@@ -5,6 +5,7 @@
 
 #include "cluster/releases.h"
 #include "wal/rmgr.h"
+#include "walahead/wal/meaning.h"
 
 namespace walahead {
 namespace {
@@ -17,17 +18,6 @@ BlockNumber FsmLeafOf(BlockNumber heap_block) {
   const BlockNumber leaf = heap_block / kSlotsPerFsmPage;
   return leaf + leaf / kSlotsPerFsmPage + leaf / (kSlotsPerFsmPage * kSlotsPerFsmPage) + 2;
 }
-
-// In Heap, Heap2 and Transaction records, the top bit of info is a flag.
-constexpr uint8_t kOperationMask = 0x70;
-
-enum HeapInfo : uint8_t {
-  kHeapInsert = 0x00,
-  kHeapDelete = 0x10,
-  kHeapUpdate = 0x20,
-  kHeapHotUpdate = 0x40,
-  kHeapLock = 0x60,
-};
 
 enum Heap2Info : uint8_t {
   // These three clean, prune, vacuum or freeze a page, depending on the version.
@@ -42,15 +32,14 @@ enum Heap2Info : uint8_t {
 // Where heap records keep their flags, and the flags that say that an all-visible bit was cleared.
 constexpr size_t kMultiInsertFlagsAt = 0;
 constexpr size_t kInsertFlagsAt = 2;
-constexpr size_t kTupleFlagsAt = 7;
 constexpr uint8_t kClearsVisible = 0x01;
 constexpr uint8_t kClearsVisibleOnNewPage = 0x02;
 
 class Interpreter {
  public:
-  Interpreter(int version, Bytes main_data, Record& record, RecordBatch& batch)
-      : version_(version),
-        main_data_(main_data),
+  Interpreter(Record& record, RecordBatch& batch)
+      : batch_(batch),
+        main_data_(batch.MainDataOf(record)),
         record_(record),
         refs_(batch.RefsOf(record)),
         effects_(batch.effects) {}
@@ -167,7 +156,7 @@ class Interpreter {
   }
 
   bool PruneFreesSpace(uint8_t operation) const {
-    const auto [kinds, flags] = ReleaseOf(version_).pruning;
+    const auto [kinds, flags] = ReleaseOf(batch_.version).pruning;
     return operation / kHeap2PruneFirst <= kinds || (Field<uint16_t>(0).value_or(0) & flags) != 0;
   }
 
@@ -205,23 +194,11 @@ class Interpreter {
     }
   }
 
-  // A commit or an abort, prepared or not, lists the relations that go with it.
   void Transaction() {
-    constexpr uint8_t kHasParts = 0x80;
-    constexpr uint32_t kHasDatabase = 0x1;
-    constexpr uint32_t kHasSubtransactions = 0x2;
-    constexpr uint32_t kHasDrops = 0x4;
     AllPages();
-    if (!EndsTransaction(record_.rmgr, record_.info) || (record_.info & kHasParts) == 0) return;
-    const uint32_t parts = Field<uint32_t>(8).value_or(0);
-    if ((parts & kHasDrops) == 0) return;
-    uint64_t at = (parts & kHasDatabase) != 0 ? 20 : 12;
-    if ((parts & kHasSubtransactions) != 0) at += 4 + 4 * uint64_t{Field<uint32_t>(at).value_or(0)};
-    uint32_t count = Field<uint32_t>(at).value_or(0);
-    for (at += 4; count > 0; --count, at += sizeof(Relation)) {
-      const auto relation = Field<Relation>(at);
-      if (!relation) return;
-      Reshape(EffectKind::kDrop, *relation);
+    if ((record_.info & kInfoFlag) == 0) return;
+    if (const auto end = TransactionEndOf(batch_, record_)) {
+      for (const Relation& relation : end->dropped) Reshape(EffectKind::kDrop, relation);
     }
   }
 
@@ -261,7 +238,7 @@ class Interpreter {
 
   void Database() {
     constexpr uint8_t kCreateByCopy = 0x00;
-    const uint8_t drop = ReleaseOf(version_).drop_database_info;
+    const uint8_t drop = ReleaseOf(batch_.version).drop_database_info;
     AllPages();
     const auto database = Field<Oid>(0);
     if (!database) return;
@@ -270,7 +247,7 @@ class Interpreter {
     if (type == drop) Reshape(EffectKind::kDropDatabase, {.database = *database});
   }
 
-  const int version_;
+  const RecordBatch& batch_;
   const Bytes main_data_;
   Record& record_;
   const std::span<const BlockRef> refs_;
@@ -279,11 +256,10 @@ class Interpreter {
 
 }  // namespace
 
-__attribute__((flatten)) void AddEffects(int version, Bytes main_data, Record& record,
-                                         RecordBatch& batch) {
+__attribute__((flatten)) void AddEffects(Record& record, RecordBatch& batch) {
   record.first_effect = static_cast<uint32_t>(batch.effects.size());
   record.reshapes = false;
-  Interpreter(version, main_data, record, batch).Run();
+  Interpreter(record, batch).Run();
   record.effect_count = static_cast<uint32_t>(batch.effects.size()) - record.first_effect;
 }
 

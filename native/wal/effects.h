@@ -1,4 +1,4 @@
-// The one step from a record to what its redo does to storage. Nothing else interprets records.
+// The one step from a record to what its redo does to storage.
 #pragma once
 
 #include <cstdint>
@@ -9,10 +9,10 @@
 
 namespace walahead {
 
-// Appends the effects of `record`, whose references are in `batch` already, and sets its
-// first_effect, effect_count and reshapes. With no main data, as from text input, these are the
+// Appends the effects of `record`, whose references and main data are in `batch` already, and sets
+// its first_effect, effect_count and reshapes. With no main data, as from some text, these are the
 // effects that the references and the record's type imply.
-void AddEffects(int version, Bytes main_data, Record& record, RecordBatch& batch);
+void AddEffects(Record& record, RecordBatch& batch);
 
 // What a record occupies in the server's decode buffer, from version 15 on.
 inline uint32_t DecodedSize(std::span<const BlockRef> refs, uint32_t main_data_length) {

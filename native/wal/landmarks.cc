@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "wal/rmgr.h"
 #include "wal/wal_reader.h"
+#include "walahead/wal/meaning.h"
 
 namespace walahead {
 
@@ -18,10 +19,8 @@ std::optional<std::string> FaultAt(Lsn end, SourceOptions options, const DataDir
   try {
     for (WalReader reader(options, &pgdata, task); reader.Next();) continue;
   } catch (const Error& error) {
-    // What follows the first sentence is advice for the commands that read WAL.
-    const std::string message = error.what();
     if (error.code() == ErrorCode::kWalMissing || error.code() == ErrorCode::kWalDamaged)
-      return message.substr(0, message.find(". ")) + ".";
+      return error.cause();
   }
   return std::nullopt;
 }
@@ -31,10 +30,9 @@ std::optional<std::string> FaultAt(Lsn end, SourceOptions options, const DataDir
 void Landmarks::Note(const RecordBatch& batch) {
   for (const Record& record : batch.records) {
     if (record.rmgr > kRmgrTransaction) continue;
-    const Bytes data = batch.MainDataOn(record);
-    if (EndsTransaction(record.rmgr, record.info) && data.size() >= sizeof(int64_t)) {
-      last_transaction = Load<uint64_t>(data.data()) + kEpochMicroseconds;
-      has_prepared_transactions |= record.xid == 0;
+    const Bytes data = batch.MainDataOf(record);
+    if (const auto ended = TransactionEndOf(batch, record)) {
+      last_transaction = ended->time;
     } else if (IsXlog(record, kXlogBackupEnd) && data.size() >= sizeof(Lsn)) {
       backup_ends.emplace(Load<Lsn>(data.data()), record.end);
     } else if (IsXlog(record, kXlogParameterChange) && data.size() >= sizeof(PrimarySettings)) {

@@ -16,6 +16,8 @@ struct Landmarks {
   void Note(const RecordBatch& batch);
 
   Histories histories;
+  // The one whose history is read along.
+  Timeline timeline = 0;
   // Where reading began, and the end of the last record that recovery would replay.
   Lsn start = 0;
   Lsn end = 0;
@@ -32,7 +34,6 @@ struct Landmarks {
   std::map<Lsn, PrimarySettings> primary_settings;
   // When the last transaction ended, in microseconds since 1970.
   std::optional<int64_t> last_transaction;
-  bool has_prepared_transactions = false;
 };
 
 // Reads as much as it can in that time, and then only the last of the WAL. The options must name a

@@ -4,6 +4,7 @@
 
 #include "archive/segment_probe.h"
 #include "cluster/data_directory.h"
+#include "wal/recovery_end.h"
 #include "wal/text_source.h"
 #include "wal/trace/reader.h"
 #include "wal/wal_reader.h"
@@ -45,7 +46,36 @@ std::unique_ptr<RecordSource> OpenParsed(const SourceOptions& options, Task& tas
   return OpenText(path, options, task);
 }
 
+std::unique_ptr<RecordSource> OpenSegments(SourceOptions options, const DataDirectory* cluster,
+                                           Task& task) {
+  options.archive = ArchiveFor(options, task);
+  auto reader = std::make_unique<WalReader>(options, cluster, task);
+  if (!options.since) return reader;
+  const Lsn first = reader->info().start;
+  const Lsn last = options.looks_back && cluster != nullptr ? cluster->redo_point().lsn : kMaxLsn;
+  if (first >= last) return reader;
+  // To the search, a gap is only a place where the time is not.
+  options.start = first;
+  options.timeline = reader->timeline();
+  options.timeline_is_clusters = false;
+  options.tail = !options.archive;
+  options.follows = false;
+  options.target.reset();
+  options.landmarks = nullptr;
+  options.make_digest = nullptr;
+  task.Begin("finding the time", 0);
+  WalReader search(options, cluster, task);
+  reader->SkipTo(
+      std::min(FindTime(search, *options.since, first, std::min(last, options.end)), last));
+  return reader;
+}
+
 }  // namespace
+
+std::string SourceOptions::cluster() const {
+  const auto path = std::ranges::find_if(paths, DataDirectory::IsOne);
+  return pgdata.empty() && path != paths.end() ? *path : pgdata;
+}
 
 std::shared_ptr<FetchedArchive> ArchiveFor(const SourceOptions& options, Task& task) {
   if (options.archive || options.restore_command.empty()) return options.archive;
@@ -61,7 +91,7 @@ std::unique_ptr<RecordSource> OpenSource(const SourceOptions& options, Task& tas
     cluster.emplace(path != options.paths.end() ? *path : options.pgdata, options.assume_version);
 
   std::unique_ptr<RecordSource> source = OpenParsed(options, task);
-  if (!source) source = std::make_unique<WalReader>(options, cluster ? &*cluster : nullptr, task);
+  if (!source) source = OpenSegments(options, cluster ? &*cluster : nullptr, task);
   if (!options.pgdata.empty()) cluster.emplace(options.pgdata, options.assume_version);
   if (cluster) {
     const std::string wal_path = options.paths.empty() ? "the restored WAL" : options.paths.front();

@@ -126,7 +126,6 @@ constexpr Operation kOldestOperations[] = {
     {kRmgrMessage, 0x00, "MESSAGE"},
 };
 
-constexpr uint8_t kFlagBit = 0x80;
 constexpr std::string_view kInitSuffix = "+INIT";
 
 auto OperationsOf(uint8_t rmgr) {
@@ -160,8 +159,8 @@ bool HasInitFlag(uint8_t rmgr) {
 }
 
 std::string OperationName(int version, uint8_t rmgr, uint8_t info) {
-  const bool init = HasInitFlag(rmgr) && (info & kFlagBit) != 0;
-  info &= init || rmgr == kRmgrTransaction ? kRmgrInfoMask & ~kFlagBit : kRmgrInfoMask;
+  const bool init = HasInitFlag(rmgr) && (info & kInfoFlag) != 0;
+  info &= init || rmgr == kRmgrTransaction ? kOperationMask : kRmgrInfoMask;
   for (const Operation& operation : OperationsOf(rmgr)) {
     if (operation.info == info && Applies(operation, version)) {
       return Concat(operation.name, init ? kInitSuffix : "");

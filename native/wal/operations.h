@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "cluster/releases.h"
-#include "walahead/wal/source.h"
+#include "walahead/wal/meaning.h"
 
 namespace walahead {
 
@@ -27,9 +27,6 @@ std::span<const Operation> AllOperations();
 
 // Whether the top bit of info says that block 0 is initialised.
 bool HasInitFlag(uint8_t rmgr);
-
-// "INSERT+INIT". Empty for a kind that has no name here.
-std::string OperationName(int version, uint8_t rmgr, uint8_t info);
 
 // The meaning of a name without "+INIT" in `version`, or else in some other version.
 std::optional<Operation> FindOperation(int version, uint8_t rmgr, std::string_view name);

@@ -25,13 +25,19 @@ class ParsedSource final : public RecordSource {
         spare_cores_only_(options.spare_cores_only),
         task_(task) {
     if (options.timeline) task.Warn(Concat("--timeline does not apply to ", name_, "."));
+    if (options.needs_segments()) {
+      throw Error(ErrorCode::kUnsupported, name_,
+                  " is a trace or text, which has neither the times nor the contents of its "
+                  "records, and does not grow. Give the WAL itself.");
+    }
     first_ = Parse();
-    if (!first_) {
+    end_.lsn = start_;
+    if (!first_ && !options.may_be_empty()) {
       throw Error(ErrorCode::kNotFound, name_, " holds no record",
                   options.start || limit_ != kMaxLsn ? " in this range. Check --start and --end."
                                                      : ". Check the command that wrote it.");
     }
-    info_.start = first_->records.front().lsn;
+    info_.start = first_ ? first_->records.front().lsn : start_;
     if (limit_ != kMaxLsn && (info_.expected_end == 0 || limit_ < info_.expected_end)) {
       info_.expected_end = limit_;
     }
@@ -83,6 +89,7 @@ class ParsedSource final : public RecordSource {
     while (more_) {
       task_.ThrowIfCancelled();
       const std::shared_ptr<RecordBatch> batch = pool_.Take();
+      batch->version = info_.version;
       try {
         more_ = parser_->Fill(*batch);
       } catch (const Error&) {

@@ -3,6 +3,7 @@
 #include "wal/record_decoder.h"
 
 #include "base/crc32c.h"
+#include "base/cursor.h"
 #include "wal/effects.h"
 
 namespace walahead {
@@ -25,32 +26,6 @@ enum ForkFlag : uint8_t {
 
 // Images can shrink a hundredfold, so a batch expands only this much ahead of redo.
 constexpr size_t kMaxExpandedBytes = size_t{3} << 20;
-
-// Reading past the end gives zeros, and is reported once, at the end.
-class Cursor {
- public:
-  explicit Cursor(Bytes bytes) : at_(bytes.data()), end_(bytes.data() + bytes.size()) {}
-
-  template <typename T>
-  T Take() {
-    if (left() < sizeof(T)) [[unlikely]] {
-      overran_ = true;
-      at_ = end_;
-      return T{};
-    }
-    at_ += sizeof(T);
-    return Load<T>(at_ - sizeof(T));
-  }
-
-  const std::byte* at() const { return at_; }
-  size_t left() const { return end_ - at_; }
-  bool overran() const { return overran_; }
-
- private:
-  const std::byte* at_;
-  const std::byte* const end_;
-  bool overran_ = false;
-};
 
 void ReadImageFlags(int version, uint8_t flags, BlockRef& ref) {
   const ImageFlags& bits = ReleaseOf(version).image_flags;
@@ -172,11 +147,10 @@ __attribute__((flatten)) const char* DecodeRecord(const WalFormat& format, Detai
   record.first_ref = static_cast<uint32_t>(first_ref);
   record.ref_count = static_cast<uint8_t>(batch.refs.size() - first_ref);
   record.main_offset = static_cast<uint32_t>(main_data.data() - batch.bytes.data());
-  if (detail >= Detail::kEffects) {
-    record.decoded_size =
-        DecodedSize(batch.RefsOf(record), static_cast<uint32_t>(main_data.size()));
-    AddEffects(format.version, main_data, record, batch);
-  }
+  record.main_length = static_cast<uint32_t>(main_data.size());
+  if (detail >= Detail::kEffects)
+    record.decoded_size = DecodedSize(batch.RefsOf(record), record.main_length);
+  if (detail >= Detail::kEffects || record.ref_count == 0) AddEffects(record, batch);
   return nullptr;
 }
 

@@ -29,13 +29,18 @@ bool BeginsBefore(WalReader& reader, Lsn segment, const RecoveryTarget& target) 
 
 Lsn StartOfSearch(WalReader& reader, const RecoveryTarget& target, Lsn from, Lsn end) {
   if (!target.time && !target.xid) return from;
-  const uint32_t size = reader.info().segment_size;
-  uint64_t early = from / size;
-  for (uint64_t late = end / size + 1; late > early + 1;) {
-    const uint64_t middle = early + (late - early) / 2;
-    (BeginsBefore(reader, middle * size, target) ? early : late) = middle;
+  std::vector<Lsn> segments = reader.LocalSegments(from + 1);
+  std::erase_if(segments, [end](Lsn segment) { return segment > end; });
+  size_t early = 0;
+  for (size_t late = segments.size(); early < late;) {
+    const size_t middle = early + (late - early) / 2;
+    if (BeginsBefore(reader, segments[middle], target)) {
+      early = middle + 1;
+    } else {
+      late = middle;
+    }
   }
-  return std::max(from, early * size);
+  return early == 0 ? from : segments[early - 1];
 }
 
 }  // namespace
@@ -44,6 +49,20 @@ EndOfWal FindEndOfWal(WalReader& reader, Lsn from) {
   reader.SkipTo(std::max(from, reader.LastSegment(from)));
   while (reader.Next()) continue;
   return reader.end();
+}
+
+Lsn FindTime(WalReader& reader, uint64_t time, Lsn from, Lsn end) {
+  const RecoveryTarget target{.time = time, .inclusive = false};
+  Lsn found = StartOfSearch(reader, target, from, end);
+  reader.SkipTo(found);
+  while (const BatchPtr batch = reader.Next()) {
+    for (const Record& record : batch->records) {
+      const std::optional<bool> reached = target.IsReachedBy(*batch, record);
+      if (reached == true) return found;
+      if (reached == false) found = record.end;
+    }
+  }
+  return found;
 }
 
 TargetSearch FindTarget(WalReader& reader, const RecoveryTarget& target, Lsn from, Lsn end,

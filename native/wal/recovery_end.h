@@ -14,10 +14,13 @@ struct TargetSearch {
   Lsn searched = 0;
 };
 
-// Both move the reader, which must be tailing.
+// These move the reader, which must be tailing unless it fetches its segments.
 
 // The end of the WAL that follows `from` without a gap.
 EndOfWal FindEndOfWal(WalReader& reader, Lsn from);
+
+// The end of the last transaction that ended before `time`, or else `from`.
+Lsn FindTime(WalReader& reader, uint64_t time, Lsn from, Lsn end);
 
 // Gives up at `deadline`, in MonotonicSeconds.
 TargetSearch FindTarget(WalReader& reader, const RecoveryTarget& target, Lsn from, Lsn end,

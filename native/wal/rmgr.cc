@@ -1,6 +1,5 @@
-#include "wal/rmgr.h"
-
 #include "walahead/base/text.h"
+#include "walahead/wal/meaning.h"
 
 namespace walahead {
 namespace {

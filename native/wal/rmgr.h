@@ -1,10 +1,7 @@
-// Resource managers, and the record types that effects depend on.
+// The kinds of record that more than one file looks into.
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
 
 #include "walahead/wal/record.h"
 
@@ -12,6 +9,21 @@ namespace walahead {
 
 // The high four bits of a record's info byte belong to its resource manager.
 inline constexpr uint8_t kRmgrInfoMask = 0xF0;
+// In Heap, Heap2, BRIN and Transaction records, the top one is a flag.
+inline constexpr uint8_t kInfoFlag = 0x80;
+inline constexpr uint8_t kOperationMask = 0x70;
+
+enum HeapInfo : uint8_t {
+  kHeapInsert = 0x00,
+  kHeapDelete = 0x10,
+  kHeapUpdate = 0x20,
+  kHeapHotUpdate = 0x40,
+  kHeapLock = 0x60,
+  kHeapInPlace = 0x70,
+};
+
+// Where the main data of a delete, an update or a lock has its flags.
+inline constexpr size_t kTupleFlagsAt = 7;
 
 enum XlogInfo : uint8_t {
   kXlogShutdownCheckpoint = 0x00,
@@ -27,21 +39,5 @@ enum XlogInfo : uint8_t {
 inline bool IsXlog(const Record& record, XlogInfo type) {
   return record.rmgr == kRmgrXlog && (record.info & kRmgrInfoMask) == type;
 }
-
-// The server counts time from the year 2000.
-inline constexpr int64_t kEpochMicroseconds = int64_t{946'684'800} * 1'000'000;
-
-// A commit or an abort, prepared or not.
-inline bool EndsTransaction(uint8_t rmgr, uint8_t info) {
-  constexpr uint8_t kCommit = 0x00;
-  constexpr uint8_t kAbort = 0x20;
-  constexpr uint8_t kAbortPrepared = 0x40;
-  const uint8_t operation = info & 0x70;
-  return rmgr == kRmgrTransaction &&
-         (operation == kCommit || (operation >= kAbort && operation <= kAbortPrepared));
-}
-
-// Spelled as pg_waldump does: "Heap2", "custom128".
-std::string RmgrName(uint8_t rmgr);
 
 }  // namespace walahead

@@ -139,8 +139,12 @@ class SpoolParser final : public RecordParser {
     }
     record.decoded_size =
         DecodedSize(batch.RefsOf(record), record.length - std::min(record.length, accounted));
-    const int version = SettleMeaning(spooled, record);
-    AddEffects(version, Take(spooled.main_data_bytes), record, batch);
+    record.main_offset = static_cast<uint32_t>(batch.bytes.size());
+    record.main_length = spooled.main_data_bytes;
+    batch.bytes.Append(Take(spooled.main_data_bytes));
+    batch.version = SettleMeaning(spooled, record);
+    AddEffects(record, batch);
+    batch.version = text_.version;
     batch.records.push_back(record);
   }
 

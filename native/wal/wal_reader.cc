@@ -18,7 +18,8 @@ StoreOptions ForStore(const SourceOptions& options, Task& task) {
           .assume_version = options.assume_version,
           .archive = ArchiveFor(options, task),
           .segment_size = options.segment_size,
-          .tail = options.tail};
+          .tail = options.tail,
+          .as_restore = options.as_restore};
 }
 
 }  // namespace
@@ -45,19 +46,26 @@ WalReader::WalReader(const SourceOptions& options, const DataDirectory* cluster,
   const Lsn local_end = segments.empty() ? 0 : segments.back() + format.segment_size;
   info_.expected_end = options.end != kMaxLsn ? options.end : store_.fetches() ? 0 : local_end;
   SkipTo(info_.start);
-  if (options.landmarks)
-    *options.landmarks = {
-        .histories = store_.histories(), .start = info_.start, .end = info_.start};
+  if (options.landmarks) {
+    *options.landmarks = {.histories = store_.histories(),
+                          .timeline = store_.history().target(),
+                          .start = info_.start,
+                          .end = info_.start};
+  }
 }
 
 Lsn WalReader::FirstLsn(const DataDirectory* cluster, const std::vector<Lsn>& segments) const {
   if (options_.start) return *options_.start;
   if (cluster != nullptr) {
     const Lsn redo = cluster->redo_point().lsn;
+    auto first = std::ranges::find(segments, AlignDown(redo, info_.segment_size));
+    if (options_.looks_back && first != segments.end() && !cluster->is_backup()) {
+      while (first != segments.begin() && first[-1] + info_.segment_size == *first) --first;
+      return *first;
+    }
     // WAL that was picked by hand may have nothing to do with where the cluster stands.
     if (std::ranges::any_of(options_.paths, DataDirectory::IsOne) || store_.fetches() ||
-        segments.empty() ||
-        std::ranges::binary_search(segments, AlignDown(redo, info_.segment_size))) {
+        segments.empty() || first != segments.end()) {
       return redo;
     }
     task_.Warn(Concat("the redo point of ", cluster->path(), ", ", FormatLsn(redo),
@@ -71,18 +79,21 @@ Lsn WalReader::FirstLsn(const DataDirectory* cluster, const std::vector<Lsn>& se
 BatchPtr WalReader::Next() {
   while (!ended_) {
     task_.ThrowIfCancelled();
+    if (std::exchange(has_switched_, false)) RequireWholeSegment(position_ - 1);
     if (!seeking_ && NextRecordLsn() + kRecordHeaderSize > options_.end) {
       Finish(EndReason::kRangeEnd, "the requested end was reached");
     } else if (const std::shared_ptr<RecordBatch> batch = ReadRecords()) {
       previous_ = batch->records.back().lsn;
       position_ = batch->records.back().end;
+      has_switched_ = options_.as_restore && IsSwitch(batch->records.back());
+      if (options_.follows) waits_since_ = MonotonicSeconds();
       KeepRange(*batch);
       if (!batch->records.empty()) return batch;
     } else if (failure_) {
       Conclude(*std::exchange(failure_, std::nullopt));
     }
   }
-  if (!delivered_ && !options_.tail) {
+  if (!delivered_ && !options_.tail && !options_.may_be_empty()) {
     throw Error(ErrorCode::kNotFound, "no whole record was found from ", FormatLsn(info_.start),
                 " on: ", end_.detail, ". Check the files, --start, --end and --timeline.");
   }
@@ -96,6 +107,10 @@ void WalReader::Resume() {
   // What was read past a switch that we learn of only now has been abandoned.
   const TimelineHistory::Span* left = store_.history().Find(before);
   if (left != nullptr && left->end < position_ && !seeking_) {
+    if (options_.follows) {
+      task_.Warn(Concat("timeline ", store_.history().target(), " begins at ", FormatLsn(left->end),
+                        ", so the records that were read after that have been abandoned."));
+    }
     position_ = left->end;
     previous_ = 0;
   }
@@ -108,13 +123,21 @@ void WalReader::SkipTo(Lsn lsn) {
   position_ = AlignDown(lsn, kWalPageSize);
   previous_ = 0;
   seeking_ = true;
-  delivered_ = ended_ = false;
+  delivered_ = ended_ = has_switched_ = false;
   failure_.reset();
 }
 
 bool WalReader::IsCompressed(Lsn lsn) {
   const OpenSegment segment = store_.Open(AlignDown(lsn, info_.segment_size));
   return segment.file && segment.file->codec() != Codec::kNone;
+}
+
+Chunk& WalReader::ChunkAt(Lsn lsn) {
+  Chunk& chunk = chunks_.At(lsn);
+  if (!chunk.flaw()) return chunk;
+  failed_at_ = lsn;
+  has_refused_file_ = true;
+  throw Error(*chunk.flaw());
 }
 
 Lsn WalReader::NextRecordLsn() const {
@@ -135,7 +158,7 @@ std::nullptr_t WalReader::FailRecord(const Chunk& chunk, Lsn lsn, const char* pr
 
 // Skips the rest of a record that began before the first page.
 bool WalReader::Seek() {
-  const Chunk& chunk = chunks_.At(position_);
+  const Chunk& chunk = ChunkAt(position_);
   const std::optional<Lsn> first = chunk.FirstRecord();
   if (!first && chunk.valid_end() < chunk.end()) {
     Fail(chunk, chunk.valid_end(), chunk.fault());
@@ -157,7 +180,7 @@ bool WalReader::Seek() {
 std::shared_ptr<RecordBatch> WalReader::ReadRecords() {
   if (seeking_ && !Seek()) return nullptr;
   const Lsn lsn = NextRecordLsn();
-  if (auto batch = chunks_.At(lsn).TakeRecords(lsn, previous_, options_.detail)) return batch;
+  if (auto batch = ChunkAt(lsn).TakeRecords(lsn, previous_, options_.detail)) return batch;
   return AssembleRecord();
 }
 
@@ -166,7 +189,7 @@ std::shared_ptr<RecordBatch> WalReader::ReadRecords() {
 std::shared_ptr<RecordBatch> WalReader::AssembleRecord() {
   const WalFormat& format = store_.format();
   const Lsn lsn = NextRecordLsn();
-  const Chunk* chunk = &chunks_.At(lsn);
+  const Chunk* chunk = &ChunkAt(lsn);
   const auto fail_at_page = [&] {
     return Fail(*chunk, std::max(chunk->valid_end(), position_), chunk->fault());
   };
@@ -180,6 +203,7 @@ std::shared_ptr<RecordBatch> WalReader::AssembleRecord() {
   if (length < kRecordHeaderSize) return FailRecord(*chunk, lsn, "has an impossible length");
 
   std::shared_ptr<RecordBatch> batch = assembly_pool_.Take();
+  batch->version = format.version;
   ByteBuffer& bytes = batch->bytes;
   for (Lsn at = lsn;; at += format.HeaderSize(at)) {
     const size_t piece = std::min<size_t>(length - bytes.size(), kWalPageSize - at % kWalPageSize);
@@ -197,7 +221,7 @@ std::shared_ptr<RecordBatch> WalReader::AssembleRecord() {
     if (problem != nullptr) return FailRecord(*chunk, std::max(lsn, chunk->start()), problem);
 
     task_.ThrowIfCancelled();
-    chunk = &chunks_.At(at);
+    chunk = &ChunkAt(at);
     if (at >= chunk->valid_end()) return fail_at_page();
     if (chunk->HeaderOf(at).Overwrites(format.release())) {
       // A crash lost the rest of this record, and the server went on writing here.
@@ -219,7 +243,8 @@ void WalReader::KeepRange(RecordBatch& batch) {
     const std::optional<Lsn> stop = options_.target->StopAt(batch, record);
     if (!stop) continue;
     records.erase(std::ranges::lower_bound(records, *stop, {}, &Record::lsn), records.end());
-    Finish(EndReason::kRangeEnd, "the recovery target was reached");
+    Finish(EndReason::kRangeEnd, options_.is_sample ? "the requested end was reached"
+                                                    : "the recovery target was reached");
     if (options_.landmarks) options_.landmarks->has_target = true;
     break;
   }
@@ -270,7 +295,17 @@ std::optional<WalReader::LaterWal> WalReader::FindLaterWal(Lsn after,
   return std::nullopt;
 }
 
+// An archiver that works in parallel may deliver a segment a little before the one that it follows.
+bool WalReader::IsOverdue() {
+  constexpr double kPatienceSeconds = 3;
+  if (!options_.follows || store_.fetches() || MonotonicSeconds() < waits_since_ + kPatienceSeconds)
+    return false;
+  waits_since_ = MonotonicSeconds();
+  return true;
+}
+
 void WalReader::Conclude(const Failure& failure) {
+  failed_at_ = failure.lsn;
   const Fault& fault = failure.fault;
   const std::string detail =
       failure.file.empty() ? fault.what : Concat(failure.file, ": ", fault.what);
@@ -287,7 +322,7 @@ void WalReader::Conclude(const Failure& failure) {
   // Only damage is worth a search for where the WAL goes on.
   const bool may_be_damage = !unreadable || unreadable->code() == ErrorCode::kWalDamaged ||
                              unreadable->code() == ErrorCode::kBadInput;
-  const bool searches = !options_.tail && may_be_damage;
+  const bool searches = may_be_damage && (!options_.tail || IsOverdue());
   if (searches && !store_.ProveEnd(AlignDown(failure.lsn, info_.segment_size))) return Resume();
   const std::optional<LaterWal> later =
       searches ? FindLaterWal(failure.lsn, unreadable) : std::nullopt;
@@ -303,7 +338,7 @@ void WalReader::Conclude(const Failure& failure) {
       task_.Warn(Concat("the WAL ends at ", FormatLsn(end_.lsn),
                         ", before the requested end: ", detail, "."));
     }
-    if (options_.target && !options_.tail && delivered_) {
+    if (options_.target && !options_.is_sample && !options_.tail && delivered_) {
       task_.Warn(Concat("the WAL ends at ", FormatLsn(end_.lsn),
                         ", before the cluster's recovery target: ", detail, "."));
     }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "archive/segment_store.h"
+#include "base/clock.h"
 #include "cluster/data_directory.h"
 #include "wal/chunk_stream.h"
 #include "walahead/wal/source.h"
@@ -26,6 +27,15 @@ class WalReader final : public RecordSource {
   // The start of the last local segment that follows the one with `lsn` without a gap.
   Lsn LastSegment(Lsn lsn) { return store_.LastSegment(AlignDown(lsn, info_.segment_size)); }
 
+  Timeline timeline() const { return store_.history().target(); }
+  std::vector<Lsn> LocalSegments(Lsn from) const { return store_.LocalSegments(from); }
+
+  // Where reading last went wrong, and whether that was for a file which is no whole segment.
+  Lsn failed_at() const { return failed_at_; }
+  bool has_refused_file() const { return has_refused_file_; }
+  // With `as_restore`, throws unless the segment with `lsn` is whole or absent.
+  void RequireWholeSegment(Lsn lsn) { ChunkAt(AlignUp(lsn + 1, info_.segment_size) - 1); }
+
   // Of the segment with `lsn`.
   bool IsCompressed(Lsn lsn);
 
@@ -45,6 +55,7 @@ class WalReader final : public RecordSource {
   };
 
   Lsn FirstLsn(const DataDirectory* cluster, const std::vector<Lsn>& segments) const;
+  Chunk& ChunkAt(Lsn lsn);
   Lsn NextRecordLsn() const;
   // These three set failure_ if they give nothing.
   bool Seek();
@@ -54,6 +65,7 @@ class WalReader final : public RecordSource {
   std::nullptr_t FailRecord(const Chunk& chunk, Lsn lsn, const char* problem);
 
   void KeepRange(RecordBatch& batch);
+  bool IsOverdue();
   void Conclude(const Failure& failure);
   void Finish(EndReason reason, std::string detail, bool fetching = false);
   std::optional<LaterWal> FindLaterWal(Lsn after, std::optional<Error>& unreadable);
@@ -70,7 +82,12 @@ class WalReader final : public RecordSource {
   Lsn previous_ = 0;
   bool seeking_ = true;
   bool delivered_ = false;
+  bool has_switched_ = false;
   std::optional<Failure> failure_;
+  Lsn failed_at_ = 0;
+  bool has_refused_file_ = false;
+  // When a follower last got a record, or looked for later WAL, in MonotonicSeconds.
+  double waits_since_ = MonotonicSeconds();
   // Where a failure with valid WAL after it has had its second try.
   std::optional<Lsn> retried_at_;
   // Where a listed file was found gone, which a fresh listing no longer shows.

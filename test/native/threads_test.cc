@@ -48,7 +48,7 @@ std::vector<Lsn> RecordsWith(
     SourceOptions options, unsigned threads, const std::function<void(Lsn)>& each = [](Lsn) {}) {
   Task task;
   options.threads = threads;
-  if (!options.make_digest) options.make_digest = [](int) { return std::make_unique<Positions>(); };
+  if (!options.make_digest) options.make_digest = [] { return std::make_unique<Positions>(); };
   std::vector<Lsn> all;
   ForEachBatch(*OpenSource(options, task), task, "", [&](const BatchPtr& batch) {
     Positions own;
@@ -81,7 +81,7 @@ TEST(ThreadsTest, TheReaderGoesOnWithoutAHelperThatIsStuck) {
   std::atomic<bool> stuck = false;
   std::atomic<bool> done = false;
   SourceOptions options = plain.options();
-  options.make_digest = [&](int) {
+  options.make_digest = [&] {
     stuck = true;
     stuck.notify_one();
     done.wait(false);

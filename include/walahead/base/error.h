@@ -43,6 +43,13 @@ class Error : public std::runtime_error {
 
   ErrorCode code() const { return code_; }
 
+  // The first sentence, for a caller that has other advice to give.
+  std::string cause() const {
+    const std::string message = what();
+    const size_t end = message.find(". ");
+    return end == message.npos ? message : message.substr(0, end + 1);
+  }
+
  private:
   ErrorCode code_;
 };

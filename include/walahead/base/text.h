@@ -12,10 +12,9 @@
 
 namespace walahead {
 
-// Joins strings and integers.
+// Appends strings and integers.
 template <typename... Parts>
-std::string Concat(const Parts&... parts) {
-  std::string text;
+void Append(std::string& text, const Parts&... parts) {
   const auto append = [&text]<typename Part>(const Part& part) {
     if constexpr (std::is_integral_v<Part>) {
       text += std::to_string(part);
@@ -24,6 +23,12 @@ std::string Concat(const Parts&... parts) {
     }
   };
   (append(parts), ...);
+}
+
+template <typename... Parts>
+std::string Concat(const Parts&... parts) {
+  std::string text;
+  Append(text, parts...);
   return text;
 }
 

@@ -91,6 +91,9 @@ std::optional<Lsn> ParseLsn(std::string_view text);
 // "main", "fsm", "vm" or "init"
 std::string_view ForkName(Fork fork);
 
+// "2031-07-01T12:00:00.250000Z", of microseconds since 1970.
+std::string FormatMoment(int64_t microseconds);
+
 // "12.5 MiB"
 std::string FormatBytes(uint64_t bytes);
 

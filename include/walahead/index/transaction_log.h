@@ -22,7 +22,8 @@ class TransactionLog {
  public:
   // With no `pgdata`, it is the data directory that `heap_path` lies in. If there is none, the
   // first question throws.
-  TransactionLog(const std::optional<std::string>& pgdata, std::string heap_path, Task& task);
+  TransactionLog(const std::optional<std::string>& pgdata, std::string heap_path, Task& task,
+                 std::optional<int> assume_version = {});
 
   TransactionFate FateOf(TransactionId xid);
 

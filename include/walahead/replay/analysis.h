@@ -21,8 +21,9 @@ class Analysis {
  public:
   static constexpr uint64_t kDefaultKeptBytes = uint64_t{384} << 20;
 
-  // Reads all of the WAL. The task must outlive the analysis.
-  Analysis(SourceOptions wal, Task& task, uint64_t max_kept_bytes = kDefaultKeptBytes);
+  // Reads all of the WAL. The task must outlive the analysis. `observe` is as for Survey.
+  Analysis(SourceOptions wal, Task& task, uint64_t max_kept_bytes = kDefaultKeptBytes,
+           const std::function<void(const RecordBatch&)>& observe = {});
 
   const Survey& survey() const { return survey_; }
   // The surveyed records again, without their contents.

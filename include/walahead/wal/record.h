@@ -95,8 +95,9 @@ struct Record {
   uint32_t first_ref = 0;
   uint32_t first_effect = 0;
   uint32_t effect_count = 0;
-  // Where its main data lies in RecordBatch::bytes. Traces and text carry none.
+  // Where its main data lies in RecordBatch::bytes. A trace has none, and text only what it shows.
   uint32_t main_offset = 0;
+  uint32_t main_length = 0;
   uint8_t ref_count = 0;
   uint8_t rmgr = 0;
   uint8_t info = 0;
@@ -121,6 +122,8 @@ class Digest {
 
 // Consecutive records. Nothing changes a batch once its source has handed it out.
 struct RecordBatch {
+  // PostgreSQL's major version.
+  int version = 0;
   std::vector<Record> records;
   std::vector<BlockRef> refs;
   // Each record's effects, in the order in which redo has them.
@@ -145,10 +148,8 @@ struct RecordBatch {
     return {effects.data() + record.first_effect, record.effect_count};
   }
 
-  // The record's main data, and whatever follows it.
-  Bytes MainDataOn(const Record& record) const {
-    const Bytes all(bytes.data(), bytes.size());
-    return all.subspan(std::min<size_t>(record.main_offset, all.size()));
+  Bytes MainDataOf(const Record& record) const {
+    return {bytes.data() + record.main_offset, record.main_length};
   }
 
   // Forgets the records, but keeps `bytes` and all capacity.

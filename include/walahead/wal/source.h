@@ -19,6 +19,7 @@ struct Landmarks;
 
 // How much of each record a consumer needs. Each level includes those before it.
 enum class Detail {
+  // With the effects of only those records that name no page.
   kReferences,
   kEffects,
   // Decoding threads also expand compressed images, as far as a batch has room.
@@ -40,8 +41,18 @@ struct SourceOptions {
   // Reading starts at the first record at or after `start`, and takes those that end by `end`.
   std::optional<Lsn> start;
   Lsn end = kMaxLsn;
-  // `end` only caps a sample, so WAL that stops before it is no news.
+  // Reading starts no sooner than after the last transaction that ended before this time, in
+  // microseconds since 1970.
+  std::optional<uint64_t> since;
+  // `end` or `target` only caps what is read, so WAL that stops before it is no news.
   bool is_sample = false;
+  // A range with no record in it is no error.
+  bool allows_empty_range = false;
+  // With no `start`, a cluster that is no backup is read from as far back as its WAL reaches
+  // without a gap. `since` then goes no further than its redo point.
+  bool looks_back = false;
+  // The caller looks into the records' data, so a trace or text will not do.
+  bool needs_data = false;
   // Reading also ends here. Traces and text do not show a target, and go on.
   std::optional<RecoveryTarget> target;
   std::optional<Timeline> timeline;
@@ -50,7 +61,7 @@ struct SourceOptions {
   // The cluster that the WAL is for, which gives the relation sizes, the start and the timeline. By
   // default, a data directory in `paths`.
   std::string pgdata;
-  // Reads a page magic just newer than any known as this version.
+  // Reads a development build as this version.
   std::optional<int> assume_version;
   std::string restore_command;
   // Set if that is a cluster's own command, which then runs as its server would run it.
@@ -67,15 +78,29 @@ struct SourceOptions {
   // own, and one with much work of its own then loses more than they give.
   bool spare_cores_only = false;
   // Those threads call this to give the batches that they decode a digest.
-  std::function<std::unique_ptr<Digest>(int version)> make_digest;
+  std::function<std::unique_ptr<Digest>()> make_digest;
   // Takes a bad or missing stretch as WAL that has not arrived yet, instead of as an error.
   bool tail = false;
+  // With `tail`: what has not arrived after some seconds, while later WAL has, is an error after
+  // all.
+  bool follows = false;
+  // Takes only the files that a restore would, from the first of `paths` that has each, and refuses
+  // one that is not a whole segment.
+  bool as_restore = false;
   // Stands in for `restore_command`, for sources that follow each other and share what is fetched.
   std::shared_ptr<FetchedArchive> archive;
   // If set, it is filled in. Traces and text have none.
   std::shared_ptr<Landmarks> landmarks;
   // Read in place of the one path, which is text.
   std::optional<ParsedText> text;
+
+  // `pgdata`, or else a data directory in `paths`. Empty if there is neither.
+  std::string cluster() const;
+
+  bool needs_segments() const { return needs_data || since || follows; }
+  bool may_be_empty() const {
+    return allows_empty_range && (start || since || target || end != kMaxLsn);
+  }
 
   // `paths` and `pgdata`: all that is named to be read.
   std::vector<std::string> inputs() const {

@@ -1,7 +1,8 @@
-import type { WalStats } from "../../core/bindings/wal.js";
+import type { RelationFile, WalStats } from "../../core/bindings/wal.js";
 import {
   formatBytes,
   formatCount,
+  formatMoment,
   formatPercent,
   formatSeconds,
   plural,
@@ -10,10 +11,15 @@ import { formatLsn } from "../../core/lsn.js";
 import { describeEndAndBasis } from "../../wal/describe-range.js";
 import { renderTable } from "./table.js";
 
-type Relation = Pick<WalStats["byRelation"][number], "tablespace" | "database" | "relation">;
+const nameOf = ({ tablespace, database, relation, name }: RelationFile): string =>
+  `${tablespace}/${database}/${relation}${name ? ` ${name}` : ""}`;
 
-const nameOf = ({ tablespace, database, relation }: Relation): string =>
-  `${tablespace}/${database}/${relation}`;
+const commits = ({ firstCommitTime, lastCommitTime }: WalStats): string[] =>
+  firstCommitTime && lastCommitTime
+    ? [
+        `The commits are from ${formatMoment(firstCommitTime)} to ${formatMoment(lastCommitTime)} UTC.`,
+      ]
+    : [];
 
 function summary(stats: WalStats): string {
   return [
@@ -22,6 +28,7 @@ function summary(stats: WalStats): string {
       `read in ${formatSeconds(stats.seconds)}.`,
     `${plural(stats.blockRefs, "block reference")}, ${formatCount(stats.fullPageImages)} with a ` +
       `page image. Images are ${formatPercent(stats.imageBytes, stats.bytes)} of the bytes.`,
+    ...commits(stats),
     describeEndAndBasis(stats),
   ].join("\n");
 }

@@ -4,7 +4,7 @@ import type { NativeJob } from "./runtime.js";
 export interface OutputRequest {
   /** "-" is standard output. */
   path: string;
-  kind: "report" | "plot" | "fio";
+  kind: "report" | "plot" | "fio" | "metrics";
   inputs: string[];
 }
 

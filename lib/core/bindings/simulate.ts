@@ -161,7 +161,7 @@ export interface RelationId {
   database: number;
   /** The relfilenumber. */
   relation: number;
-  /** Set only with `dsn`, for relations that the server knows. */
+  /** Set where it is known: from the server of `dsn`, or from a data directory and its WAL. */
   name?: string;
 }
 
@@ -234,6 +234,8 @@ export interface SimulateBindings {
     model: Handle,
     request: SourceRequest & { mustOpen?: ObstacleQuery },
   ): NativeJob<Surveyed & { systemId: string }>;
+  /** Null unless the WAL was loaded with a cluster, and the name is certain. */
+  relationName(model: Handle, relation: RelationId): string | null;
   predict(
     model: Handle,
     scenarios: (Scenario & PlannerRequest)[],

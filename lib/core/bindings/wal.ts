@@ -19,6 +19,9 @@ export interface SourceRequest {
   paths: string[];
   start?: bigint;
   end?: bigint;
+  /** Microseconds since 1970. */
+  since?: bigint;
+  until?: bigint;
   isSample?: boolean;
   recoveryTarget?: WalTarget;
   timeline?: number;
@@ -42,7 +45,9 @@ export interface RecordsRequest extends SourceRequest {
   rmgr?: number[];
   xid?: number;
   limit?: number;
-  format?: "text" | "jsonl" | "csv" | "json";
+  follow?: boolean;
+  names?: boolean;
+  mainData?: boolean;
 }
 
 /** Why reading stopped. None of these is damage, which is an error instead. */
@@ -64,12 +69,17 @@ export interface WalRange {
   assumptions?: string[];
 }
 
-/** A page that a record names. */
-export interface BlockReference {
+export interface RelationFile {
   tablespace: number;
   database: number;
   /** The relfilenumber, which need not be the table's OID. */
   relation: number;
+  /** With the option `names`: `schema.table`, or null if that is not certain. */
+  name?: string | null;
+}
+
+/** A page that a record names. */
+export interface BlockReference extends RelationFile {
   fork: Fork;
   block: number;
   /** The record holds a full-page image. */
@@ -78,9 +88,32 @@ export interface BlockReference {
   willInit: boolean;
 }
 
+interface FileWithPath extends RelationFile {
+  /** Within the data directory, such as `base/5/16384`. */
+  path: string;
+}
+
+/** What a record means besides its pages. Times are in ISO 8601. What a trace or text lacks is null. */
+export interface RecordDetails {
+  /** Of a commit or an abort. A prepared transaction's `xid` is not the record's. */
+  transaction?: {
+    xid: number | null;
+    time: string | null;
+    subxids: number[] | null;
+    dropped: FileWithPath[];
+  };
+  created?: FileWithPath & { fork: Fork };
+  /** `blocks` are left of it. */
+  truncated?: FileWithPath & { blocks: number };
+  restorePoint?: { name: string; time: string | null };
+}
+
 /** Consecutive records, with an array for each field. The arrays are yours to keep. */
 export interface WalBatch {
+  /** PostgreSQL's major version. */
+  version: number;
   lsn: BigUint64Array;
+  endLsn: BigUint64Array;
   /** Ids; see `rmgrName`. */
   rmgr: Uint8Array;
   info: Uint8Array;
@@ -102,6 +135,18 @@ export interface WalBatch {
   };
 }
 
+/** What `readWal` adds to a batch. The last four are empty unless they were asked for. */
+export interface Meanings {
+  /** JSON: an array of pairs, each a record's index and its `RecordDetails`. */
+  details: string;
+  names: (string | null)[];
+  /** A place in `names`. */
+  nameOfBlock: Uint32Array;
+  mainData: Uint8Array;
+  /** Where each record's ends. */
+  mainDataEnd: Uint32Array;
+}
+
 interface ReferenceTotals {
   blockRefs: number;
   fullPageImages: number;
@@ -115,11 +160,14 @@ interface RecordTotals extends ReferenceTotals {
   bytes: number;
 }
 
-type RelationId = Pick<BlockReference, "tablespace" | "database" | "relation">;
+type RelationId = Required<RelationFile>;
 
 export interface WalStats extends WalRange, RecordTotals {
   /** Null for text, which does not say. */
   segmentSize: number | null;
+  /** In ISO 8601. Null if there is no commit, or the input does not say. */
+  firstCommitTime: string | null;
+  lastCommitTime: string | null;
   /** In order of id. */
   byRmgr: ({ rmgr: string } & RecordTotals)[];
   /** Every relation, the most referenced first. */
@@ -138,6 +186,44 @@ export interface CaptureResult extends WalRange {
   hasSizes: boolean;
 }
 
+export interface TargetRelation {
+  /** Its file just before, such as `base/5/16384`. Null for a partitioned table, which has none. */
+  path: string | null;
+  /** `schema.table` just before, or null if that is not certain. */
+  name: string | null;
+  /** The table's own name, which may be known where its schema's is not. */
+  table: string | null;
+  /** For a delete or an update. */
+  rows: number | null;
+  /** No restore has its rows. */
+  unlogged: boolean;
+}
+
+export interface FoundTarget {
+  /** Later versions may add kinds. */
+  kind: "drop" | "truncate" | "drop-database" | "delete" | "update" | "rewrite" | "restore-point";
+  xid: number | null;
+  /** It was committed by `COMMIT PREPARED`. */
+  prepared: boolean;
+  /** Of the commit or the restore point, in ISO 8601. */
+  time: string;
+  lsn: bigint;
+  /** Null if its name is not known. */
+  database: string | null;
+  /** Of a restore point. */
+  name: string | null;
+  /** For a delete or an update: in all of its relations. */
+  rows: number | null;
+  relations: TargetRelation[];
+}
+
+export interface FoundTargets extends WalRange {
+  /** Set if a server would by default follow a later timeline than the one that was read. */
+  timeline: number | null;
+  /** `stopBefore` is set where stopping by the xid or the name would be wrong. */
+  targets: (FoundTarget & { stopBefore: bigint | null })[];
+}
+
 export type DumpFormat = "text" | "jsonl" | "csv" | "json";
 
 export interface CacheTrace extends WalRange {
@@ -152,14 +238,19 @@ export interface CacheTrace extends WalRange {
 }
 
 export interface WalBindings {
-  stats(request: SourceRequest & { top: number }): NativeJob<WalStats>;
+  stats(request: SourceRequest & { top: number; names: boolean }): NativeJob<WalStats>;
+  findTargets(request: SourceRequest & { minRows: number }): NativeJob<FoundTargets>;
   capture(request: SourceRequest & { output: string }): NativeJob<CaptureResult>;
   writeCacheTrace(request: SourceRequest & { output: string }): NativeJob<CacheTrace>;
   makeSpoolFolder(parent: string): { path: string; handle: Handle };
-  openRecords(request: RecordsRequest): Handle;
-  nextBatch(handle: Handle): NativeJob<IteratorResult<WalBatch, WalRange>>;
+  openRecords(request: RecordsRequest, withMeanings: boolean): Handle;
+  nextBatch(
+    handle: Handle,
+  ): NativeJob<IteratorResult<WalBatch & { meanings?: Meanings }, WalRange>>;
   /** Null if whoever reads `fd` left before the end. */
   dump(request: RecordsRequest & { format?: DumpFormat; fd: number }): NativeJob<WalRange | null>;
+  /** Empty if it has none. */
+  operationName(version: number, rmgr: number, info: number): string;
   /** By id, with null for one that is not in use. */
   rmgrNames(): (string | null)[];
 }

@@ -1,49 +1,53 @@
 // A record's type and description, as pg_waldump and pg_walinspect word them.
-//
-// They give back the few parts of the main data that effects depend on. Those are laid out again as
-// the server has them, so that the core's AddEffects stays the only interpreter of records.
 // No pattern here needs a space, since wrapping may have taken any of them.
 
+import { addDetails, type Details } from "./details.js";
 import type { Draft } from "./draft.js";
 import { kindsOf, type Versions } from "./kinds.js";
-import { checkParts } from "./limits.js";
-import { toFork, toNumber } from "./values.js";
+import { type Relation, toNumber } from "./values.js";
 
 /** No resource manager gives this a meaning that effects depend on. */
 const UNKNOWN_INFO = 0xf0;
 const [DEFAULT_TABLESPACE, GLOBAL_TABLESPACE] = [1663, 1664];
-const [XACT_HAS_PARTS, XACT_HAS_DROPS] = [0x80, 0x4];
 
 /** "base/5/16384_vm", "global/1262" or "pg_tblspc/16395/PG_18_202506291/5/16411" */
 const FILE = /(?:global|(?:base|pg_tblspc\/(\d+)\/\w+)\/(\d+))\/(\d+)(?:_(fsm|vm|init))?/g;
 
-/** Tablespace, database and relation. */
-function relationOf([, tablespace, database, relation]: RegExpMatchArray): number[] {
+/** A zone's abbreviation could stand for several. */
+const TIME = /(\d{4}-\d\d-\d\d)\s*(\d\d:\d\d:\d\d(?:\.\d+)?)\s*(?:UTC|GMT|([+-]\d\d):?(\d\d)?)/;
+
+function relationOf([, tablespace, database, relation]: RegExpMatchArray): Relation {
   const usual = database === undefined ? GLOBAL_TABLESPACE : DEFAULT_TABLESPACE;
-  return [tablespace ?? usual, database ?? 0, relation as string].map((oid) =>
-    toNumber(oid, "an OID"),
-  );
+  return {
+    tablespace: toNumber(tablespace ?? usual, "an OID"),
+    database: toNumber(database ?? 0, "an OID"),
+    relation: toNumber(relation as string, "an OID"),
+  };
 }
 
-/** Undefined if the text is cut off. */
-function storageData(name: string, text: string): number[] | undefined {
+/** Empty if the text is cut off. */
+function storageDetails(name: string, text: string): Details {
   const [file] = text.matchAll(FILE);
-  if (!file) return undefined;
-  if (name === "CREATE") return [...relationOf(file), toFork(file[4] ?? "main")];
+  if (!file) return {};
+  if (name === "CREATE") return { created: [relationOf(file), file[4] ?? "main"] };
   const [, size, forks] = /to\s*(\d+)\s*blocks\s*flags\s*(\d+)/.exec(text) ?? [];
-  if (!size || !forks) return undefined;
-  return [toNumber(size, "a size"), ...relationOf(file), toNumber(forks, "flags")];
+  return size && forks ? { truncated: [relationOf(file), size, forks] } : {};
 }
 
-function describeDrops(draft: Draft, text: string): void {
-  const paths = /;\s*rels:([^;]*)/.exec(text)?.[1];
-  if (paths === undefined) return;
-  const drops: number[] = [];
-  for (const file of paths.matchAll(FILE)) {
-    checkParts(drops.push(...relationOf(file)) / 3, "dropped relations in a record");
-  }
-  draft.info = (draft.info ?? 0) | XACT_HAS_PARTS;
-  draft.mainData = [0, 0, XACT_HAS_DROPS, drops.length / 3].concat(drops);
+function transactionDetails(text: string): Details {
+  const [, date, time, hours = "+00", minutes = "00"] = TIME.exec(text.slice(0, 80)) ?? [];
+  const paths = /;\s*rels:([^;]*)/.exec(text)?.[1] ?? "";
+  // Wrapping may have joined two of them, or split one.
+  const subxids = /;\s*subxacts:([^;]*)/.exec(text)?.[1]?.match(/\d+/g) ?? [];
+  const areWhole = subxids.every(
+    (xid, i) => Number(xid) < 2 ** 32 && Math.abs(xid.length - (subxids[i - 1] ?? xid).length) < 2,
+  );
+  return {
+    time: date && `${date}T${time}${hours}:${minutes}`,
+    prepared: /^(\d{1,10}):/.exec(text)?.[1],
+    subxids: areWhole ? subxids : [],
+    dropped: Array.from(paths.matchAll(FILE), relationOf),
+  };
 }
 
 /** The database that is made or dropped is named last: "copy dir 1663/4 to 1663/16462". */
@@ -90,10 +94,10 @@ export function describe(
       draft.mainData = heapData(kind.name, text);
       break;
     case "Transaction":
-      if (!kind.holdsAnyText) describeDrops(draft, text);
+      if (/^(?:COMMIT|ABORT)/.test(kind.name)) addDetails(draft, transactionDetails(text));
       break;
     case "Storage":
-      draft.mainData = storageData(kind.name, text) ?? [];
+      addDetails(draft, storageDetails(kind.name, text));
       draft.cutOff = draft.mainData.length === 0;
       break;
     case "Database":

@@ -40,7 +40,7 @@ export class Draft {
   xid = 0;
   /** Of all its images together. */
   imageBytes?: number;
-  /** As much of the main data as effects depend on, in 32-bit words. */
+  /** As much of the main data as the text shows and the core looks into, in 32-bit words. */
   mainData: number[] = [];
   /** Its text stops in the middle. */
   cutOff = false;

@@ -1,9 +1,8 @@
 // What `dump --format text` writes:
 //
-//   0/1000080 Heap/INSERT info 0x00 length 8241 xid 813, 1663/5/16396 main 66 image
+//   0/1000080 Heap/INSERT info 0x00 length 8241 xid 813, 1663/5/16396 main 66 image # public.t
 
 import { BadLine, quoted } from "./bad-line.js";
-import { kindsOf } from "./kinds.js";
 import { checkCells } from "./limits.js";
 import type { Format, Reading } from "./reading.js";
 import { addBlock, toRecord } from "./row.js";
@@ -15,7 +14,9 @@ export const beginsDumpText = (trimmed: string): boolean =>
 /** One more than a record's head has. */
 const MAX_WORDS = 9;
 
-function readLine(text: string, reading: Reading): void {
+function readLine(line: string, reading: Reading): void {
+  const [text = ""] = line.split(/[;#]/, 1);
+  const details = line[text.length] === ";" ? line.slice(text.length + 1) : undefined;
   checkCells(text, ",");
   const [head = [], ...blocks] = text.split(",").map((part) => part.trim().split(/\s+/, MAX_WORDS));
   const [lsn, type = "", ...labelled] = head;
@@ -24,10 +25,8 @@ function readLine(text: string, reading: Reading): void {
     if (label !== name) throw new BadLine(`"${name}" is missing`);
     return value;
   });
-  const [rmgr, name = ""] = type.split("/", 2);
-  const draft = toRecord({ lsn, rmgr, info, length, xid }, reading);
-  const kind = kindsOf(draft.rmgr as number).get(name);
-  if (kind) reading.versions.learnFrom(kind);
+  const [rmgr, operation] = type.split("/", 2);
+  const draft = toRecord({ lsn, rmgr, info, length, xid, operation, details }, reading);
   for (const [relation, fork = "", block = "", ...flags] of blocks.filter(([first]) => first)) {
     labelled.push(...flags.filter((flag) => flag !== "image" && flag !== "init"));
     addBlock(draft, {

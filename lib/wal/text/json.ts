@@ -3,6 +3,7 @@
 
 import { messageOf } from "../../core/errors.js";
 import { atLine, BadLine, quoted } from "./bad-line.js";
+import { addDetails, DETAIL_KEYS, detailsInJson } from "./details.js";
 import { checkLength, checkParts, MAX_PARTS } from "./limits.js";
 import type { Format, Reading } from "./reading.js";
 import { addBlock, DEFAULT_RELATION, type Field, fieldsOf, type Row, toRecord } from "./row.js";
@@ -108,7 +109,9 @@ export class Json implements Format {
   #add(object: object): void {
     const entries = Object.entries(object);
     const listed = entries.find(([key]) => key.trim().toLowerCase() === "blocks");
-    const record = this.#toRow(entries.filter((entry) => entry !== listed));
+    const record = this.#toRow(
+      entries.filter((entry) => entry !== listed && !DETAIL_KEYS.includes(entry[0])),
+    );
     const blocks: unknown = listed?.[1] || [];
     if (!Array.isArray(blocks)) throw new BadLine(NOT_OBJECTS);
     if (blocks.length === 0 && Object.keys(record).length === 0)
@@ -124,6 +127,8 @@ export class Json implements Format {
       return { tablespace, database, relation, fork, ...row };
     });
     const draft = toRecord(record, this.#reading, this.#line);
+    if (DETAIL_KEYS.some((key) => key in object))
+      addDetails(draft, detailsInJson({ ...object }, draft.xid));
     for (const row of rows.length === 0 || record.block !== undefined ? [record, ...rows] : rows) {
       addBlock(draft, row);
       if (!this.#hasNamedRelation || row.block === undefined || row.relation !== undefined)

@@ -3,7 +3,9 @@
 import { BadLine } from "./bad-line.js";
 import { REF_MARK, readRefs, readTail } from "./block-refs.js";
 import { describe } from "./description.js";
+import { addDetails, detailsInText } from "./details.js";
 import { BLOCK_SIZE, type Draft, IMAGE_CODECS, type Image, MAX_BLOCK_ID } from "./draft.js";
+import { kindsOf } from "./kinds.js";
 import type { Reading } from "./reading.js";
 import {
   MAX_BLOCK,
@@ -32,6 +34,10 @@ const NAMES = {
   block: ["block", "blk", "blkno", "blocknumber", "relblocknumber"],
   image: ["image", "fpw", "fpi"],
   willInit: ["willinit", "init"],
+  operation: ["operation"],
+  endLsn: ["endlsn"],
+  details: ["details"],
+  unused: ["name", "maindata"],
 };
 
 /** These have their meaning only in a result of pg_walinspect. */
@@ -41,7 +47,6 @@ const WALINSPECT_NAMES = {
   blockRefs: ["blockref"],
   imageLength: ["blockfpilength"],
   imageInfo: ["blockfpiinfo"],
-  endLsn: ["endlsn"],
   description: ["description"],
   blockId: ["blockid"],
   unused: ["prevlsn", "maindatalength", "blockdatalength", "blockdata", "blockfpidata"],
@@ -58,7 +63,10 @@ const byName = (names: Record<string, string[]>): Map<string, Field> =>
   new Map(
     Object.entries(names).flatMap(([field, all]) => all.map((name) => [name, field as Field])),
   );
-const [FIELDS, ALL_FIELDS] = [byName(NAMES), byName({ ...NAMES, ...WALINSPECT_NAMES })];
+const [FIELDS, ALL_FIELDS] = [
+  byName(NAMES),
+  new Map([...byName(NAMES), ...byName(WALINSPECT_NAMES)]),
+];
 
 const simplified = (name: string): string => name.toLowerCase().replace(/[^a-z\d]+/g, "");
 
@@ -102,12 +110,15 @@ function addInspected(draft: Draft, row: Row, reading: Reading): void {
 
 /** Opens the record that the row describes, or goes on with the one that has its LSN. */
 export function toRecord(row: Row, reading: Reading, line = reading.line): Draft {
-  const { lsn, rmgr, info, length, xid } = row;
+  const { lsn, rmgr, info, length, xid, operation, details } = row;
   const draft = reading.beginOrContinue(lsn === undefined ? undefined : toLsn(lsn), line);
   if (rmgr !== undefined) draft.rmgr = toRmgr(rmgr);
   if (info !== undefined) draft.info = toNumber(info, "info", 0xff);
   if (length !== undefined) draft.length = toNumber(length, "length", MAX_RECORD_LENGTH);
   if (xid !== undefined) draft.xid = toNumber(xid, "xid");
+  const kind = draft.rmgr === undefined ? undefined : kindsOf(draft.rmgr).get(String(operation));
+  if (kind) reading.versions.learnFrom(kind);
+  if (details !== undefined) addDetails(draft, detailsInText(String(details)));
   addInspected(draft, row, reading);
   return draft;
 }

@@ -1,0 +1,2 @@
+#include "catalog/catalog.cc"
+#include "catalog/catalog_file.cc"

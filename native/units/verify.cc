@@ -1,0 +1,2 @@
+#include "verify/rehearsal.cc"
+#include "verify/unpack.cc"
