@@ -213,6 +213,23 @@ export const RECIPES = {
       randomUpdates(1_500_000, 16_000),
     ),
   },
+  "million-transactions": {
+    title: "a million transactions of one update, and one with a million subtransactions",
+    fullPageWrites: true,
+    setUp: sql(
+      "create table t (n int)",
+      "insert into t select generate_series(1, 1000000)",
+      "create index on t (n)",
+    ),
+    load: sql(
+      "set synchronous_commit = off",
+      "do $$ begin for i in 1..1000000 loop update t set n = n where n = i; commit; end loop; end $$",
+      `do $$ begin for i in 1..1000000 loop
+         begin delete from t where n = i; exception when others then raise; end;
+       end loop; end $$`,
+      "reset synchronous_commit",
+    ),
+  },
   "index-vacuum": {
     title: "vacuum of a large index on random keys, without page images",
     fullPageWrites: false,
@@ -279,6 +296,7 @@ export const CASE_NAMES: readonly CaseName[] = [
   "outgrown",
   "large-sparse",
   "cheap-first",
+  "million-transactions",
 ];
 
 const ALIASES = new Map<string, CaseName>([

@@ -1,13 +1,16 @@
 import { CATALOG_FILES, RECOVERY_FILES } from "../backup/backup.js";
 import { isPackedBackup, openBackup } from "../backup/open.js";
 import { addon } from "../core/addon.js";
-import type { FoundTarget, FoundTargets, WalRange } from "../core/bindings/wal.js";
-import { shellWord } from "../core/format.js";
+import type { FoundTarget, FoundTargets, SourceRequest, WalRange } from "../core/bindings/wal.js";
+import { formatMoment, shellWord } from "../core/format.js";
 import { runJob } from "../core/job.js";
 import { formatLsn } from "../core/lsn.js";
 import { isoTime } from "../core/moment.js";
 import { checkOptions, integer, type Parsed, pathList } from "../core/options.js";
-import { clusterIn } from "../wal/from-cluster.js";
+import { isDataDirectory } from "../postgres/cluster.js";
+import { readControl } from "../postgres/control.js";
+import { readRecoverySettings } from "../postgres/settings.js";
+import { clusterIn, seesArchive } from "../wal/from-cluster.js";
 import { Input, type WalInput } from "../wal/input.js";
 import { type TimeRange, timeSchema, type WalOptions, walSchema } from "../wal/source.js";
 import { recoverLineFor } from "./recover-line.js";
@@ -61,6 +64,21 @@ function withSettings(
   return { ...target, settings, command: words.join(" ") };
 }
 
+/** What a user who does not find the mistake must know. */
+function limitsOf(request: SourceRequest): string[] {
+  const cluster = clusterIn(request);
+  if (cluster === undefined) return [];
+  const { version, checkpointTime } = readControl(cluster, request.assumeVersion);
+  const { isBackup } = readRecoverySettings(cluster, version);
+  const time = formatMoment(new Date(checkpointTime * 1000).toISOString().slice(0, 19));
+  return [
+    isBackup && request.start === undefined
+      ? `Nothing is listed from before the backup, which is of ${time} UTC. For that, give an earlier backup, or the archive alone.`
+      : [],
+    seesArchive(request) ? [] : "Only pg_wal was read. For more, give the archive too.",
+  ].flat();
+}
+
 /** `isPacked` if the cluster only stands in for a backup. */
 function search(
   wal: unknown,
@@ -80,6 +98,7 @@ function search(
     );
     return {
       ...range,
+      assumptions: limitsOf(request),
       since,
       until,
       targets: targets.map((each) => withSettings(each, timeline, line)),
@@ -97,7 +116,8 @@ export async function findTargets(
 ): Promise<TargetsResult> {
   const checked = checkOptions(options, schema);
   const paths = typeof wal === "string" || Array.isArray(wal) ? pathList(wal, "wal") : [];
-  const packed = (checked.pgdata ? [checked.pgdata] : paths).find(isPackedBackup);
+  const clusters = checked.pgdata ? [checked.pgdata] : paths;
+  const packed = clusters.some(isDataDirectory) ? undefined : clusters.find(isPackedBackup);
   if (packed === undefined) return search(wal, checked, false);
   const backup = await openBackup(packed, `${RECOVERY_FILES}|${CATALOG_FILES}`, checked);
   try {

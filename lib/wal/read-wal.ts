@@ -38,13 +38,16 @@ export interface WalRecord extends RecordDetails {
   mainData?: Uint8Array;
 }
 
+const byte = integer(0, 255);
+
 /** A resource manager's name as pg_waldump spells it, or undefined for an id that is not in use. */
 export function rmgrName(id: number): string | undefined {
-  return rmgrNames()[integer(0, 255)(id, "id")] ?? undefined;
+  return rmgrNames()[byte(id, "id")] ?? undefined;
 }
 
-/** The operation of a batch's record, as pg_waldump spells it, or null if it has no name. */
-export function operationName(version: number, rmgr: number, info: number): string | null {
+const operationNames = new Map<number, string | null>();
+
+function operationOf(version: number, rmgr: number, info: number): string | null {
   const key = (version << 16) | (rmgr << 8) | info;
   let name = operationNames.get(key);
   if (name === undefined) {
@@ -54,7 +57,10 @@ export function operationName(version: number, rmgr: number, info: number): stri
   return name;
 }
 
-const operationNames = new Map<number, string | null>();
+/** The operation of a batch's record, as pg_waldump spells it, or null if it has no name. */
+export function operationName(version: number, rmgr: number, info: number): string | null {
+  return operationOf(byte(version, "version"), byte(rmgr, "rmgr"), byte(info, "info"));
+}
 
 type Batch = WalBatch & { meanings?: Meanings };
 type Step = IteratorResult<Batch, WalRange>;
@@ -137,7 +143,7 @@ function recordAt(batch: WalBatch, meanings: Meanings, index: number): WalRecord
     length: batch.length[index] as number,
     xid: batch.xid[index] as number,
     blocks,
-    operation: operationName(batch.version, rmgr, info),
+    operation: operationOf(batch.version, rmgr, info),
     endLsn: batch.endLsn[index] as bigint,
   };
   if (mainDataEnd.length > 0)

@@ -15,7 +15,7 @@ import { type TimeRange, timeSchema, type WalOptions, walSchema } from "./source
 
 /**
  * `relation`, `fork` and `block` must hold for one and the same of a record's blocks. Without `block`,
- * a record that creates, truncates or drops the file matches too.
+ * a record that creates, truncates or drops the `relation` matches too.
  */
 export interface ReadWalOptions extends WalOptions, TimeRange, WithNames {
   /** A relfilenumber, `"tablespace/database/relfilenumber"`, or a path such as `"base/5/16384"`. */

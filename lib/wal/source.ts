@@ -58,7 +58,6 @@ export interface TimeRange {
   until?: Moment;
 }
 
-/** @internal */
 export const timeSchema = { since: moment, until: moment };
 
 const segmentSize: Parser<number> = (value, name) => {

@@ -32,10 +32,11 @@ struct RecordFilter {
            ref.block == block.value_or(ref.block);
   }
 
-  // One that makes, cuts or drops a whole file.
+  // One that makes, cuts or drops the relation that is asked for.
   bool Matches(const Effect& effect) const {
+    if (!relation || block || effect.touches_page()) return false;
     if (effect.kind == EffectKind::kDropDatabase) return database == effect.relation.database;
-    return !effect.touches_page() && effect.relation.number != 0 && Matches(effect.relation) &&
+    return Matches(effect.relation) &&
            (effect.kind == EffectKind::kDrop || effect.fork == fork.value_or(effect.fork));
   }
 
@@ -52,7 +53,7 @@ struct RecordFilter {
     if (!tablespace && !database && !relation && !fork && !block) return true;
     const auto matches = [this](const auto& each) { return Matches(each); };
     return std::ranges::any_of(batch.RefsOf(record), matches) ||
-           (record.reshapes && !block && std::ranges::any_of(batch.EffectsOf(record), matches));
+           (record.reshapes && std::ranges::any_of(batch.EffectsOf(record), matches));
   }
 };
 

@@ -95,7 +95,7 @@ LastStart ReadLastStart(const std::string& pgdata, const ConfigPlaces& places) {
 
 void AddAutomaticSettings(const std::string& pgdata, const ConfigPlaces& places,
                           Settings& settings) {
-  if (const std::string path = pgdata + "/postgresql.auto.conf"; Exists(path))
+  if (const std::string path = pgdata + "/postgresql.auto.conf"; File::OpenIfExists(path))
     ReadConfigFile(path, settings, places.own_lines);
   for (const auto& [name, value] : places.planned) {
     settings[name] = {value, "walahead's command line",

@@ -131,6 +131,7 @@ class Rehearser {
     ModelledServer server(options_.scenario, {.wal = reader.info(), .hooks = {.real_size = sizes}},
                           task_);
     const Consistency consistency(pgdata_, /*reads_wal=*/true);
+    CheckOwnWal(consistency);
     before_segment_ = at_ = {result_.start, std::nullopt};
     ForEachBatch(reader, task_, "checking WAL", [&](const BatchPtr& batch) {
       if (SegmentOf(batch->records.back().end - 1) != SegmentOf(at_.first - 1))
@@ -151,6 +152,20 @@ class Rehearser {
     server.FinishRedo();
     server.Open();
     result_.seconds = server.disk().Now();
+  }
+
+  // With no label, a server takes its files for those of a crash, and begins in pg_wal alone.
+  void CheckOwnWal(const Consistency& consistency) {
+    const ControlFile& control = pgdata_.control();
+    const std::optional<Lsn> point = consistency.In(*landmarks_);
+    if (pgdata_.is_backup() || control.state == ClusterState::kShutDown ||
+        control.min_recovery_point != 0 || !point || *point > control.checkpoint)
+      return;
+    AddProblem(
+        {"no-checkpoint",
+         Concat("The server will not start: ", pgdata_.path(),
+                " has no backup_label, and its pg_wal lacks its last checkpoint. Put back the "
+                "label that was made with the backup.")});
   }
 
   void Note(const RecordBatch& batch) {

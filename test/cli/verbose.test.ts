@@ -6,7 +6,7 @@ import { runCli } from "../support/cli.js";
 import { fixture } from "../support/fixtures.js";
 import { tempFolder } from "../support/temp.js";
 
-/** For each command: its arguments, and something that --verbose must tell. */
+/** For each command: its arguments, something that --verbose must tell, and any status but 0. */
 const CASES = {
   demo: () => [[], "scratch files of"],
   analyze: (pgdata) => [[pgdata], `relation sizes come from ${pgdata}`],
@@ -17,6 +17,8 @@ const CASES = {
   status: (pgdata) => [["--pgdata", pgdata], "no server is seen"],
   stats: (pgdata) => [[pgdata], `opened ${pgdata}/pg_wal/000000010000000000000011`],
   dump: (pgdata) => [[pgdata, "--limit", "1"], ", the redo point"],
+  targets: (pgdata) => [[pgdata], `opened ${pgdata}/pg_wal/000000010000000000000011`],
+  verify: (pgdata) => [[pgdata], "checking WAL", 1],
   capture: (pgdata) => [[pgdata, "-o", join(tempFolder(), "trace")], "PostgreSQL 18 on timeline 1"],
   export: (pgdata) => [
     [pgdata, "--format", "fio", "-o", join(tempFolder(), "log")],
@@ -34,12 +36,12 @@ const CASES = {
 it.each(commands.map(({ name }) => name).filter((name) => !["follow", "recover"].includes(name)))(
   "%s explains itself only with --verbose",
   async (name) => {
-    const [args, told] = CASES[name](fixture(18).unpackDataDir());
+    const [args, told, status = 0] = CASES[name](fixture(18).unpackDataDir());
     const [quiet, verbose] = [
       await runCli([name, ...args]),
       await runCli([name, ...args, "--json", "--verbose"]),
     ];
-    expect(quiet).toMatchObject({ status: 0, stderr: expect.not.stringContaining("verbose") });
+    expect(quiet).toMatchObject({ status, stderr: expect.not.stringContaining("verbose") });
     expect(verbose.json()).toBeTypeOf("object");
     const lines = verbose.stderr
       .split("\n")

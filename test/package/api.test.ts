@@ -76,10 +76,12 @@ describe("the library", () => {
         "analyze",
         "capture",
         "exportWal",
+        "findTargets",
         "follow",
         "formatLsn",
         "joinIndexes",
         "lookup",
+        "operationName",
         "pageCache",
         "preallocate",
         "prefetchDecisions",
@@ -88,7 +90,7 @@ describe("the library", () => {
         "readWalBatches",
         "recover",
       ],
-      ...["replay", "rmgrName", "scanIndex", "stats", "status", "warm"],
+      ...["replay", "rmgrName", "scanIndex", "stats", "status", "verify", "warm"],
     ]);
   });
 });

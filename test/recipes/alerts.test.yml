@@ -1,5 +1,7 @@
 # For `promtool test rules`. In each case "bad" must alert, and the servers that resemble it must not.
-rule_files: [../../examples/monitoring/walahead-alerts.yml]
+rule_files:
+  - ../../examples/monitoring/walahead-alerts.yml
+  - ../../examples/monitoring/walahead-backup-alerts.yml
 tests:
   - name: a stopped server, and one with no data directory
     interval: 1m
@@ -108,3 +110,20 @@ tests:
           - { labels: '{alertname="WalaheadReadAheadFailing", instance="bad"}', value: 1 }
           - { labels: '{alertname="WalaheadHindered", instance="small"}', value: 1 }
           - { labels: '{alertname="WalaheadFollowDown", instance="gone"}', value: 1 }
+
+  - name: backups
+    interval: 1h
+    input_series:
+      - { series: 'walahead_verify_ok{instance="bad", backup="/b"}', values: 1x28 0x2 }
+      - { series: 'walahead_verify_ok{instance="mended", backup="/b"}', values: 0x28 1x2 }
+      - { series: 'walahead_verify_timestamp_seconds{instance="stuck", backup="/b"}', values: 0x30 }
+      - {
+          series: 'walahead_verify_timestamp_seconds{instance="daily", backup="/b"}',
+          values: 0x23 86400x7,
+        }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 30h
+        exp_samples:
+          - { labels: '{alertname="WalaheadBackupNotRestorable", instance="bad"}', value: 1 }
+          - { labels: '{alertname="WalaheadBackupNotChecked", instance="stuck"}', value: 1 }

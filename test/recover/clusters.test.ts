@@ -36,6 +36,7 @@ import {
   OLDEST_AND_NEWEST,
   startCluster,
 } from "../support/servers.js";
+import { readAll } from "../support/wal.js";
 
 const ROWS = 6;
 const listing = ({ dataDir }: Cluster) =>
@@ -220,15 +221,8 @@ describeNewestServer("recover", (installation) => {
     "takes an open server for done only at the same target, by %s",
     async (kind) => {
       const { cluster } = await plainRestore(source);
-      const commits = await source.primary.tool("pg_waldump", [
-        "-p",
-        source.archive,
-        "-r",
-        "Transaction",
-        source.segments[1],
-        source.segments.at(-1),
-      ]);
-      const times = commits.match(/(?<=COMMIT )\S+ \S+/g).map((time) => `${time}+00`);
+      const commits = await readAll([source.base, source.archive], { rmgr: "Transaction" });
+      const times = commits.map(({ transaction }) => transaction.time);
       const [first, other] =
         kind === "name" ? ["row-2", "row-5"] : [times[1], "2001-01-01 00:00:00+00"];
       for (const _ of ["opens", "again"]) await recoverWell(cluster, `--target-${kind}`, first);

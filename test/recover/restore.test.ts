@@ -6,7 +6,6 @@ import { beforeAll, expect, it } from "vitest";
 import { formatLsn, recover } from "../../lib/index.js";
 import { waitUntilOpen } from "../harness/postgres/archives.js";
 import { type Settings, waitFor } from "../harness/postgres/index.js";
-import { parseLsn } from "../harness/postgres/recording.js";
 import { runCli } from "../support/cli.js";
 import {
   configOf,
@@ -22,6 +21,7 @@ import {
 } from "../support/recovering.js";
 import { makeRowSource, suiteSource, withOwnArchive } from "../support/restoring.js";
 import { describeEachServer, OLDEST_AND_NEWEST } from "../support/servers.js";
+import { asSetting, readAll } from "../support/wal.js";
 
 const ROWS = 8;
 
@@ -32,19 +32,9 @@ describeEachServer(
     const targets: Record<string, string> = { name: "row-5" };
     beforeAll(async () => {
       const [{ xid }] = await source.primary.sql("select xmin::text as xid from t where n = 5");
-      const commits = await source.primary.tool("pg_waldump", [
-        "-p",
-        source.archive,
-        "-r",
-        "Transaction",
-        "-x",
-        xid,
-        source.segments[0],
-        source.segments.at(-1),
-      ]);
-      const [, lsn, time] = /lsn: (\S+),.*COMMIT (\S+ \S+)/.exec(commits);
+      const [{ lsn, transaction }] = await readAll(source.archive, { xid, rmgr: "Transaction" });
       // Just after the commit: at one, the server's own time of the last transaction leaves it out.
-      Object.assign(targets, { xid, lsn: formatLsn(parseLsn(lsn) + 1n), time: `${time}+00` });
+      Object.assign(targets, { xid, lsn: formatLsn(lsn + 1n), time: asSetting(transaction.time) });
     });
 
     async function alone(settings: Settings = {}) {

@@ -1,11 +1,11 @@
 // `recover` on what real backup tools restore.
 
-import { execFileSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { Barman } from "../harness/barman.js";
 import { Repository } from "../harness/pgbackrest.js";
-import { Cluster, giveToServer, run, serverAccount, waitFor } from "../harness/postgres/index.js";
+import { Cluster, giveToServer, waitFor } from "../harness/postgres/index.js";
 import { configOf, hasWaitedForCheckpoint, recoverWell, rowsOf } from "../support/recovering.js";
 import { describeServer, disposeAfterTest, startCluster } from "../support/servers.js";
 import { tempFolder } from "../support/temp.js";
@@ -62,43 +62,13 @@ describeServer(15, "recover", (installation) => {
   });
 
   itWith("barman", "rsync")("opens Barman's restore", async () => {
-    const home = tempFolder();
-    giveToServer(home);
-    const asServer = {
-      account: serverAccount,
-      cwd: "/",
-      env: { PATH: process.env.PATH, HOME: home },
-    };
-    await run("mkdir", ["-p", join(home, "main/incoming")], asServer);
-    const archive_command = `cp %p ${home}/%f && mv ${home}/%f ${home}/main/incoming/`;
-    const primary = await startCluster(installation, {
-      settings: { archive_mode: true, archive_command },
-    });
-    const user = execFileSync("id", ["-un"], { ...serverAccount, encoding: "utf8" }).trim();
-    const config = [
-      ...[
-        "[barman]",
-        `barman_home = ${home}`,
-        `barman_user = ${user}`,
-        `log_file = ${home}/log`,
-        "[main]",
-      ],
-      ...[
-        `conninfo = host=${primary.folder} user=postgres`,
-        "backup_method = postgres",
-        "archiver = on",
-      ],
-      ...[`path_prefix = ${installation.binDir}`, "immediate_checkpoint = true"],
-    ];
-    writeFileSync(join(home, "barman.conf"), `${config.join("\n")}\n`);
-    const barman = (...args: string[]) =>
-      run("barman", ["-c", join(home, "barman.conf"), ...args], asServer);
-    await barman("switch-wal", "--force", "--archive", "main");
-    await barman("backup", "main");
+    const barman = new Barman(tempFolder());
+    const primary = await startCluster(installation, { settings: barman.archiving });
+    await barman.backUp(primary);
     await work(primary);
-    await barman("archive-wal", "main");
+    await barman.run("archive-wal", "main");
     const cluster = emptyCluster();
-    await barman(
+    await barman.run(
       "recover",
       "--target-name",
       "two",

@@ -1,5 +1,6 @@
 // `node addon-traffic.mjs JSON` uses every part of the library, and prints what crossed the addon's
 // boundary: for each function, the options that it read and the values that it gave back.
+import { execFileSync } from "node:child_process";
 import { openSync, readFileSync, writeFileSync } from "node:fs";
 
 import * as walahead from "walahead";
@@ -66,6 +67,12 @@ await walahead.stats(readFileSync(`${pgdata}/pg_wal/000000010000000000000010`));
 await walahead.stats(Buffer.from("rmgr: Heap len (rec/tot): 54/54, tx: 7, lsn: 0/28, desc: LOCK"));
 await walahead.capture(pgdata, { output: `${folder}/trace` });
 for await (const _ of walahead.readWalBatches(pgdata, { rmgr: "Heap" }));
+for await (const _ of walahead.readWal(pgdata, { limit: 1, mainData: true }));
+await walahead.findTargets(pgdata);
+await walahead.verify(pgdata);
+execFileSync("tar", ["-cf", `${folder}/base.tar`, "-C", pgdata, "PG_VERSION", "global"]);
+await walahead.verify(`${folder}/base.tar`);
+await runJob(() => addon().expandFile(`${folder}/trace`, `${folder}/expanded`), {});
 await dump(pgdata, openSync(`${folder}/dump`, "w"));
 await walahead.replay(pgdata, { engine: "pread" });
 await walahead.analyze(pgdata, { html: `${folder}/report.html` });

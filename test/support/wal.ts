@@ -18,9 +18,20 @@ export const PAGE = 8192;
 
 export const lsnOf = (text: string | undefined): bigint => parseLsn(text ?? "") as bigint;
 
+/** A time in ISO 8601, as the server writes it. */
+export const asSetting = (time: string): string => time.replace("T", " ").replace("Z", "+00");
+
 /** What pg_waldump says of a record: all but `info` and `willInit`. */
 export function visible({ lsn, rmgr, length, xid, blocks }: WalRecord) {
   return { lsn, rmgr, length, xid, blocks: blocks.map(({ willInit: _, ...block }) => block) };
+}
+
+/** A trace has no times, names or subtransactions. */
+export function traced({ restorePoint: _, transaction, ...record }: WalRecord): WalRecord {
+  const xid = record.xid || null;
+  return transaction
+    ? { ...record, transaction: { ...transaction, xid, time: null, subxids: null } }
+    : record;
 }
 
 export function parseWaldump(text: string) {
@@ -47,6 +58,43 @@ export function parseWaldump(text: string) {
       blocks,
     };
   });
+}
+
+export function meaningOf({ operation, transaction, created, truncated, restorePoint }: WalRecord) {
+  return {
+    operation,
+    prepared: operation?.endsWith("_PREPARED") ? transaction?.xid : undefined,
+    time: transaction?.time,
+    subxids: transaction?.subxids,
+    dropped: transaction?.dropped.map(({ path }) => path),
+    created: created?.path,
+    truncated: truncated && `${truncated.path} to ${truncated.blocks}`,
+    restorePoint: restorePoint?.name,
+  };
+}
+
+/** The same, from pg_waldump's lines in UTC. */
+export function parseMeanings(text: string) {
+  return Array.from(
+    text.matchAll(/^rmgr: (\w+) .*?desc: (\S+) ?(.*)/gm),
+    ([, rmgr, operation, rest]) => {
+      const [, prepared, date, time, fraction] =
+        (/^(COMMIT|ABORT)/.test(operation) && /^(?:(\d+): )?(\S+) ([\d:]+)\.?(\d*)/.exec(rest)) ||
+        [];
+      const list = (name: string) =>
+        date && (new RegExp(`; ${name}: ([^;]*)`).exec(rest)?.[1].split(" ") ?? []);
+      return {
+        operation,
+        prepared: prepared && Number(prepared),
+        time: date && `${date}T${time}.${fraction.padEnd(6, "0")}Z`,
+        subxids: list("subxacts")?.map(Number),
+        dropped: list("rels"),
+        created: rmgr === "Storage" && operation === "CREATE" ? rest : undefined,
+        truncated: rmgr === "Storage" ? /^\S+ to \d+/.exec(rest)?.[0] : undefined,
+        restorePoint: operation === "RESTORE_POINT" ? rest : undefined,
+      };
+    },
+  );
 }
 
 export interface Reading {
@@ -95,7 +143,7 @@ export async function expectRecords(
   expected: WalRecord[],
   options?: ReadWalOptions,
 ) {
-  const { records, warnings, error } = await attempt(wal, options);
+  const { records, warnings, error } = await attempt(wal, { names: false, ...options });
   expect({ error, warnings }).toEqual({ warnings: [] });
   expect(linesOf(records)).toEqual(linesOf(expected));
 }

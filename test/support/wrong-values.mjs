@@ -54,6 +54,8 @@ export async function wrongValues({ pgdata, index, heap }) {
   const withOptions = {
     readWal: (options) => walahead.readWal(pgdata, { signal, ...options }).next(),
     stats: (options) => walahead.stats(pgdata, { signal, ...options }),
+    findTargets: (options) => walahead.findTargets(pgdata, { signal, ...options }),
+    verify: (options) => walahead.verify(pgdata, { signal, ...options }),
     capture: (options) =>
       walahead.capture(pgdata, { output: join(folder, "trace"), signal, ...options }),
     replay: (options) => walahead.replay(pgdata, { signal, ...options }),

@@ -265,8 +265,7 @@ describeEachServer("the targets of a bad night", (installation) => {
       })
     ).targets;
     // Only the catalog shows that a TOAST table is one.
-    const toast = found.findIndex(({ kind, rows }) => kind === "delete" && rows < ROWS);
-    const others = found.toSpliced(toast, 1);
+    const others = found.filter(({ rows }) => rows === null || rows === ROWS);
     expect(others.map(({ kind, xid }) => [kind, xid])).toEqual(
       targets.slice(1).map(({ kind, xid }) => [kind, xid]),
     );
@@ -300,7 +299,7 @@ describeEachServer("the targets of a bad night", (installation) => {
       [0, database].includes(each.database),
     )) {
       const [real] = await night.primary.sql(
-        `select format('%s.%I', relnamespace::regnamespace, relname) name from pg_class where oid = pg_filenode_relation($1, $2)`,
+        `select format('%s.%I', relnamespace::regnamespace, relname) as name from pg_class where oid = pg_filenode_relation($1, $2)`,
         [tablespace, relation],
       );
       if (real) expect(name, `${relation}`).toBe(real.name);

@@ -16,9 +16,10 @@ import {
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { namesIn } from "../../lib/core/files.js";
 import { verify } from "../../lib/index.js";
 import { archiveAll, archivingTo, backUp, signalRecovery } from "../harness/postgres/archives.js";
-import { Cluster, run, temporaryFolder, waitFor } from "../harness/postgres/index.js";
+import { Cluster, giveToServer, run, temporaryFolder, waitFor } from "../harness/postgres/index.js";
 import { segmentNames } from "../harness/postgres/recording.js";
 import { describeEachServer, disposeAfterTest, OLDEST_AND_NEWEST } from "../support/servers.js";
 import { tempFolder } from "../support/temp.js";
@@ -281,6 +282,13 @@ const PAIRS = {
     code: "recovery-conf",
     spoil: ({ data }) => writeFileSync(join(data, "recovery.conf"), ""),
   },
+  "without a backup_label": {
+    code: "no-checkpoint",
+    spoil({ data }) {
+      for (const name of ["backup_label", "backup_manifest"])
+        rmSync(join(data, name), { force: true });
+    },
+  },
   "without pg_control": {
     code: "bad-backup",
     spoil: ({ data }) => rmSync(join(data, "global/pg_control")),
@@ -302,6 +310,7 @@ const SETTINGS = {
 /** With the plainest of restore commands. `rows` is undefined if the server does not open. */
 async function restore(cluster: Cluster, archive: string, { exclusive, ...targets }) {
   rmSync(join(cluster.dataDir, "standby.signal"), { force: true });
+  for (const name of namesIn(archive)) giveToServer(join(archive, name));
   signalRecovery(cluster, "recovery");
   cluster.configure({
     restore_command: `cp ${archive}/%f %p || gunzip < ${archive}/%f.gz > %p`,

@@ -77,7 +77,7 @@ describe("dump", () => {
   it("ends quietly on a closed pipe", () => {
     const { status, stdout, stderr } = shell('walahead dump "$1" --format csv | head -1', WAL);
     expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
-    expect(stdout).toMatch(/^lsn,rmgr,.*,willInit\n$/);
+    expect(stdout).toMatch(/^lsn,rmgr,.*,willInit,.*\n$/);
   });
 
   it("says so when the output is full", () => {
@@ -148,6 +148,18 @@ describe("readWal", () => {
     const expected = all.filter(keep);
     expect(expected.length).toBeGreaterThan(0);
     expect(linesOf(await readAll(WAL, filter))).toEqual(linesOf(expected));
+  });
+
+  it("gives the records that create, cut and drop a relation", async () => {
+    const { truncated } = all.find((record) => record.truncated);
+    expect(await readAll(WAL, { relation: truncated.path, rmgr: "Storage" })).toMatchObject([
+      { truncated },
+    ]);
+    const abort = all.find(
+      ({ operation, transaction }) => operation === "ABORT" && transaction.dropped.length > 0,
+    );
+    const records = await readAll(WAL, { relation: abort.transaction.dropped[0].relation });
+    expect([records[0].operation, records.at(-1)]).toEqual(["CREATE", abort]);
   });
 
   it("holds a relation's path to its database, tablespace and fork", async () => {

@@ -29,7 +29,7 @@ import { Following, HELD_BACK, PAGES, touchEveryPage } from "../support/followin
 import { Restoring, suiteSource, withOwnArchive } from "../support/restoring.js";
 import { describeNewestServer, disposeAfterTest, startCluster } from "../support/servers.js";
 import { diskFolder, tempFolder } from "../support/temp.js";
-import { segmentsIn } from "../support/wal.js";
+import { asSetting, readAll, segmentsIn } from "../support/wal.js";
 
 describeNewestServer("a restored backup", (installation) => {
   const source = suiteSource(installation, 1);
@@ -40,17 +40,8 @@ describeNewestServer("a restored backup", (installation) => {
     marks.lsn = await primary.value("select pg_logical_emit_message(true, 'mark', '')");
     await touchEveryPage(primary);
     await archiveAll(primary, archive);
-    const commits = await primary.tool("pg_waldump", [
-      "-p",
-      archive,
-      "-s",
-      marks.lsn,
-      "-r",
-      "Transaction",
-      "-n",
-      "1",
-    ]);
-    marks.time = /COMMIT (\S+ \S+ UTC)/.exec(commits)[1];
+    const [commit] = await readAll(archive, { start: marks.lsn, rmgr: "Transaction", limit: 1 });
+    marks.time = asSetting(commit.transaction.time).replace("+00", " UTC");
     marks.end = (await stats(archive)).endLsn;
   });
 

@@ -17,7 +17,7 @@ import { capture, type ReplayOptions, replay, stats } from "../../lib/index.js";
 import { runCli } from "../support/cli.js";
 import { FIXTURE_MAJORS, fixture } from "../support/fixtures.js";
 import { tempFolder } from "../support/temp.js";
-import { attempt, crc32c, flipBit, linesOf, readAll, segmentsIn } from "../support/wal.js";
+import { attempt, crc32c, flipBit, linesOf, readAll, segmentsIn, traced } from "../support/wal.js";
 
 // Written once by `walahead capture`, and never again: traces of format version 1 must go on
 // opening. The other file holds what it must read as.
@@ -36,20 +36,27 @@ async function countersOf(wal: string, options: ReplayOptions = {}) {
 }
 
 describe("capture", () => {
-  it.each(FIXTURE_MAJORS)("keeps all that dump and stats say of version %i", async (major) => {
-    const wal = fixture(major).compressedWalDir;
-    const output = newTrace();
-    const result = await capture(wal, { output });
-    const records = await readAll(wal);
-    expect(result).toMatchObject({
-      records: records.length,
-      bytes: statSync(output).size,
-      hasSizes: false,
-    });
-    expect(linesOf(await readAll(output))).toEqual(linesOf(records));
-    const { seconds: _, endReason: __, endDetail: ___, ...totals } = await stats(wal);
-    expect(await stats(output)).toMatchObject(totals);
-  });
+  it.each(FIXTURE_MAJORS)(
+    "keeps all but the times and names that dump and stats give of version %i",
+    async (major) => {
+      const wal = fixture(major).compressedWalDir;
+      const output = newTrace();
+      const result = await capture(wal, { output });
+      const records = await readAll(wal);
+      expect(result).toMatchObject({
+        records: records.length,
+        bytes: statSync(output).size,
+        hasSizes: false,
+      });
+      expect(linesOf(await readAll(output))).toEqual(linesOf(records.map(traced)));
+      const { seconds: _, endReason: __, endDetail: ___, ...totals } = await stats(wal);
+      expect(await stats(output)).toMatchObject({
+        ...totals,
+        firstCommitTime: null,
+        lastCommitTime: null,
+      });
+    },
+  );
 
   it.each([13, 18])(
     "replays as the WAL of version %i does, with its relation sizes",
@@ -71,8 +78,11 @@ describe("capture", () => {
     await capture(wal, { output });
     const range = { start: "0/1100000", end: "0/1210004" };
     const expected = await attempt(wal, range);
-    expect(await attempt(gzipSync(readFileSync(output)), range)).toEqual(expected);
-    expect((await attempt(output, { start: "5/0" })).error?.code).toBe("NOT_FOUND");
+    expect(await attempt(gzipSync(readFileSync(output)), range)).toEqual({
+      ...expected,
+      records: expected.records.map(traced),
+    });
+    expect(await readAll(output, { start: "5/0" })).toEqual([]);
   });
 
   it("leaves an earlier file as it was, and nothing else, when it fails", async () => {
@@ -113,7 +123,7 @@ describe("capture", () => {
 it("a trace that release 39b6b38 wrote across a timeline switch opens whole", async () => {
   const trace = GOLDEN.replace("format-1", "release-39b6b38");
   const wal = fixture("timeline").compressedWalDir;
-  expect(await readAll(trace)).toEqual(await readAll(wal));
+  expect(await readAll(trace)).toEqual((await readAll(wal)).map(traced));
   expect(await countersOf(trace)).toEqual(await countersOf(wal));
 });
 
@@ -124,9 +134,15 @@ describe("a trace of format version 1", () => {
     const expected = JSON.parse(readFileSync(GOLDEN.replace(".trace", ".json"), "utf8"));
     const result = await stats(GOLDEN);
     expect(result).toMatchObject(expected.stats);
-    expect(crc32c(Buffer.from(linesOf(await readAll(GOLDEN)).join("\n")))).toBe(
-      expected.recordsCrc,
-    );
+    const records = (await readAll(GOLDEN)).map(({ lsn, rmgr, info, length, xid, blocks }) => ({
+      lsn,
+      rmgr,
+      info,
+      length,
+      xid,
+      blocks,
+    }));
+    expect(crc32c(Buffer.from(linesOf(records).join("\n")))).toBe(expected.recordsCrc);
     expect((await countersOf(GOLDEN, { sharedBuffers: "128MB" }))[0]).toEqual(expected.counters);
   });
 

@@ -163,7 +163,9 @@ describe("unusual WAL", () => {
     const folder = unpackWal();
     const record = all.find((each) => each.rmgr === "Btree" && isWithinPage(each)) as WalRecord;
     patchRecord(folder, record, (bytes) => bytes.writeUInt8(200, 17));
-    await expectAll(folder, { rmgr: "custom200" }, [{ ...record, rmgr: "custom200" }]);
+    await expectAll(folder, { rmgr: "custom200" }, [
+      { ...record, rmgr: "custom200", operation: null },
+    ]);
   });
 
   function withMagic(magic: number, major: number): string {
@@ -213,7 +215,9 @@ describe("unusual WAL", () => {
     };
     const pgdata = withCatalog(19, 308);
     expect((await attempt(pgdata)).error?.message).toMatch(/202612301.*--assume-version 19/);
-    await expectRecords(pgdata, await readAll(fixture(19).unpackDataDir()), { assumeVersion: 19 });
+    await expectRecords(pgdata, await readAll(fixture(19).unpackDataDir(), { names: false }), {
+      assumeVersion: 19,
+    });
     const { error } = await attempt(withCatalog(18, 292), { assumeVersion: 19 });
     expect(error?.message).toContain("does not have the layout of PostgreSQL 19");
   });

@@ -2,7 +2,7 @@ import type { TargetRelation } from "../../core/bindings/wal.js";
 import { formatCount, formatMoment, plural, printable } from "../../core/format.js";
 import { formatLsn } from "../../core/lsn.js";
 import type { Target, TargetsResult } from "../../targets/find-targets.js";
-import { describeEnd } from "../../wal/describe-range.js";
+import { describeEndAndBasis } from "../../wal/describe-range.js";
 
 const MOST_NAMED = 8;
 
@@ -49,7 +49,7 @@ export function renderTargets(result: TargetsResult): string {
   const lacksNames = targets.some(({ relations }) => relations.some(({ name }) => name === null));
   const summary = [
     `${plural(targets.length, "target")}${period.filter(Boolean).join(" and")}, in the WAL from ${formatLsn(startLsn)}.`,
-    describeEnd(result),
+    describeEndAndBasis(result),
     ...(lacksNames
       ? ["Some names are not known. For all of them, also give a backup from before that time."]
       : []),

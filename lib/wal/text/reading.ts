@@ -19,6 +19,9 @@ const RECORD_HEADER_BYTES = 24;
 const REF_HEADER_BYTES = 20;
 const WAL_PAGE_BYTES = 8192;
 const PAGE_HEADER_BYTES = 24;
+const LONG_HEADER_BYTES = 40n;
+const SMALLEST_SEGMENT = 1n << 20n;
+const XLOG_SWITCH = 0x40;
 /** Where a new cluster's first record is. */
 const FIRST_LSN = 0x1000028n;
 /** Leaves the core room for its arithmetic. */
@@ -47,6 +50,15 @@ function endOfRecord(lsn: bigint, length: number): bigint {
   const beyond = length - (WAL_PAGE_BYTES - Number(lsn % BigInt(WAL_PAGE_BYTES)));
   const pages = beyond > 0 ? Math.ceil(beyond / (WAL_PAGE_BYTES - PAGE_HEADER_BYTES)) : 0;
   return (lsn + BigInt(length + pages * PAGE_HEADER_BYTES) + 7n) & ~7n;
+}
+
+/** The size of a segment is not known, but the next record shows where one has begun. */
+function endOfDraft({ lsn, rmgr, info }: Draft, length: number, next = 0n): bigint {
+  const end = endOfRecord(lsn, length);
+  const isSwitch = rmgr === 0 && info === XLOG_SWITCH;
+  if (isSwitch && next % SMALLEST_SEGMENT === LONG_HEADER_BYTES) return next - LONG_HEADER_BYTES;
+  const mayCross = lsn / SMALLEST_SEGMENT !== end / SMALLEST_SEGMENT;
+  return mayCross && next - end === LONG_HEADER_BYTES - BigInt(PAGE_HEADER_BYTES) ? next : end;
 }
 
 /** Holds each record back until the next begins, since more lines may belong to it. */
@@ -88,7 +100,7 @@ export class Reading {
     this.open = undefined;
     if (draft.lacksRefs()) this.remarks.add(CUT_OFF, draft.line);
     const length = settleLengths(draft);
-    const end = draft.end ?? endOfRecord(draft.lsn, Math.max(length, 1));
+    const end = draft.end ?? endOfDraft(draft, Math.max(length, 1), next);
     this.#next = earlierOf(end, next ?? end);
     this.spool.push(spooled(draft, length, this.#next));
     this.records++;
