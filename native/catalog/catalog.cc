@@ -200,6 +200,9 @@ void Catalog::ApplyToCatalog(const RecordBatch& batch, const Record& record) {
 }
 
 void Catalog::ApplyToNoPage(const RecordBatch& batch, const Record& record) {
+  // Nearly all commits leave here: one that has changed a catalog has this flag.
+  if (record.rmgr == kRmgrTransaction && (record.info & kInfoFlag) == 0 && uncommitted_.empty())
+    return;
   Cursor data(batch.MainDataOf(record));
   if (const auto end = TransactionEndOf(batch, record)) {
     EndTransaction(*end);

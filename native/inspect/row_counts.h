@@ -1,6 +1,7 @@
 // How many rows each running transaction has deleted and updated, by file.
 #pragma once
 
+#include <array>
 #include <map>
 #include <vector>
 
@@ -19,7 +20,7 @@ class RowCounts {
   };
 
   void Add(uint32_t xid, const Relation& file, bool is_update) {
-    uint32_t& head = heads_[xid];
+    uint32_t& head = HeadOf(xid);
     for (uint32_t* link = &head; *link != kNone; link = &entries_[*link].next) {
       Entry& entry = entries_[*link];
       if (entry.file != file || entry.is_update != is_update) continue;
@@ -39,20 +40,23 @@ class RowCounts {
   // Forgets the transaction and its subtransactions. Gives their counts by file, or none if all
   // together are fewer than `least`.
   std::vector<Count> Take(const TransactionEnd& end, uint64_t least) {
+    // All their lists become one.
+    uint32_t all = kNone;
     uint64_t total = 0;
-    ForEachXid(end, [&](uint32_t head) {
-      for (uint32_t at = head; at != kNone; at = entries_[at].next) total += entries_[at].rows;
-    });
-    std::map<std::pair<Relation, bool>, uint64_t> sums;
-    ForEachXid(end, [&](uint32_t head) {
-      for (uint32_t at = head; at != kNone;) {
-        Entry& entry = entries_[at];
-        if (total >= least) sums[{entry.file, entry.is_update != 0}] += entry.rows;
-        at = std::exchange(entry.next, std::exchange(spare_, at));
+    const auto take = [&](uint32_t xid) {
+      for (uint32_t at = std::exchange(HeadOf(xid), kNone); at != kNone;) {
+        total += entries_[at].rows;
+        at = std::exchange(entries_[at].next, std::exchange(all, at));
       }
-    });
-    heads_.Erase(end.xid);
-    for (const uint32_t xid : end.subxids) heads_.Erase(xid);
+    };
+    take(end.xid);
+    std::ranges::for_each(end.subxids, take);
+    std::map<std::pair<Relation, bool>, uint64_t> sums;
+    while (all != kNone) {
+      Entry& entry = entries_[all];
+      if (total >= least) sums[{entry.file, entry.is_update != 0}] += entry.rows;
+      all = std::exchange(entry.next, std::exchange(spare_, all));
+    }
     std::vector<Count> counts;
     for (const auto& [key, rows] : sums) counts.push_back({key.first, key.second, rows});
     return counts;
@@ -60,6 +64,9 @@ class RowCounts {
 
  private:
   static constexpr uint32_t kNone = 0;
+  // Neighbouring xids are at work together, so they share a place in the table.
+  static constexpr uint32_t kGroup = 16;
+  using Heads = std::array<uint32_t, kGroup>;
 
   struct Entry {
     Relation file;
@@ -68,15 +75,19 @@ class RowCounts {
     uint64_t rows : 63;
   };
 
-  template <typename Visit>
-  void ForEachXid(const TransactionEnd& end, Visit visit) {
-    if (const uint32_t* head = heads_.Find(end.xid)) visit(*head);
-    for (const uint32_t xid : end.subxids) {
-      if (const uint32_t* head = heads_.Find(xid)) visit(*head);
+  // A group that has become empty goes when another is wanted.
+  uint32_t& HeadOf(uint32_t xid) {
+    if (xid / kGroup != group_number_) {
+      if (*group_ == Heads{}) heads_.Erase(group_number_);
+      group_number_ = xid / kGroup;
+      group_ = &heads_[group_number_];
     }
+    return (*group_)[xid % kGroup];
   }
 
-  FlatMap<uint32_t, uint32_t> heads_{1024};
+  FlatMap<uint32_t, Heads> heads_{256};
+  uint32_t group_number_ = 0;
+  Heads* group_ = &heads_[0];
   // The first is not used.
   std::vector<Entry> entries_{1};
   uint32_t spare_ = kNone;

@@ -1,5 +1,7 @@
 #include "wal/landmarks.h"
 
+#include <ranges>
+
 #include "base/clock.h"
 #include "wal/rmgr.h"
 #include "wal/wal_reader.h"
@@ -28,12 +30,17 @@ std::optional<std::string> FaultAt(Lsn end, SourceOptions options, const DataDir
 }  // namespace
 
 void Landmarks::Note(const RecordBatch& batch) {
+  for (const Record& record : std::views::reverse(batch.records)) {
+    const auto ended =
+        record.rmgr == kRmgrTransaction ? TransactionEndOf(batch, record) : std::nullopt;
+    if (!ended) continue;
+    last_transaction = ended->time;
+    break;
+  }
   for (const Record& record : batch.records) {
-    if (record.rmgr > kRmgrTransaction) continue;
+    if (record.rmgr != kRmgrXlog) continue;
     const Bytes data = batch.MainDataOf(record);
-    if (const auto ended = TransactionEndOf(batch, record)) {
-      last_transaction = ended->time;
-    } else if (IsXlog(record, kXlogBackupEnd) && data.size() >= sizeof(Lsn)) {
+    if (IsXlog(record, kXlogBackupEnd) && data.size() >= sizeof(Lsn)) {
       backup_ends.emplace(Load<Lsn>(data.data()), record.end);
     } else if (IsXlog(record, kXlogParameterChange) && data.size() >= sizeof(PrimarySettings)) {
       primary_settings.emplace(record.lsn, Load<PrimarySettings>(data.data()));
