@@ -64,10 +64,14 @@ afterAll(async () => {
 
 it("has rules that promtool accepts, and that fire when they should", async () => {
   const { env } = host;
-  await run("promtool", ["check", "rules", "--lint-fatal", "walahead-alerts.yml"], {
-    env,
-    cwd: MONITORING,
-  });
+  await run(
+    "promtool",
+    ["check", "rules", "--lint-fatal", "walahead-alerts.yml", "walahead-backup-alerts.yml"],
+    {
+      env,
+      cwd: MONITORING,
+    },
+  );
   await run("promtool", ["test", "rules", join(import.meta.dirname, "alerts.test.yml")], { env });
 });
 
@@ -121,6 +125,22 @@ it("sees a standby pause, catch up, and lose its primary", async () => {
 it("serves metrics that promtool accepts", async () => {
   host.write("metrics", await (await fetch(`http://${targets[0]}/metrics`)).text());
   await host.run("promtool check metrics < metrics");
+});
+
+it("checks a backup from cron, and leaves the metrics that its alerts name", async () => {
+  const { line } = recipes("docs/recipes.md", "Checking backups", "line");
+  const command = adapted(line, {
+    "30 4 * * * postgres ": "",
+    "/var/lib/pgbackrest": `${source.base} ${source.archive}`,
+    "/var/lib/prometheus/node-exporter/": "",
+  });
+  expect(await host.run(`${command.trim()} 2>&1 && promtool check metrics < walahead.prom`)).toBe(
+    "",
+  );
+  const metrics = await host.run("cat walahead.prom");
+  expect(metrics).toContain(`walahead_verify_ok{backup="${source.base}"} 1`);
+  const alerts = readFileSync(join(MONITORING, "walahead-backup-alerts.yml"), "utf8");
+  for (const name of alerts.match(/walahead_verify_\w+/g)) expect(metrics).toContain(`\n${name}{`);
 });
 
 it("has rules that name only series and labels that exist, and that the manual lists", async () => {
