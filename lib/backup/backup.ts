@@ -6,7 +6,6 @@ import { tmpdir } from "node:os";
 import { addon } from "../core/addon.js";
 import type { Handle } from "../core/bindings/runtime.js";
 import type { Problem } from "../core/bindings/verify.js";
-import { attempt } from "../core/errors.js";
 import { closeHandle } from "../core/handle.js";
 
 /** Paths within a data directory. Both patterns are also POSIX ones. */
@@ -43,7 +42,7 @@ export class Backup {
   sizeOf(path: string | Buffer): number | undefined {
     if (this.packedFiles) return this.packedFiles.get(path.toString());
     const whole = Buffer.concat([Buffer.from(`${this.folder}/`), Buffer.from(path)]);
-    return attempt(() => statSync(whole))?.size;
+    return statSync(whole, { throwIfNoEntry: false })?.size;
   }
 
   /** A message about the stand-in, as one about the backup. */

@@ -1,6 +1,6 @@
 // Tells the kinds of backup apart, by what their folders hold.
 
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { addon } from "../core/addon.js";
 import { namesIn } from "../core/files.js";
@@ -9,6 +9,8 @@ import { Backup } from "./backup.js";
 import { findPgBackRest, readPgBackRest } from "./pgbackrest.js";
 
 const TAR = /\.(?:tar(?:\.\w+)?|tgz)$/;
+
+const MAP = "tablespace_map";
 
 const tarNamed = (folder: string, name: string): string | undefined =>
   namesIn(folder).find((each) => each.replace(TAR, "") === name && TAR.test(each));
@@ -38,7 +40,10 @@ async function readTars(backup: Backup, base: string, wanted: string, job: JobOp
   const files = backup.makeStandIn();
   const unpack = async (tar: string, within: string): Promise<void> => {
     const folder = join(backup.pgdata, within);
-    for (const { path, size } of await runJob(() => addon().unpackTar(tar, folder, wanted), job))
+    for (const { path, size } of await runJob(
+      () => addon().unpackTar(tar, folder, `${wanted}|^${MAP}$`),
+      job,
+    ))
       files.set(join(within, path), size);
   };
   await unpack(base, "");
@@ -49,6 +54,14 @@ async function readTars(backup: Backup, base: string, wanted: string, job: JobOp
     if (stem === "pg_wal") backup.packedWal.push(join(dirname(base), name));
     else if (stem) await unpack(join(dirname(base), name), `pg_tblspc/${stem}`);
   }
+  if (!files.has(MAP)) return;
+  const map = join(backup.pgdata, MAP);
+  for (const oid of readFileSync(map, "utf8").match(/^\d+(?= )/gm) ?? []) {
+    const message = `${join(dirname(base), oid)}.tar is missing, which holds a tablespace. Copy the backup again.`;
+    if (!tarNamed(dirname(base), oid)) backup.problems.push({ code: "missing-file", message });
+  }
+  // In the stand-in, each tablespace lies under pg_tblspc.
+  rmSync(map);
 }
 
 async function read(backup: Backup, wanted: string, job: JobOptions): Promise<void> {

@@ -45,9 +45,11 @@ function withSettings(
   timeline: number | null,
   line: string,
 ): Target {
+  // Such a name could not be typed, or would not have the bytes that the server compares.
+  const isUnfit = target.name !== null && !/^[ -~]+$/.test(target.name);
   const [kind, value] =
-    stopBefore !== null
-      ? ["lsn", formatLsn(stopBefore)]
+    stopBefore !== null || isUnfit
+      ? ["lsn", formatLsn(stopBefore ?? target.lsn)]
       : target.name !== null
         ? ["name", target.name]
         : ["xid", String(target.xid)];
@@ -93,6 +95,7 @@ function search(
     const start = () => addon().findTargets({ ...request, paths, minRows });
     const { targets, timeline, ...range } = await runJob(start, request);
     const line = recoverLineFor(isPacked ? undefined : cluster, paths);
+    const earlierLine = recoverLineFor(undefined, paths, "EARLIER_BACKUP");
     const [since = null, until = null] = [options.since, options.until].map((time) =>
       time === undefined ? null : isoTime(time),
     );
@@ -101,7 +104,9 @@ function search(
       assumptions: limitsOf(request),
       since,
       until,
-      targets: targets.map((each) => withSettings(each, timeline, line)),
+      targets: targets.map((each) =>
+        withSettings(each, timeline, each.withinBackup ? earlierLine : line),
+      ),
     };
   });
 }

@@ -36,12 +36,16 @@ function commandFor([archive, ...others]: string[]): string | undefined {
 }
 
 /** All of it but the target. What is not known stands in capitals. */
-export function recoverLineFor(cluster: string | undefined, paths: string[]): string {
+export function recoverLineFor(
+  cluster: string | undefined,
+  paths: string[],
+  otherwise = "RESTORED_BACKUP",
+): string {
   const settings =
     cluster && attempt(() => readRecoverySettings(cluster, readControl(cluster).version));
   const isRestorable =
     settings && (settings.isBackup || (settings.restores && !settings.isStandby));
-  const pgdata = isRestorable ? shellWord(resolve(cluster)) : "RESTORED_BACKUP";
+  const pgdata = isRestorable ? shellWord(resolve(cluster)) : otherwise;
   const command = commandFor(paths.filter((path) => !isDataDirectory(path)));
   if (!command && isRestorable && settings.hasRestoreCommand)
     return `walahead recover --pgdata ${pgdata}`;

@@ -7,6 +7,7 @@ import { addon } from "../core/addon.js";
 import type { Problem } from "../core/bindings/verify.js";
 import { attempt } from "../core/errors.js";
 import { formatCount } from "../core/format.js";
+import { releaseOf } from "../postgres/releases.js";
 
 interface ManifestEntry {
   Path?: string;
@@ -24,13 +25,14 @@ const FOLDERS = [
   "pg_multixact/offsets",
   "pg_notify",
   "pg_replslot",
-  "pg_snapshots",
   "pg_subtrans",
   "pg_tblspc",
   "pg_twophase",
   "pg_wal",
   "pg_xact",
 ];
+
+const STATS_FOLDERS = ["pg_stat", "pg_stat_tmp"];
 
 /** WAL is checked by reading it, and these are edited for a restore. */
 const MAY_DIFFER = /^pg_wal\/|^(?:recovery|standby)\.signal$|^postgresql\.auto\.conf$/;
@@ -64,17 +66,23 @@ function fewest(problems: Problem[]): Problem[] {
 }
 
 /** Adds to `unchecked` what it cannot check. */
-export function checkFiles(backup: Backup, unchecked: string[]): Problem[] {
+export function checkFiles(backup: Backup, version: number, unchecked: string[]): Problem[] {
   const { folder, pgdata } = backup;
   const missing = (path: string, remedy: string): Problem => ({
     code: "missing-file",
     message: `The server will not start: ${path} is missing. ${remedy}`,
   });
-  const problems = FOLDERS.filter((name) => !existsSync(join(pgdata, name))).map((name) =>
-    missing(join(folder, name), "If that folder was empty, create it."),
-  );
-  if (backup.sizeOf("PG_VERSION") === undefined)
+  const folders = [...FOLDERS, ...(releaseOf(version).hasStatsCollector ? STATS_FOLDERS : [])];
+  const problems = folders
+    .filter((name) => !existsSync(join(pgdata, name)))
+    .map((name) => missing(join(folder, name), "If that folder was empty, create it."));
+  const stated = attempt(() => readFileSync(join(pgdata, "PG_VERSION"), "utf8").trim());
+  if (stated === undefined) {
     problems.push(missing(join(folder, "PG_VERSION"), "Copy the backup again."));
+  } else if (stated !== String(version)) {
+    const message = `The server will not start: ${join(folder, "PG_VERSION")} does not say ${version}. Copy the backup again.`;
+    problems.push({ code: "bad-backup", message });
+  }
   for (const path of attempt(() => addon().missingTablespaces(pgdata)) ?? [])
     problems.push(missing(path, "Put that tablespace there."));
 

@@ -80,15 +80,22 @@ function leftOpen({ unfinishedEnd, newTablespaces }: Rehearsal, hasCommand: bool
   ].flat();
 }
 
-async function rehearse(backup: Backup, request: Request, found: Findings): Promise<void> {
+async function rehearse(
+  backup: Backup,
+  version: number,
+  request: Request,
+  found: Findings,
+): Promise<void> {
   const { pgdata, packedFiles, packedWal, archive } = backup;
-  const { version } = readControl(pgdata, request.assumeVersion);
   const planned = plannedFor(backup, request);
   const settings = addon().readRecoverySettings(pgdata, version, { planned });
-  if (settings.gap)
-    found.unchecked.push(
-      "The server's settings. The backup has no postgresql.conf that can be read.",
-    );
+  found.unchecked.push(
+    settings.gap
+      ? "The server's settings. The backup has no postgresql.conf that can be read."
+      : "Settings that are not about recovery, and the files that they name, such as pg_hba.conf.",
+  );
+  if (settings.isDelayed)
+    found.unchecked.push("How long recovery_min_apply_delay will hold the restore up. Remove it.");
   const fetching = request.clusterRestoreCommand
     ? {
         restoreCommand: clusterRestoreCommand(pgdata, version),
@@ -150,10 +157,13 @@ async function examine(path: string, request: Request): Promise<Findings> {
   try {
     backup = await openBackup(path, RECOVERY_FILES, request);
     found.backup = backup.folder;
-    const isOne = isDataDirectory(backup.pgdata);
-    found.problems.push(...(isOne ? checkFiles(backup, found.unchecked) : backup.problems));
-    if (!isOne) throw noBackup(backup);
-    await rehearse(backup, request, found);
+    if (!isDataDirectory(backup.pgdata)) {
+      found.problems.push(...backup.problems);
+      throw noBackup(backup);
+    }
+    const { version } = readControl(backup.pgdata, request.assumeVersion);
+    found.problems.push(...checkFiles(backup, version, found.unchecked));
+    await rehearse(backup, version, request, found);
     found.problems.push(...checkAge(found, request.maxAge));
   } catch (thrown) {
     // A check that runs by itself must leave a result, whatever has gone wrong.

@@ -32,6 +32,7 @@ WALAHEAD_BINDING(releases) {
         .Set("hasSyncfs", release.has_syncfs)
         .Set("reloadsRestoreCommand", release.reloads_restore_command)
         .Set("rewindsAfterPromotion", release.rewinds_after_promotion)
+        .Set("hasStatsCollector", release.has_stats_collector)
         .Set("hasPrefetcher", release.has_prefetcher)
         .Set("defaultIoConcurrency", release.default_io_concurrency);
   });

@@ -74,6 +74,7 @@ Napi::Value TargetToJs(Napi::Env env, const Target& target) {
       .Set("kind", target.kind)
       .Set("xid", target.xid)
       .Set("prepared", target.is_prepared)
+      .Set("withinBackup", target.is_within_backup)
       .Set("time", FormatMoment(target.time))
       .Set("lsn", BigInt{target.lsn})
       .Set("database", target.database)

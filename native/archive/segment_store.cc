@@ -40,6 +40,7 @@ SegmentStore::SegmentStore(const StoreOptions& options, const DataDirectory* clu
            .origin = OriginOf(options, cluster),
            .own = cluster != nullptr ? cluster->newest_timeline() : 1,
            .replayed = options.tail ? std::optional(options.start.value_or(0)) : std::nullopt,
+           .as_restore = options.as_restore,
            .archive = restore_,
            .can_fetch =
                [this](const TimelineHistory& history, Lsn lsn) {

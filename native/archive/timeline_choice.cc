@@ -120,8 +120,10 @@ void TimelineChoice::PassOver(Timeline timeline, const std::optional<FilePart>& 
 TimelineHistory TimelineChoice::Choose(uint32_t segment_size) {
   const std::set<Timeline, std::greater<>> candidates = Candidates();
   latest_ = *candidates.begin();
+  std::optional<TimelineHistory> servers;
   for (const Timeline candidate : candidates) {
     const bool is_last_resort = candidate == *candidates.rbegin();
+    if (servers && servers->Find(candidate) == nullptr && !is_last_resort) continue;
     const std::optional<FilePart> file = FindHistory(candidate);
     std::optional<std::string> objection;
     TimelineHistory history;
@@ -135,7 +137,8 @@ TimelineHistory TimelineChoice::Choose(uint32_t segment_size) {
       objection = "its history cannot be read, and there is no segment of it";
     }
     if (objection) {
-      if (!objection->empty()) PassOver(candidate, file, *objection);
+      if (facts_.as_restore && !servers && history.target() == candidate) servers = history;
+      if (!objection->empty() && !facts_.as_restore) PassOver(candidate, file, *objection);
       continue;
     }
     if (!file && history.spans().size() > 1 && !facts_.replayed) {

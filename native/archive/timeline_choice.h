@@ -25,6 +25,8 @@ class TimelineChoice {
     Timeline own;
     // Set beside a server: it has replayed at least this far.
     std::optional<Lsn> replayed;
+    // A restore takes the latest history, and falls back only on the timelines in that.
+    bool as_restore;
     // Null without a restore command.
     FetchedArchive* archive;
     // Whether that archive has the segment that `history` names for an LSN.

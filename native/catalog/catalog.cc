@@ -69,12 +69,13 @@ void Catalog::LoadDatabase(Oid database) {
       const auto map = ReadSmallFile(folder.parent_path() / "pg_filenode.map");
       if (!map) continue;
       loaded.tablespace = tablespace;
-      loaded.catalogs.clear();
+      const std::vector<Watched> originals = std::exchange(loaded.catalogs, {});
       ReadMap(database, std::as_bytes(std::span(*map)));
       // Reading pg_class adds the file of pg_namespace.
       for (size_t i = 0; i < loaded.catalogs.size(); ++i)
         LoadCatalog({tablespace, database, loaded.catalogs[i].file}, loaded.catalogs[i].catalog);
-      if (database != 0) Watch(database, OidOf(CatalogId::kNamespace), CatalogId::kNamespace);
+      // The WAL may be older than a rewrite.
+      for (const Watched& original : originals) Watch(database, original.file, original.catalog);
       return;
     }
   } catch (const Error& error) {
@@ -88,9 +89,7 @@ void Catalog::LoadCatalog(const Relation& file, CatalogId catalog) {
   const CatalogFile rows(path, pgdata_->control().data_checksums);
   std::ranges::find(databases_.at(file.database).catalogs, file.number, &Watched::file)->rows =
       rows;
-  // What running transactions have done to each row so far.
-  std::map<Oid, std::pair<TransactionId, CatalogRow>> deleted;
-  std::map<Oid, CatalogRow> inserted;
+  std::map<Oid, std::vector<UnsettledRow>> unsettled;
   for (BlockNumber block = 0, size = ForkSize(path).value_or(0); block < size; ++block) {
     task_.ThrowIfCancelled();
     const std::optional<CatalogFile::Page> page = rows.ReadPage(block);
@@ -105,17 +104,26 @@ void Catalog::LoadCatalog(const Relation& file, CatalogId catalog) {
       if (version.insertion == kAborted || version.deletion == kCommitted) continue;
       const CatalogRow row = ParseRow(catalog, version.columns);
       Remember(file.database, catalog, row, /*replaces=*/version.insertion == kCommitted);
-      if (version.insertion == kRunning && version.deletion != kRunning) inserted[row.oid] = row;
-      if (version.insertion == kCommitted && version.deletion == kRunning)
-        deleted[row.oid] = {version.deleter, row};
+      if (version.insertion == kRunning || version.deletion == kRunning) {
+        unsettled[row.oid].push_back({row, version.insertion == kRunning ? version.inserter : 0,
+                                      version.deletion == kRunning ? version.deleter : 0});
+      }
     }
   }
-  for (const auto& [oid, deletion] : deleted) {
-    const auto after = inserted.find(oid);
-    uncommitted_[deletion.first].push_back(
-        {0, file.database, catalog, deletion.second,
-         after == inserted.end() ? std::nullopt : std::optional(after->second)});
-  }
+  for (const auto& [oid, versions] : unsettled) NoteRunning(file.database, catalog, versions);
+}
+
+// Takes what running transactions have done to one row as changes from before the WAL.
+void Catalog::NoteRunning(Oid database, CatalogId catalog, std::span<const UnsettledRow> versions) {
+  const auto note = [&](TransactionId xid, const auto& before, const auto& after) {
+    uncommitted_[xid].push_back({0, database, catalog, before, after});
+  };
+  const auto first = std::ranges::find(versions, 0, &UnsettledRow::inserter);
+  const auto last = std::ranges::find(versions, 0, &UnsettledRow::deleter);
+  const auto after = last == versions.end() ? std::nullopt : std::optional(last->row);
+  if (first != versions.end()) return note(first->deleter, first->row, after);
+  for (const UnsettledRow& version : versions) note(version.inserter, std::nullopt, version.row);
+  note(versions.back().inserter, versions.back().row, after);
 }
 
 void Catalog::ReadMap(Oid database, Bytes map) {
@@ -151,14 +159,14 @@ CatalogRow Catalog::ParseRow(CatalogId catalog, Bytes columns) const {
 
 void Catalog::Remember(Oid database, CatalogId catalog, const CatalogRow& row, bool replaces) {
   if (row.oid == 0) return;
-  const auto put = [replaces](auto& map, const auto& key, const auto& value) {
-    replaces ? map.insert_or_assign(key, value) : map.try_emplace(key, value);
-  };
   names_.clear();
   if (catalog != CatalogId::kClass) {
-    put(DatabaseOf(database).names, row.oid, row.name);
+    const auto [place, is_new] = DatabaseOf(database).names.try_emplace(row.oid, row.name);
+    if (replaces) place->second = row.name;
   } else if (row.file != 0 || row.oid < kFirstUserOid) {
-    put(DatabaseOf(row.tablespace == kGlobalTablespace ? 0 : database).files, FileKey(row), row);
+    auto& files = DatabaseOf(row.tablespace == kGlobalTablespace ? 0 : database).files;
+    const auto [place, is_new] = files.try_emplace(FileKey(row), row);
+    if (replaces || place->second.is_transient()) place->second = row;
     if (row.oid == OidOf(CatalogId::kNamespace)) Watch(database, row.file, CatalogId::kNamespace);
   }
 }
@@ -197,6 +205,13 @@ void Catalog::ApplyToCatalog(const RecordBatch& batch, const Record& record) {
       Watch(last_created_.database, last_created_.number, each);
   }
   uncommitted_[record.xid].push_back(std::move(change));
+}
+
+// No other table is updated in place, so this finds a file from before the WAL that is read.
+void Catalog::Discover(const RecordBatch& batch, const Record& record) {
+  const Relation& file = batch.refs[record.first_ref].relation;
+  Watch(file.database, file.number, file.database == 0 ? CatalogId::kDatabase : CatalogId::kClass);
+  ApplyToCatalog(batch, record);
 }
 
 void Catalog::ApplyToNoPage(const RecordBatch& batch, const Record& record) {

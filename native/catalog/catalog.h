@@ -14,6 +14,7 @@
 
 #include "catalog/catalog_file.h"
 #include "cluster/data_directory.h"
+#include "wal/rmgr.h"
 #include "walahead/wal/meaning.h"
 #include "walahead/wal/source.h"
 
@@ -43,6 +44,8 @@ struct CatalogRow {
     return (kind == 'r' || kind == 'p' || kind == 'm') && persistence != 't' &&
            oid >= kFirstUserOid;
   }
+  // The table whose file a rewrite fills.
+  bool is_transient() const { return name.starts_with("pg_temp_"); }
 };
 
 struct CatalogChange {
@@ -70,6 +73,8 @@ class Catalog {
       if (each.file == ref.relation.number) [[unlikely]]
         return ApplyToCatalog(batch, record);
     }
+    if (record.rmgr == kRmgrHeap && (record.info & kOperationMask) == kHeapInPlace) [[unlikely]]
+      Discover(batch, record);
   }
 
   void Apply(const RecordBatch& batch) {
@@ -97,6 +102,13 @@ class Catalog {
     CatalogFile rows;
   };
 
+  // Each xid is 0 unless that transaction is running.
+  struct UnsettledRow {
+    CatalogRow row;
+    TransactionId inserter;
+    TransactionId deleter;
+  };
+
   // The shared catalogs count as database 0.
   struct Database {
     Oid tablespace = kDefaultTablespace;
@@ -118,12 +130,14 @@ class Catalog {
   Database& FindDatabase(Oid database);
   void LoadDatabase(Oid database);
   void LoadCatalog(const Relation& file, CatalogId catalog);
+  void NoteRunning(Oid database, CatalogId catalog, std::span<const UnsettledRow> versions);
   void ReadMap(Oid database, Bytes map);
   void Watch(Oid database, Oid file, CatalogId catalog);
   CatalogRow ParseRow(CatalogId catalog, Bytes columns) const;
   void Remember(Oid database, CatalogId catalog, const CatalogRow& row, bool replaces = true);
 
   void ApplyToCatalog(const RecordBatch& batch, const Record& record);
+  void Discover(const RecordBatch& batch, const Record& record);
   void ApplyToNoPage(const RecordBatch& batch, const Record& record);
   void EndTransaction(const TransactionEnd& end);
 

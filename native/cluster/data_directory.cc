@@ -160,6 +160,11 @@ std::string DataDirectory::TablespacePath(Oid tablespace) const {
                 "/", tablespace_folder_);
 }
 
+bool DataDirectory::is_incremental() const {
+  const auto label = ReadSmallFile(path_ + "/backup_label");
+  return label && ContainsAny(*label, {"\nINCREMENTAL FROM LSN:"});
+}
+
 bool DataDirectory::is_backup() const { return Exists(path_ + "/backup_label"); }
 
 std::set<Oid> DataDirectory::Tablespaces() const {

@@ -62,6 +62,7 @@ class DataDirectory {
   const ControlFile& control() const { return control_; }
 
   bool is_backup() const;
+  bool is_incremental() const;
 
   // Where recovery would start: backup_label overrides pg_control.
   RedoPoint redo_point() const;

@@ -83,6 +83,7 @@ struct Release {
   bool reverses_posting_lists = false;
   bool has_syncfs = false;
   bool has_prefetcher = false;
+  bool has_stats_collector = true;
   bool has_trigger_file = true;
   bool reloads_restore_command = false;
   // Even if it is to take no queries.
@@ -112,6 +113,7 @@ constexpr Release DescribeRelease(int version) {
     release.drop_database_info = 0x20;
     release.connection_limit_at = 80;
     release.has_prefetcher = true;
+    release.has_stats_collector = false;
   }
   if (version >= 16) {
     release.marks = {0xD113, 202307071};

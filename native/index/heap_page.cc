@@ -100,7 +100,7 @@ std::vector<RowVersion> VersionsOn(PageBytes page, const PageOrigin& origin,
     const size_t header =
         std::min<size_t>(Load<uint8_t>(&tuple[kHeapTupleHeader - 1]), tuple.size());
     versions.push_back({static_cast<uint16_t>(number), tuple.subspan(header), version.Insertion(),
-                        version.Deletion(), version.Updater()});
+                        version.Deletion(), version.xmin(), version.Updater()});
   }
   return versions;
 }

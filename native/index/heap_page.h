@@ -22,6 +22,7 @@ struct RowVersion {
   TransactionFate insertion;
   // kAborted also if nobody has deleted or updated it.
   TransactionFate deletion;
+  TransactionId inserter;
   TransactionId deleter;
 };
 

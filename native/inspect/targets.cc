@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 #include "catalog/catalog.h"
 #include "inspect/row_counts.h"
+#include "server/obstacles.h"
 #include "wal/landmarks.h"
 #include "wal/rmgr.h"
 
@@ -26,11 +27,13 @@ std::map<Oid, TableHistory> TableHistories(const std::vector<CatalogChange>& cha
   std::map<Oid, TableHistory> tables;
   std::set<Oid> files_of_new_tables;
   for (const CatalogChange& change : changes) {
+    if (!change.before) files_of_new_tables.insert(change.after->file);
+  }
+  for (const CatalogChange& change : changes) {
     if (change.catalog != CatalogId::kClass || change.oid() == 0) continue;
     const auto& [lsn, database, catalog, before, after] = change;
     TableHistory& table = tables.try_emplace(change.oid(), TableHistory{before}).first->second;
     table.after = after;
-    if (!before) files_of_new_tables.insert(after->file);
     if (!before || !after || before->oid == 0 || before->file == after->file) continue;
     const bool keeps_rows =
         files_of_new_tables.contains(after->file) || before->tablespace != after->tablespace;
@@ -160,16 +163,21 @@ class TargetFinder {
   }
 
   // With no backup and no image of its page, a row of pg_class shows only what was changed in it.
+  // Empty if the changes explain all files that have gone.
   static std::string_view KindOfUnknownChange(const std::vector<CatalogChange>& changes) {
-    std::string_view kind;
+    bool is_seen = false;
+    bool deletes = false;
+    std::string_view new_file;
     for (const auto& [lsn, database, catalog, before, after] : changes) {
       if (catalog != CatalogId::kClass) continue;
-      if (!before && after->name.starts_with("pg_temp_")) return "rewrite";
+      is_seen = true;
+      if (!before && after->is_transient()) new_file = "rewrite";
       if (!before || before->oid != 0) continue;
-      if (!after) kind = "drop";
-      if (after && after->kind == 'r' && kind.empty()) kind = "truncate";
+      deletes |= !after;
+      if (after && after->kind == 'r' && new_file.empty()) new_file = "truncate";
     }
-    return kind;
+    if (!is_seen || (deletes && !new_file.empty())) return "unknown";
+    return deletes ? "drop" : new_file;
   }
 
   // One statement on a partitioned table changes many files, so they count together.
@@ -204,6 +212,20 @@ class TargetFinder {
   std::vector<Target> targets_;
 };
 
+void CheckBackup(const DataDirectory& pgdata, const Landmarks& wal, std::span<Target> targets,
+                 Task& task) {
+  if (!pgdata.is_backup()) return;
+  if (pgdata.is_incremental()) {
+    task.Warn(Concat(pgdata.path(), " is an incremental backup, so it lacks most names and cannot ",
+                     "be restored as it is. Give the result of pg_combinebackup."));
+  }
+  const std::optional<Lsn> end = Consistency(pgdata, /*reads_wal=*/false).In(wal);
+  // With no end in the WAL that is read, that may have begun after it.
+  const Lsn consistent = end.value_or(wal.start > pgdata.redo_point().lsn ? 0 : kMaxLsn);
+  for (Target& target : targets)
+    target.is_within_backup = target.stop_before.value_or(target.lsn) < consistent;
+}
+
 }  // namespace
 
 TargetList FindTargets(TargetOptions options, Task& task) {
@@ -223,8 +245,11 @@ TargetList FindTargets(TargetOptions options, Task& task) {
   ForEachBatch(*source, task, "reading WAL", [&](const BatchPtr& batch) { finder.Add(*batch); });
   const Histories& histories = landmarks->histories;
   const bool has_later = !histories.empty() && histories.begin()->first > landmarks->timeline;
+  std::vector<Target> targets = std::move(finder).Take();
+  if (const std::string cluster = wal.cluster(); !cluster.empty())
+    CheckBackup(DataDirectory(cluster, wal.assume_version), *landmarks, targets, task);
   return {source->info().version, source->info().start, source->end(),
-          has_later ? std::optional(landmarks->timeline) : std::nullopt, std::move(finder).Take()};
+          has_later ? std::optional(landmarks->timeline) : std::nullopt, std::move(targets)};
 }
 
 }  // namespace walahead

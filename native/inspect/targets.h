@@ -23,6 +23,7 @@ struct Target {
   std::string_view kind;
   std::optional<uint32_t> xid;
   bool is_prepared = false;
+  bool is_within_backup = false;
   int64_t time = 0;
   Lsn lsn = 0;
   std::optional<std::string> database;

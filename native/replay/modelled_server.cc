@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "cluster/releases.h"
-#include "wal/rmgr.h"
 
 namespace walahead {
 namespace {
@@ -30,10 +29,6 @@ DiskModel DiskOf(const Scenario& scenario) {
 ModelledDisk::Hooks WithClock(ModelledDisk::Hooks hooks, std::function<double()> busy_seconds) {
   hooks.busy_seconds = std::move(busy_seconds);
   return hooks;
-}
-
-bool IsCheckpoint(const Record& record) {
-  return record.rmgr == kRmgrXlog && (record.info & kRmgrInfoMask) <= kXlogOnlineCheckpoint;
 }
 
 }  // namespace

@@ -69,7 +69,7 @@ class ObstacleSearch {
       Add("recovery-conf", kLead, path, " is left from a version before 12. Move its settings to ",
           "postgresql.auto.conf, remove it, and create recovery.signal or standby.signal.");
     }
-    if (LabelSays("INCREMENTAL FROM LSN:")) {
+    if (pgdata_.is_incremental()) {
       Add("incremental-backup", kLead,
           "this is an incremental backup. Combine it with the backups ",
           "before it, using pg_combinebackup, and start the result.");

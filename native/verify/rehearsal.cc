@@ -1,5 +1,7 @@
 #include "verify/rehearsal.h"
 
+#include <filesystem>
+
 #include "base/cursor.h"
 #include "replay/modelled_server.h"
 #include "wal/rmgr.h"
@@ -50,8 +52,10 @@ class Rehearser {
                                  "it as in '2031-07-01 12:00:00+02'."});
     }
     try {
+      CheckLabel();
       CheckHistories();
       ReadWal();
+      CheckTimelinesLeft();
     } catch (const Error& error) {
       AddProblem(AsProblem(error));
     }
@@ -80,6 +84,34 @@ class Rehearser {
   void AddProblem(Obstacle problem) {
     if (std::ranges::count(result_.problems, problem.message, &Obstacle::message) == 0)
       result_.problems.push_back(std::move(problem));
+  }
+
+  void CheckLabel() {
+    const std::string path = pgdata_.path() + "/backup_label";
+    const std::string label = ReadSmallFile(path).value_or("");
+    const std::string own = Concat("\nSTART TIMELINE: ", pgdata_.redo_point().timeline, "\n");
+    const bool has_return = label.substr(0, label.find('\n')).ends_with('\r');
+    if (has_return || (ContainsAny(label, {"\nSTART TIMELINE: "}) && !ContainsAny(label, {own}))) {
+      AddProblem({"bad-backup", Concat("The server will not start: ", path,
+                                       has_return ? " has the line ends of Windows."
+                                                  : " names two different timelines.",
+                                       " Put back the label as the server made it.")});
+    }
+  }
+
+  // A trial restore may archive its history file and no segment. That hides its rivals.
+  void CheckTimelinesLeft() {
+    const auto& [histories, followed] = std::tie(landmarks_->histories, landmarks_->timeline);
+    if (settings_.timeline || histories.empty()) return;
+    const auto& [latest, history] = *histories.begin();
+    for (const auto& [rival, its_history] : histories) {
+      if (rival <= followed || history.Find(rival) != nullptr) continue;
+      return AddProblem(
+          {"timeline-fork",
+           Concat("A restore follows timeline ", latest, ", of which the archive has no segment, ",
+                  "and so leaves out timeline ", rival, ". Give --target-timeline, or remove ",
+                  HistoryFileName(latest), ".")});
+    }
   }
 
   // The reader makes the best of a broken history. The server does not.
@@ -143,15 +175,33 @@ class Rehearser {
     });
     const EndOfWal& end = reader.end();
     reader.RequireWholeSegment(landmarks_->has_target ? end.lsn - 1 : end.lsn);
-    if (end.reason == EndReason::kTorn && pgdata_.is_backup()) {
+    const bool is_unfinished =
+        end.reason != EndReason::kNoSegment && end.reason != EndReason::kRangeEnd;
+    if ((end.reason == EndReason::kTorn && pgdata_.is_backup()) ||
+        (is_unfinished && HasFalseSegment(reader))) {
       throw Error(ErrorCode::kWalDamaged, "WAL is damaged at ", FormatLsn(end.lsn), ": ",
                   end.detail, ".");
     }
-    if (end.reason != EndReason::kNoSegment && end.reason != EndReason::kRangeEnd)
-      result_.unfinished_end = end.detail;
+    if (is_unfinished) result_.unfinished_end = end.detail;
+    if (pgdata_.is_backup() && !has_checkpoint_ && end.lsn > checkpoint_) {
+      AddProblem(
+          {"no-checkpoint",
+           Concat("The server will not start: there is no checkpoint at ", FormatLsn(checkpoint_),
+                  ", where backup_label puts it. Put back the ", "label as the server made it.")});
+    }
     server.FinishRedo();
     server.Open();
     result_.seconds = server.disk().Now();
+  }
+
+  // Only a pg_wal has files that are made ahead of their WAL.
+  bool HasFalseSegment(const WalReader& reader) const {
+    return reader.failed_at() == SegmentOf(reader.failed_at()) &&
+           !Exists(std::filesystem::path(reader.failed_in()).replace_filename("archive_status")) &&
+           !reader.failed_in().starts_with(pgdata_.path()) &&
+           std::ranges::none_of(options_.packed_wal, [&](const std::string& tar) {
+             return ContainsAny(reader.failed_in(), {tar});
+           });
   }
 
   // With no label, a server takes its files for those of a crash, and begins in pg_wal alone.
@@ -170,6 +220,7 @@ class Rehearser {
 
   void Note(const RecordBatch& batch) {
     for (const Record& record : batch.records) {
+      has_checkpoint_ |= record.lsn == checkpoint_ && IsCheckpoint(record);
       if (record.rmgr == kRmgrTablespace && (record.info & kRmgrInfoMask) == 0) {
         const Bytes path = Cursor(batch.MainDataOf(record)).Skip(sizeof(Oid)).rest();
         const std::string_view text(reinterpret_cast<const char*>(path.data()), path.size());
@@ -221,6 +272,8 @@ class Rehearser {
   Task& task_;
   const RecoverySettings settings_;
   Rehearsal result_;
+  const Lsn checkpoint_ = pgdata_.redo_point().checkpoint;
+  bool has_checkpoint_ = false;
   const std::shared_ptr<Landmarks> landmarks_ = std::make_shared<Landmarks>();
   // As they were at the first fault, or at the end.
   std::optional<Landmarks> reached_;

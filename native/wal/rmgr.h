@@ -27,7 +27,6 @@ inline constexpr size_t kTupleFlagsAt = 7;
 
 enum XlogInfo : uint8_t {
   kXlogShutdownCheckpoint = 0x00,
-  kXlogOnlineCheckpoint = 0x10,
   kXlogSwitch = 0x40,
   kXlogBackupEnd = 0x50,
   kXlogParameterChange = 0x60,

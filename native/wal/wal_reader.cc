@@ -306,6 +306,7 @@ bool WalReader::IsOverdue() {
 
 void WalReader::Conclude(const Failure& failure) {
   failed_at_ = failure.lsn;
+  failed_in_ = failure.file;
   const Fault& fault = failure.fault;
   const std::string detail =
       failure.file.empty() ? fault.what : Concat(failure.file, ": ", fault.what);

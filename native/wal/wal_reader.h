@@ -32,6 +32,7 @@ class WalReader final : public RecordSource {
 
   // Where reading last went wrong, and whether that was for a file which is no whole segment.
   Lsn failed_at() const { return failed_at_; }
+  const std::string& failed_in() const { return failed_in_; }
   bool has_refused_file() const { return has_refused_file_; }
   // With `as_restore`, throws unless the segment with `lsn` is whole or absent.
   void RequireWholeSegment(Lsn lsn) { ChunkAt(AlignUp(lsn + 1, info_.segment_size) - 1); }
@@ -85,6 +86,7 @@ class WalReader final : public RecordSource {
   bool has_switched_ = false;
   std::optional<Failure> failure_;
   Lsn failed_at_ = 0;
+  std::string failed_in_;
   bool has_refused_file_ = false;
   // When a follower last got a record, or looked for later WAL, in MonotonicSeconds.
   double waits_since_ = MonotonicSeconds();

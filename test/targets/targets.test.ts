@@ -89,6 +89,7 @@ const STEPS = [
   { sql: ["update changed set v = 1"], kind: "update", names: ["public.changed"], rows: ROWS },
   { sql: ["select pg_create_restore_point('it''s here')"], kind: "restore-point" },
   { sql: ["select pg_create_restore_point('it''s here')"], kind: "restore-point" },
+  { sql: ["select pg_create_restore_point('')"], kind: "restore-point" },
   {
     sql: [
       "vacuum full pg_class",
@@ -265,7 +266,8 @@ describeEachServer("the targets of a bad night", (installation) => {
       })
     ).targets;
     // Only the catalog shows that a TOAST table is one.
-    const others = found.filter(({ rows }) => rows === null || rows === ROWS);
+    const [slow, ...others] = found.filter(({ rows }) => rows === null || rows === ROWS);
+    expect(slow).toMatchObject({ kind: "unknown", xid: targets[0].xid });
     expect(others.map(({ kind, xid }) => [kind, xid])).toEqual(
       targets.slice(1).map(({ kind, xid }) => [kind, xid]),
     );

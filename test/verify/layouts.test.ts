@@ -120,7 +120,10 @@ describeServer(15, "verify", (installation) => {
     );
     expect(await codesOf(base, [archive])).toEqual([]);
     rmSync(space);
-    expect(await codesOf(backup, [archive])).toEqual(["missing-file"]);
+    expect((await verify(backup, archive)).problems).toMatchObject([
+      { code: "missing-file", message: expect.stringContaining("which holds a tablespace") },
+      { code: "missing-file" },
+    ]);
     if (flags[2]) editFile(base, (bytes) => flipBit(bytes, bytes.length - 6));
     else truncateSync(base, statSync(base).size - 20_000);
     expect((await verify(backup, archive)).problems).toEqual([

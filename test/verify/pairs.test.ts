@@ -97,6 +97,11 @@ const fork = ({ archive, at }) => {
   }
 };
 
+const editing =
+  (name: string, from, to: string) =>
+  ({ data }) =>
+    writeFileSync(join(data, name), readFileSync(join(data, name), "utf8").replace(from, to));
+
 const dropFrom = ({ archive }, first: string) => {
   for (const name of segmentNames(archive)) if (name >= first) rmSync(join(archive, name));
 };
@@ -253,6 +258,37 @@ const PAIRS = {
     backup: "later",
     spoil: fork,
   },
+  "with an empty timeline that hides the second": {
+    code: "timeline-fork",
+    rows: FORK + 2,
+    spoil(p) {
+      fork(p);
+      writeFileSync(join(p.archive, "00000003.history"), "1\t0/FF000000\ta trial\n");
+    },
+  },
+  "whose last segments are zeros": {
+    code: "wal-damaged",
+    spoil({ archive, rows }) {
+      for (const name of segmentNames(archive))
+        if (name >= rows[6].segment) writeFileSync(join(archive, name), Buffer.alloc(SEGMENT));
+    },
+  },
+  "whose label is cut to one line": {
+    code: "no-checkpoint",
+    spoil: editing("backup_label", /\n.*/s, "\n"),
+  },
+  "whose label has Windows' line ends": {
+    code: "bad-backup",
+    spoil: editing("backup_label", /\n/g, "\r\n"),
+  },
+  "whose label has two timelines": {
+    code: "bad-backup",
+    spoil: editing("backup_label", "TIMELINE: 1", "TIMELINE: 2"),
+  },
+  "with a wrong PG_VERSION": { code: "bad-backup", spoil: editing("PG_VERSION", /\d+/, "12") },
+  "without a folder that the server can spare": {
+    spoil: ({ data }) => rmSync(join(data, "pg_snapshots"), { recursive: true }),
+  },
   "with a gap in the second timeline": {
     code: "wal-gap",
     rows: FORK + 2,
@@ -375,6 +411,13 @@ describeEachServer(
         { code: "wal-damaged", message: expect.stringContaining(cut) },
         { code: "too-old", message: expect.any(String) },
       ]);
+    });
+
+    it("needs the folders of the statistics just where the server does", async () => {
+      const cluster = disposeAfterTest(await Cluster.copyOf(installation, world.at("base")));
+      rmSync(join(cluster.dataDir, "pg_stat"), { recursive: true });
+      const { ok } = await verify(cluster.dataDir, world.at("wal"));
+      expect(ok).toBe((await restore(cluster, world.at("wal"), {})).rows === ROWS);
     });
 
     it("gives an earliest time at which a server opens", async () => {

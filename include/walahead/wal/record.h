@@ -105,6 +105,11 @@ struct Record {
   bool reshapes = false;
 };
 
+// The record that ends a checkpoint, at a shutdown (0x00) or online (0x10).
+inline bool IsCheckpoint(const Record& record) {
+  return record.rmgr == 0 && (record.info & 0xE0) == 0;
+}
+
 struct RecordBatch;
 
 // What a consumer makes of one batch by itself, such as its totals or its text. A decoding thread

@@ -21,8 +21,9 @@ function whatHappened({ kind, name, database, rows, relations }: Target): string
     );
   if (relations.length > MOST_NAMED)
     labels.push(`and ${formatCount(relations.length - MOST_NAMED)} more`);
+  const what = kind === "unknown" ? "drop, truncate or rewrite" : kind;
   const count = rows === null ? "" : ` ${plural(rows, "row")} of`;
-  return `${kind}${count} ${labels.join(", ")}${database === null ? "" : `, in database ${database}`}`;
+  return `${what}${count} ${labels.join(", ")}${database === null ? "" : `, in database ${database}`}`;
 }
 
 function linesOf(target: Target): string[] {
@@ -30,6 +31,10 @@ function linesOf(target: Target): string[] {
   const lines = Object.entries(settings).map(
     ([name, value]) => `${name} = '${value.replace(/['\\]/g, "$&$&")}'`,
   );
+  if (target.withinBackup)
+    lines.push(
+      "It happened while the backup was taken, so only an earlier one can stop before it.",
+    );
   if (prepared)
     lines.push("The transaction was prepared, and still will be. End it with ROLLBACK PREPARED.");
   if (relations.some(({ unlogged }) => unlogged))

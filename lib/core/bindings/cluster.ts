@@ -32,6 +32,7 @@ export interface Release {
   hasSyncfs: boolean;
   reloadsRestoreCommand: boolean;
   rewindsAfterPromotion: boolean;
+  hasStatsCollector: boolean;
   hasPrefetcher: boolean;
   defaultIoConcurrency: number;
 }

@@ -200,11 +200,21 @@ export interface TargetRelation {
 }
 
 export interface FoundTarget {
-  /** Later versions may add kinds. */
-  kind: "drop" | "truncate" | "drop-database" | "delete" | "update" | "rewrite" | "restore-point";
+  /** "unknown" removed files, and the WAL does not show why. Later versions may add kinds. */
+  kind:
+    | "drop"
+    | "truncate"
+    | "drop-database"
+    | "delete"
+    | "update"
+    | "rewrite"
+    | "restore-point"
+    | "unknown";
   xid: number | null;
   /** It was committed by `COMMIT PREPARED`. */
   prepared: boolean;
+  /** It came before the end of the backup that was given, so only an earlier one can stop there. */
+  withinBackup: boolean;
   /** Of the commit or the restore point, in ISO 8601. */
   time: string;
   lsn: bigint;
