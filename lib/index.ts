@@ -12,7 +12,6 @@ export type {
   JoinRows,
   PrefetchStats,
   ScanResult,
-  StreamPage,
 } from "./core/bindings/index-scan.js";
 export type { Cause, Phase, RestoreStatus } from "./core/bindings/monitor.js";
 export type { PrefetcherStats } from "./core/bindings/planner.js";
@@ -52,16 +51,22 @@ export { type BlockKey, RecentHash, RecentWindow } from "./embed/recent.js";
 export { type FollowOptions, follow } from "./follow/follow.js";
 export type { FollowEvent, FollowStatus } from "./follow/follow-status.js";
 export { type WarmOptions, type WarmResult, warm } from "./follow/warm.js";
+export type { BatchSource } from "./index-scan/batch-loader.js";
 export {
   type BatchItem,
   BatchRing,
   type BatchRingOptions,
-  type BatchSource,
+  type RingStep,
 } from "./index-scan/batch-ring.js";
 export { type JoinOptions, joinIndexes } from "./index-scan/join.js";
-export { type BlockSource, ReadStream } from "./index-scan/read-stream.js";
+export {
+  type BlockSource,
+  ReadStream,
+  type ReadStreamOptions,
+  type StreamBatch,
+  type StreamPage,
+} from "./index-scan/read-stream.js";
 export { type ScanOptions, scanIndex } from "./index-scan/scan.js";
-export type { ReadStreamOptions } from "./index-scan/stream-options.js";
 export { preallocate } from "./prealloc/preallocate.js";
 export type { PreallocateOptions, PreallocateResult } from "./prealloc/types.js";
 export { recover } from "./recover/recover.js";

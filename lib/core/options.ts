@@ -161,6 +161,12 @@ export function size(min: number, max: number = 1024 * TB): Parser<number> {
   return (value, name) => Math.round(parse(value, name));
 }
 
+export const blockSize: Parser<number> = quantity(
+  "a power of two from 512B to 64kB",
+  sizeUnits,
+  (n) => n >= 512 && n <= 64 * KB && Number.isInteger(Math.log2(n)),
+);
+
 const timeUnits = new Map(
   Object.entries({ "": 1, us: 0.001, ms: 1, s: 1e3, min: 6e4, h: 36e5, d: 864e5 }),
 );

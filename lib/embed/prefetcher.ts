@@ -5,11 +5,21 @@ import type { PrefetcherStats } from "../core/bindings/planner.js";
 import { type DiskOptions, diskFigures, diskSchema } from "../core/disk.js";
 import { NativeObject } from "../core/handle.js";
 import { jobSchema, throwIfAborted } from "../core/job.js";
-import { checkOptions, positive, reject, type Size, size, text } from "../core/options.js";
-import { MB } from "../core/units.js";
+import {
+  blockSize,
+  checkOptions,
+  positive,
+  reject,
+  type Size,
+  size,
+  text,
+} from "../core/options.js";
+import { BLOCK_BYTES, MB } from "../core/units.js";
 
 /** What is not told about the disk is learned from the reads. */
 export interface PrefetcherOptions extends DiskOptions {
+  /** A power of two from 512 bytes to 64kB. Default 8kB. A file may end within a block. */
+  blockSize?: Size;
   /** The most that may be read ahead of `advance`. Default 1GB. */
   maxCache?: Size;
   /** Starts no more reads a second than this. */
@@ -24,17 +34,17 @@ export interface BlockUses {
   overwrites?: Uint8Array;
 }
 
-const schema = { ...diskSchema, maxCache: size(MB), maxIops: positive };
+const schema = { ...diskSchema, blockSize, maxCache: size(MB), maxIops: positive };
 
 /**
  * The read planner for your own log and files. Push the blocks that the log uses, as far ahead as
  * you can; it reads those that you will need into the page cache, sorted and merged, on a thread of
- * its own. You then read them as usual. A block is 8 kB.
+ * its own. You then read them as usual.
  */
 export class Prefetcher extends NativeObject {
   constructor(options?: PrefetcherOptions) {
     const checked = checkOptions(options, schema);
-    super(addon().openPrefetcher({ ...checked, ...diskFigures(checked) }));
+    super(addon().openPrefetcher({ blockSize: BLOCK_BYTES, ...checked, ...diskFigures(checked) }));
   }
 
   /**

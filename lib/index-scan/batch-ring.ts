@@ -2,23 +2,19 @@ import { addon } from "../core/addon.js";
 import type { Load } from "../core/bindings/index-scan.js";
 import { WalaheadError } from "../core/errors.js";
 import { NativeObject } from "../core/handle.js";
-import { callback, checkOptions, integer, reject } from "../core/options.js";
-
-/** Where a ring's batches come from. A batch is anything with a `length`, which may be 0. */
-export interface BatchSource<Batch> {
-  /**
-   * The batch after or before `from`, or undefined if there is none. With no `from`, the batch at
-   * which a scan in that direction starts. If this throws, the ring stays where it was.
-   */
-  load(from: Batch | undefined, direction: "forward" | "backward"): Batch | undefined;
-  /** Called exactly once for each batch that `load` has returned, at the latest by `close()`. */
-  release?(batch: Batch): void;
-}
+import { checkOptions, integer } from "../core/options.js";
+import { BatchLoader, type BatchSource, ITEMS_PER_ID, NOT_LOADED } from "./batch-loader.js";
 
 export interface BatchItem<Batch> {
   batch: Batch;
   index: number;
 }
+
+/** A step of a ring, which is a promise only if the source's `load` can return one. */
+export type RingStep<Batch, Loaded> =
+  | BatchItem<Batch>
+  | undefined
+  | (Loaded extends PromiseLike<unknown> ? Promise<BatchItem<Batch> | undefined> : never);
 
 export interface BatchRingOptions {
   /** The most batches between the scan and the prefetch position: 1 to 64 (the default). */
@@ -31,29 +27,26 @@ const NO_ITEM = -1;
 const PAUSED = -2;
 
 const MAX_CAPACITY = 64;
-const ITEMS_PER_ID = 2 ** 32;
 
 /**
  * A scrollable cursor over batches, with a second position that runs ahead of it, and a mark that
  * a merge join can return to. It holds only the batches between the two, and the marked one.
  */
-export class BatchRing<Batch extends { readonly length: number }> extends NativeObject {
-  readonly #source: BatchSource<Batch>;
+export class BatchRing<
+  Batch extends { readonly length: number },
+  Loaded = Batch | undefined,
+> extends NativeObject {
+  readonly #loader: BatchLoader<Batch>;
   /** The batches that the native ring holds, by their id there. */
   readonly #held = new Map<number, Batch>();
-  /** Those that it has let go, until the source has been told. */
-  readonly #released: Batch[] = [];
-  /** What `release` first threw during the current call. */
-  #failure: { error: unknown } | undefined;
+  #isWaiting = false;
   #closed = false;
 
-  constructor(source: BatchSource<Batch>, options?: BatchRingOptions) {
-    if (typeof source !== "object" || source === null) reject("source", "an object", source);
-    callback()(source.load, "source.load");
-    if (source.release !== undefined) callback()(source.release, "source.release");
+  constructor(source: BatchSource<Batch, Loaded>, options?: BatchRingOptions) {
+    const loader = new BatchLoader(source as BatchSource<Batch>);
     const { capacity } = checkOptions(options, { capacity: integer(1, MAX_CAPACITY) });
     super(addon().openRing(capacity ?? MAX_CAPACITY));
-    this.#source = source;
+    this.#loader = loader;
   }
 
   /** How many batches are in the ring, without a marked one that the scan has left. */
@@ -62,22 +55,22 @@ export class BatchRing<Batch extends { readonly length: number }> extends Native
   }
 
   /** Moves the scan forward. On a new or reset ring, this gives the first item. */
-  next(): BatchItem<Batch> | undefined {
-    return this.#item(this.#run(OPERATIONS.next));
+  next(): RingStep<Batch, Loaded> {
+    return this.#step(OPERATIONS.next) as RingStep<Batch, Loaded>;
   }
 
   /** Moves the scan back. On a new or reset ring, and after the end, this gives the last item. */
-  previous(): BatchItem<Batch> | undefined {
-    return this.#item(this.#run(OPERATIONS.previous));
+  previous(): RingStep<Batch, Loaded> {
+    return this.#step(OPERATIONS.previous) as RingStep<Batch, Loaded>;
   }
 
   /**
    * Moves the prefetch position in the scan's direction. It starts at the scan's own item, and does
-   * so again if the scan overtakes it, turns or is restored. Gives "pause" while the ring is full
-   * or the scan has not begun, and undefined at the end.
+   * so again if the scan overtakes it, turns or is restored. Gives "pause" while the ring is full,
+   * the scan has not begun or a batch is on its way, and undefined at the end.
    */
   prefetch(): BatchItem<Batch> | "pause" | undefined {
-    const result = this.#run(OPERATIONS.prefetch);
+    const result = this.#isWaiting ? PAUSED : this.#run(OPERATIONS.prefetch);
     return result === PAUSED ? "pause" : this.#item(result);
   }
 
@@ -97,19 +90,37 @@ export class BatchRing<Batch extends { readonly length: number }> extends Native
   /** Releases every batch and the mark, for a rescan. */
   reset(): void {
     this.#run(OPERATIONS.reset);
+    this.#loader.abandon();
+    this.#loader.flush();
   }
 
   override close(): void {
     super.close();
     this.#closed = true;
-    this.#tellSource();
+    for (const id of this.#held.keys()) this.#letGo(id);
+    this.#loader.close();
+  }
+
+  #step(operation: number): RingStep<Batch, Promise<unknown>> {
+    const result = this.#run(operation);
+    if (result !== PAUSED) return this.#item(result);
+    this.#isWaiting = true;
+    return this.#loader.arrival().then(() => {
+      this.#isWaiting = false;
+      return this.#step(operation);
+    });
   }
 
   #run(operation: number): number {
+    if (this.#isWaiting && operation !== OPERATIONS.size)
+      throw new WalaheadError("REFUSED", "this object is busy. Await one call before the next.");
     try {
       return addon().runRing(this.handle, operation, this.#load, this.#letGo);
+    } catch (error) {
+      if (error === NOT_LOADED) return PAUSED;
+      throw error;
     } finally {
-      this.#tellSource();
+      this.#loader.flush();
     }
   }
 
@@ -122,43 +133,16 @@ export class BatchRing<Batch extends { readonly length: number }> extends Native
 
   readonly #load: Load = (from, forward) => {
     const neighbour = from === null ? undefined : this.#held.get(from);
-    // One call passes over any number of empty batches, which must not wait for its end.
-    if (neighbour?.length === 0) this.#release();
-    if (this.#closed) return undefined;
-    const batch = this.#source.load(neighbour, forward ? "forward" : "backward");
-    if (batch === undefined || batch === null) return undefined;
-    const { length } = batch;
-    if (!Number.isInteger(length) || length < 0 || length >= ITEMS_PER_ID) {
-      this.#released.push(batch);
-      reject("a batch's length", "a whole number below 2^32", length, typeof length === "number");
-    }
+    const batch = this.#loader.take(neighbour, forward ? "forward" : "backward");
+    if (batch === undefined) return undefined;
     let id = 0;
     while (this.#held.has(id)) id++;
     this.#held.set(id, batch);
-    return { id, length };
+    return { id, length: batch.length };
   };
 
   readonly #letGo = (id: number): void => {
     const batch = this.#held.get(id);
-    if (this.#held.delete(id)) this.#released.push(batch as Batch);
+    if (this.#held.delete(id)) this.#loader.release(batch as Batch);
   };
-
-  /** Keeps an error for later, so that a `release` that throws cannot interrupt the ring. */
-  #release(): void {
-    for (const batch of this.#released.splice(0)) {
-      try {
-        this.#source.release?.(batch);
-      } catch (error) {
-        this.#failure ??= { error };
-      }
-    }
-  }
-
-  #tellSource(): void {
-    if (this.#closed) for (const id of this.#held.keys()) this.#letGo(id);
-    if (this.#released.length > 0) this.#release();
-    const failure = this.#failure;
-    this.#failure = undefined;
-    if (failure) throw failure.error;
-  }
 }

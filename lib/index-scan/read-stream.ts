@@ -1,80 +1,135 @@
 import { resolve } from "node:path";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { addon } from "../core/addon.js";
-import type { PrefetchStats, SourceState, StreamPage } from "../core/bindings/index-scan.js";
+import type { PrefetchStats, SourceState } from "../core/bindings/index-scan.js";
 import { WalaheadError } from "../core/errors.js";
 import { NativeObject } from "../core/handle.js";
 import { jobSchema, throwIfAborted } from "../core/job.js";
-import { callback, checkOptions, reject, text } from "../core/options.js";
-import { type ReadStreamOptions, streamRequest, streamSchema } from "./stream-options.js";
+import {
+  blockSize,
+  callback,
+  checkOptions,
+  flag,
+  optionError,
+  type Parser,
+  reject,
+  type Size,
+  text,
+} from "../core/options.js";
+import { BLOCK_BYTES, KB, MB } from "../core/units.js";
+import { type StreamOptions, streamRequest, streamSchema } from "./stream-options.js";
 
 /** Gives the next block number, "pause" if it has none for now, or undefined at the end. */
 export type BlockSource = () => number | "pause" | undefined;
 
+export interface ReadStreamOptions extends StreamOptions {
+  /** A power of two from 512 bytes to 64kB. Default 8kB. */
+  blockSize?: Size;
+  /** False gives a block again when the source names it twice in a row. */
+  skipRepeats?: boolean;
+}
+
+export interface StreamPage {
+  block: number;
+  /** One block, which the caller may keep. It is shorter if the file ends within it. */
+  data: Uint8Array;
+}
+
+export interface StreamBatch {
+  blocks: Uint32Array;
+  /** Their pages, one after another. Only the last may be shorter than a block. */
+  data: Uint8Array;
+}
+
+const schema = { ...streamSchema, blockSize, skipRepeats: flag };
+const bytes: Parser<Uint8Array> = (value, name) =>
+  value instanceof Uint8Array ? value : reject(name, "a Uint8Array", value);
+
 const MAX_BLOCK = 2 ** 32 - 2;
-/** Pages cross from the native thread in groups, which start at one page and double up to this. */
+/** `next` waits for groups of pages, which start at one page and double up to this. */
 const MAX_GROUP = 64;
-/** Keeps a source that only repeats itself from holding up the event loop. */
+const DEFAULT_BATCH_BYTES = MB;
+/** These three keep cached pages, and a source that repeats itself, from holding up the event loop. */
+const MAX_BATCH_BYTES = 8 * MB;
 const MAX_CALLS_AT_ONCE = 16384;
+const TURN_MS = 4;
+const MAX_PAUSE_MS = 64;
 
 /**
- * Reads the 8 kB pages of a file in the order in which a function names them, with reads started
- * ahead of need. A block that repeats the one before it is skipped. The file is opened read-only.
- * One of exactly 1 GB continues in `path.1`, `path.2` and so on, as PostgreSQL's do.
+ * Reads the pages of a file in the order in which a function names them, with reads started ahead of
+ * need. The file is opened read-only. One of exactly 1 GB, in blocks of 8 kB, continues in `path.1`,
+ * `path.2` and so on, as PostgreSQL's do.
  */
 export class ReadStream extends NativeObject implements AsyncIterable<StreamPage> {
   readonly #source: BlockSource;
+  readonly #blockSize: number;
+  readonly #skipsRepeats: boolean;
   #state: SourceState = "open";
-  /** From the source, and not yet handed to the native stream. */
-  #blocks: number[] = [];
-  #ready: StreamPage[] = [];
+  /** As `takePages` gives it. */
+  #surplus = 0;
+  #isDrained = false;
   #last: StreamPage | undefined;
+  #ungot: StreamPage | undefined;
   #group = 1;
-  #lookAhead = 0;
+  #turnEnds = 0;
   #busy = false;
   #closed = false;
 
   constructor(path: string, nextBlock: BlockSource, options?: ReadStreamOptions) {
     const source = callback<BlockSource>()(nextBlock, "nextBlock");
-    const parsed = checkOptions(options, streamSchema);
-    const checksums = parsed.checksums ?? false;
-    const request = { ...streamRequest(parsed), path: resolve(text(path, "path")), checksums };
-    super(addon().openStream(request));
+    const parsed = checkOptions(options, schema);
+    const { blockSize = BLOCK_BYTES, checksums = false, skipRepeats = true } = parsed;
+    if (checksums && blockSize !== BLOCK_BYTES)
+      throw optionError("checksums", "is only for PostgreSQL's pages of 8kB");
+    if (parsed.direct && blockSize < 4 * KB)
+      throw optionError("direct", "needs blocks of at least 4kB");
+    const file = { path: resolve(text(path, "path")), blockSize, checksums, skipRepeats };
+    super(addon().openStream({ ...streamRequest(parsed, blockSize), ...file }));
     this.#source = source;
+    this.#blockSize = blockSize;
+    this.#skipsRepeats = skipRepeats;
   }
 
   get stats(): PrefetchStats {
     return addon().streamStats(this.handle);
   }
 
+  /** Once a call has given nothing: true if the source has ended, and false if it has only paused. */
+  get ended(): boolean {
+    return this.#state === "ended" && this.#isDrained && !this.#ungot;
+  }
+
   /**
-   * The next page, or undefined if all have been taken and the source has ended or is paused. A
+   * The next page, or undefined if all have been taken and the source has `ended` or is paused. A
    * paused source is asked again by a later call. An aborted call loses no page.
    */
   async next(options?: { signal?: AbortSignal }): Promise<StreamPage | undefined> {
     const { signal } = checkOptions(options, { signal: jobSchema.signal });
-    this.#requireIdle();
-    throwIfAborted(signal);
-    this.#busy = true;
-    try {
-      while (this.#ready.length === 0) {
-        await this.#readGroup();
-        this.#requireOpen();
-        throwIfAborted(signal);
-        if (this.#state !== "open") break;
-      }
-    } finally {
-      this.#busy = false;
-    }
-    this.#last = this.#ready.shift();
+    const batch = await this.#fill(new Uint8Array(this.#blockSize), this.#group, signal);
+    this.#last = batch && { block: batch.blocks[0] as number, data: batch.data };
     return this.#last;
+  }
+
+  /**
+   * As `next`, but gives many pages for much less processor time: at least one, and at most 8MB. They
+   * are copied to the start of `into`, or else to a new buffer of 1MB, which is slower.
+   */
+  async nextBatch(options?: {
+    into?: Uint8Array;
+    signal?: AbortSignal;
+  }): Promise<StreamBatch | undefined> {
+    const given = checkOptions(options, { into: bytes, signal: jobSchema.signal });
+    const into = given.into?.subarray(0, MAX_BATCH_BYTES) ?? new Uint8Array(DEFAULT_BATCH_BYTES);
+    const batch = await this.#fill(into, Math.floor(into.length / this.#blockSize), given.signal);
+    this.#last = undefined;
+    return batch;
   }
 
   /** Puts the page that `next` gave last back, so that it comes once more. */
   unget(): void {
     this.#requireIdle();
     if (!this.#last) throw new WalaheadError("REFUSED", "there is no page to put back");
-    this.#ready.unshift(this.#last);
-    this.#last = undefined;
+    [this.#ungot, this.#last] = [this.#last, undefined];
   }
 
   /**
@@ -85,22 +140,28 @@ export class ReadStream extends NativeObject implements AsyncIterable<StreamPage
     this.#requireIdle();
     addon().resetStream(this.handle);
     this.#state = "open";
-    this.#blocks = [];
-    this.#ready = [];
-    this.#last = undefined;
+    this.#surplus = 0;
+    this.#last = this.#ungot = undefined;
     this.#group = 1;
-    this.#lookAhead = 0;
   }
 
   override close(): void {
     super.close();
     this.#closed = true;
-    this.#ready = [];
   }
 
-  /** Calls `next` until it gives nothing. Leaving the loop does not close the stream. */
+  /**
+   * Gives pages until the source has ended. While that is paused, it is asked again at least every
+   * 64 ms. Leaving the loop does not close the stream.
+   */
   async *[Symbol.asyncIterator](): AsyncIterator<StreamPage> {
-    for (let page = await this.next(); page; page = await this.next()) yield page;
+    for (let pause = 1; ; ) {
+      const page = await this.next();
+      if (page) yield page;
+      else if (this.ended) return;
+      else await sleep(pause);
+      pause = page ? 1 : Math.min(pause * 2, MAX_PAUSE_MS);
+    }
   }
 
   #requireOpen(): void {
@@ -113,32 +174,72 @@ export class ReadStream extends NativeObject implements AsyncIterable<StreamPage
     throw new WalaheadError("REFUSED", "this object is busy. Await one call before the next.");
   }
 
-  #askSource(): void {
-    if (this.#state === "ended") return;
-    this.#state = "open";
-    let wanted = this.#group + this.#lookAhead;
-    for (let calls = 0; wanted > 0 && calls < MAX_CALLS_AT_ONCE; calls++) {
-      const block = this.#source();
-      if (block === "pause" || block === undefined || block === null) {
-        this.#state = block === "pause" ? "paused" : "ended";
-        return;
+  /** If it must wait, it waits for `count` pages. */
+  async #fill(into: Uint8Array, count: number, signal?: AbortSignal) {
+    this.#requireIdle();
+    this.#busy = true;
+    try {
+      await this.#shareEventLoop();
+      for (let hasPages = true; ; hasPages = await this.#waitFor(count)) {
+        this.#requireOpen();
+        throwIfAborted(signal);
+        this.#isDrained = !hasPages && this.#state !== "open";
+        if (this.#isDrained) return undefined;
+        if (!this.#ungot) this.#askSource(count);
+        const batch = this.#take(into);
+        if (batch) return batch;
       }
-      if (!Number.isInteger(block) || block < 0 || block > MAX_BLOCK) {
-        const expected = `a whole number from 0 to ${MAX_BLOCK}, "pause" or undefined`;
-        reject("a block", expected, block, typeof block === "number");
-      }
-      if (block !== this.#blocks.at(-1)) wanted--;
-      this.#blocks.push(block);
+    } finally {
+      this.#busy = false;
     }
   }
 
-  async #readGroup(): Promise<void> {
-    this.#askSource();
-    const named = this.#blocks.splice(0);
-    const job = addon().readPages(this.handle, named, this.#state, this.#group);
-    const { pages, wanted } = await job.result;
-    this.#ready = pages;
-    this.#lookAhead = wanted;
+  async #shareEventLoop(): Promise<void> {
+    if (performance.now() < this.#turnEnds) return;
+    await nextTurn();
+    this.#turnEnds = performance.now() + TURN_MS;
+  }
+
+  #askSource(count: number): void {
+    if (this.#state === "ended") return;
+    this.#state = "open";
+    if (this.#surplus >= count) return;
+    const blocks: number[] = [];
+    try {
+      for (let wanted = count - this.#surplus; wanted > 0 && blocks.length < MAX_CALLS_AT_ONCE; ) {
+        const block = this.#source();
+        if (block === "pause" || block === undefined || block === null) {
+          this.#state = block === "pause" ? "paused" : "ended";
+          return;
+        }
+        if (!Number.isInteger(block) || block < 0 || block > MAX_BLOCK) {
+          const expected = `a whole number from 0 to ${MAX_BLOCK}, "pause" or undefined`;
+          reject("a block", expected, block, typeof block === "number");
+        }
+        if (!this.#skipsRepeats || block !== blocks.at(-1)) wanted--;
+        blocks.push(block);
+      }
+    } finally {
+      addon().feedStream(this.handle, new Uint32Array(blocks), this.#state);
+    }
+  }
+
+  #take(into: Uint8Array): StreamBatch | undefined {
+    // Checked here, since the caller may transfer the buffer while a call waits.
+    if (into.length < this.#blockSize) throw optionError("into", "must have room for a block");
+    if (this.#ungot) {
+      const { block, data } = this.#ungot;
+      this.#ungot = undefined;
+      into.set(data);
+      return { blocks: Uint32Array.of(block), data: into.subarray(0, data.length) };
+    }
+    const { blocks, bytes, surplus } = addon().takePages(this.handle, into);
+    this.#surplus = surplus;
+    return blocks.length > 0 ? { blocks, data: into.subarray(0, bytes) } : undefined;
+  }
+
+  #waitFor(count: number): Promise<boolean> {
     this.#group = Math.min(this.#group * 2, MAX_GROUP);
+    return addon().readPages(this.handle, count).result;
   }
 }

@@ -22,9 +22,9 @@ import {
   required,
   text,
 } from "../core/options.js";
-import { type ReadStreamOptions, streamRequest, streamSchema } from "./stream-options.js";
+import { type StreamOptions, streamRequest, streamSchema } from "./stream-options.js";
 
-export interface ScanOptions extends ReadStreamOptions, JobOptions {
+export interface ScanOptions extends StreamOptions, JobOptions {
   /** The first file of a B-tree index. */
   index: string;
   /** The first file of its table. */

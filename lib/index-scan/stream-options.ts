@@ -4,7 +4,7 @@ import type { StreamRequest } from "../core/bindings/index-scan.js";
 import { flag, integer, oneOf, type Parsed, type Size, size } from "../core/options.js";
 import { BLOCK_BYTES, GB, KB } from "../core/units.js";
 
-export interface ReadStreamOptions {
+export interface StreamOptions {
   /** Reads in flight, 64 by default. 0 reads each page only when it is wanted. */
   ioConcurrency?: number;
   /** How reads are started: by advice to the kernel (the default), or on a pool of threads. */
@@ -28,7 +28,10 @@ export const streamSchema = {
   checksums: flag,
 };
 
-export function streamRequest(options: Parsed<typeof streamSchema>): StreamRequest {
+export function streamRequest(
+  options: Parsed<typeof streamSchema>,
+  blockSize = BLOCK_BYTES,
+): StreamRequest {
   const { ioConcurrency, engine = "fadvise", direct = false, sharedBuffers = 2 ** 27 } = options;
-  return { ioConcurrency, engine, direct, poolPages: Math.floor(sharedBuffers / BLOCK_BYTES) };
+  return { ioConcurrency, engine, direct, poolPages: Math.floor(sharedBuffers / blockSize) };
 }

@@ -75,7 +75,7 @@ class TicketRing {
   }
 
   std::unique_ptr<Ticket> Load(const Ticket* from, Direction direction) {
-    // A long run of empty batches should not pile up.
+    // What a turn has released, since the load may throw.
     ReportReleased();
     const Napi::Env env = load_.Env();
     const Napi::HandleScope scope(env);

@@ -7,7 +7,10 @@ namespace walahead::addon {
 namespace {
 
 WALAHEAD_BINDING(openPrefetcher) {
-  return MakeHandle(info.Env(), std::make_shared<FilePrefetcher>(ToPlannerOptions(Fields(info[0]))),
+  const Fields fields(info[0]);
+  const auto block_size = fields.Get<uint32_t>("blockSize");
+  return MakeHandle(info.Env(),
+                    std::make_shared<FilePrefetcher>(ToPlannerOptions(fields), block_size),
                     kThreadBytes);
 }
 

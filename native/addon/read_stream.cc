@@ -1,20 +1,17 @@
-// The read stream over any file. It runs on a job's thread, which cannot call JavaScript, so each
-// call brings along the block numbers that the caller's function has given since the last.
+// The read stream over any file. Pages that the kernel has are copied straight to the caller. For
+// others a job waits, on a thread that cannot call JavaScript or touch its memory. So the block
+// numbers are fed beforehand, and the pages are taken afterwards.
 #include "walahead/index/read_stream.h"
+
+#include <filesystem>
 
 #include "addon/runtime.h"
 #include "addon/stream_options.h"
+#include "walahead/index/page.h"
 #include "walahead/index/page_file.h"
 
 namespace walahead::addon {
 namespace {
-
-struct Pages {
-  std::vector<BlockNumber> blocks;
-  std::vector<uint8_t> bytes;
-  // How many more block numbers the stream could use for its look-ahead.
-  size_t wanted = 0;
-};
 
 struct FileStreamOptions {
   std::string path;
@@ -25,37 +22,77 @@ struct FileStreamOptions {
 
 class FileStream {
  public:
+  struct Taken {
+    std::vector<BlockNumber> blocks;
+    size_t bytes = 0;
+  };
+
   explicit FileStream(FileStreamOptions options) : options_(std::move(options)) { Open(); }
 
-  void Feed(const std::vector<BlockNumber>& blocks, BlockRequest::Kind afterwards) {
+  void Feed(std::span<const BlockNumber> blocks, BlockRequest::Kind afterwards) {
     fed_.insert(fed_.end(), blocks.begin(), blocks.end());
     afterwards_ = afterwards;
     if (stream_ && (!blocks.empty() || afterwards != BlockRequest::Kind::kPause)) stream_->Resume();
   }
 
-  Pages Read(size_t count) {
+  // Waits for up to `count` pages. False if there is no block left to read.
+  bool Read(size_t count) {
     if (!stream_) Open();
-    Pages pages;
+    if (ready_.empty()) {
+      ready_bytes_.Resize(0);
+      taken_bytes_ = 0;
+    }
     try {
-      while (pages.blocks.size() < count) {
+      while (ready_.size() < count) {
         const std::optional<ReadStream::Page> page = stream_->Next();
         if (!page) break;
-        const auto* bytes = reinterpret_cast<const uint8_t*>(page->bytes.data());
-        pages.bytes.insert(pages.bytes.end(), bytes, bytes + kBlockSize);
-        pages.blocks.push_back(page->block);
+        ready_bytes_.Append(page->bytes);
+        ready_.push_back({page->block, page->bytes.size()});
       }
     } catch (const Error&) {
       // The pages before a bad one are delivered, and the next call meets the error again.
-      if (pages.blocks.empty()) throw;
+      if (ready_.empty()) throw;
     }
-    const size_t have = fed_.size() + stream_->queued();
-    pages.wanted = stream_->distance() - std::min<size_t>(stream_->distance(), have);
-    return pages;
+    return !ready_.empty();
+  }
+
+  // Never waits. Nothing follows a partial block.
+  Taken Take(std::span<std::byte> into) {
+    const size_t block_size = options_.storage.block_size;
+    Taken taken;
+    while (stream_ && into.size() - taken.bytes >= block_size && taken.bytes % block_size == 0) {
+      std::byte* const place = into.data() + taken.bytes;
+      if (!ready_.empty()) {
+        const auto [block, bytes] = ready_.front();
+        std::memcpy(place, ready_bytes_.data() + taken_bytes_, bytes);
+        ready_.pop_front();
+        taken_bytes_ += bytes;
+        taken.bytes += bytes;
+        taken.blocks.push_back(block);
+        continue;
+      }
+      using enum ReadStream::Copy;
+      const auto copy = fed_.empty() ? kNotCached : stream_->CopyIfCached(fed_.front(), place);
+      if (copy == kNotCached) break;
+      if (copy == kDone) {
+        taken.bytes += block_size;
+        taken.blocks.push_back(fed_.front());
+      }
+      fed_.pop_front();
+    }
+    return taken;
+  }
+
+  // Blocks that it holds beyond those which its look-ahead needs. Negative if it lacks some.
+  double surplus() const {
+    const auto held = static_cast<double>(fed_.size() + ready_.size());
+    return stream_ ? held + static_cast<double>(stream_->queued() + 1) - stream_->distance() : held;
   }
 
   // The file may have been rewritten, resized or replaced, so the next read opens it anew.
   void Reset() {
     fed_.clear();
+    ready_.clear();
     earlier_ = stats();
     ++earlier_.resets;
     stream_.reset();
@@ -64,11 +101,22 @@ class FileStream {
   const ReadStreamStats& stats() const { return stream_ ? stream_->stats() : earlier_; }
 
  private:
+  struct ReadyPage {
+    BlockNumber block;
+    size_t bytes;
+  };
+
   void Open() {
     pool_.reset();
-    PageFile& file = file_.emplace(options_.path, options_.storage);
+    FileStorageOptions storage = options_.storage;
+    std::error_code left_to_open;
+    storage.partial_last_block = true;
+    storage.split_files = storage.block_size == kBlockSize &&
+                          std::filesystem::file_size(options_.path, left_to_open) ==
+                              uint64_t{kBlocksPerFile} * kBlockSize;
+    PageFile& file = file_.emplace(options_.path, storage);
     BufferPool& pool = pool_.emplace(file.storage(), std::max(options_.pool_pages, 1U),
-                                     StreamFrames(options_.storage.direct));
+                                     StreamFrames(storage.direct));
     stream_.emplace(pool, file.id(), [this] { return NextBlock(); }, options_.stream, earlier_);
   }
 
@@ -85,52 +133,59 @@ class FileStream {
   std::optional<PageFile> file_;
   std::optional<BufferPool> pool_;
   std::optional<ReadStream> stream_;
+  // What Read has left for Take.
+  std::deque<ReadyPage> ready_;
+  ByteBuffer ready_bytes_;
+  size_t taken_bytes_ = 0;
   // The figures up to the last reset.
   ReadStreamStats earlier_;
 };
 
-// Each page gets a buffer of its own, so that the caller can keep or transfer it alone.
-Napi::Value PagesToJs(Napi::Env env, const Pages& pages) {
-  std::span<const uint8_t> rest = pages.bytes;
-  const auto next_page = [&](Napi::Env, BlockNumber block) {
-    const auto page = std::exchange(rest, rest.subspan(kBlockSize)).first(kBlockSize);
-    return JsObject(env).Set("block", block).Set("data", ToTypedArray<uint8_t>(env, page));
-  };
-  return JsObject(env)
-      .Set("pages", ToJsArray(env, pages.blocks, next_page))
-      .Set("wanted", pages.wanted);
-}
-
 WALAHEAD_BINDING(openStream) {
   const Fields fields(info[0]);
   const auto path = fields.Get<std::string>("path");
-  ReadStreamOptions options{.name = path};
+  ReadStreamOptions options{.skips_repeats = fields.Get<bool>("skipRepeats"), .name = path};
   fields.Read("ioConcurrency", options.io_concurrency);
-  if (fields.Get<bool>("checksums")) {
-    options.verify = [path](PageBytes page, BlockNumber block) {
-      VerifyPage(page, {path, block}, true);
+  FileStorageOptions storage = StreamStorageOptions(
+      ToEngineKind(fields), fields.Get<bool>("direct"), options.io_concurrency);
+  storage.block_size = fields.Get<uint32_t>("blockSize");
+  if (fields.Get<bool>("checksums") && storage.block_size == kBlockSize) {
+    options.verify = [path](Bytes page, BlockNumber block) {
+      VerifyPage(PageBytes(page), {path, block}, true);
     };
   }
-  const FileStorageOptions storage = StreamStorageOptions(
-      ToEngineKind(fields), fields.Get<bool>("direct"), options.io_concurrency);
   const auto pool_pages = fields.Get<uint32_t>("poolPages");
   return MakeHandle(
       info.Env(),
       std::make_shared<FileStream>(FileStreamOptions{path, storage, pool_pages, options}),
-      uint64_t{pool_pages} * kBlockSize + kThreadBytes);
+      uint64_t{pool_pages} * storage.block_size + kThreadBytes);
+}
+
+WALAHEAD_BINDING(feedStream) {
+  using Kind = BlockRequest::Kind;
+  const auto state = FromJs<std::string>(info[2], "state");
+  const Kind more = state == "paused" ? Kind::kPause : Kind::kYield;
+  FromHandle<FileStream>(info[0])->Feed(ElementsOf<uint32_t>(info[1], "blocks"),
+                                        state == "ended" ? Kind::kEnd : more);
+  return info.Env().Undefined();
 }
 
 WALAHEAD_BINDING(readPages) {
-  using Kind = BlockRequest::Kind;
   auto stream = FromHandle<FileStream>(info[0]);
-  const auto state = FromJs<std::string>(info[2], "state");
-  const auto count = FromJs<uint16_t>(info[3], "count");
-  const Kind more = state == "paused" ? Kind::kPause : Kind::kYield;
-  stream->Feed(FromJs<std::vector<BlockNumber>>(info[1], "blocks"),
-               state == "ended" ? Kind::kEnd : more);
+  const auto count = FromJs<uint16_t>(info[1], "count");
   return StartJob(
       info.Env(), [stream = std::move(stream), count](Task&) { return stream->Read(count); },
-      PagesToJs);
+      [](Napi::Env, bool has_pages) { return has_pages; });
+}
+
+WALAHEAD_BINDING(takePages) {
+  const auto stream = FromHandle<FileStream>(info[0]);
+  const FileStream::Taken taken =
+      stream->Take(std::as_writable_bytes(ElementsOf<uint8_t>(info[1], "into")));
+  return JsObject(info.Env())
+      .Set("blocks", ToTypedArray<uint32_t>(info.Env(), taken.blocks))
+      .Set("bytes", taken.bytes)
+      .Set("surplus", stream->surplus());
 }
 
 WALAHEAD_BINDING(resetStream) {

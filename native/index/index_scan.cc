@@ -51,8 +51,9 @@ IndexScan::IndexScan(const IndexScanOptions& options, Task& task)
               {.io_concurrency = options.io_concurrency,
                .name = options.heap_path,
                .verify =
-                   [this](PageBytes page, BlockNumber block) {
-                     VerifyHeapPage(page, {heap_.path(), block}, options_.btree.checksums);
+                   [this](Bytes page, BlockNumber block) {
+                     VerifyHeapPage(PageBytes(page), {heap_.path(), block},
+                                    options_.btree.checksums);
                    }}),
       last_hinted_item_(options.limit_hint) {
   task.Note("opened the index ", options.index_path, ", of ", reader_.blocks(),
@@ -190,7 +191,7 @@ void IndexScan::ReadHeapPage(BlockNumber block) {
 
 // On page_. 0 if no version of the row is visible.
 uint16_t IndexScan::VisibleOffset(Tid tid) {
-  const unsigned present = DataPageHeader(page_->bytes).line_pointers();
+  const unsigned present = DataPageHeader(PageBytes(page_->bytes)).line_pointers();
   // No error, since it is the normal state of a running server's files.
   if (tid.offset > present && !std::exchange(warned_, true)) [[unlikely]] {
     task_.Warn(Concat(heap_.path(), ", block ", tid.block, ": the index points at item ",
@@ -199,7 +200,7 @@ uint16_t IndexScan::VisibleOffset(Tid tid) {
   }
   if (!transactions_) return tid.offset;
   const ChainVerdict verdict =
-      JudgeChain(page_->bytes, {heap_.path(), tid.block}, tid.offset, *transactions_);
+      JudgeChain(PageBytes(page_->bytes), {heap_.path(), tid.block}, tid.offset, *transactions_);
   if (verdict.dead && options_.revisits) reader_.NoteDead(tid);
   return verdict.visible;
 }

@@ -18,9 +18,9 @@ constexpr uint32_t kProbeInterval = 8;
 
 // The kernel takes a miss next to a cached page for a sequential read, and reads on from there at
 // the consumer's cost. That is turned off after this many misses in a row that lie further apart
-// than its window of 512 kB.
+// than its window.
 constexpr uint32_t kScatterJumps = 8;
-constexpr BlockNumber kJumpBlocks = 64;
+constexpr uint64_t kJumpBytes = uint64_t{512} << 10;
 
 // Reads that take less are bound by the processor, and gain from being started on another. Slower
 // ones are bound by the device, which should have each at once.
@@ -66,7 +66,7 @@ std::optional<ReadStream::Page> ReadStream::Next() {
 }
 
 std::optional<ReadStream::Page> ReadStream::Bypass(BlockNumber block) {
-  if (distance_ > 1 || !queue_.empty() || ungot_) return std::nullopt;
+  if (is_looking_ahead()) return std::nullopt;
   BufferId buffer = Lookup(block);
   if (buffer != kNoBuffer) {
     pool_.Touch(buffer);
@@ -79,12 +79,35 @@ std::optional<ReadStream::Page> ReadStream::Bypass(BlockNumber block) {
   return Deliver(buffer, block, 1);
 }
 
-ReadStream::Page ReadStream::Deliver(BufferId buffer, BlockNumber block, size_t distance) {
+ReadStream::Copy ReadStream::CopyIfCached(BlockNumber block, std::byte* into) {
+  if (is_looking_ahead()) return Copy::kNotCached;
+  if (IsRepeat(block)) {
+    ++stats_.skipped;
+    return Copy::kRepeat;
+  }
+  try {
+    if (!pool_.storage().ReadIfCached({file_, block}, into)) return Copy::kNotCached;
+    if (options_.verify) options_.verify({into, pool_.storage().block_size()}, block);
+  } catch (const Error&) {
+    return Copy::kNotCached;
+  }
+  last_block_ = block;
+  miss_streak_ = 0;
+  ++stats_.pages_read;
+  Count(1);
+  return Copy::kDone;
+}
+
+void ReadStream::Count(size_t distance) {
   ++stats_.count;
   stats_.distance_sum += distance;
   stats_.stalls += distance == 1 ? 1 : 0;
   ++stats_.histogram[std::bit_width(distance) - 1];
-  return {block, PageBytes(pool_.frame(buffer), kBlockSize)};
+}
+
+ReadStream::Page ReadStream::Deliver(BufferId buffer, BlockNumber block, size_t distance) {
+  Count(distance);
+  return {block, {pool_.frame(buffer), pool_.storage().LengthOf({file_, block})}};
 }
 
 void ReadStream::LookAhead() {
@@ -111,7 +134,7 @@ std::optional<BlockNumber> ReadStream::NextBlock() {
     const BlockRequest request = callback_();
     switch (request.kind) {
       case BlockRequest::Kind::kBlock:
-        if (std::exchange(last_block_, request.block) != request.block) return request.block;
+        if (!IsRepeat(request.block)) return last_block_ = request.block;
         ++stats_.skipped;
         break;
       case BlockRequest::Kind::kYield:
@@ -192,7 +215,8 @@ void ReadStream::StartPending() {
 
 // A block that follows any recent miss is no jump, as several ascending runs may take turns.
 void ReadStream::NoteJump(BlockNumber block) {
-  const bool far = std::max(block, misses_[0]) - std::min(block, misses_[0]) > kJumpBlocks &&
+  const uint64_t apart = std::max(block, misses_[0]) - std::min(block, misses_[0]);
+  const bool far = apart * pool_.storage().block_size() > kJumpBytes &&
                    std::ranges::find(misses_, block - 1) == misses_.end();
   std::shift_right(misses_.begin(), misses_.end(), 1);
   misses_[0] = block;
@@ -253,7 +277,8 @@ BufferId ReadStream::Fetch(BlockNumber block) {
 
 void ReadStream::Verify(BufferId buffer, BlockNumber block) {
   try {
-    if (options_.verify) options_.verify(PageBytes(pool_.frame(buffer), kBlockSize), block);
+    if (options_.verify)
+      options_.verify({pool_.frame(buffer), pool_.storage().block_size()}, block);
   } catch (...) {
     pool_.Discard({file_, block, 1});
     throw;

@@ -27,9 +27,9 @@ void DeviceQueue::Merge(uint64_t spare_blocks) {
   if (rates && options.max_iops) rates->iops = std::min(rates->iops, *options.max_iops);
   if (rates && options.latency_seconds > 0)
     rates->iops = std::min(rates->iops, options.max_in_flight / *options.latency_seconds);
-  const auto request_blocks =
-      static_cast<uint32_t>(std::max<uint64_t>(options.request_bytes / kBlockSize, 1));
-  plan_ = MergeReads(wanted_, {rates, request_blocks, spare_blocks});
+  const auto request_blocks = static_cast<uint32_t>(
+      std::max<uint64_t>(options.request_bytes / parts_.storage.block_size(), 1));
+  plan_ = MergeReads(wanted_, {rates, request_blocks, spare_blocks, parts_.storage.block_size()});
   planned_blocks_ = wanted_.size();
   planned_epoch_ = disk_.epoch();
 }
@@ -48,7 +48,7 @@ uint64_t DeviceQueue::StartNext(bool keep_gaps) {
   }
 
   const uint32_t gaps = read.extent.count - read.count;
-  const uint64_t bytes = read.extent.count * kBlockSize;
+  const uint64_t bytes = read.extent.count * parts_.storage.block_size();
   parts_.window.Requested(pages, keep_gaps ? gaps : 0);
   ++reads_;
   if (parts_.options.dry_run) {
@@ -92,7 +92,7 @@ void DeviceQueue::Retire(const InFlight& read) {
   }
 
   const double now = parts_.storage.Now();
-  const uint64_t bytes = read.extent.count * kBlockSize;
+  const uint64_t bytes = read.extent.count * parts_.storage.block_size();
   const QueueDepth::Arrival arrival =
       depth_.Completed(read.ticket, bytes, now, !disk_.PlanningRates());
   if (plan_.empty()) {

@@ -34,12 +34,15 @@ std::string RegularOrAbsent(std::string path) {
 }  // namespace
 
 // Each file is a relation to the planner, named by its number.
-FilePrefetcher::FilePrefetcher(const PlannerOptions& options)
+FilePrefetcher::FilePrefetcher(const PlannerOptions& options, uint32_t block_size)
     : storage_(
           [this](const RelationFork& fork) {
             return RegularOrAbsent(PathOf(fork.relation.number));
           },
-          {.random_access = true, .split_files = false}),
+          {.random_access = true,
+           .split_files = false,
+           .block_size = block_size,
+           .partial_last_block = true}),
       planner_(std::make_unique<ReadPlanner>(storage_, ForPlainFiles(options))),
       thread_([this] { Run(); }) {}
 

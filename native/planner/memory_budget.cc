@@ -40,7 +40,7 @@ void MemoryBudget::Observe(const ReadWindow& window, double lost, double now) {
   const double elapsed = now - std::exchange(observed_at_, now);
   shrunk_ = std::min<double>(shrunk_ * std::exp2(elapsed / kDoublingSeconds), kUnlimited);
   if (lost > kPressureShare && now - shrunk_at_ >= kShrinkSeconds) {
-    const uint64_t used = std::min(window.blocks() * kBlockSize, bytes());
+    const uint64_t used = std::min(window.blocks() * block_size_, bytes());
     shrunk_ = static_cast<double>(std::max(used / 2, kFloorBytes));
     shrunk_at_ = now;
   }
@@ -67,7 +67,7 @@ uint64_t MemoryBudget::held_blocks() const { return room_blocks() * 5 / 8; }
 
 // Each miss brings up to two pages into the cache: the one that is read, and the victim.
 ReadWindow::Limits MemoryBudget::limits() const {
-  const uint64_t blocks = bytes() / kBlockSize;
+  const uint64_t blocks = bytes() / block_size_;
   return {.blocks = blocks - blocks / 8,
           .turns = std::max(blocks, room_blocks() / (outgrown() ? kTurnsDivisor : 2))};
 }

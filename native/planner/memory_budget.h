@@ -11,7 +11,8 @@ namespace walahead {
 
 class MemoryBudget {
  public:
-  explicit MemoryBudget(uint64_t max_cache_bytes) : max_cache_(max_cache_bytes) {}
+  MemoryBudget(uint64_t max_cache_bytes, uint64_t block_size)
+      : block_size_(block_size), max_cache_(max_cache_bytes) {}
 
   // `room_bytes` is all that the page cache can hold.
   void Set(uint64_t max_cache_bytes, uint64_t room_bytes);
@@ -25,10 +26,10 @@ class MemoryBudget {
   uint64_t bytes() const;
   ReadWindow::Limits limits() const;
   // What is left of that for gaps that are only passing through.
-  uint64_t passing_blocks() const { return bytes() / kBlockSize - limits().blocks; }
+  uint64_t passing_blocks() const { return bytes() / block_size_ - limits().blocks; }
   // What the steward of an outgrown cache may hold.
   uint64_t held_blocks() const;
-  uint64_t room_blocks() const { return room_ / kBlockSize; }
+  uint64_t room_blocks() const { return room_ / block_size_; }
 
   // The pages that redo comes back to do not stay cached, and the cache is small enough for the
   // horizon to see past it.
@@ -37,6 +38,7 @@ class MemoryBudget {
  private:
   static constexpr uint64_t kUnlimited = uint64_t{1} << 62;
 
+  uint64_t block_size_;
   uint64_t max_cache_;
   uint64_t room_ = kUnlimited;
   // What losses have cut it to.

@@ -42,7 +42,7 @@ uint32_t CheapestGap(std::span<const WantedPage> wanted, const MergeLimits& limi
       ++requests;
       blocks += read.extent.count;
     });
-    const auto bytes = static_cast<double>(blocks * kBlockSize);
+    const auto bytes = static_cast<double>(blocks * limits.block_size);
     const double seconds = limits.rates->Seconds(static_cast<double>(requests), bytes) +
                            kByteSurcharge * limits.rates->Seconds(0, bytes);
     // Wider gaps only add bytes, so once bytes are the limit there is nothing more to gain.
@@ -71,9 +71,10 @@ void KeepNeighboursTogether(std::span<MergedRead> reads, uint32_t request_blocks
 // A large read holds more pages, so its soonest need is likely to be sooner. In order of need the
 // disk would run out of bytes at first, with requests to spare, and later the other way round. So
 // whichever is to spare goes to the next reads that need mostly that.
-std::vector<MergedRead> Balance(const std::vector<MergedRead>& by_turn, const DiskRates& rates) {
+std::vector<MergedRead> Balance(const std::vector<MergedRead>& by_turn, const MergeLimits& limits) {
+  const DiskRates& rates = *limits.rates;
   const auto surplus = [&](const MergedRead& read) {
-    return rates.Seconds(0, static_cast<double>(read.extent.count * kBlockSize)) -
+    return rates.Seconds(0, static_cast<double>(read.extent.count * limits.block_size)) -
            rates.Seconds(1, 0);
   };
   std::vector<MergedRead> large;
@@ -102,7 +103,7 @@ std::vector<MergedRead> MergeReads(std::span<const WantedPage> wanted, const Mer
         [&](const MergedRead& read) { reads.push_back(read); });
   if (!limits.rates) KeepNeighboursTogether(reads, limits.request_blocks);
   std::ranges::sort(reads, std::greater<>(), &MergedRead::turn);
-  return limits.rates ? Balance(reads, *limits.rates) : reads;
+  return limits.rates ? Balance(reads, limits) : reads;
 }
 
 }  // namespace walahead

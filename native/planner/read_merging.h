@@ -34,6 +34,7 @@ struct MergeLimits {
   uint32_t request_blocks;
   // How many unwanted blocks may be read in all.
   uint64_t spare_blocks;
+  uint64_t block_size = kBlockSize;
 };
 
 // `wanted` is sorted by page. Bridges gaps up to the one width at which the disk gets through all

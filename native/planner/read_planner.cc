@@ -37,7 +37,7 @@ ReadPlanner::ReadPlanner(Storage& storage, const PlannerOptions& options)
       horizon_(options.shared_buffers),
       cache_(storage),
       window_(horizon_, cache_),
-      memory_(options.max_cache_bytes),
+      memory_(options.max_cache_bytes, storage.block_size()),
       tripwires_(horizon_, cache_),
       steward_(storage, horizon_),
       writer_(storage, horizon_) {}
@@ -114,7 +114,8 @@ void ReadPlanner::PassFirstMiss() {
   window_.Pass(miss);
   // We brought it in, and now it is in the server's buffers. With room for all that we have read,
   // it may as well stay.
-  const bool is_scarce = memory_.outgrown() || read_bytes_ / kBlockSize > memory_.room_blocks() / 2;
+  const bool is_scarce =
+      memory_.outgrown() || read_bytes_ / storage_.block_size() > memory_.room_blocks() / 2;
   if (miss.state == State::kWarm && is_scarce && CanRelease()) {
     storage_.Release({miss.page.file, miss.page.block, 1});
     ++released_blocks_;
@@ -202,7 +203,7 @@ void ReadPlanner::Plan() {
 // Gaps that cannot be released must fit the budget.
 uint64_t ReadPlanner::SpareBlocks() const {
   if (CanRelease()) return std::numeric_limits<int64_t>::max();
-  const uint64_t blocks = memory_.bytes() / kBlockSize;
+  const uint64_t blocks = memory_.bytes() / storage_.block_size();
   return (blocks - std::min(window_.blocks(), blocks)) / devices_.size();
 }
 

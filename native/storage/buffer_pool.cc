@@ -8,7 +8,7 @@ namespace walahead {
 
 BufferPool::BufferPool(Storage& storage, uint32_t capacity, Frames frames)
     : storage_(storage), directory_(capacity) {
-  if (frames != Frames::kNone) frames_.emplace(capacity).PreferHugePages();
+  if (frames != Frames::kNone) frames_.emplace(capacity, storage.block_size()).PreferHugePages();
   if (frames == Frames::kOnReuse) lender_.emplace();
 }
 

@@ -33,20 +33,24 @@ class FadviseEngine final : public ReadEngine {
   // The kernel reports no completion, but a read of the last byte blocks until it. Unlike mincore,
   // that also works for a user who may only read the file.
   bool Finish(const FileExtent& read, bool wait) override {
-    std::byte byte{};
-    const iovec into{&byte, 1};
-    const uint64_t last_block = read.offset + read.bytes() - kBlockSize;
-    const auto last_byte = static_cast<off_t>(last_block + kBlockSize - 1);
-    if (preadv2(read.file->fd(), &into, 1, last_byte, wait ? 0 : RWF_NOWAIT) >= 0 || wait)
-      return true;
+    const uint64_t last_block = read.offset + read.bytes() - read.block_size;
+    const auto read_byte = [&](uint64_t at) {
+      std::byte byte{};
+      const iovec into{&byte, 1};
+      return preadv2(read.file->fd(), &into, 1, static_cast<off_t>(at), wait ? 0 : RWF_NOWAIT);
+    };
+    ssize_t got = read_byte(last_block + read.block_size - 1);
+    // The file ends within that block.
+    if (got == 0) got = read_byte(last_block);
+    if (got >= 0 || wait) return true;
     uint8_t cached = 0;
     return errno == EOPNOTSUPP &&
-           QueryResidency(*read.file, last_block, kBlockSize, {&cached, 1}) && cached != 0;
+           QueryResidency(*read.file, last_block, read.block_size, {&cached, 1}) && cached != 0;
   }
 
  private:
   uint64_t StepFor(const FileExtent& read) {
-    return read.extent.count == 1 ? kBlockSize : AdviceBytes(*read.file);
+    return read.extent.count == 1 ? read.block_size : AdviceBytes(*read.file);
   }
 
   // Tablespaces may be on devices with different limits.
@@ -64,7 +68,7 @@ class FadviseEngine final : public ReadEngine {
 }  // namespace
 
 bool ReadEngine::Resident(const FileExtent& range, std::span<uint8_t> flags) {
-  return QueryResidency(*range.file, range.offset, kBlockSize, flags);
+  return QueryResidency(*range.file, range.offset, range.block_size, flags);
 }
 
 std::unique_ptr<ReadEngine> MakeFadviseEngine() { return std::make_unique<FadviseEngine>(); }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 
 #include "base/clock.h"
 #include "base/own_file.h"
@@ -34,15 +35,23 @@ size_t MaxOpenFiles() {
 
 PageId FileStart(PageId page) { return {page.file, page.block - page.block % kBlocksPerFile}; }
 
+uint32_t CheckedBlockSize(const FileStorageOptions& options) {
+  const uint32_t size = options.block_size;
+  if (size == kBlockSize ||
+      (!options.split_files && std::has_single_bit(size) && size >= 512 && size <= 65536))
+    return size;
+  throw std::out_of_range("the block size must be a power of two from 512 bytes to 64kB");
+}
+
 }  // namespace
 
 FileStorage::FileStorage(PathOf path_of, const FileStorageOptions& options, FileTable files)
-    : Storage(std::move(files)),
+    : Storage(std::move(files), CheckedBlockSize(options)),
       path_of_(std::move(path_of)),
       options_(options),
       max_open_files_(MaxOpenFiles()),
       engine_(options.direct || options.engine == EngineKind::kPread
-                  ? MakePreadEngine(options.pread_threads, options.direct)
+                  ? MakePreadEngine(options.pread_threads, options.direct, block_size())
                   : MakeFadviseEngine()) {}
 
 std::string FileStorage::FilePath(PageId page) {
@@ -50,7 +59,7 @@ std::string FileStorage::FilePath(PageId page) {
 }
 
 uint64_t FileStorage::OffsetOf(BlockNumber block) const {
-  return options_.split_files ? OffsetInFile(block) : uint64_t{block} * kBlockSize;
+  return options_.split_files ? OffsetInFile(block) : block * block_size();
 }
 
 const std::shared_ptr<File>& FileStorage::Open(PageId page, IfMissing if_missing) {
@@ -87,7 +96,7 @@ template <typename Visit>
 void FileStorage::ForEachFile(Extent extent, Visit visit) {
   ForEachFilePart(extent, [&](Extent part) {
     const auto& file = Open({part.file, part.first}, IfMissing::kSkip);
-    if (file) visit(FileExtent{file, part, OffsetOf(part.first)});
+    if (file) visit(FileExtent{file, part, OffsetOf(part.first), block_size()});
   });
 }
 
@@ -95,7 +104,7 @@ std::optional<BlockNumber> FileStorage::Size(FileId file) {
   if (options_.split_files) return ForkSize(FilePath({file, 0}));
   const auto& whole = Open({file, 0}, IfMissing::kSkip);
   if (!whole) return std::nullopt;
-  return std::min<uint64_t>(AlignUp(whole->Size(), kBlockSize) / kBlockSize, kInvalidBlock);
+  return std::min<uint64_t>(AlignUp(whole->Size(), block_size()) / block_size(), kInvalidBlock);
 }
 
 void FileStorage::RequireWritable() const {
@@ -139,21 +148,32 @@ void FileStorage::Remove(FileId file) {
 }
 
 void FileStorage::Read(PageId page, std::byte* frame) {
+  if (partial_blocks_.size() > 0) partial_blocks_.Erase(page);
   if (engine_->Take(page, frame)) return;
   const File& file = *Open(page, IfMissing::kFail);
-  if (ReadEitherWay(file, options_.direct, OffsetOf(page.block), {frame, kBlockSize}) !=
-      kBlockSize) {
+  const std::span<std::byte> into(frame, block_size());
+  const size_t got = ReadEitherWay(file, options_.direct, OffsetOf(page.block), into);
+  if (got == into.size()) return;
+  if (got == 0 || !options_.partial_last_block) {
     throw Error(ErrorCode::kIo, "could not read block ", page.block, " from ", file.path(),
                 ": the file ends before it. Check that nothing else is changing the file.");
   }
+  std::ranges::fill(into.subspan(got), std::byte{0});
+  partial_blocks_[page] = static_cast<uint32_t>(got);
 }
 
 bool FileStorage::ReadIfCached(PageId page, std::byte* frame) {
-  if (options_.direct) return false;
+  // A partial block is left to Read, which keeps its length.
+  if (options_.direct || LengthOf(page) < block_size()) return false;
   const auto& file = Open(page, IfMissing::kSkip);
-  const iovec into{frame, kBlockSize};
+  const iovec into{frame, block_size()};
   const auto at = static_cast<off_t>(OffsetOf(page.block));
-  return file && preadv2(file->fd(), &into, 1, at, RWF_NOWAIT) == ssize_t{kBlockSize};
+  return file && std::cmp_equal(preadv2(file->fd(), &into, 1, at, RWF_NOWAIT), block_size());
+}
+
+size_t FileStorage::LengthOf(PageId page) const {
+  const uint32_t* length = partial_blocks_.size() > 0 ? partial_blocks_.Find(page) : nullptr;
+  return length != nullptr ? *length : block_size();
 }
 
 void FileStorage::Write(PageId page, const std::byte* frame) {
@@ -198,8 +218,12 @@ bool FileStorage::Resident(Extent extent, std::span<uint8_t> flags) {
   std::ranges::fill(flags, 0);
   bool known = true;
   ForEachFile(extent, [&](const FileExtent& range) {
-    known &= engine_->Resident(
-        range, flags.subspan(range.extent.first - extent.first, range.extent.count));
+    const auto own = flags.subspan(range.extent.first - extent.first, range.extent.count);
+    known &= engine_->Resident(range, own);
+    if (!options_.partial_last_block || own.back() != 0) return;
+    const uint64_t last = range.offset + range.bytes() - block_size();
+    if (const uint64_t size = range.file->Size(); size > last && size < last + block_size())
+      QueryResidency(*range.file, last, size - last, own.last(1));
   });
   return known;
 }

@@ -23,11 +23,12 @@ constexpr uint32_t kMaxReadBlocks = 128;
 
 class PreadEngine final : public ReadEngine {
  public:
-  PreadEngine(unsigned threads, bool direct)
+  PreadEngine(unsigned threads, bool direct, size_t block_size)
       : max_threads_(threads),
         direct_(direct),
-        memory_(direct ? kStagingBlocks : size_t{threads} * kMaxReadBlocks),
-        slots_(direct ? kStagingBlocks : 0) {}
+        block_size_(block_size),
+        slots_(direct ? kStagingBlocks * kBlockSize / std::max<size_t>(block_size, kBlockSize) : 0),
+        memory_(direct ? slots_.size() : size_t{threads} * kMaxReadBlocks, block_size) {}
 
   ~PreadEngine() override {
     {
@@ -42,7 +43,7 @@ class PreadEngine final : public ReadEngine {
     for (uint32_t done = 0; done < read.extent.count; done += kMaxReadBlocks) {
       const uint32_t count = std::min(kMaxReadBlocks, read.extent.count - done);
       Submit(read.file, {read.extent.file, read.extent.first + done, count},
-             read.offset + done * kBlockSize);
+             read.offset + done * block_size_);
     }
   }
 
@@ -71,7 +72,7 @@ class PreadEngine final : public ReadEngine {
     const uint32_t slot = *found;
     staged_.Erase(page);
     if (AwaitSlot(slot) != SlotState::kFilled) return false;
-    std::memcpy(frame, memory_.page(slot), kBlockSize);
+    std::memcpy(frame, memory_.page(slot), block_size_);
     return true;
   }
 
@@ -115,7 +116,7 @@ class PreadEngine final : public ReadEngine {
 
   // Returns the first of the extent's slots, which are consecutive.
   uint32_t Stage(Extent extent) {
-    if (next_slot_ + extent.count > kStagingBlocks) next_slot_ = 0;
+    if (next_slot_ + extent.count > slots_.size()) next_slot_ = 0;
     for (BlockNumber block = extent.first; block < extent.end(); ++block, ++next_slot_) {
       AwaitSlot(next_slot_);
       Slot& slot = slots_[next_slot_];
@@ -144,9 +145,9 @@ class PreadEngine final : public ReadEngine {
 
   // Returns how many whole blocks it got.
   size_t Perform(const Request& request, std::byte* into) const {
-    const FileExtent read{request.file, request.extent, request.offset};
+    const FileExtent read{request.file, request.extent, request.offset, block_size_};
     try {
-      return ReadEitherWay(*request.file, direct_, read.offset, {into, read.bytes()}) / kBlockSize;
+      return ReadEitherWay(*request.file, direct_, read.offset, {into, read.bytes()}) / block_size_;
     } catch (const std::exception&) {
       return 0;
     }
@@ -173,6 +174,8 @@ class PreadEngine final : public ReadEngine {
 
   const unsigned max_threads_;
   const bool direct_;
+  const size_t block_size_;
+  std::vector<Slot> slots_;
   PageMemory memory_;
 
   // Only the caller's thread uses these.
@@ -186,14 +189,13 @@ class PreadEngine final : public ReadEngine {
   std::condition_variable completion_;
   std::list<Request> queued_;
   std::list<Request> running_;
-  std::vector<Slot> slots_;
   bool stopping_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<ReadEngine> MakePreadEngine(unsigned threads, bool direct) {
-  return std::make_unique<PreadEngine>(std::max(threads, 1U), direct);
+std::unique_ptr<ReadEngine> MakePreadEngine(unsigned threads, bool direct, size_t block_size) {
+  return std::make_unique<PreadEngine>(std::max(threads, 1U), direct, block_size);
 }
 
 }  // namespace walahead

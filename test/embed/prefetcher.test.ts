@@ -60,6 +60,22 @@ describe("Prefetcher", () => {
     expect(await cachedBlocks(path)).toBe(64 * 13);
   });
 
+  it.each([4096, 65536])("takes blocks of %i bytes, and a partial last one", async (blockSize) => {
+    const path = await coldFile((64 * blockSize) / BLOCK);
+    truncateSync(path, 60 * blockSize + 100);
+    const read = () => {
+      const prefetcher = open({ ...SCARCE_BANDWIDTH, blockSize });
+      prefetcher.pushBatch(uses(prefetcher.addFile(path), everyFourth(17)));
+      return prefetcher.settled();
+    };
+    await pageCache("evict", [path]);
+    expect(await read()).toMatchObject({ blocks: 16, readBytes: 16 * blockSize, missingBlocks: 1 });
+    expect(Math.floor((await loadedBytes(path)) / 4096)).toBeLessThanOrEqual(
+      15 * (blockSize / 4096) + 1,
+    );
+    expect(await read()).toMatchObject({ blocks: 0, cachedBlocks: 16 });
+  });
+
   it("reads only what is needed where bandwidth is scarce", async () => {
     const path = await coldFile(1024);
     const prefetcher = open(SCARCE_BANDWIDTH);

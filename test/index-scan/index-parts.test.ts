@@ -1,6 +1,8 @@
 // BatchRing and ReadStream on the caller's own batches and files.
 
+import { randomBytes } from "node:crypto";
 import { appendFileSync, renameSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import {
@@ -9,7 +11,7 @@ import {
   ReadStream,
   type ReadStreamOptions,
 } from "../../lib/index.js";
-import { evict } from "../harness/disks/device.js";
+import { evict, preload } from "../harness/disks/device.js";
 import { fixtureBytes, PAGE, writeTemp } from "../support/btree.js";
 
 const code = (name: string) => expect.objectContaining({ code: name });
@@ -37,6 +39,24 @@ function sourceOf(lengths: number[]): BatchSource<Batch> & { live: Set<Batch> } 
     },
     release(batch) {
       if (!live.delete(batch)) throw new Error("released twice");
+    },
+  };
+}
+
+/** Most loads are promises. Each checks that it runs alone, and that its batch stays. */
+function slowly(source) {
+  let [calls, isLoading] = [0, false];
+  return {
+    ...source,
+    load(from, direction) {
+      expect(isLoading).toBe(false);
+      if (++calls % 3 === 0) return source.load(from, direction);
+      isLoading = true;
+      return setImmediate().then(() => {
+        isLoading = false;
+        expect(!from || source.live.has(from)).toBe(true);
+        return source.load(from, direction);
+      });
     },
   };
 }
@@ -163,6 +183,66 @@ describe("BatchRing", () => {
     ring.close();
     expect(() => ring.next()).toThrow(code("CLOSED"));
   });
+
+  it("moves with an asynchronous source as it does with a plain one", async () => {
+    const operation = fc.constantFrom(
+      "next",
+      "next",
+      "previous",
+      "prefetch",
+      "mark",
+      "restore",
+      "reset",
+      "wait",
+    );
+    const attempt = async (ring, name) => {
+      try {
+        return positionOf(await ring[name]());
+      } catch (error) {
+        return error.code ?? error;
+      }
+    };
+    const moves = fc.array(operation, { minLength: 60 });
+    const property = fc.asyncProperty(
+      fc.array(fc.nat(2), { minLength: 12 }),
+      moves,
+      async (lengths, names) => {
+        const source = sourceOf(lengths);
+        const [plain, slow] = [sourceOf(lengths), slowly(source)].map(
+          (each) => new BatchRing(each, { capacity: 3 }),
+        );
+        for (const name of names) {
+          if (name === "wait") await setImmediate();
+          else if (name === "prefetch") slow.prefetch();
+          else expect(await attempt(slow, name)).toBe(await attempt(plain, name));
+        }
+        slow.close();
+        await setImmediate();
+        expect(source.live.size).toBe(0);
+      },
+    );
+    await fc.assert(property, { numRuns: 300 });
+  });
+
+  it("refuses a move while one waits, and stays where it was if a load fails", async () => {
+    const source = sourceOf([1, 1]);
+    let failure = new Error("the network is down");
+    const ring = new BatchRing({
+      ...source,
+      load: async (...args) =>
+        args[0] && failure ? Promise.reject(failure) : source.load(...args),
+    });
+    const first = ring.next();
+    expect(() => ring.next()).toThrow(code("REFUSED"));
+    expect(positionOf(await first)).toBe(0);
+    await expect(ring.next()).rejects.toBe(failure);
+    failure = undefined;
+    expect(positionOf(await ring.next())).toBe(1);
+    const last = ring.next();
+    ring.close();
+    await expect(last).rejects.toEqual(code("CLOSED"));
+    expect(source.live.size).toBe(0);
+  });
 });
 
 describe("ReadStream", () => {
@@ -225,6 +305,108 @@ describe("ReadStream", () => {
     expect(stream.stats.requests).toBeLessThan(PAGES / 2);
   });
 
+  it.each(ways)(
+    "gives batches of any block size, and a partial last block, with %j",
+    async (options) => {
+      for (const blockSize of [512, 4096, 8192, 65536].filter(
+        (size) => !options.direct || size > 512,
+      )) {
+        const bytes = randomBytes(300 * blockSize + 99);
+        const path = writeTemp(bytes);
+        const blocks = [
+          300,
+          ...fc.sample(fc.nat(300), { seed: blockSize, numRuns: 900 }),
+          300,
+          300,
+        ];
+        for (const prepare of [evict, preload]) {
+          await prepare(path);
+          const queue = [...blocks];
+          const stream = new ReadStream(path, () => queue.shift(), {
+            ...options,
+            blockSize,
+            skipRepeats: false,
+          });
+          const into = new Uint8Array(50.5 * blockSize);
+          const given = [];
+          for (
+            let batch = await stream.nextBatch();
+            batch;
+            batch = await stream.nextBatch({ into })
+          ) {
+            const pages = [...batch.blocks].map((n) =>
+              bytes.subarray(n * blockSize, (n + 1) * blockSize),
+            );
+            expect(Buffer.concat(pages).equals(batch.data)).toBe(true);
+            given.push(...batch.blocks);
+            if (await stream.next()) stream.unget();
+          }
+          expect(given).toEqual(blocks);
+          expect(stream.ended).toBe(true);
+          stream.close();
+        }
+      }
+    },
+  );
+
+  it("never passes off the padding of a partial block as data, when the file grows", async () => {
+    const path = writeTemp(Buffer.alloc(1.5 * PAGE, 7));
+    const queue = [1, "pause"];
+    const stream = new ReadStream(path, () => queue.shift() ?? "pause", { skipRepeats: false });
+    expect((await stream.next()).data).toHaveLength(PAGE / 2);
+    appendFileSync(path, Buffer.alloc(PAGE, 7));
+    queue.splice(0, 1, 2, 1);
+    for (const block of [2, 1]) {
+      const page = await stream.next();
+      expect([page.block, new Set(page.data)]).toEqual([block, new Set([7])]);
+    }
+  });
+
+  it("tells a pause from the end, and a loop waits through it", async () => {
+    const queue = [1, 2];
+    let state = "pause";
+    const stream = new ReadStream(numberedFile(), () => queue.shift() ?? state);
+    expect([...(await stream.nextBatch()).blocks]).toEqual([1, 2]);
+    expect([await stream.next(), stream.ended]).toEqual([undefined, false]);
+    setTimeout(() => {
+      queue.push(3, 4);
+      state = undefined;
+    }, 30);
+    expect(await drain(stream)).toEqual([3, 4]);
+    expect(stream.ended).toBe(true);
+  });
+
+  it("asks a paused source again when only repeats are left", async () => {
+    const path = numberedFile();
+    await evict(path);
+    const queue = [9, 150, 150, 150, 150, 150];
+    const stream = new ReadStream(path, () => queue.shift() ?? "pause", { direct: true });
+    for (const block of [9, 150]) expect((await stream.next()).block).toBe(block);
+    queue.push(70);
+    expect((await stream.next()).block).toBe(70);
+  });
+
+  it("lets the event loop run while it reads cached pages", async () => {
+    let isDue = false;
+    setTimeout(() => {
+      isDue = true;
+    });
+    const stream = new ReadStream(numberedFile(), () => (isDue ? undefined : 1), {
+      skipRepeats: false,
+    });
+    expect((await drain(stream)).length).toBeLessThan(1e6);
+  });
+
+  it("is fed by a BatchRing whose batches take a while", async () => {
+    const ring = new BatchRing(slowly(sourceOf(Array(PAGES / 4).fill(4))));
+    const stream = new ReadStream(numberedFile(), () => positionOf(ring.prefetch()), {
+      direct: true,
+    });
+    const blocks = [];
+    while (await ring.next()) blocks.push((await stream.next()).block);
+    expect(blocks).toEqual([...Array(PAGES).keys()]);
+  });
+
   it("ungets, resets, and loses no page to an abort", async () => {
     let queue = [1, 2, 3, 4, 5];
     const stream = new ReadStream(numberedFile(), () => queue.shift());
@@ -249,7 +431,7 @@ describe("ReadStream", () => {
       const path = numberedFile();
       const queue = [1, 2, 3, 4, 150];
       const stream = new ReadStream(path, () => queue.shift(), options);
-      truncateSync(path, 150.5 * PAGE);
+      truncateSync(path, 150 * PAGE);
       for (const block of [1, 2, 3, 4]) expect((await stream.next())?.block).toBe(block);
       await expect(stream.next()).rejects.toThrow("block 150");
       stream.reset();
@@ -329,6 +511,17 @@ describe("ReadStream", () => {
     expect(() => new ReadStream(3 as never, () => 0)).toThrow(TypeError);
     expect(() => new ReadStream(path, [1] as never)).toThrow(TypeError);
     expect(() => new ReadStream(path, () => 0, { ioConcurrency: -1 })).toThrow(RangeError);
+    for (const options of [
+      { blockSize: 1000 },
+      { blockSize: "128kB" },
+      { blockSize: 512, direct: true },
+      { blockSize: "4kB", checksums: true },
+    ])
+      expect(() => new ReadStream(path, () => 0, options)).toThrow(RangeError);
+    const into = new Uint8Array(PAGE - 1);
+    await expect(new ReadStream(path, () => 0).nextBatch({ into })).rejects.toThrow(
+      "into must have room",
+    );
     expect(() => new ReadStream(`${path}x`, () => 0)).toThrow(code("NOT_FOUND"));
     for (const block of [-1, 0.5, 2 ** 32, Number.NaN, "1", 1n, {}]) {
       await expect(new ReadStream(path, () => block as never).next()).rejects.toThrow(

@@ -146,7 +146,7 @@ TEST(ReadStream, RewindStartsNoReadTwice) {
 }
 
 TEST(ReadStream, ARefusedPageThrowsOnlyInItsTurn) {
-  const auto verify = [](PageBytes, BlockNumber block) {
+  const auto verify = [](Bytes, BlockNumber block) {
     if (block == 40) throw Error(ErrorCode::kBadInput, "torn");
   };
   Rig rig(Sequence(0, 2, 100), {.verify = verify});

@@ -143,9 +143,10 @@ for (const recent of [new walahead.RecentWindow(), new walahead.RecentHash()]) {
 }
 
 new walahead.BatchRing({ load: () => [0] }).next();
-const stream = new walahead.ReadStream(heap, () => 0);
+const stream = new walahead.ReadStream(heap, () => 0, { skipRepeats: false });
 await stream.next();
 stream.reset();
+await stream.nextBatch();
 stream.stats;
 
 console.log(JSON.stringify(traffic));

@@ -1,4 +1,4 @@
-// One relation fork, or any other file of 8 kB pages, opened read-only by its path.
+// One relation fork, or any other file of pages, opened read-only by its path.
 #pragma once
 
 #include <algorithm>
@@ -46,7 +46,7 @@ class PageFile {
     if (!S_ISREG(status.st_mode)) {
       throw Error(ErrorCode::kBadInput, path, " is not a regular file. Check the path.");
     }
-    options.split_files =
+    options.split_files &=
         static_cast<uint64_t>(status.st_size) <= uint64_t{kBlocksPerFile} * kBlockSize;
     return options;
   }

@@ -23,8 +23,8 @@
 #include <optional>
 #include <string>
 
+#include "walahead/base/bytes.h"
 #include "walahead/base/flat_map.h"
-#include "walahead/index/page.h"
 #include "walahead/storage/buffer_pool.h"
 
 namespace walahead {
@@ -51,10 +51,12 @@ struct ReadStreamOptions {
   uint32_t io_concurrency = 64;
   // The most adjacent blocks that one read takes.
   uint32_t combine_blocks = 16;
+  // Passes over a block that is the same as the one before it.
+  bool skips_repeats = true;
   // The file, for messages.
   std::string name;
   // Sees each page as it is read into the pool, and throws an Error to refuse it.
-  std::function<void(PageBytes, BlockNumber)> verify;
+  std::function<void(Bytes, BlockNumber)> verify;
 };
 
 // docs/index-scan.md explains each figure.
@@ -87,7 +89,7 @@ class ReadStream {
   // Valid until the stream is next advanced or reset.
   struct Page {
     BlockNumber block;
-    PageBytes bytes;
+    Bytes bytes;
   };
 
   // The figures count on from `stats`, for a stream that takes the place of another.
@@ -97,15 +99,22 @@ class ReadStream {
   ReadStream& operator=(const ReadStream&) = delete;
   ~ReadStream() { DropQueue(); }
 
-  // The next page, or nothing if the callback has no block to give. A block that repeats the one
-  // before it is skipped. A page that cannot be read throws only when its turn comes, and again on
-  // each further call.
+  // The next page, or nothing if the callback has no block to give, now or ever. A page that cannot
+  // be read throws only when its turn comes, and again on each further call.
   std::optional<Page> Next();
 
   // A short cut for a consumer that knows the next block: while the stream is not looking ahead,
   // this gives a cached page without asking the callback, which must then pass over that block.
   // With no page, call Next.
   std::optional<Page> Bypass(BlockNumber block);
+
+  // The same short cut past the pool, which never waits: it copies the page from the kernel's cache
+  // to `into`, which has room for a block. kRepeat also passes over the block.
+  enum class Copy { kDone, kRepeat, kNotCached };
+  Copy CopyIfCached(BlockNumber block, std::byte* into);
+
+  // After Next has given nothing, whether that is the end and not a pause or a yield.
+  bool ended() const { return ended_ && queue_.empty(); }
 
   void Resume() { paused_ = false; }
   // For a callback that has more to give after all.
@@ -142,6 +151,9 @@ class ReadStream {
   BufferId Fetch(BlockNumber block);
   void Verify(BufferId buffer, BlockNumber block);
   void Admit(BufferId buffer, BlockNumber block);
+  bool is_looking_ahead() const { return distance_ > 1 || !queue_.empty() || ungot_; }
+  bool IsRepeat(BlockNumber block) const { return options_.skips_repeats && last_block_ == block; }
+  void Count(size_t distance);
   Page Deliver(BufferId buffer, BlockNumber block, size_t distance);
   void DropQueue();
 

@@ -41,7 +41,8 @@ class FilePrefetcher {
     bool idle = true;
   };
 
-  explicit FilePrefetcher(const PlannerOptions& options);
+  // A file's last block may be shorter than the others.
+  explicit FilePrefetcher(const PlannerOptions& options, uint32_t block_size = kBlockSize);
   ~FilePrefetcher();
 
   // Returns the file's number. It is opened read-only, and only when it is needed. It need

@@ -23,6 +23,9 @@ struct FileStorageOptions {
   bool random_access = false;
   // Without this, a fork is one file of any size, which can only be read.
   bool split_files = true;
+  // These two are only for such a file. The size is a power of two from 512 bytes to 64 kB.
+  uint32_t block_size = kBlockSize;
+  bool partial_last_block = false;
 };
 
 // Prefetching from a file that has gone is no error, since a live server may drop one at any time.
@@ -38,6 +41,7 @@ class FileStorage : public Storage {
   void Remove(FileId file) override;
   void Read(PageId page, std::byte* frame) override;
   bool ReadIfCached(PageId page, std::byte* frame) override;
+  size_t LengthOf(PageId page) const override;
   void Write(PageId page, const std::byte* frame) override;
   void Prefetch(Extent extent) override;
   void PrefetchSoon(Extent extent) override;
@@ -83,6 +87,7 @@ class FileStorage : public Storage {
   FlatMap<PageId, std::shared_ptr<File>> open_files_;
   std::deque<PageId> opening_order_;
   std::deque<Extent> recent_prefetches_;
+  FlatMap<PageId, uint32_t> partial_blocks_;
   std::unique_ptr<ReadEngine> engine_;
 };
 

@@ -38,8 +38,9 @@ struct FileExtent {
   Extent extent;
   // Of the first block, in the file.
   uint64_t offset;
+  size_t block_size;
 
-  size_t bytes() const { return extent.count * kBlockSize; }
+  size_t bytes() const { return extent.count * block_size; }
 };
 
 // For one thread at a time. A failed prefetch is not reported: the read that follows meets the
@@ -68,10 +69,11 @@ class ReadEngine {
 
 std::unique_ptr<ReadEngine> MakeFadviseEngine();
 
-// How many prefetched blocks can wait for their reader under direct I/O. The oldest give way.
+// How many prefetched blocks of up to 8 kB can wait for their reader under direct I/O. The oldest
+// give way.
 inline constexpr uint32_t kStagingBlocks = 8192;
 
 // Starts up to `threads` threads, as they are needed.
-std::unique_ptr<ReadEngine> MakePreadEngine(unsigned threads, bool direct);
+std::unique_ptr<ReadEngine> MakePreadEngine(unsigned threads, bool direct, size_t block_size);
 
 }  // namespace walahead

@@ -70,12 +70,14 @@ struct Extent {
 // For one thread at a time.
 class Storage {
  public:
-  explicit Storage(FileTable files = {}) : files_(std::move(files)) {}
+  explicit Storage(FileTable files = {}, uint32_t block_size = kBlockSize)
+      : files_(std::move(files)), block_size_(block_size) {}
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   virtual ~Storage() = default;
 
   FileTable& files() { return files_; }
+  uint64_t block_size() const { return block_size_; }
 
   // In blocks; nothing if the fork has no file.
   virtual std::optional<BlockNumber> Size(FileId file) = 0;
@@ -88,6 +90,8 @@ class Storage {
   virtual void Write(PageId page, const std::byte* frame) = 0;
   // As Read, but only if the device is not needed. On false, the frame holds nothing of use.
   virtual bool ReadIfCached(PageId /*page*/, std::byte* /*frame*/) { return false; }
+  // Of the page as it was last read: less than a block if the file ended within it.
+  virtual size_t LengthOf(PageId /*page*/) const { return block_size_; }
   // Tells that redo has replaced the page without reading it, so any prefetch of it was wasted.
   virtual void Replaced(PageId /*page*/, bool /*by_image*/) {}
   // Tells that redo records a transaction's outcome, for which a server needs a page of pg_xact.
@@ -122,6 +126,7 @@ class Storage {
 
  private:
   FileTable files_;
+  const uint32_t block_size_;
 };
 
 }  // namespace walahead

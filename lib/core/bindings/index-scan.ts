@@ -111,12 +111,6 @@ export interface JoinResult {
   inner: ScanResult;
 }
 
-export interface StreamPage {
-  block: number;
-  /** 8,192 bytes, which the caller may keep. */
-  data: Uint8Array;
-}
-
 export type SourceState = "open" | "paused" | "ended";
 
 export type Load = (
@@ -127,13 +121,17 @@ export type Load = (
 export interface IndexScanBindings {
   openScan(request: ScanRequest): Handle;
   continueScan(scan: Handle): NativeJob<JoinRows & { result?: ScanResult | JoinResult }>;
-  openStream(request: StreamRequest & { path: string }): Handle;
-  readPages(
+  openStream(
+    request: StreamRequest & { path: string; blockSize: number; skipRepeats: boolean },
+  ): Handle;
+  feedStream(stream: Handle, blocks: Uint32Array, state: SourceState): void;
+  /** False if there is no block left to read. */
+  readPages(stream: Handle, count: number): NativeJob<boolean>;
+  /** `surplus` counts the blocks that the stream still holds, less those that its look-ahead needs. */
+  takePages(
     stream: Handle,
-    blocks: number[],
-    state: SourceState,
-    count: number,
-  ): NativeJob<{ pages: StreamPage[]; wanted: number }>;
+    into: Uint8Array,
+  ): { blocks: Uint32Array; bytes: number; surplus: number };
   resetStream(stream: Handle): void;
   streamStats(stream: Handle): PrefetchStats;
   openRing(capacity: number): Handle;

@@ -36,7 +36,7 @@ export interface PrefetcherStats {
 }
 
 export interface PlannerBindings {
-  openPrefetcher(request: PlannerRequest): Handle;
+  openPrefetcher(request: PlannerRequest & { blockSize: number }): Handle;
   addPrefetcherFile(handle: Handle, path: string): number;
   pushUse(
     handle: Handle,
