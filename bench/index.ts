@@ -32,6 +32,8 @@ const VARIANTS = {
   "no-yield": { yield: false },
   pread: { engine: "pread" },
   direct: { direct: true },
+  "direct-off": { direct: true, prefetch: false },
+  "direct-no-yield": { direct: true, yield: false },
 } satisfies Record<string, Partial<ScanOptions>>;
 
 const CACHES = ["heap-cold", "all-cold", "warm"] as const;
@@ -181,7 +183,8 @@ async function measure(cluster: Cluster, setting: Setting): Promise<Row[]> {
     if (contender === "postgres") return timeServer(cluster, indexCase, setting.limit);
     if (contender === "fio") return timeFio(files[0]?.heap as string);
     const variant = VARIANTS[contender as keyof typeof VARIANTS];
-    return timeWalahead(files, { ...variant, ...indexCase.options }, setting.limit);
+    const warmIndex = setting.cache !== "all-cold";
+    return timeWalahead(files, { ...variant, ...indexCase.options, warmIndex }, setting.limit);
   });
   if (new Set(samples.flat().flatMap(({ rows }) => rows ?? [])).size > 1) {
     throw new Error(`the contenders disagree on the number of rows in case ${setting.case}`);

@@ -3,6 +3,7 @@
 import { randomBytes } from "node:crypto";
 import { appendFileSync, closeSync, openSync, readSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ReadStream } from "../lib/index.js";
 import { benchDir } from "../test/harness/disks/bench-dir.js";
 import { evict, preload } from "../test/harness/disks/device.js";
@@ -101,6 +102,9 @@ async function measure(path: string, cache: string, blockSize: number): Promise<
   const sums = new Set<number>();
   const samples = await interleave(Object.values(READERS), options.repeat, async (read) => {
     await (cache === "cold" ? evict : preload)(path);
+    // No reader is to pay for the garbage of the one before.
+    gc?.();
+    await sleep(100);
     const [began, before] = [performance.now(), process.cpuUsage()];
     sums.add(await read(path, blocks, blockSize));
     const { user, system } = process.cpuUsage(before);

@@ -24,6 +24,12 @@ export const SET_UP = [
   `create index touched_random on touched (shuffled) where ${ONE_PER_PAGE}`,
   "vacuum (freeze, analyze) touched",
   "begin; delete from touched where id % 244 = 1; rollback",
+  // As in the thread: 385 pages in key order, of which a join needs only the first three fifths.
+  "create table ordered as select n as id, repeat('x', 64) as pad from generate_series(1, 385 * 81) n",
+  "create table few as select n * 5 as id, repeat('x', 64) as pad from generate_series(1, 3740) n",
+  "create index ordered_id on ordered (id)",
+  "create index few_id on few (id)",
+  "vacuum (freeze, analyze) ordered, few",
   "checkpoint",
 ];
 
@@ -47,6 +53,13 @@ export const INDEX_CASES = {
     scans: [
       ["small_tag", "small"],
       ["big_tag", "big"],
+    ],
+  },
+  thread: {
+    query: "select ordered.pad, few.pad from few join ordered using (id)",
+    scans: [
+      ["few_id", "few"],
+      ["ordered_id", "ordered"],
     ],
   },
   anti: {

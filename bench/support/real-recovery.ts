@@ -69,6 +69,8 @@ export const AFTER_OPENING_COLUMNS: Column<ReturnType<typeof afterOpening>>[] = 
 export interface RecoveryOptions {
   /** recovery_prefetch. Before version 15 it can only be off. */
   prefetch: boolean;
+  /** Another build of the same major version. */
+  installation?: Installation;
   settings?: Settings;
   /** Has the data files in the page cache, whatever the workload says. */
   cached?: boolean;
@@ -180,7 +182,7 @@ export class RecoveryBench {
     const hasPrefetch = this.#installation.major >= FIRST_MAJOR_WITH_PREFETCH;
     if (options.prefetch && !hasPrefetch) throw new Error("recovery_prefetch needs version 15");
     await this.#disk.atFullSpeed(async () => this.#resetFiles());
-    const cluster = Cluster.attach(this.#installation, this.dataDir);
+    const cluster = Cluster.attach(options.installation ?? this.#installation, this.dataDir);
     try {
       const prefetch: Settings = hasPrefetch ? { recovery_prefetch: options.prefetch } : {};
       cluster.configure({ ...prefetch, ...options.settings, log_line_prefix: "%n " });

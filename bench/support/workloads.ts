@@ -119,7 +119,17 @@ export async function withPassingWorkload<T>(
   use: (workload: Workload) => Promise<T>,
 ): Promise<T> {
   const isCached = existsSync(folderOf(installation, name, benchDir()));
-  if (isCached) return use(await workload(installation, name));
+  return isCached
+    ? use(await workload(installation, name))
+    : withNewWorkload(installation, name, use);
+}
+
+/** The same past the cache, whose clusters a development build may be unable to start. */
+export async function withNewWorkload<T>(
+  installation: Installation,
+  name: CaseName,
+  use: (workload: Workload) => Promise<T>,
+): Promise<T> {
   const passing = temporaryFolder("passing", benchDir());
   try {
     return await use(await load(installation, name, passing.path));

@@ -1,8 +1,8 @@
 // Picks the command, and turns every outcome into an exit status in one place.
 
-import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { messageOf } from "../core/errors.js";
+import { ownManifest } from "../core/manifest.js";
 import { isOptionError } from "../core/options.js";
 import { commandGroups } from "./commands.js";
 import { addVerboseFlag } from "./flags.js";
@@ -18,7 +18,7 @@ For a slow restore, wrap its command in walahead-restore, with each % doubled:
   restore_command = 'walahead-restore %f %p "cp /archive/%%f %%p"'`;
 
 export async function buildProgram(args: string[]): Promise<Command> {
-  const { version, description } = createRequire(import.meta.url)("../../package.json");
+  const { version, description } = ownManifest();
   const program = new Command("walahead")
     .description(description)
     .version(version)

@@ -66,6 +66,7 @@ export function define(command: Command): void {
     .option("--inner-limit <n>", "the most rows from each rescan of a nested loop")
     .option("--no-prefetch", "read each heap page only when it is wanted")
     .option("--no-yield", "let the look-ahead read as many leaves as it has room for")
+    .option("--warm-index", "load the index into the page cache first, and leave the heap as it is")
     .option("--no-limit-hint", "do not tell the look-ahead about a limit")
     .option("--io-concurrency <n>", "reads in flight (default: 64)")
     .option("--engine <name>", "how reads are started: fadvise (default) or pread")

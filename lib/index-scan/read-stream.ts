@@ -64,6 +64,8 @@ export class ReadStream extends NativeObject implements AsyncIterable<StreamPage
   readonly #source: BlockSource;
   readonly #blockSize: number;
   readonly #skipsRepeats: boolean;
+  /** Block numbers cross in this, both ways, since a new array costs more than a cached page. */
+  readonly #blocks = new Uint32Array(MAX_CALLS_AT_ONCE);
   #state: SourceState = "open";
   /** As `takePages` gives it. */
   #surplus = 0;
@@ -204,9 +206,10 @@ export class ReadStream extends NativeObject implements AsyncIterable<StreamPage
     if (this.#state === "ended") return;
     this.#state = "open";
     if (this.#surplus >= count) return;
-    const blocks: number[] = [];
+    const blocks = this.#blocks;
+    let named = 0;
     try {
-      for (let wanted = count - this.#surplus; wanted > 0 && blocks.length < MAX_CALLS_AT_ONCE; ) {
+      for (let wanted = count - this.#surplus; wanted > 0 && named < blocks.length; ) {
         const block = this.#source();
         if (block === "pause" || block === undefined || block === null) {
           this.#state = block === "pause" ? "paused" : "ended";
@@ -216,11 +219,11 @@ export class ReadStream extends NativeObject implements AsyncIterable<StreamPage
           const expected = `a whole number from 0 to ${MAX_BLOCK}, "pause" or undefined`;
           reject("a block", expected, block, typeof block === "number");
         }
-        if (!this.#skipsRepeats || block !== blocks.at(-1)) wanted--;
-        blocks.push(block);
+        if (!this.#skipsRepeats || block !== blocks[named - 1]) wanted--;
+        blocks[named++] = block;
       }
     } finally {
-      addon().feedStream(this.handle, new Uint32Array(blocks), this.#state);
+      addon().feedStream(this.handle, blocks.subarray(0, named), this.#state);
     }
   }
 
@@ -233,9 +236,10 @@ export class ReadStream extends NativeObject implements AsyncIterable<StreamPage
       into.set(data);
       return { blocks: Uint32Array.of(block), data: into.subarray(0, data.length) };
     }
-    const { blocks, bytes, surplus } = addon().takePages(this.handle, into);
+    const { count, bytes, surplus } = addon().takePages(this.handle, into, this.#blocks);
     this.#surplus = surplus;
-    return blocks.length > 0 ? { blocks, data: into.subarray(0, bytes) } : undefined;
+    if (count === 0) return undefined;
+    return { blocks: this.#blocks.slice(0, count), data: into.subarray(0, bytes) };
   }
 
   #waitFor(count: number): Promise<boolean> {

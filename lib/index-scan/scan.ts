@@ -1,4 +1,6 @@
+import { statSync } from "node:fs";
 import { addon } from "../core/addon.js";
+import type { FileRange } from "../core/bindings/cache.js";
 import type {
   IndexRows,
   JoinResult,
@@ -7,6 +9,7 @@ import type {
   ScanResult,
   SideRequest,
 } from "../core/bindings/index-scan.js";
+import { attempt } from "../core/errors.js";
 import { closeHandle } from "../core/handle.js";
 import { type JobOptions, jobSchema, runJob } from "../core/job.js";
 import {
@@ -22,6 +25,7 @@ import {
   required,
   text,
 } from "../core/options.js";
+import { GB } from "../core/units.js";
 import { type StreamOptions, streamRequest, streamSchema } from "./stream-options.js";
 
 export interface ScanOptions extends StreamOptions, JobOptions {
@@ -38,6 +42,8 @@ export interface ScanOptions extends StreamOptions, JobOptions {
   prefetch?: boolean;
   /** False lets the look-ahead read as many leaves as it has room for, from the start. */
   yield?: boolean;
+  /** Loads the index into the page cache before the clock starts, and reads it there even with `direct`. */
+  warmIndex?: boolean;
   /** The type of the index's first column. It is needed for `keys`, `min` and `max`. */
   keyType?: "int2" | "int4" | "int8";
   /** Inclusive bounds on the first column. Either one leaves nulls out. */
@@ -73,6 +79,7 @@ export const scanSchema = {
   limitHint: flag,
   prefetch: flag,
   yield: flag,
+  warmIndex: flag,
   keyType: oneOf("int2", "int4", "int8"),
   min: key,
   max: key,
@@ -107,6 +114,16 @@ export function sideRequest(options: ParsedScan): SideRequest {
   };
 }
 
+/** All of a fork's files. What is wrong with one is for the scan to say. */
+function filesOf(first: string): FileRange[] {
+  const files: FileRange[] = [];
+  for (let path = first; ; path = `${first}.${files.length}`) {
+    const bytes = attempt(() => statSync(path).size) ?? 0;
+    if (bytes > 0) files.push({ path, offset: 0, bytes });
+    if (bytes !== GB) return files;
+  }
+}
+
 /** The result is a `JoinResult` if the request has a `join`. */
 export async function runScan(
   request: Omit<ScanRequest, "rows" | "pages">,
@@ -114,6 +131,10 @@ export async function runScan(
   onRows: ((rows: JoinRows) => unknown) | undefined,
 ): Promise<ScanResult | JoinResult> {
   const native = addon();
+  if (options.warmIndex) {
+    const files = [request.index, request.join?.inner.index ?? []].flat().flatMap(filesOf);
+    await runJob(() => native.controlCache("load", files), options);
+  }
   const scan = native.openScan({ ...request, rows: !!onRows, pages: options.pages ?? false });
   try {
     for (;;) {

@@ -16,6 +16,8 @@ export interface LookupPoint extends Reads {
     nsPerLookup: number;
     /** Their range over that median. */
     spread: number;
+    /** Of the fastest pass, and of the slowest. */
+    nsRange: [number, number];
     /** The look-ups in each pass. */
     timedLookups: number;
     /** For all of `lookups`. */
@@ -29,6 +31,10 @@ export interface LookupPoint extends Reads {
 export interface LookupResult extends Surveyed {
   /** By policy, and then by capacity. */
   points: LookupPoint[];
+  /** Redo with `recovery_prefetch` off, to compare with. */
+  off: Reads & { seconds: number };
+  /** What made this result: the version of walahead, the paths that it read, and the processor. */
+  madeFrom: { walahead: string; wal: string[]; pgdata: string | null; cpu: string | null };
   conditions: Conditions;
   /** The conditions, and what the model leaves out, in words. */
   assumptions: string[];

@@ -3,7 +3,16 @@
 import { cpus } from "node:os";
 import type { LookUpTiming, Policy, Prediction } from "../core/bindings/simulate.js";
 import { plural } from "../core/format.js";
-import { checkOptions, integer, listOf, optionError, type Parsed, text } from "../core/options.js";
+import { ownManifest } from "../core/manifest.js";
+import {
+  checkOptions,
+  integer,
+  listOf,
+  optionError,
+  type Parsed,
+  pathList,
+  text,
+} from "../core/options.js";
 import { MAX_CAPACITY } from "../embed/recent.js";
 import type { Wal } from "../wal/source.js";
 import { type AnalyzeOptions, analyzeSchema } from "./analyze-options.js";
@@ -71,8 +80,9 @@ const structureOf = ({ policy, capacity }: Run): string[] =>
 function costOf({ samples, ...timing }: LookUpTiming, lookups: number): LookupPoint["cost"] {
   const sorted = samples.toSorted((a, b) => a - b);
   const nsPerLookup = sorted[(sorted.length - 1) >> 1] as number;
-  const spread = (Math.max(...samples) - Math.min(...samples)) / (nsPerLookup || 1);
-  return { nsPerLookup, spread, seconds: (nsPerLookup * lookups) / 1e9, ...timing };
+  const nsRange: [number, number] = [Math.min(...samples), Math.max(...samples)];
+  const spread = (nsRange[1] - nsRange[0]) / (nsPerLookup || 1);
+  return { nsPerLookup, spread, nsRange, seconds: (nsPerLookup * lookups) / 1e9, ...timing };
 }
 
 function pointOf(run: Run, prediction: Prediction, timing?: LookUpTiming): LookupPoint {
@@ -99,13 +109,20 @@ function pointOf(run: Run, prediction: Prediction, timing?: LookUpTiming): Looku
   };
 }
 
-async function compare(subject: Subject, runs: Run[], options: Checked): Promise<LookupResult> {
+async function compare(
+  subject: Subject,
+  runs: Run[],
+  wal: Wal,
+  options: Checked,
+): Promise<LookupResult> {
   const { model, surveyed, conditions, range } = subject;
   const { repeat = DEFAULT_REPEAT } = options;
   const structures = [...new Set(runs.flatMap(structureOf))];
   const timings = await model.timeLookUps(structures, repeat);
   const scenarioOf = (run: Run) => ({ ...conditions, policy: scenarioName(run) });
-  const predictionOf = await model.predict(runs.map(scenarioOf));
+  const unprefetched = { ...conditions, policy: "off" };
+  const predictionOf = await model.predict([unprefetched, ...runs.map(scenarioOf)]);
+  const { reads, readBytes, seconds } = predictionOf(unprefetched);
   const points = runs.map((run) => {
     const [structure = ""] = structureOf(run);
     return pointOf(run, predictionOf(scenarioOf(run)), timings[structures.indexOf(structure)]);
@@ -117,11 +134,25 @@ async function compare(subject: Subject, runs: Run[], options: Checked): Promise
       `the prefetcher makes only ${plural(most, "look-up")} here, so their cost is rough. Give a longer range.`,
     );
   }
+  const cpu = cpus()[0]?.model ?? null;
+  const madeFrom = {
+    walahead: ownManifest().version,
+    wal: pathList(wal, "wal"),
+    pgdata: options.pgdata ?? null,
+    cpu,
+  };
   const method =
-    `Look-ups are timed on ${cpus()[0]?.model ?? "this machine"}, over this WAL's blocks, as the ` +
+    `Look-ups are timed on ${cpu ?? "this machine"}, over this WAL's blocks, as the ` +
     `median of ${plural(repeat, "round")}. Their total is added to redo's predicted time.`;
   const assumptions = [...range, ...listAssumptions(subject, options), method];
-  return { ...surveyed, points, conditions, assumptions };
+  return {
+    ...surveyed,
+    points,
+    off: { reads, readBytes, seconds },
+    madeFrom,
+    conditions,
+    assumptions,
+  };
 }
 
 /**
@@ -137,7 +168,7 @@ export async function lookup(wal: Wal, options?: LookupOptions): Promise<LookupR
   const write = plot && prepareOutput(plot, "plot", wal, checked);
   const chart = plot && (await withCharts(import("./report/lookup-plot.js"), "--plot"));
   const subject = await openSubject(wal, checked);
-  const result = await compare(subject, runs, checked).finally(subject.close);
+  const result = await compare(subject, runs, wal, checked).finally(subject.close);
   if (write && chart) await write(chart.lookupPlot(result));
   return result;
 }

@@ -31,6 +31,8 @@ export interface BlockMemory {
    * used again after the call.
    */
   rememberAll(keys: Uint32Array, details: LookUpDetails): ArrayLike<boolean | number>;
+  /** Gets the LSN of each checkpoint's record, after the blocks before it and before those after it. */
+  checkpoint?(lsn: bigint): void;
 }
 
 /** The server's prefetcher, with a memory of your own in place of its window. */

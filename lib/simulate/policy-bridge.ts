@@ -166,13 +166,18 @@ export class PolicyBridge extends NativeObject {
   #answer(): number {
     const [run = 0, policy = 0, capacity = 0, count = 0] = this.#head;
     this.#first = 0;
-    if (count === 0) {
+    const checkpoint = count === 0 ? this.#lsns[0] : undefined;
+    if (checkpoint === 0n) {
       this.#memories.delete(run);
       return 0;
     }
     const memory =
       this.#memories.get(run) ?? createMemory(this.#policies[policy] as CheckedPolicy, capacity);
     this.#memories.set(run, memory);
+    if (checkpoint) {
+      memory.checkpoint?.(checkpoint);
+      return 0;
+    }
     for (let first = 0, end = 1; ; first = end++) {
       while (end < count && this.#pivotal[end - 1] === 0) end++;
       this.#first = first;

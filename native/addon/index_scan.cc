@@ -29,6 +29,7 @@ IndexScanOptions ToScanOptions(const Fields& fields) {
   fields.Read("ioConcurrency", options.io_concurrency);
   fields.Read("limitHint", options.limit_hint);
   fields.Read("yield", options.yield);
+  fields.Read("warmIndex", options.index_is_warm);
   fields.Read("indexOnly", options.index_only);
   fields.Read("visibility", options.judge_visibility);
   fields.Read("pgdata", options.pgdata);

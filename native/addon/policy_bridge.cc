@@ -43,7 +43,7 @@ class PolicyBridge {
   const std::vector<Definition>& policies() const { return policies_; }
   uint32_t NextRun() { return runs_++; }
 
-  // For native threads. An empty batch tells that the run is over.
+  // For native threads. An empty batch tells of a checkpoint, or that the run is over.
   void Ask(const Asker& asker, const LookUps& batch, std::vector<uint8_t>& found, Task& task) {
     const std::lock_guard turn(turn_);
     Change([&] {
@@ -201,7 +201,8 @@ WALAHEAD_BINDING(takeLookUps) {
     const auto count = static_cast<uint32_t>(batch.keys.size());
     CopyInto<uint32_t>(info[2], "head", std::array{asker.run, asker.policy, asker.capacity, count});
     CopyInto<uint32_t>(info[3], "keys", batch.keys);
-    CopyInto<uint64_t>(info[4], "lsns", batch.lsns);
+    CopyInto<uint64_t>(info[4], "lsns",
+                       count > 0 ? std::span(batch.lsns) : std::span(&batch.checkpoint, 1));
     CopyInto<uint8_t>(info[5], "overwritten", batch.overwritten);
     CopyInto<uint8_t>(info[6], "pivotal", batch.pivotal);
   };

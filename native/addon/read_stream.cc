@@ -23,7 +23,7 @@ struct FileStreamOptions {
 class FileStream {
  public:
   struct Taken {
-    std::vector<BlockNumber> blocks;
+    size_t count = 0;
     size_t bytes = 0;
   };
 
@@ -57,10 +57,11 @@ class FileStream {
   }
 
   // Never waits. Nothing follows a partial block.
-  Taken Take(std::span<std::byte> into) {
+  Taken Take(std::span<std::byte> into, std::span<BlockNumber> blocks) {
     const size_t block_size = options_.storage.block_size;
     Taken taken;
-    while (stream_ && into.size() - taken.bytes >= block_size && taken.bytes % block_size == 0) {
+    while (stream_ && taken.count < blocks.size() && into.size() - taken.bytes >= block_size &&
+           taken.bytes % block_size == 0) {
       std::byte* const place = into.data() + taken.bytes;
       if (!ready_.empty()) {
         const auto [block, bytes] = ready_.front();
@@ -68,7 +69,7 @@ class FileStream {
         ready_.pop_front();
         taken_bytes_ += bytes;
         taken.bytes += bytes;
-        taken.blocks.push_back(block);
+        blocks[taken.count++] = block;
         continue;
       }
       using enum ReadStream::Copy;
@@ -76,7 +77,7 @@ class FileStream {
       if (copy == kNotCached) break;
       if (copy == kDone) {
         taken.bytes += block_size;
-        taken.blocks.push_back(fed_.front());
+        blocks[taken.count++] = fed_.front();
       }
       fed_.pop_front();
     }
@@ -181,9 +182,10 @@ WALAHEAD_BINDING(readPages) {
 WALAHEAD_BINDING(takePages) {
   const auto stream = FromHandle<FileStream>(info[0]);
   const FileStream::Taken taken =
-      stream->Take(std::as_writable_bytes(ElementsOf<uint8_t>(info[1], "into")));
+      stream->Take(std::as_writable_bytes(ElementsOf<uint8_t>(info[1], "into")),
+                   ElementsOf<uint32_t>(info[2], "blocks"));
   return JsObject(info.Env())
-      .Set("blocks", ToTypedArray<uint32_t>(info.Env(), taken.blocks))
+      .Set("count", taken.count)
       .Set("bytes", taken.bytes)
       .Set("surplus", stream->surplus());
 }

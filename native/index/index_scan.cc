@@ -14,6 +14,9 @@ namespace {
 // Up to this many rows, the kernel's readahead would read more in vain than it could save.
 constexpr uint64_t kFewRows = 4096;
 
+// The look-ahead reads no further leaf while it has queued this share of the pages that were taken.
+constexpr uint64_t kYieldDivisor = 8;
+
 FileStorageOptions HeapStorageOptions(const IndexScanOptions& options) {
   FileStorageOptions storage =
       StreamStorageOptions(options.engine, options.btree.direct, options.io_concurrency);
@@ -33,6 +36,7 @@ bool ReversesPostingLists(const IndexScanOptions& options) try {
 BtreeOptions ReaderOptions(const IndexScanOptions& options) {
   BtreeOptions btree = options.btree;
   btree.reverses_posting_lists |= ReversesPostingLists(options);
+  btree.direct &= !options.index_is_warm;
   // A parsed page takes about twice the room of a buffer.
   if (options.revisits) btree.cached_pages = std::max(btree.cached_pages, options.pool_pages / 2);
   return btree;
@@ -78,6 +82,12 @@ std::unique_ptr<LeafBatch> IndexScan::LoadLeaf(const LeafBatch* from, Direction 
   return leaf;
 }
 
+// The limit on leaves is for an index-only scan, which may queue no page from many of them.
+bool IndexScan::ShouldYield() const {
+  return options_.yield && ring_.PrefetchWouldLoad() &&
+         (stream_.queued() > pages_taken_ / kYieldDivisor || ring_.size() > leaves_entered_);
+}
+
 BlockRequest IndexScan::NextHeapBlock() {
   using Kind = BlockRequest::Kind;
   try {
@@ -85,9 +95,7 @@ BlockRequest IndexScan::NextHeapBlock() {
       if (last_hinted_item_ && ring_.lead() >= 0 && items_ + ring_.lead() >= *last_hinted_item_) {
         return {Kind::kEnd};
       }
-      if (options_.yield && ring_.size() > leaves_entered_ && ring_.PrefetchWouldLoad()) {
-        return {Kind::kYield};
-      }
+      if (ShouldYield()) return {Kind::kYield};
       const Ring::Item item = ring_.Prefetch();
       if (!item) return {ring_.PrefetchEnded() ? Kind::kEnd : Kind::kPause};
       if (NeedsHeap(item)) return {Kind::kBlock, item.batch->tids[item.index].block};
@@ -138,7 +146,7 @@ void IndexScan::Rescan() {
   ring_.Reset();
   stream_.Reset();
   ForgetLookAhead();
-  leaves_entered_ = 0;
+  leaves_entered_ = pages_taken_ = 0;
   leaf_ = kNoPage;
   if (options_.limit_hint) last_hinted_item_ = items_ + *options_.limit_hint;
 }
@@ -182,6 +190,7 @@ void IndexScan::ReadHeapPage(BlockNumber block) {
                 ", which has ", heap_.blocks(),
                 " blocks. Check that this is the index's table, and checkpoint a running server.");
   }
+  ++pages_taken_;
   page_ = stream_.Bypass(block);
   if (!page_) page_ = stream_.Next();
   if (!page_ || page_->block != block) {

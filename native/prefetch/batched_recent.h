@@ -24,6 +24,8 @@ struct LookUps {
   std::vector<Lsn> lsns;
   std::vector<uint8_t> overwritten;
   std::vector<uint8_t> pivotal;
+  // Set, with no look-up, to tell of the checkpoint whose record is there.
+  Lsn checkpoint = 0;
 };
 
 // Fills `found` with 1 or 0 for each look-up in order, and stops after a pivotal one that is 0.
@@ -41,6 +43,11 @@ class BatchedRecent {
 
   // Where replay will be at each look-up depends on the answers, so the memory cannot be told.
   void Expire(Lsn /*lsn*/) {}
+
+  void Checkpoint(Lsn lsn) {
+    std::vector<uint8_t> none;
+    remember_all_({.checkpoint = lsn}, none);
+  }
 
   // Called before each Remember.
   template <typename Prefetcher>

@@ -1,13 +1,15 @@
 // Index-only scans, visibility and joins, against the server's rows and EXPLAIN ANALYZE.
 
-import { copyFileSync, rmSync, truncateSync } from "node:fs";
+import { copyFileSync, rmSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { scanIndex } from "../../lib/index.js";
+import { joinIndexes, scanIndex } from "../../lib/index.js";
+import { evict } from "../harness/disks/device.js";
 import type { Cluster } from "../harness/postgres/index.js";
 import { relationFile } from "../harness/postgres/index-scans.js";
 import { PAGE } from "../support/btree.js";
 import { expectServersPlan, type PlanCase } from "../support/index-plans.js";
+import { loadedBytes } from "../support/page-cache.js";
 import { describeEachServer, describeNewestServer, startCluster } from "../support/servers.js";
 import { tempFolder } from "../support/temp.js";
 
@@ -54,6 +56,39 @@ async function churn(cluster: Cluster, round: number): Promise<void> {
     );
   }
 }
+
+describeNewestServer("a join that ends before its inner table does", (installation) => {
+  it("reads fewer pages with the yield than without, and can have its indexes warm", async () => {
+    const cluster = await startCluster(installation, { settings });
+    await cluster.execute(
+      "create table wide as select n as k, repeat('x', 64) pad from generate_series(1, 30000) n",
+      "create table part as select n * 5 as k from generate_series(1, 3600) n",
+      ...["wide", "part"].map((table) => `create index ${table}_k on ${table} (k)`),
+      "vacuum freeze",
+      "checkpoint",
+    );
+    const [index, heap, innerIndex, innerHeap] = await Promise.all(
+      ["part_k", "part", "wide_k", "wide"].map((name) => relationFile(cluster, name)),
+    );
+    await evict(innerIndex, innerHeap);
+    const files = { index, heap, innerIndex, innerHeap, keyType: "int4", innerKeyType: "int4" };
+    const inner = async (options) =>
+      (await joinIndexes({ ...files, direct: true, warmIndex: true, ...options })).inner;
+    const [needed, yielding, eager] = [
+      await inner({ prefetch: false }),
+      await inner({}),
+      await inner({ yield: false }),
+    ];
+    expect(yielding.heapReads).toBeLessThan(needed.heapReads * 1.2);
+    expect(eager.heapReads).toBeGreaterThan(needed.heapReads * 1.5);
+    expect(yielding.indexReads).toBeLessThan(eager.indexReads);
+    expect(yielding.prefetch.distance).toBeGreaterThan(4);
+    expect([await loadedBytes(innerIndex), await loadedBytes(innerHeap)]).toEqual([
+      statSync(innerIndex).size,
+      0,
+    ]);
+  });
+});
 
 const SMALL_POOL = { direct: true, sharedBuffers: "128kB" };
 const ANTI = "few x where not exists (select from many y where y.k = x.k) order by x.k";

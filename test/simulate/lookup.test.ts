@@ -1,5 +1,5 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { expect, it } from "vitest";
 import windowCopy from "../../examples/custom-policy/window.mjs";
 import {
@@ -83,6 +83,23 @@ it.each([
   [{ plot: "lookup.png" }, "plot must name an .svg file"],
 ])("refuses %j", async (options, message) => {
   await expect(lookup("demo", options)).rejects.toThrow(message);
+});
+
+it("records what it was made from, and draws off and the spread", async () => {
+  const plot = join(tempFolder(), "lookup.svg");
+  const { off, madeFrom, points } = await lookup(pgdata, { plot, capacities: [4, 64], repeat: 3 });
+  const { reads, seconds } = (await analyze(pgdata, { policy: "off" })).policies[0];
+  expect(off).toMatchObject({ reads, seconds });
+  const { version } = JSON.parse(readFileSync("package.json", "utf8"));
+  expect(madeFrom).toMatchObject({ walahead: version, wal: [pgdata] });
+  const svg = readFileSync(plot, "utf8");
+  for (const part of ['aria-label="off"', `walahead ${version}`, basename(pgdata)])
+    expect(svg).toContain(part);
+  const bars = svg
+    .match(/<g aria-label="spread".*?<\/g>/g)
+    .join("")
+    .match(/<line/g);
+  expect(bars).toHaveLength(points.length);
 });
 
 it("draws no plot inside a data directory", async () => {

@@ -64,6 +64,30 @@ describe("a copy of window", () => {
     ]);
   });
 
+  it.each([18, 19])(
+    "is told of each checkpoint, in order with the look-ups, on PostgreSQL %i",
+    async (major) => {
+      const wal = fixture(major).compressedWalDir;
+      const [told, checkpoints] = [[], []];
+      const memory = new RecentWindow();
+      const create = () => ({
+        checkpoint: (lsn) => told.push(lsn) && checkpoints.push(lsn),
+        rememberAll: (keys, { lsns }) => told.push(...lsns) && memory.rememberAll(keys),
+      });
+      const { policies } = await replay(wal, {
+        policy: ["window", { name: "mine", create }],
+        warmCache: true,
+      });
+      expect(policies[1].counters).toEqual(policies[0].counters);
+      const expected = [];
+      for await (const { lsn, operation } of readWal(wal))
+        if (/^CHECKPOINT_(ONLINE|SHUTDOWN)$/.test(operation)) expected.push(lsn);
+      expect(expected.length).toBeGreaterThan(0);
+      expect(checkpoints).toEqual(expected);
+      expect(told.every((lsn, i) => i === 0 || told[i - 1] <= lsn)).toBe(true);
+    },
+  );
+
   it("has the built-in decisions", async () => {
     const outcomes = { window: [], "window-copy": [] };
     for await (const each of prefetchDecisions(pgdata, { policy: ["window", windowCopy] }))

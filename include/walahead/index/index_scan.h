@@ -27,9 +27,11 @@ struct IndexScanOptions {
   uint32_t io_concurrency = ReadStreamOptions().io_concurrency;
   // The look-ahead stops after this many rows. The scan may go on, and is then prefetched again.
   std::optional<uint64_t> limit_hint;
-  // The look-ahead hands control back rather than get further ahead, in leaves, than the scan has
-  // come. A scan that is abandoned early has then read at most about twice the leaves that it used.
+  // The look-ahead hands control back rather than read a further leaf, once it is far enough ahead
+  // for how far the scan has come. A scan that is abandoned has then read little in vain.
   bool yield = true;
+  // The caller has put the index in the kernel's cache, so `direct` is for the heap alone.
+  bool index_is_warm = false;
   // Reads and prefetches only the heap pages that are not all-visible.
   bool index_only = false;
   // Gives only the rows that are visible, as heap_page.h defines it.
@@ -90,6 +92,7 @@ class IndexScan {
   }
 
   std::unique_ptr<LeafBatch> LoadLeaf(const LeafBatch* from, Direction direction);
+  bool ShouldYield() const;
   BlockRequest NextHeapBlock();
   const Row* Visit(Ring::Item item);
   void ReadHeapPage(BlockNumber block);
@@ -116,6 +119,7 @@ class IndexScan {
   // Since the scan began or was rescanned.
   std::optional<uint64_t> last_hinted_item_;
   uint64_t leaves_entered_ = 0;
+  uint64_t pages_taken_ = 0;
   BlockNumber leaf_ = kNoPage;
   // What the look-ahead met in the index. It is thrown only if the scan gets that far.
   std::exception_ptr failure_ahead_;

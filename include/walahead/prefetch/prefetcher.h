@@ -98,7 +98,9 @@ class Prefetcher {
     };
     if (!foresee(*decoded_.back().record, unexamined_)) return;
     for (const Record& record : unread_) {
-      if (record.reshapes || !foresee(record, batches_.back()->RefsOf(record))) return;
+      if (record.reshapes || IsCheckpoint(record) ||
+          !foresee(record, batches_.back()->RefsOf(record)))
+        return;
     }
   }
 
@@ -158,6 +160,10 @@ class Prefetcher {
     decoded_.Push({&batch, &record, 0, offset.value_or(0)});
     unread_ = unread_.subspan(1);
     unexamined_ = batch.RefsOf(record);
+    if constexpr (requires { recent_.Checkpoint(record.lsn); }) {
+      if (IsCheckpoint(record)) [[unlikely]]
+        recent_.Checkpoint(record.lsn);
+    }
     if (record.reshapes) [[unlikely]] {
       reshaped_ = record.lsn;
       for (const Effect& effect : batch.EffectsOf(record)) Anticipate(effect, record.lsn);

@@ -28,6 +28,7 @@ inline bool IsOverwritten(const BlockRef& ref) {
 // Remember says whether the key is there, and adds it, stamped with `lsn`, if it is not. It may
 // forget a key, but must never claim one falsely: that would skip a needed read.
 // Expire tells that the WAL before `lsn` has been replayed; a cache may ignore it.
+// One that has Checkpoint(lsn) is told of each checkpoint's record, in order with the look-ups.
 template <typename Cache>
 concept RecentCache = requires(Cache cache, const BlockKey& key, Lsn lsn) {
   { cache.Remember(key, lsn) } -> std::same_as<bool>;

@@ -1,4 +1,4 @@
-import { formatBytes, formatCount, formatSeconds } from "../../core/format.js";
+import { formatBytes, formatCount, formatSeconds, plural } from "../../core/format.js";
 import type { LookupPoint, LookupResult } from "../../simulate/lookup-result.js";
 import { describeRange } from "../../wal/describe-range.js";
 import { renderTable } from "./table.js";
@@ -30,6 +30,7 @@ export function renderLookup(result: LookupResult, plot: string | undefined): st
   return [
     describeRange(result),
     renderTable(HEAD, rows),
+    `With recovery_prefetch off: ${plural(result.off.reads, "read")}, and ${formatSeconds(result.off.seconds)}.`,
     ["Assumed:", ...result.assumptions.map((each) => `- ${wrap(each, "  ")}`)].join("\n"),
     plot ? `The plot is in ${plot}.` : "Add --plot lookup.svg to draw this.",
   ].join("\n\n");

@@ -15,6 +15,7 @@ export interface SideRequest extends StreamRequest {
   backward: boolean;
   limitHint?: number;
   yield?: boolean;
+  warmIndex?: boolean;
   keyType?: "int2" | "int4" | "int8";
   min?: bigint;
   max?: bigint;
@@ -131,7 +132,8 @@ export interface IndexScanBindings {
   takePages(
     stream: Handle,
     into: Uint8Array,
-  ): { blocks: Uint32Array; bytes: number; surplus: number };
+    blocks: Uint32Array,
+  ): { count: number; bytes: number; surplus: number };
   resetStream(stream: Handle): void;
   streamStats(stream: Handle): PrefetchStats;
   openRing(capacity: number): Handle;

@@ -6,7 +6,10 @@ import { capacityAxis, draw, newDocument, widthOf } from "./charts.js";
 
 export interface Panel {
   title: string;
-  points: { series: string; capacity: number; value: number }[];
+  /** A `range` is drawn as a bar through its point. */
+  points: { series: string; capacity: number; value: number; range?: [number, number] }[];
+  /** A series that has one value at every capacity, drawn as a dashed line. */
+  level?: { series: string; value: number };
   /** For values that span powers of ten. Otherwise the axis starts at zero. */
   log?: boolean;
 }
@@ -27,8 +30,11 @@ function logScale(values: number[]): Plot.ScaleOptions {
   return { type: "log", domain: [10 ** low, 10 ** high], ticks };
 }
 
-function drawPanel({ title, points, log }: Panel, colors: Map<string, string>): string {
-  const values = points.map(({ value }) => value);
+function drawPanel({ title, points, level, log }: Panel, colors: Map<string, string>): string {
+  const values = [
+    ...points.flatMap(({ value, range }) => range ?? value),
+    ...(level ? [level.value] : []),
+  ];
   const isLog = log && Math.min(...values) > 0;
   const top = Math.max(0, ...values) || 1;
   const marginLeft = widthOf([formatValue(top * 10), "0.001"]);
@@ -38,6 +44,16 @@ function drawPanel({ title, points, log }: Panel, colors: Map<string, string>): 
     const own = points.filter((point) => point.series === series);
     const place = { x: "capacity", y: "value" };
     return [
+      Plot.ruleX(
+        own.filter(({ range }) => range),
+        {
+          x: "capacity",
+          y1: ({ range }) => range[0],
+          y2: ({ range }) => range[1],
+          stroke: color,
+          ariaLabel: "spread",
+        },
+      ),
       Plot.line(own, { ...place, sort: "capacity", stroke: color, strokeWidth: width }),
       Plot.dot(own, { ...place, fill: color, r: width + 0.5 }),
     ];
@@ -57,6 +73,13 @@ function drawPanel({ title, points, log }: Panel, colors: Map<string, string>): 
     marks: [
       axis,
       marks,
+      level &&
+        Plot.ruleY([level.value], {
+          stroke: colors.get(level.series),
+          strokeDasharray: "5 3",
+          strokeWidth: 2,
+          ariaLabel: level.series,
+        }),
       Plot.text([title], { frameAnchor: "top-left", dy: -26, fontWeight: "bold" }),
     ],
   });

@@ -24,7 +24,8 @@ function binDirsUnder(folder: string): string[] {
   return [join(folder, "bin"), ...readdirSync(folder).map((name) => join(folder, name, "bin"))];
 }
 
-function inspect(candidate: string): Installation | undefined {
+/** Undefined if that folder has no server. */
+export function installationIn(candidate: string): Installation | undefined {
   const server = join(candidate, "postgres");
   if (!existsSync(server)) return undefined;
   const binDir = dirname(realpathSync(server));
@@ -39,7 +40,7 @@ function search(): Installation[] {
     ...listed("WALAHEAD_POSTGRES").flatMap(binDirsUnder),
     ...listed("PATH"),
     ...binDirsUnder(DEBIAN_PREFIXES),
-  ].map(inspect);
+  ].map(installationIn);
   return SUPPORTED_MAJORS.flatMap((major) => found.find((each) => each?.major === major) ?? []);
 }
 
