@@ -116,13 +116,14 @@ const bool kHasInstructions = HasInstructions();
 #endif
 
 #if defined(__x86_64__)
-// With carry-less multiplication of whole vectors, 256 bytes are folded onto the next 256 at a
-// time, which is some four times as fast again. That pays from about this length.
-constexpr size_t kMinFoldedBytes = 512;
-#define WALAHEAD_FOLD_TARGET __attribute__((target("sse4.2,avx512f,vpclmulqdq")))
+// With carry-less multiplication of whole vectors, 64 bytes are folded onto the next 64 in about
+// the time that the instruction takes for 16. Long input is four such streams.
+constexpr size_t kMinFoldedBytes = 48;
+constexpr size_t kMinLongBytes = 512;
+#define WALAHEAD_FOLD_TARGET __attribute__((target("sse4.2,avx512f,avx512bw,vpclmulqdq")))
 
 const bool kCanFold =
-    kHasInstructions && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("vpclmulqdq");
+    kHasInstructions && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("vpclmulqdq");
 
 // x^power modulo the polynomial, bit-reflected as the CRC is.
 constexpr int64_t PowerOfX(size_t power) {
@@ -131,20 +132,62 @@ constexpr int64_t PowerOfX(size_t power) {
   return value;
 }
 
-// Moves each 16 bytes of `from` kDistance bytes forward, which keeps the CRC, and adds `onto`.
+// What moves 16 bytes this far forward, and keeps the CRC. A product comes out 33 bits further on,
+// and the low half lies 64 bits behind the high one.
 template <size_t kDistance>
-WALAHEAD_FOLD_TARGET inline __m512i Fold(__m512i from, __m512i onto) {
-  // A product comes out 33 bits further on, and the low half lies 64 bits behind the high one.
-  constexpr int64_t kLow = PowerOfX(kDistance * 8 + 31);
-  constexpr int64_t kHigh = PowerOfX(kDistance * 8 - 33);
+constexpr int64_t kLow = PowerOfX(kDistance * 8 + 31);
+template <size_t kDistance>
+constexpr int64_t kHigh = PowerOfX(kDistance * 8 - 33);
+
+WALAHEAD_FOLD_TARGET inline __m512i FoldBy(__m512i factors, __m512i from, __m512i onto) {
   constexpr int kXorOfThree = 0x96;
-  const __m512i factors = _mm512_set4_epi64(kHigh, kLow, kHigh, kLow);
   return _mm512_ternarylogic_epi64(_mm512_clmulepi64_epi128(from, factors, 0x00),
                                    _mm512_clmulepi64_epi128(from, factors, 0x11), onto,
                                    kXorOfThree);
 }
 
-WALAHEAD_FOLD_TARGET uint32_t FoldedCrc32c(Bytes first, Bytes second) {
+template <size_t kDistance>
+WALAHEAD_FOLD_TARGET inline __m512i Fold(__m512i from, __m512i onto) {
+  return FoldBy(
+      _mm512_set4_epi64(kHigh<kDistance>, kLow<kDistance>, kHigh<kDistance>, kLow<kDistance>), from,
+      onto);
+}
+
+// Folds the first three quarters onto the last.
+WALAHEAD_FOLD_TARGET inline uint64_t CrcOf(__m512i all) {
+  const __m512i factors =
+      _mm512_set_epi64(0, 0, kHigh<16>, kLow<16>, kHigh<32>, kLow<32>, kHigh<48>, kLow<48>);
+  const __m512i moved = FoldBy(factors, all, _mm512_maskz_mov_epi64(0xC0, all));
+  const __m256i half = _mm512_maskz_extracti64x4_epi64(0xF, moved, 0) ^
+                       _mm512_maskz_extracti64x4_epi64(0xF, moved, 1);
+  const __m128i last = _mm256_castsi256_si128(half) ^ _mm256_extracti128_si256(half, 1);
+  return _mm_crc32_u64(_mm_crc32_u64(0, _mm_cvtsi128_si64(last)), _mm_extract_epi64(last, 1));
+}
+
+// What becomes of the initial value over each length.
+constexpr std::array<uint32_t, kMinLongBytes> kInitialAfter = [] {
+  std::array<uint32_t, kMinLongBytes> values{0xFFFFFFFF};
+  for (size_t i = 1; i < values.size(); ++i) values[i] = AddByte(values[i - 1], 0);
+  return values;
+}();
+
+// Zeros in front leave a CRC of zero as it is, so they pad the input to whole vectors. The bytes
+// that are masked out are not read.
+WALAHEAD_FOLD_TARGET uint32_t ShortFoldedCrc32c(Bytes first, Bytes second) {
+  const size_t padding = -first.size() % 64;
+  const std::byte* const end = first.data() + first.size();
+  const std::byte* at = first.data() - padding;
+  __m512i all = _mm512_maskz_loadu_epi8(~uint64_t{0} << padding, at);
+  for (at += 64; at < end; at += 64) all = Fold<64>(all, _mm512_loadu_si512(at));
+  const uint64_t crc = CrcOf(all) ^ kInitialAfter[first.size()];
+  // With the length of a record's header known, this is three instructions.
+  constexpr size_t kHeaderBytes = 20;
+  return ~static_cast<uint32_t>(second.size() == kHeaderBytes
+                                    ? Extend(crc, second.first<kHeaderBytes>())
+                                    : Extend(crc, second));
+}
+
+WALAHEAD_FOLD_TARGET uint32_t LongFoldedCrc32c(Bytes first, Bytes second) {
   const std::byte* at = first.data();
   const std::byte* const end = at + first.size();
   __m512i a = _mm512_xor_si512(_mm512_loadu_si512(at), _mm512_maskz_set1_epi32(1, -1));
@@ -159,9 +202,7 @@ WALAHEAD_FOLD_TARGET uint32_t FoldedCrc32c(Bytes first, Bytes second) {
   }
   a = Fold<128>(Fold<64>(a, b), Fold<64>(c, d));
   for (; end - at >= 64; at += 64) a = Fold<64>(a, _mm512_loadu_si512(at));
-  std::byte folded[64];
-  _mm512_storeu_si512(folded, a);
-  return ~static_cast<uint32_t>(Extend(Extend(Extend(0, folded), {at, end}), second));
+  return ~static_cast<uint32_t>(Extend(Extend(CrcOf(a), {at, end}), second));
 }
 #endif
 
@@ -173,7 +214,8 @@ uint32_t PortableCrc32c(Bytes first, Bytes second) {
 
 uint32_t Crc32c(Bytes first, Bytes second) {
 #ifdef WALAHEAD_FOLD_TARGET
-  if (first.size() >= kMinFoldedBytes && kCanFold) return FoldedCrc32c(first, second);
+  if (first.size() >= kMinFoldedBytes && kCanFold)
+    return (first.size() < kMinLongBytes ? ShortFoldedCrc32c : LongFoldedCrc32c)(first, second);
 #endif
 #ifdef WALAHEAD_CRC_TARGET
   if (kHasInstructions) return HardwareCrc32c(first, second);

@@ -26,24 +26,31 @@ class BatchTotals final : public Digest {
     uint32_t refs = 0;
     uint32_t images = 0;
     uint32_t image_bytes = 0;
+
+    bool Is(const BlockRef& ref) const {
+      return block == ref.block && relation == ref.relation && fork == ref.fork;
+    }
   };
 
   void Make(const RecordBatch& batch) override {
     rmgrs_.clear();
     blocks_.clear();
+    // Runs of one resource manager, and of one block, need no look-up.
+    OfRmgr* totals = nullptr;
+    OfBlock* block = nullptr;
     for (const Record& record : batch.records) {
-      RecordTotals& totals = TotalsOf(record.rmgr);
-      ++totals.records;
-      totals.bytes += record.length;
-      totals.refs += record.ref_count;
+      if (totals == nullptr || totals->rmgr != record.rmgr) totals = &TotalsOf(record.rmgr);
+      ++totals->records;
+      totals->bytes += record.length;
+      totals->refs += record.ref_count;
       for (const BlockRef& ref : batch.RefsOf(record)) {
-        OfBlock& block = TotalsOf(ref);
-        ++block.refs;
+        if (block == nullptr || !block->Is(ref)) block = &TotalsOf(ref);
+        ++block->refs;
         if (!ref.has(BlockRef::kHasImage)) continue;
-        ++block.images;
-        block.image_bytes += ref.image_length;
-        ++totals.images;
-        totals.image_bytes += ref.image_length;
+        ++block->images;
+        block->image_bytes += ref.image_length;
+        ++totals->images;
+        totals->image_bytes += ref.image_length;
       }
     }
   }
@@ -54,7 +61,7 @@ class BatchTotals final : public Digest {
  private:
   static constexpr int kRecentBits = 8;
 
-  RecordTotals& TotalsOf(uint8_t rmgr) {
+  OfRmgr& TotalsOf(uint8_t rmgr) {
     uint8_t& place = rmgr_places_[rmgr];
     if (place < rmgrs_.size() && rmgrs_[place].rmgr == rmgr) return rmgrs_[place];
     place = static_cast<uint8_t>(rmgrs_.size());
@@ -64,11 +71,7 @@ class BatchTotals final : public Digest {
   OfBlock& TotalsOf(const BlockRef& ref) {
     const uint64_t hash = Hash((uint64_t{ref.relation.number} << 32) | ref.block);
     uint32_t& place = recent_places_[hash >> (64 - kRecentBits)];
-    if (place < blocks_.size()) {
-      OfBlock& block = blocks_[place];
-      if (block.block == ref.block && block.relation == ref.relation && block.fork == ref.fork)
-        return block;
-    }
+    if (place < blocks_.size() && blocks_[place].Is(ref)) return blocks_[place];
     place = static_cast<uint32_t>(blocks_.size());
     return blocks_.emplace_back(OfBlock{ref.relation, ref.block, ref.fork});
   }

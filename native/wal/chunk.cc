@@ -156,19 +156,29 @@ inline bool Chunk::PagesContinue(size_t offset, size_t end_offset) const {
 }
 
 // Stops without a word at anything unusual: the reader then takes that record by itself.
-void Chunk::Decode(Lsn from, Lsn previous, Detail detail) {
+__attribute__((flatten)) void Chunk::Decode(Lsn from, Lsn previous, Detail detail) {
   RecordBatch& batch = *batch_;
   batch.ClearRecords();
   const std::byte* const bytes = batch.bytes.data();
   const size_t limit = OffsetOf(valid_end_);
+  // Most records lie within the page of the one before, which spares all arithmetic on pages.
+  size_t page_end = 0;
+  Lsn lsn_of_zero = 0;
   for (size_t offset = OffsetOf(from); offset + kRecordHeaderSize <= limit;) {
-    const Lsn lsn = LsnAt(offset);
     const auto header = Load<RecordHeader>(bytes + offset);
     const size_t end = offset + header.length;
-    if (CheckRecordHeader(header, lsn, previous) != nullptr || end > limit ||
-        !PagesContinue(offset, end) ||
-        DecodeRecord(format_, detail, {bytes + offset, header.length}, lsn,
-                     AlignUp(LsnAt(end - 1) + 1, 8), batch) != nullptr ||
+    Lsn lsn = lsn_of_zero + offset;
+    Lsn end_lsn = lsn_of_zero + end;
+    if (end > page_end || offset >= page_end) [[unlikely]] {
+      if (header.length == 0 || end > limit || !PagesContinue(offset, end)) break;
+      lsn = LsnAt(offset);
+      end_lsn = LsnAt(end - 1) + 1;
+      lsn_of_zero = end_lsn - end;
+      page_end = std::min<size_t>(((end - 1) / kPayload + 1) * kPayload, limit);
+    }
+    if (CheckRecordHeader(header, lsn, previous) != nullptr ||
+        DecodeRecord(format_, detail, {bytes + offset, header.length}, lsn, AlignUp(end_lsn, 8),
+                     batch) != nullptr ||
         IsSwitch(batch.records.back())) {
       break;
     }

@@ -26,6 +26,7 @@ TEST(Crc32c, InstructionsAgreeWithTablesAtEveryLengthAndAlignment) {
     const Bytes bytes = Bytes(data).subspan(length % 9, length);
     const size_t cut = random() % (length + 1);
     ASSERT_EQ(Crc32c(bytes.first(cut), bytes.subspan(cut)), PortableCrc32c(bytes)) << length;
+    ASSERT_EQ(Crc32c(bytes, Bytes(data).first(20)), PortableCrc32c(bytes, Bytes(data).first(20)));
   }
 }
 
