@@ -28,7 +28,7 @@ type Reader = (path: string, blocks: number[], blockSize: number) => number | Pr
 
 function streamOf(path: string, blocks: number[], blockSize: number): ReadStream {
   let at = 0;
-  return new ReadStream(path, () => blocks[at++], { blockSize });
+  return new ReadStream(path, () => blocks[at++], { blockSize, skipRepeats: false });
 }
 
 const READERS: Record<string, Reader> = {
@@ -98,7 +98,11 @@ function shuffled(count: number): number[] {
 }
 
 async function measure(path: string, cache: string, blockSize: number): Promise<Row[]> {
-  const blocks = shuffled(FILE_BYTES / blockSize);
+  // One pass over a cached file is too short to time.
+  const passes = Array.from({ length: cache === "warm" ? 4 : 1 }, () =>
+    shuffled(FILE_BYTES / blockSize),
+  );
+  const blocks = passes.flat();
   const sums = new Set<number>();
   const samples = await interleave(Object.values(READERS), options.repeat, async (read) => {
     await (cache === "cold" ? evict : preload)(path);

@@ -18,7 +18,7 @@ spec:
             - { name: socket, mountPath: /var/run/postgresql }
         - name: walahead
           # Build this yourself: Node.js 20.19 or newer, with walahead installed globally.
-          image: registry.example.com/walahead:0.1.0
+          image: registry.example.com/walahead:0.2.0
           command: [walahead, follow]
           args:
             - --pgdata=/var/lib/postgresql/18/docker

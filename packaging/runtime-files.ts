@@ -18,7 +18,7 @@ const OWN_FILES = [
   "examples",
 ];
 export const BINARIES = ["walahead.node", "walahead-restore"];
-export const NEEDED_ONLY_TO_BUILD = ["node-gyp", "node-addon-api"];
+export const NEEDED_ONLY_TO_BUILD = ["node-addon-api"];
 
 interface Manifest {
   version: string;
@@ -28,7 +28,8 @@ interface Manifest {
   scripts?: Record<string, string>;
   devDependencies?: Record<string, string>;
   dependencies?: Record<string, string>;
-  optionalDependencies?: Record<string, string>;
+  /** Ours are the chart libraries, which are optional. */
+  peerDependencies?: Record<string, string>;
 }
 
 export function manifestOf(folder: string): Manifest {
@@ -37,8 +38,9 @@ export function manifestOf(folder: string): Manifest {
 
 /** Adds the folders, relative to the root, of the packages that `folder` needs at run time. */
 function collectDependencies(folder: string, found: Set<string>, withOptional = true): Set<string> {
-  const { dependencies, optionalDependencies } = manifestOf(folder);
-  for (const name of Object.keys({ ...dependencies, ...(withOptional && optionalDependencies) })) {
+  const { dependencies, peerDependencies } = manifestOf(folder);
+  const optional = folder === "." && withOptional && peerDependencies;
+  for (const name of Object.keys({ ...dependencies, ...optional })) {
     if (NEEDED_ONLY_TO_BUILD.includes(name)) continue;
     let parent = folder;
     const installed = (): string => join(parent, "node_modules", name);

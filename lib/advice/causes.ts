@@ -3,6 +3,7 @@
 import { addon } from "../core/addon.js";
 import type { Cause, Estimate, ServerSnapshot, StreamFault } from "../core/bindings/monitor.js";
 import { formatBytes, shellWord } from "../core/format.js";
+import { spelled } from "../core/spelled.js";
 import { releaseOf } from "../postgres/releases.js";
 import { whyPrefetchOff } from "./prefetch.js";
 
@@ -110,7 +111,7 @@ function forPause(
 
 function forUnknown({ startupPid, waitsForHiddenFile }: ServerSnapshot): string {
   if (startupPid === null)
-    return "Run this as the server's user and in its container, or give a --dsn whose role has pg_read_all_stats.";
+    return spelled`Run this as the server's user and in its container, or give a --dsn whose role has pg_read_all_stats.`;
   const disk = waitsForHiddenFile
     ? "It waits for the disk, but the kernel hides for which file. "
     : "";

@@ -2,6 +2,7 @@
 
 import type { Prediction } from "../core/bindings/simulate.js";
 import { formatSeconds } from "../core/format.js";
+import { spelled } from "../core/spelled.js";
 import { releaseOf } from "../postgres/releases.js";
 import { isClearlyFaster, whyPrefetchOff } from "./prefetch.js";
 import type { Outlook } from "./steps.js";
@@ -48,6 +49,6 @@ export function explainSecondVerdict(first: Verdict, second: Verdict): string | 
   return (
     "After a crash the files have grown already, and the advice differs: redo takes " +
     `${formatSeconds(off)} with recovery_prefetch off, ${formatSeconds(on)} with it on and ` +
-    `${formatSeconds(follow)} with walahead follow. Give --pgdata or --assume-sizes to say which case this is.`
+    spelled`${formatSeconds(follow)} with walahead follow. Give --pgdata or --assume-sizes to say which case this is.`
   );
 }

@@ -5,6 +5,7 @@ import type { ServerSnapshot } from "../core/bindings/monitor.js";
 import type { PlannerStatus, ReadAheadStatus } from "../core/bindings/read-ahead.js";
 import { formatBytes, formatCount } from "../core/format.js";
 import { formatLsn } from "../core/lsn.js";
+import { spelled } from "../core/spelled.js";
 import { BLOCK_BYTES, GB, MB } from "../core/units.js";
 import { whyPrefetchOffBeside } from "./prefetch.js";
 
@@ -108,7 +109,7 @@ export class FollowWarnings {
     return (
       `the replay position is unknown: ${why}. Reading ahead from ${formatLsn(position)}, which ` +
       "replay may have passed already. Run walahead as the server's user and in its container, " +
-      "or give --dsn."
+      spelled`or give --dsn.`
     );
   }
 
@@ -133,7 +134,7 @@ export class FollowWarnings {
     return (
       "no WAL can be seen beyond the segment that is being replayed, so there is little to read " +
       "ahead in. The server takes its WAL from an archive: put walahead-restore in its " +
-      "restore_command, or check that --wal, --restore-command or --cluster-restore-command is given and reaches that archive."
+      spelled`restore_command, or check that --wal, --restore-command or --cluster-restore-command is given and reaches that archive.`
     );
   }
 
@@ -194,6 +195,6 @@ function smallHorizon({ horizonFull, maxCache }: PlannerStatus): string | undefi
   if (!horizonFull || maxCache >= USEFUL_HORIZON_BYTES) return undefined;
   return (
     `only ${formatBytes(maxCache)} may be read ahead of replay, which is too little to help much. ` +
-    "Raise --max-cache, as in --max-cache 256MB, or leave it out."
+    spelled`Raise --max-cache, as to 256MB, or leave it out.`
   );
 }

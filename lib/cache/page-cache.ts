@@ -14,6 +14,7 @@ import {
   type Parser,
   text,
 } from "../core/options.js";
+import { spelled } from "../core/spelled.js";
 import { asSystemError } from "../core/system-error.js";
 import { clusterPath, dataDirectoryOf, requireSameCluster } from "../postgres/cluster.js";
 import { type Connection, dsn, withConnection } from "../postgres/connection.js";
@@ -105,7 +106,7 @@ async function selectAndName(
   if (options.dsn === undefined) return { ranges: await selectFiles(paths, options) };
   return withConnection(options, async (server) => {
     const pgdata =
-      options.pgdata ?? (await dataDirectoryOf(server, "give the folder with --pgdata"));
+      options.pgdata ?? (await dataDirectoryOf(server, spelled`give the folder with --pgdata`));
     await requireSameCluster(server, pgdata, readControl(pgdata).systemId);
     const ranges = await selectFiles(paths, { ...options, pgdata, server });
     return { ranges, names: await namesOfFiles(ranges, pgdata, server) };

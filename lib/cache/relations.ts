@@ -7,6 +7,7 @@ import { WalaheadError } from "../core/errors.js";
 import type { Fork } from "../core/forks.js";
 import { FORKS } from "../core/forks.js";
 import { optionError, reject } from "../core/options.js";
+import { spelled } from "../core/spelled.js";
 import { BLOCK_BYTES, GB } from "../core/units.js";
 import type { Connection } from "../postgres/connection.js";
 import { parseRelationPath, requireSameFork } from "../postgres/relation-path.js";
@@ -49,7 +50,7 @@ async function findByNumber(pgdata: string, relation: string): Promise<string> {
     throw new WalaheadError(
       "NOT_FOUND",
       `${pgdata} has no relation ${relation}. Give the number that pg_relation_filenode() ` +
-        "returns, which need not be the OID, or give the name and --dsn.",
+        spelled`returns, which need not be the OID, or give the name and --dsn.`,
     );
   }
   if (another === undefined) return path;
@@ -81,7 +82,7 @@ async function findByName(server: Connection, name: string, lookup: Lookup): Pro
   throw new WalaheadError(
     "NOT_FOUND",
     rows.length === 0
-      ? `there is no relation ${name}. Check its schema, and the database that --dsn names.`
+      ? spelled`there is no relation ${name}. Check its schema, and the database that --dsn names.`
       : `${name} has no files of its own. Name a table, an index or a materialized view.`,
   );
 }

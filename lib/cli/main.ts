@@ -1,6 +1,7 @@
 // Picks the command, and turns every outcome into an exit status in one place.
 
 import { Command, CommanderError } from "commander";
+import { speakAsCommand } from "../core/addon.js";
 import { messageOf } from "../core/errors.js";
 import { ownManifest } from "../core/manifest.js";
 import { isOptionError } from "../core/options.js";
@@ -60,6 +61,7 @@ function reportFailure(error: unknown, args: string[]): number {
 }
 
 export async function main(args: string[]): Promise<void> {
+  speakAsCommand();
   hideSecretArguments();
   process.stdout.on("error", (error: NodeJS.ErrnoException) => {
     // A reader such as `head` has seen enough.

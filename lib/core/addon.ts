@@ -91,11 +91,22 @@ function load(): Addon {
   }
 }
 
+/** On the process, since a policy module that the command loads has its own copy of the library. */
+const IS_COMMAND = Symbol.for("walahead.command");
+
+/** Has messages name flags. Call it before the addon's first use. */
+export function speakAsCommand(): void {
+  Object.assign(process, { [IS_COMMAND]: true });
+}
+
+export const speaksAsCommand = (): boolean => IS_COMMAND in process;
+
 /** The addon, loaded on first use. */
 export function addon(): Addon {
   if (!loaded) {
     loaded = load();
     loaded.setErrorClass(WalaheadError);
+    if (!speaksAsCommand()) loaded.nameOptions();
     process.once("exit", loaded.shutdown);
   }
   return loaded;

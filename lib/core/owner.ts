@@ -5,7 +5,7 @@ import { fork } from "node:child_process";
 import { statSync } from "node:fs";
 import { userInfo } from "node:os";
 import { fileURLToPath } from "node:url";
-import { addon } from "./addon.js";
+import { addon, speakAsCommand, speaksAsCommand } from "./addon.js";
 import { attempt, type ErrorCode, messageOf, WalaheadError } from "./errors.js";
 import { throwIfAborted } from "./job.js";
 import { asSystemError } from "./system-error.js";
@@ -24,6 +24,8 @@ interface ChildMessage {
 }
 
 type Callbacks = Record<string, ((value: never) => void) | undefined>;
+
+const FOR_COMMAND = "for-command";
 
 export function isOwnerOf(pgdata: string): boolean {
   try {
@@ -70,7 +72,8 @@ export async function runChild<Result>(
 ): Promise<Result> {
   throwIfAborted(signal);
   // By way of the package's root, so that it is also found from the TypeScript sources.
-  const child = fork(fileURLToPath(new URL(`../../dist/${module}`, import.meta.url)), {
+  const path = fileURLToPath(new URL(`../../dist/${module}`, import.meta.url));
+  const child = fork(path, speaksAsCommand() ? [FOR_COMMAND] : [], {
     // The host's preloads and inspector port are not for the child.
     env: { ...process.env, NODE_OPTIONS: "" },
     execArgv: [],
@@ -117,6 +120,7 @@ export async function runChild<Result>(
 export function serveParent<Request extends { pgdata: string }>(
   work: (request: Request, caller: (name: string) => (value: unknown) => void) => Promise<object>,
 ): void {
+  if (process.argv.includes(FOR_COMMAND)) speakAsCommand();
   const send = (message: ChildMessage, then?: () => void) =>
     void process.send?.(message, () => then?.());
   // Exit handlers then run, also if the parent is killed.

@@ -1,13 +1,15 @@
 // What `warm` and `follow` have seen and decided, in words for --verbose.
+
 import type { PlannerStatus, ReadAheadStatus } from "../core/bindings/read-ahead.js";
 import type { RecoverySettings } from "../core/bindings/server.js";
 import { formatBytes, formatCount, plural } from "../core/format.js";
 import { formatLsn } from "../core/lsn.js";
+import { spelled } from "../core/spelled.js";
 import { sizeText } from "../core/units.js";
 
 export function explainMaxCache(bytes: number, isGiven: boolean): string {
   const why = isGiven
-    ? "as --max-cache says"
+    ? spelled`as --max-cache says`
     : "a quarter of free memory, or half where that is small";
   return `up to ${formatBytes(bytes)} will be read ahead of replay: ${why}`;
 }

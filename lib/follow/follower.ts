@@ -8,6 +8,7 @@ import type { ServerSnapshot } from "../core/bindings/monitor.js";
 import type { ReadAheadStatus } from "../core/bindings/read-ahead.js";
 import { messageOf } from "../core/errors.js";
 import type { Parsed } from "../core/options.js";
+import { spelled } from "../core/spelled.js";
 import { explainCluster, explainPosition, Monitor } from "../postgres/monitor.js";
 import { releaseOf } from "../postgres/releases.js";
 import { clusterRestoreCommand } from "../postgres/settings.js";
@@ -166,7 +167,7 @@ export class Follower {
     this.#reading = this.#readAhead.poll();
     const unfinished = addon().whyUnfinished(pgdata);
     const message = unfinished
-      ? `${pgdata} ${unfinished}. Waiting for a cluster there; unless one is being cloned or restored, check --pgdata.`
+      ? spelled`${pgdata} ${unfinished}. Waiting for a cluster there; unless one is being cloned or restored, check --pgdata.`
       : `${messageOf(error)} Waiting for it.`;
     if (this.#warnings.active.has("failure") && message !== this.#absence)
       onEvent({ kind: "directory", message });

@@ -8,6 +8,7 @@ import { CAUSE_NAMES } from "../advice/causes.js";
 import { WARNING_KINDS } from "../advice/warnings.js";
 import { POSITION_SOURCES, type RestoreStatus, SERVER_STATES } from "../core/bindings/monitor.js";
 import { messageOf, WalaheadError } from "../core/errors.js";
+import { spelled } from "../core/spelled.js";
 import { PHASE_NAMES } from "../status/progress.js";
 import type { FollowEvent, FollowStatus } from "./follow-status.js";
 
@@ -187,7 +188,7 @@ export async function serveMetrics(
     throw new WalaheadError(
       "IO",
       `could not serve metrics on ${host}, port ${port}: ${messageOf(cause)}. ` +
-        "Choose another --metrics-port or --metrics-host.",
+        spelled`Choose another --metrics-port or --metrics-host.`,
       { cause },
     );
   }

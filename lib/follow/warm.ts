@@ -16,6 +16,7 @@ import {
   type Parsed,
   required,
 } from "../core/options.js";
+import { spelled } from "../core/spelled.js";
 import { explainCluster, Monitor } from "../postgres/monitor.js";
 import { fromCluster } from "../wal/from-cluster.js";
 
@@ -62,7 +63,7 @@ type Request = Parsed<typeof schema> & { pgdata: string; maxCache: number };
 function whereToGetWal({ wal = [], restoreCommand, clusterRestoreCommand }: Request): string {
   return wal.length > 0 || restoreCommand || clusterRestoreCommand
     ? "Check that the archive is this cluster's, and reaches that far."
-    : "If it is in an archive, give --wal, --restore-command or --cluster-restore-command.";
+    : spelled`If it is in an archive, give --wal, --restore-command or --cluster-restore-command.`;
 }
 
 function warningAfter(
@@ -73,7 +74,7 @@ function warningAfter(
   if (plan.horizonFull) {
     return (
       `stopped at ${formatLsn(plan.warmedLsn)}, before the end of the WAL, on reaching ` +
-      `${formatBytes(plan.horizonBytes)} of cache. Raise --max-cache if there is memory for ` +
+      spelled`${formatBytes(plan.horizonBytes)} of cache. Raise --max-cache if there is memory for ` +
       'more, or run "walahead follow" beside the server.'
     );
   }

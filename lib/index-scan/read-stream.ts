@@ -46,8 +46,8 @@ const bytes: Parser<Uint8Array> = (value, name) =>
   value instanceof Uint8Array ? value : reject(name, "a Uint8Array", value);
 
 const MAX_BLOCK = 2 ** 32 - 2;
-/** `next` waits for groups of pages, which start at one page and double up to this. */
-const MAX_GROUP = 64;
+/** A wait is for a group of pages, or for a whole batch. Groups double from one page up to this. */
+const MAX_GROUP = 256;
 const DEFAULT_BATCH_BYTES = MB;
 /** These three keep cached pages, and a source that repeats itself, from holding up the event loop. */
 const MAX_BATCH_BYTES = 8 * MB;
@@ -122,7 +122,11 @@ export class ReadStream extends NativeObject implements AsyncIterable<StreamPage
   }): Promise<StreamBatch | undefined> {
     const given = checkOptions(options, { into: bytes, signal: jobSchema.signal });
     const into = given.into?.subarray(0, MAX_BATCH_BYTES) ?? new Uint8Array(DEFAULT_BATCH_BYTES);
-    const batch = await this.#fill(into, Math.floor(into.length / this.#blockSize), given.signal);
+    const batch = await this.#fill(
+      into,
+      Math.max(Math.floor(into.length / this.#blockSize), this.#group),
+      given.signal,
+    );
     this.#last = undefined;
     return batch;
   }

@@ -1,9 +1,11 @@
 // Finding a cluster: its data directory and its identity.
+
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { addon } from "../core/addon.js";
 import { WalaheadError } from "../core/errors.js";
 import { type Parser, text } from "../core/options.js";
+import { spelled } from "../core/spelled.js";
 import type { Connection } from "./connection.js";
 import { rememberConfigFile } from "./settings.js";
 
@@ -16,7 +18,7 @@ export function resolveCluster(path: string): string {
   if (/^postgres(ql)?:\/\/|\bpassword\s*=/.test(path) && !existsSync(path)) {
     throw new WalaheadError(
       "NOT_FOUND",
-      "a connection string was given in place of a path. Give it with --dsn.",
+      spelled`a connection string was given in place of a path. Give it with --dsn.`,
     );
   }
   const file = basename(path) === "postgresql.conf" ? path : join(path, "postgresql.conf");
@@ -61,6 +63,6 @@ export async function requireSameCluster(
   throw new WalaheadError(
     "MIXED_CLUSTERS",
     `the server has system identifier ${serverId}, but ${name} has ${systemId}. ` +
-      "Give the --dsn of that cluster, or of one of its standbys.",
+      spelled`Give the --dsn of that cluster, or of one of its standbys.`,
   );
 }

@@ -11,6 +11,7 @@ import {
   text,
 } from "../core/options.js";
 import { runChild } from "../core/owner.js";
+import { spelled } from "../core/spelled.js";
 import { asSystemError } from "../core/system-error.js";
 import { clusterPath } from "../postgres/cluster.js";
 import { dsn } from "../postgres/connection.js";
@@ -38,7 +39,7 @@ function checkCombination(options: Parsed<typeof schema>): void {
   }
   for (const name of ["dsn", "wait"] as const) {
     if (options[name] !== undefined && mode !== "viaServer") {
-      throw optionError(name, "is only for working through a running server (--via-server)");
+      throw optionError(name, spelled`is only for working through a running server (--via-server)`);
     }
   }
 }

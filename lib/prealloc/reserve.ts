@@ -18,6 +18,7 @@ import { promisify } from "node:util";
 import type { Control } from "../core/bindings/cluster.js";
 import { refusal, WalaheadError } from "../core/errors.js";
 import { plural } from "../core/format.js";
+import { spelled } from "../core/spelled.js";
 import { asSystemError, hasErrno } from "../core/system-error.js";
 import { MB, sizeText } from "../core/units.js";
 import { readControl } from "../postgres/control.js";
@@ -92,7 +93,7 @@ export function showReserve({ pgdata }: FileRequest, { onWarning, onVerbose }: L
   if (leftovers > 0) {
     onWarning(
       `an unfinished prealloc has ${plural(leftovers, "temporary file")} in ${pgdata}. ` +
-        "The next prealloc or --reclaim on the stopped server removes them.",
+        spelled`The next prealloc or --reclaim on the stopped server removes them.`,
     );
   }
   return outcome(wal, current, { existing: reserve, reserve });

@@ -19,6 +19,7 @@ import { join } from "node:path";
 import { addon } from "../core/addon.js";
 import type { Control } from "../core/bindings/cluster.js";
 import { refusal } from "../core/errors.js";
+import { spelled } from "../core/spelled.js";
 import { asSystemError, hasErrno } from "../core/system-error.js";
 import { readControl } from "../postgres/control.js";
 
@@ -62,7 +63,7 @@ function requireNoProcess(pgdata: string): void {
   if (holder.status !== LOCK_STATUS) {
     throw refusal(
       `a server is running in ${pgdata} (process ${holder.pid}), and changing its pg_wal could ` +
-        "lose commits. Stop it first; or, to add segments while it runs, use --via-server.",
+        spelled`lose commits. Stop it first; or, to add segments while it runs, use --via-server.`,
     );
   }
   if (holder.pid !== HOLDER) {

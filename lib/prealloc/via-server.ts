@@ -9,6 +9,7 @@ import { refusal } from "../core/errors.js";
 import { formatBytes, plural } from "../core/format.js";
 import type { JobOptions } from "../core/job.js";
 import { required } from "../core/options.js";
+import { spelled } from "../core/spelled.js";
 import { sizeText } from "../core/units.js";
 import { requireSameCluster } from "../postgres/cluster.js";
 import { type Connection, withConnection } from "../postgres/connection.js";
@@ -40,7 +41,7 @@ function requireRunning(pgdata: string): void {
   // For its complaint about a folder that is no data directory.
   readControl(pgdata);
   if (addon().lockHolder(pgdata)?.isAlive) return;
-  throw refusal(`no server is running in ${pgdata}. Start it, or leave out --via-server.`);
+  throw refusal(spelled`no server is running in ${pgdata}. Start it, or leave out --via-server.`);
 }
 
 /** Switches use up the present reserve before they add anything, so that does not shorten them. */
@@ -112,7 +113,7 @@ function checkAndAnnounce(
 ): void {
   const walFolder = pgdata && join(pgdata, "pg_wal");
   if (walFolder) requireSpace(walFolder, newSegments * state.segmentSize);
-  else onWarning?.("free space in pg_wal was not checked; add --pgdata for that.");
+  else onWarning?.(spelled`free space in pg_wal was not checked; add --pgdata for that.`);
   const doubt = littleToGain(state, walFolder ? statfsSync(walFolder).type : undefined);
   if (doubt) onWarning?.(doubt);
   const receivers = [

@@ -6,6 +6,7 @@ import { addon } from "../core/addon.js";
 import type { ServerSnapshot } from "../core/bindings/monitor.js";
 import type { ConfigPlaces, RecoverySettings, Setting } from "../core/bindings/server.js";
 import { refusal } from "../core/errors.js";
+import { spelled } from "../core/spelled.js";
 import { withConfigPlaces } from "../postgres/settings.js";
 import { TARGET_SETTINGS, targetSetting } from "../postgres/target.js";
 import type { Request, Settings } from "./types.js";
@@ -73,7 +74,7 @@ export function settingsAskedBy(request: Request, cluster: Cluster): Settings {
   }
   if (request.targetAction && !target && !cluster.recovery.target)
     throw refusal(
-      `--target-action needs a recovery target, and ${cluster.pgdata} has none. Without one, a restore opens at the end of the WAL.`,
+      spelled`--target-action needs a recovery target, and ${cluster.pgdata} has none. Without one, a restore opens at the end of the WAL.`,
     );
   if (request.targetAction) asked.recovery_target_action = request.targetAction;
   return asked;

@@ -10,6 +10,7 @@ import { throughWalaheadRestore } from "../advice/restore-setting.js";
 import { prefersSyncfs } from "../advice/syncfs.js";
 import { addon } from "../core/addon.js";
 import { refusal } from "../core/errors.js";
+import { spelled } from "../core/spelled.js";
 import { releaseOf } from "../postgres/releases.js";
 import { TARGET_SETTINGS } from "../postgres/target.js";
 import { type Cluster, emptied, isPinned, settingOf } from "./cluster.js";
@@ -150,7 +151,7 @@ function checkpoint(cluster: Cluster, request: Request, knowsTarget: boolean): P
   const isOffered = !cluster.recovery.restores && !cluster.isRunning && !request.newTimeline;
   return {
     step: step(
-      `Wait for the end-of-recovery checkpoint${isOffered ? ". With --new-timeline, the server would not." : ", which cannot be avoided here."}`,
+      `Wait for the end-of-recovery checkpoint${isOffered ? spelled`. With --new-timeline, the server would not.` : ", which cannot be avoided here."}`,
     ),
   };
 }

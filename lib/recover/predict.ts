@@ -1,6 +1,7 @@
 // The time that a dry run predicts.
 
 import { messageOf, WalaheadError } from "../core/errors.js";
+import { spelled } from "../core/spelled.js";
 import { analyze } from "../simulate/analyze.js";
 import type { Cluster } from "./cluster.js";
 import { needsRecovery, type Plan } from "./plan.js";
@@ -32,8 +33,7 @@ export async function predict(
         : { clusterRestoreCommand };
   // A command may cost money, or take its files out of the archive.
   if ("clusterRestoreCommand" in archive && !clusterRestoreCommand) {
-    const next =
-      "The time is unknown, since a dry run does not run the cluster's restore_command. Add --cluster-restore-command to allow that, or name the archive's folder with --wal.";
+    const next = spelled`The time is unknown, since a dry run does not run the cluster's restore_command. Add --cluster-restore-command to allow that, or name the archive's folder with --wal.`;
     return { seconds: null, next };
   }
   try {

@@ -15,6 +15,7 @@ import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:pa
 import { RESTORE_PROGRAM } from "../advice/restore-setting.js";
 import { addon, builtFile } from "../core/addon.js";
 import { attempt, refusal, WalaheadError } from "../core/errors.js";
+import { spelled } from "../core/spelled.js";
 import { type Cluster, settingOf } from "./cluster.js";
 import type { Journal } from "./journal.js";
 
@@ -49,7 +50,7 @@ function findServer(
       : `${bindir} has no postgres that the cluster's owner can run`;
   throw new WalaheadError(
     "NOT_FOUND",
-    `${pgdata} needs PostgreSQL ${version}, but ${fault}. Give its bin folder with --bindir.`,
+    spelled`${pgdata} needs PostgreSQL ${version}, but ${fault}. Give its bin folder with --bindir.`,
   );
 }
 

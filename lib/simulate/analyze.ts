@@ -4,6 +4,7 @@ import { type Choices, explainSecondVerdict, judge } from "../advice/verdict.js"
 import type { Conditions, Prediction, Scenario } from "../core/bindings/simulate.js";
 import { type Policy, policyKinds } from "../core/bindings/simulate.js";
 import { checkOptions } from "../core/options.js";
+import { spelled } from "../core/spelled.js";
 import { releaseOf } from "../postgres/releases.js";
 import type { Wal } from "../wal/source.js";
 import { type AnalyzeOptions, analyzeSchema, type Checked } from "./analyze-options.js";
@@ -94,7 +95,7 @@ export async function analyze(wal: Wal, options?: AnalyzeOptions): Promise<Analy
   const checked = checkOptions(options, analyzeSchema);
   const { html } = checked;
   const write = html && prepareOutput(html, "report", wal, checked);
-  const report = html && (await withCharts(import("./report/html.js"), "--html"));
+  const report = html && (await withCharts(import("./report/html.js"), spelled`--html`));
   const subject = await openSubject(wal, checked, { isToOpen: true });
   const result = await predictAll(subject, checked).finally(subject.close);
   if (write && report) await write(report.renderHtml(result));

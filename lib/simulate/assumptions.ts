@@ -2,6 +2,7 @@
 
 import type { Conditions } from "../core/bindings/simulate.js";
 import { formatCount, formatSeconds } from "../core/format.js";
+import { spelled } from "../core/spelled.js";
 import { MB, sizeText } from "../core/units.js";
 import { type Checked, presetOf } from "./analyze-options.js";
 import type { Subject } from "./subject.js";
@@ -19,7 +20,7 @@ function describeDisk(conditions: Conditions, options: Checked): string {
   if (options.disk === "measure") return `Disk, as measured by reading: ${figures}.`;
   if (options.disk) return `Disk ${options.disk}: ${figures}.`;
   if (presetOf(options)) {
-    return `No disk was described, so it is gp3: ${figures}. Give yours with --disk measure, a preset, or --iops, --throughput and --latency.`;
+    return spelled`No disk was described, so it is gp3: ${figures}. Give yours with --disk measure, a preset, or --iops, --throughput and --latency.`;
   }
   const missing = (["iops", "throughput", "latency"] as const)
     .filter((name) => options[name] === undefined)
@@ -45,14 +46,14 @@ export function describeServer(
 
 function describeSupply({ fetchSeconds, fetchIntervalSeconds, walSharesDisk }: Conditions): string {
   if (fetchSeconds === 0) {
-    return "The server has the WAL in pg_wal. If it fetches it from an archive, give --fetch-time: what one restore_command takes.";
+    return spelled`The server has the WAL in pg_wal. If it fetches it from an archive, give --fetch-time: what one restore_command takes.`;
   }
   const how =
     fetchIntervalSeconds === undefined
       ? "one after another"
       : "and walahead-restore runs them ahead";
   const where = walSharesDisk
-    ? "The segments are written to the same disk; if pg_wal has its own, add --separate-wal."
+    ? spelled`The segments are written to the same disk; if pg_wal has its own, add --separate-wal.`
     : "The segments are written to another disk.";
   return `Each restore_command takes ${formatSeconds(fetchSeconds)}, ${how}. ${where}`;
 }

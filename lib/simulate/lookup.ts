@@ -13,6 +13,7 @@ import {
   pathList,
   text,
 } from "../core/options.js";
+import { spelled } from "../core/spelled.js";
 import { MAX_CAPACITY } from "../embed/recent.js";
 import type { Wal } from "../wal/source.js";
 import { type AnalyzeOptions, analyzeSchema } from "./analyze-options.js";
@@ -166,7 +167,7 @@ export async function lookup(wal: Wal, options?: LookupOptions): Promise<LookupR
   if (plot && !/\.svg$|^\/dev\/|^-$/i.test(plot))
     throw optionError("plot", "must name an .svg file");
   const write = plot && prepareOutput(plot, "plot", wal, checked);
-  const chart = plot && (await withCharts(import("./report/lookup-plot.js"), "--plot"));
+  const chart = plot && (await withCharts(import("./report/lookup-plot.js"), spelled`--plot`));
   const subject = await openSubject(wal, checked);
   const result = await compare(subject, runs, wal, checked).finally(subject.close);
   if (write && chart) await write(chart.lookupPlot(result));

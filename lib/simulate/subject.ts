@@ -8,6 +8,7 @@ import type { Conditions, RelationId, Surveyed } from "../core/bindings/simulate
 import type { SourceRequest } from "../core/bindings/wal.js";
 import { type JobOptions, runJob } from "../core/job.js";
 import { optionError, pathList } from "../core/options.js";
+import { spelled } from "../core/spelled.js";
 import { MB } from "../core/units.js";
 import { dataDirectoryOf, requireSameCluster, resolveCluster } from "../postgres/cluster.js";
 import { Connection } from "../postgres/connection.js";
@@ -56,7 +57,9 @@ async function loadFromServer(
   const load = async (paths: Wal, more: Checked & { isSample?: boolean } = {}) => {
     const loaded = await model.load(sourceRequest(paths, { ...options, ...more }));
     const isFull = more.isSample && loaded.endReason === "range-end";
-    return isFull ? { ...loaded, endDetail: "the sample is as large as --sample allows" } : loaded;
+    return isFull
+      ? { ...loaded, endDetail: spelled`the sample is as large as --sample allows` }
+      : loaded;
   };
   if (options.start !== undefined) return load(directory ?? wal);
   const sampleFrom = (start: bigint) => ({
@@ -89,7 +92,10 @@ async function loadFromServer(
 async function measure({ pgdata }: ClusterFacts, server: Connection | undefined, job: JobOptions) {
   const folder = pgdata ?? (server && (await dataDirectoryOf(server, "describe its disk")));
   if (folder === undefined) {
-    throw optionError("disk", "measure needs a cluster whose volume it can read: give --pgdata");
+    throw optionError(
+      "disk",
+      spelled`measure needs a cluster whose volume it can read: give --pgdata`,
+    );
   }
   const base = join(folder, "base");
   return {

@@ -8,6 +8,7 @@ import type { SourceRequest } from "../core/bindings/wal.js";
 import { attempt } from "../core/errors.js";
 import { formatLsn } from "../core/lsn.js";
 import { optionError } from "../core/options.js";
+import { spelled } from "../core/spelled.js";
 import { isDataDirectory } from "../postgres/cluster.js";
 import { readControl } from "../postgres/control.js";
 import { clusterRestoreCommand, readRecoverySettings } from "../postgres/settings.js";
@@ -74,7 +75,7 @@ function takeTarget({ settings }: Cluster, request: Request): Taken {
   if (target.inWal) taken.took.push(target.text);
   else
     taken.assumed.push(
-      `${target.text} is in a form that only the server can read, so the WAL is read to its end; --end stops sooner.`,
+      spelled`${target.text} is in a form that only the server can read, so the WAL is read to its end; --end stops sooner.`,
     );
   return taken;
 }
@@ -88,7 +89,7 @@ function takeArchive({ pgdata, control, settings }: Cluster, request: Request): 
   if (!settings.restores || !settings.hasRestoreCommand || seesArchive(request)) return {};
   return {
     assumed: [
-      "Its restore_command is not run, so only pg_wal is read; --cluster-restore-command runs it, and --wal reads an archive's folder.",
+      spelled`Its restore_command is not run, so only pg_wal is read; --cluster-restore-command runs it, and --wal reads an archive's folder.`,
     ],
   };
 }

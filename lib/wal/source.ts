@@ -19,6 +19,7 @@ import {
   secret,
   size,
 } from "../core/options.js";
+import { spelled } from "../core/spelled.js";
 import { GB, MB } from "../core/units.js";
 import { clusterPath, resolveCluster } from "../postgres/cluster.js";
 import { releases } from "../postgres/releases.js";
@@ -108,7 +109,7 @@ export function requireArchive(path: string): void {
   } catch (cause) {
     throw new WalaheadError(
       (cause as NodeJS.ErrnoException).code === "ENOENT" ? "NOT_FOUND" : "IO",
-      `could not read WAL from ${path}: ${messageOf(cause)}. Give --wal an archive's folder.`,
+      spelled`could not read WAL from ${path}: ${messageOf(cause)}. Give --wal an archive's folder.`,
       { cause },
     );
   }

@@ -13,6 +13,9 @@
 namespace walahead::addon {
 namespace {
 
+// What a stream counts as until it needs its pool. Much more would start a collection at each open.
+constexpr uint64_t kUnreadBytes = uint64_t{2} << 20;
+
 struct FileStreamOptions {
   std::string path;
   FileStorageOptions storage;
@@ -99,6 +102,9 @@ class FileStream {
     stream_.reset();
   }
 
+  uint64_t pool_bytes() const {
+    return uint64_t{options_.pool_pages} * options_.storage.block_size;
+  }
   const ReadStreamStats& stats() const { return stream_ ? stream_->stats() : earlier_; }
 
  private:
@@ -159,7 +165,7 @@ WALAHEAD_BINDING(openStream) {
   return MakeHandle(
       info.Env(),
       std::make_shared<FileStream>(FileStreamOptions{path, storage, pool_pages, options}),
-      uint64_t{pool_pages} * storage.block_size + kThreadBytes);
+      kUnreadBytes);
 }
 
 WALAHEAD_BINDING(feedStream) {
@@ -174,6 +180,7 @@ WALAHEAD_BINDING(feedStream) {
 WALAHEAD_BINDING(readPages) {
   auto stream = FromHandle<FileStream>(info[0]);
   const auto count = FromJs<uint16_t>(info[1], "count");
+  ResizeHandle(info[0], stream->pool_bytes() + kThreadBytes);
   return StartJob(
       info.Env(), [stream = std::move(stream), count](Task&) { return stream->Read(count); },
       [](Napi::Env, bool has_pages) { return has_pages; });

@@ -133,6 +133,15 @@ WALAHEAD_BINDING(setErrorClass) {
   return info.Env().Undefined();
 }
 
+WALAHEAD_BINDING(nameOptions) {
+  NameOptions();
+  return info.Env().Undefined();
+}
+
+WALAHEAD_BINDING(spelled) {
+  return ToJs(info.Env(), Spelled(FromJs<std::string>(info[0], "text")));
+}
+
 WALAHEAD_BINDING(closeHandle) {
   HandleOf(info[0]).Close(info.Env());
   return info.Env().Undefined();

@@ -84,14 +84,16 @@ void SegmentStore::ExpectInArchive(const DataDirectory* cluster, Lsn start) {
 
 Error SegmentStore::NoWal(const DataDirectory* cluster) const {
   if (restore_) {
-    return Error(ErrorCode::kNotFound,
-                 "a restore command alone does not say where the WAL begins. Add --start.");
+    return Error(
+        ErrorCode::kNotFound,
+        Spelled("a restore command alone does not say where the WAL begins. Add --start."));
   }
   const auto other = std::ranges::find_if_not(options_.paths, DataDirectory::IsOne);
   if (other == options_.paths.end() && cluster != nullptr) {
-    return Error(ErrorCode::kNotFound, cluster->wal_path(),
-                 " holds no WAL, as in a backup that has just been restored. Give its archive with "
-                 "--wal DIR or --restore-command, or use its own with --cluster-restore-command.");
+    return Error(
+        ErrorCode::kNotFound, cluster->wal_path(),
+        Spelled(" holds no WAL, as in a backup that has just been restored. Give its archive with "
+                "--wal or --restore-command, or use its own with --cluster-restore-command."));
   }
   return Error(ErrorCode::kNotFound, other == options_.paths.end() ? "the input" : *other,
                " holds no WAL: no file there has a name that begins with 24 hex digits. Give a "
@@ -119,7 +121,7 @@ void SegmentStore::Identify(const DataDirectory* cluster, Lsn start) {
   } else if (!first.absence.empty()) {
     throw Error(ErrorCode::kNotFound, first.absence,
                 cluster != nullptr ? ". Check that it reaches the cluster's archive."
-                                   : ". Check --start, --timeline and --segment-size.");
+                                   : Spelled(". Check --start, --timeline and --segment-size."));
   } else {
     throw NoWal(cluster);
   }

@@ -114,7 +114,7 @@ void TimelineChoice::WarnOnce(std::string message) {
 void TimelineChoice::PassOver(Timeline timeline, const std::optional<FilePart>& file,
                               std::string_view why) {
   WarnOnce(Concat("passing over timeline ", timeline, file ? " (" + file->Name() + ")" : "", ": ",
-                  why, ". --timeline ", timeline, " would follow it."));
+                  why, Spelled(". --timeline "), timeline, " would follow it."));
 }
 
 TimelineHistory TimelineChoice::Choose(uint32_t segment_size) {

@@ -30,9 +30,10 @@ TimelineHistory TimelineHistory::Read(Timeline timeline, const FilePart& file) {
     const auto end = ParseLsn(second);
     if (!ancestor || !end || *ancestor >= timeline ||
         (!spans.empty() && *ancestor <= spans.back().timeline)) {
-      throw Error(ErrorCode::kBadInput, file.Name(), ", line ", number,
-                  ": expected an earlier timeline and the LSN at which it ended. Restore the file, "
-                  "or choose another timeline with --timeline.");
+      throw Error(
+          ErrorCode::kBadInput, file.Name(), ", line ", number,
+          Spelled(": expected an earlier timeline and the LSN at which it ended. Restore the file, "
+                  "or choose another timeline with --timeline."));
     }
     // A recovery that stopped before its parent began leaves that parent no WAL of ours.
     for (Span& span : spans)

@@ -1,8 +1,39 @@
 #include "walahead/base/error.h"
 
+#include <atomic>
+#include <cctype>
 #include <system_error>
 
 namespace walahead {
+namespace {
+
+std::atomic<bool> names_options = false;
+
+std::string OptionOf(std::string_view flag) {
+  if (flag == "watch") return "onStatus";
+  if (flag.starts_with("no-")) return OptionOf(flag.substr(3)) + ": false";
+  std::string option;
+  for (size_t i = 0; i < flag.size(); ++i) {
+    const bool starts_word = flag[i] == '-' && i + 1 < flag.size();
+    option += starts_word ? static_cast<char>(std::toupper(flag[++i])) : flag[i];
+  }
+  return option;
+}
+
+}  // namespace
+
+void NameOptions() { names_options = true; }
+
+std::string Spelled(std::string_view text) {
+  std::string spelled;
+  for (size_t at = 0; names_options && (at = text.find("--")) != text.npos;) {
+    const size_t end =
+        std::min(text.find_first_not_of("abcdefghijklmnopqrstuvwxyz-", at), text.size());
+    spelled += Concat(text.substr(0, at), "`", OptionOf(text.substr(at + 2, end - at - 2)), "`");
+    text.remove_prefix(end);
+  }
+  return spelled.append(text);
+}
 
 std::string_view ErrorCodeName(ErrorCode code) {
   constexpr std::string_view kNames[] = {

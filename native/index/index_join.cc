@@ -106,7 +106,7 @@ class MergeJoin final : public IndexJoin {
     }
     if (inner_unique_ && inner_.Advance() && inner_.IsAt(key)) {
       throw Error(ErrorCode::kBadInput, inner_.scan().options().index_path, " has the key ", key,
-                  " more than once. Leave out --inner-unique.");
+                  Spelled(" more than once. Leave out --inner-unique."));
     }
     return inner_.row() != nullptr && FindMatch();
   }

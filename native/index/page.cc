@@ -81,7 +81,7 @@ void VerifyPage(PageBytes page, const PageOrigin& origin, bool checksums) {
   if (computed != header.checksum) {
     throw origin.Damaged("the page is torn or corrupt: its checksum is ", header.checksum,
                          " but its contents give ", computed,
-                         " (use --no-checksums if the cluster's have been disabled)");
+                         Spelled(" (use --no-checksums if the cluster's have been disabled)"));
   }
 }
 

@@ -49,9 +49,10 @@ Error TransactionLog::NotOnDisk(const std::string& what) const {
 const TransactionLog::Page& TransactionLog::PageOf(Log& log, uint64_t number) {
   if (const auto found = log.pages.find(number); found != log.pages.end()) return found->second;
   if (!pgdata_) {
-    throw Error(ErrorCode::kRefused, heap_path_, " has a row whose visibility only ", log.folder,
-                " can tell, and lies in no data directory. Give --pgdata, or --no-visibility to "
-                "take every row that the index holds.");
+    throw Error(
+        ErrorCode::kRefused, heap_path_, " has a row whose visibility only ", log.folder,
+        Spelled(" can tell, and lies in no data directory. Give --pgdata, or --no-visibility to "
+                "take every row that the index holds."));
   }
   const std::string name = Concat(log.folder, "/", Hex(number / kPagesPerFile, log.name_digits));
   const std::optional<File> file = File::OpenIfExists(*pgdata_ + "/" + name);

@@ -67,7 +67,7 @@ CacheTraceResult WriteCacheTrace(SourceOptions options, const std::string& outpu
   });
   if (result.requests == 0) {
     throw Error(ErrorCode::kNotFound,
-                "there is no block reference in the range. Check --start and --end.");
+                Spelled("there is no block reference in the range. Check --start and --end."));
   }
   result.objects = LinkToNextRequests(trace.file(), result.requests, task);
   trace.Commit(task);

@@ -76,7 +76,7 @@ std::optional<fs::path> CheckedTarget(const OutputRequest& request) {
   const Signature& signature = kSignatures[static_cast<size_t>(request.kind)];
   const auto refuse = [&](const auto&... why) {
     return Error(ErrorCode::kRefused, "will not write ", path, ": ", why..., ". Give ",
-                 signature.flag, " the name of a new file.");
+                 Spelled(signature.flag), " the name of a new file.");
   };
   struct stat earlier{};
   const bool exists = stat(path.c_str(), &earlier) == 0;
@@ -85,7 +85,7 @@ std::optional<fs::path> CheckedTarget(const OutputRequest& request) {
   const mode_t type = earlier.st_mode & S_IFMT;
   if (type == S_IFIFO || type == S_IFCHR || type == S_IFSOCK) return std::nullopt;
 
-  fs::path target = OutsideClusters(path, request.inputs, signature.flag);
+  fs::path target = OutsideClusters(path, request.inputs, Spelled(signature.flag));
   if ((exists && type != S_IFREG) || !target.has_filename())
     throw refuse("it is not a regular file");
   const auto is_target = [&](const std::string& input) {

@@ -78,8 +78,8 @@ FioLogResult WriteFioLog(const Analysis& analysis, const Scenario& scenario,
   const std::vector<Extent> reads = ReadsOf(analysis, scenario, task);
   if (reads.empty()) {
     throw Error(ErrorCode::kNotFound, "the policy ", scenario.policy,
-                " reads nothing for this WAL, and fio refuses an empty log. Choose another "
-                "--policy or range.");
+                Spelled(" reads nothing for this WAL, and fio refuses an empty log. Choose another "
+                        "--policy or range."));
   }
   const Layout layout(reads);
   FioLogResult result{.data_bytes = AlignUp(layout.bytes(), kMebibyte)};

@@ -91,7 +91,7 @@ void Redo::Restore(const RecordBatch& batch, const Record& record, const Effect&
   } else if (!RestoreImage(batch, *ref, frame)) {
     throw Error(ErrorCode::kWalDamaged, "the record at ", FormatLsn(record.lsn), " has a ",
                 CodecName(ref->image_codec),
-                " page image that does not decompress. Read up to it with --end ",
+                Spelled(" page image that does not decompress. Read up to it with --end "),
                 FormatLsn(record.lsn), ".");
   }
 }

@@ -54,9 +54,9 @@ class IoMeter {
     constexpr uint64_t kSlackBytes = uint64_t{1} << 20;
     if (device->read_bytes - device_before_->read_bytes >
         *result.read_bytes * 21 / 20 + kSlackBytes) {
-      task.Warn(
+      task.Warn(Spelled(
           "something else was reading from the scratch device, so the read counts are too high "
-          "and the times may be. Try again when it is quiet, or add --repeat 3.");
+          "and the times may be. Try again when it is quiet, or add --repeat 3."));
     }
   }
 

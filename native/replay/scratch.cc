@@ -19,7 +19,7 @@ namespace {
 constexpr uint32_t kWriteBlocks = 16;
 
 const std::string& CheckedParent(const std::string& parent, const Survey& survey) {
-  OutsideClusters(parent, survey.same_range().inputs(), "--scratch");
+  OutsideClusters(parent, survey.same_range().inputs(), Spelled("--scratch"));
   return parent;
 }
 
@@ -81,14 +81,14 @@ Scratch::Scratch(const ScratchOptions& options, const Survey& survey, FileSizes 
 }
 
 void Scratch::CheckSpace() const {
-  const auto refuse = [&](const std::string& limit, const char* remedy) {
+  const auto refuse = [&](const std::string& limit, const std::string& remedy) {
     return Error(ErrorCode::kNoSpace, "replaying ", FormatLsn(survey_.start()), " to ",
                  FormatLsn(survey_.end().lsn), " needs ", FormatBytes(bytes_),
                  " of scratch space in ", options_.parent, ", but ", limit, ". ", remedy,
-                 ", or replay less with --start and --end. `analyze` needs no space.");
+                 Spelled(", or replay less with --start and --end. `analyze` needs no space."));
   };
   if (bytes_ > options_.max_bytes)
-    throw refuse("the limit is " + FormatBytes(options_.max_bytes), "Raise --max-scratch");
+    throw refuse("the limit is " + FormatBytes(options_.max_bytes), Spelled("Raise --max-scratch"));
 
   struct statfs disk{};
   if (statfs(folder_.path().c_str(), &disk) != 0) throw SystemError("examine", options_.parent);
@@ -98,12 +98,13 @@ void Scratch::CheckSpace() const {
   if (bytes_ + reserve > free) {
     throw refuse(Concat("that disk has only ", FormatBytes(free), " free, and ",
                         FormatBytes(reserve), " must stay so"),
-                 "Choose another with --scratch");
+                 Spelled("Choose another with --scratch"));
   }
   if (disk.f_type == TMPFS_MAGIC || disk.f_type == RAMFS_MAGIC) {
-    task_.Warn(Concat(options_.parent,
-                      " is on tmpfs, in memory, so reads and times say nothing about a disk. "
-                      "Put --scratch on the storage that you want to measure."));
+    task_.Warn(
+        Concat(options_.parent,
+               Spelled(" is on tmpfs, in memory, so reads and times say nothing about a disk. "
+                       "Put --scratch on the storage that you want to measure.")));
   }
 }
 

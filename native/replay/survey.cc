@@ -77,7 +77,8 @@ Survey::Survey(SourceOptions options, Task& task,
     if (observe) observe(*batch);
   });
   if (records_ == 0) {
-    throw Error(ErrorCode::kNotFound, "there is no record in the range. Check --start and --end.");
+    throw Error(ErrorCode::kNotFound,
+                Spelled("there is no record in the range. Check --start and --end."));
   }
   info_ = source->info();
   end_ = source->end();

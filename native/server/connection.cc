@@ -109,7 +109,7 @@ Connection::Connection(const std::optional<std::string>& dsn, const std::string&
   if (libpq_.PQstatus(connection_.get()) != Libpq::kConnectionOk) {
     throw Error(ErrorCode::kServer, "could not connect: ",
                 OnOneLine(WithoutPassword(libpq_.PQerrorMessage(connection_.get()), target)),
-                " Check --dsn and the PG* variables.");
+                Spelled(" Check --dsn and the PG* variables."));
   }
   libpq_.PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
   libpq_.PQsetnonblocking(connection_.get(), 1);

@@ -220,7 +220,7 @@ class ObstacleSearch {
           "The server stopped short of its target. If it was interrupted, it goes on at its next "
           "start. ",
           "If its log says that recovery ended before the target, it will not open: ", fault,
-          " With --wal, walahead can tell which.")
+          Spelled(" With --wal, walahead can tell which."))
           .is_certain = false;
     }
   }

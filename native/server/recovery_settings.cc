@@ -150,7 +150,7 @@ RecoverySettings RecoverySettings::Read(const std::string& pgdata, int version,
 std::string ClusterRestoreCommand(const std::string& pgdata, const RecoverySettings& settings) {
   if (!settings.has_restore_command) {
     throw Error(ErrorCode::kNotFound, pgdata, " has no restore_command. ",
-                settings.gap.value_or("Give one with --restore-command."));
+                settings.gap.value_or(Spelled("Give one with --restore-command.")));
   }
   if (geteuid() != 0 && geteuid() != File::Open(pgdata, O_PATH).Stat().st_uid) {
     throw Error(ErrorCode::kRefused, "the restore_command of ", pgdata,

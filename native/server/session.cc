@@ -111,8 +111,8 @@ SqlAnswer Session::Answer(const Question& question) {
     settings_due_ = 0;
     if (const auto why = WhyNotExpected(question)) {
       throw Error(ErrorCode::kMixedClusters,
-                  "the server that answered is not the one in --pgdata: ", *why,
-                  ". Point --dsn at the recovering server itself, or leave it out.");
+                  Spelled("the server that answered is not the one in --pgdata: "), *why,
+                  Spelled(". Point --dsn at the recovering server itself, or leave it out."));
     }
   }
   if (MonotonicSeconds() >= settings_due_) {

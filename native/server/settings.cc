@@ -73,7 +73,8 @@ std::string FindConfigFile(const std::string& pgdata, const CommandLine& command
     if (fs::equivalent(DataDirectoryIn(path), pgdata, ignored)) return path;
   }
   throw Error(ErrorCode::kNotFound, "the postgresql.conf of ", pgdata,
-              " is neither there nor under ", places.debian_root, ". Name it with --config-file.");
+              " is neither there nor under ", places.debian_root,
+              Spelled(". Name it with --config-file."));
 }
 
 }  // namespace

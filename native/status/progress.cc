@@ -16,9 +16,12 @@ constexpr uint64_t kTargetSlack = 64;
 
 constexpr char kUnknownDisk[] = "the disk's speed has not been seen yet";
 constexpr char kUnreadWal[] = "the WAL has not been read";
-constexpr char kUnseenArchive[] =
-    "the server fetches its WAL from an archive, and the end of that cannot be seen. Give its "
-    "folder with --wal";
+
+std::string UnseenArchive() {
+  return Spelled(
+      "the server fetches its WAL from an archive, and the end of that cannot be seen. Give its "
+      "folder with --wal");
+}
 
 // A value, or why there is none.
 template <typename Value>
@@ -115,11 +118,12 @@ class ProgressReader {
     if (!target_->in_wal) return {{}, target_->text + " is in a form that walahead cannot read"};
     if (target_->in_wal->lsn) return {target_->in_wal->lsn};
     if (forecast_ && forecast_->target.found) return {forecast_->target.found};
-    if (has_unseen_archive) return {{}, kUnseenArchive};
+    if (has_unseen_archive) return {{}, UnseenArchive()};
     const bool has_searched = forecast_ && forecast_->target.searched >= forecast_->end_of_wal.lsn;
     return {{},
-            target_->text + (has_searched ? " is not in the WAL that can be seen"
-                                          : " has not been found yet; --watch goes on looking")};
+            target_->text + (has_searched
+                                 ? " is not in the WAL that can be seen"
+                                 : Spelled(" has not been found yet; --watch goes on looking"))};
   }
 
   Known<Lsn> FindEnd() const {
@@ -136,10 +140,10 @@ class ProgressReader {
     }
     if (received()) return {received()};
     if (has_primary) return unknown("no stream shows how much WAL the primary has");
-    if (has_unseen_archive) return unknown(kUnseenArchive);
+    if (has_unseen_archive) return unknown(UnseenArchive());
     if (!forecast_) return unknown(kUnreadWal);
     if (uses_archive && forecast_->end_of_wal.lsn < server_.position)
-      return {{}, "the server has got beyond the WAL that can be seen. Check --wal"};
+      return {{}, Spelled("the server has got beyond the WAL that can be seen. Check --wal")};
     return {forecast_->end_of_wal.lsn};
   }
 

@@ -63,10 +63,11 @@ class Trial {
       time(touched.back(), kLargeBlocks / 2, neighbours);
     }
     if (firsts.empty() || neighbours.empty()) {
-      throw Error(ErrorCode::kRefused,
-                  "the disk cannot be measured: its files may have writes outstanding, which a "
+      throw Error(
+          ErrorCode::kRefused,
+          Spelled("the disk cannot be measured: its files may have writes outstanding, which a "
                   "read past the cache would wait for. Describe it with --iops, --throughput and "
-                  "--latency.");
+                  "--latency."));
     }
     result.request_seconds =
         (ThreadSeconds() - busy_before) / static_cast<double>(firsts.size() + neighbours.size());
@@ -155,7 +156,7 @@ class Trial {
     if (files_.empty()) {
       throw Error(ErrorCode::kNotFound, "the disk cannot be measured: no file under ", folder,
                   " has ", FormatBytes(kLargeBlocks * kBlockSize),
-                  " to read. Describe it with --iops, --throughput and --latency.");
+                  Spelled(" to read. Describe it with --iops, --throughput and --latency."));
     }
   }
 

@@ -109,8 +109,8 @@ class Rehearser {
       return AddProblem(
           {"timeline-fork",
            Concat("A restore follows timeline ", latest, ", of which the archive has no segment, ",
-                  "and so leaves out timeline ", rival, ". Give --target-timeline, or remove ",
-                  HistoryFileName(latest), ".")});
+                  "and so leaves out timeline ", rival,
+                  Spelled(". Give --target-timeline, or remove "), HistoryFileName(latest), ".")});
     }
   }
 
@@ -131,10 +131,10 @@ class Rehearser {
     const Timeline latest = std::max(listed.empty() ? 0 : listed.back(),
                                      histories.empty() ? 0 : histories.rbegin()->first);
     if (latest <= target || settings_.timeline || !options_.wal.restore_command.empty()) return;
-    AddProblem(
-        {"missing-history", Concat("The archive has timeline ", latest, ", but no ",
-                                   HistoryFileName(target + 1), ", so a restore stays on timeline ",
-                                   target, ". Put that file back, or give --target-timeline.")});
+    AddProblem({"missing-history",
+                Concat("The archive has timeline ", latest, ", but no ",
+                       HistoryFileName(target + 1), ", so a restore stays on timeline ", target,
+                       Spelled(". Put that file back, or give --target-timeline."))});
   }
 
   void ReadWal() {

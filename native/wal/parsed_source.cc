@@ -24,7 +24,7 @@ class ParsedSource final : public RecordSource {
         has_thread_(options.threads > 0),
         spare_cores_only_(options.spare_cores_only),
         task_(task) {
-    if (options.timeline) task.Warn(Concat("--timeline does not apply to ", name_, "."));
+    if (options.timeline) task.Warn(Concat(Spelled("--timeline does not apply to "), name_, "."));
     if (options.needs_segments()) {
       throw Error(ErrorCode::kUnsupported, name_,
                   " is a trace or text, which has neither the times nor the contents of its "
@@ -34,8 +34,9 @@ class ParsedSource final : public RecordSource {
     end_.lsn = start_;
     if (!first_ && !options.may_be_empty()) {
       throw Error(ErrorCode::kNotFound, name_, " holds no record",
-                  options.start || limit_ != kMaxLsn ? " in this range. Check --start and --end."
-                                                     : ". Check the command that wrote it.");
+                  options.start || limit_ != kMaxLsn
+                      ? Spelled(" in this range. Check --start and --end.")
+                      : ". Check the command that wrote it.");
     }
     info_.start = first_ ? first_->records.front().lsn : start_;
     if (limit_ != kMaxLsn && (info_.expected_end == 0 || limit_ < info_.expected_end)) {

@@ -36,7 +36,7 @@ WalReader::WalReader(const SourceOptions& options, const DataDirectory* cluster,
   // Positions are added to freely, so keep them far from wrapping. No cluster gets this far.
   if (info_.start > kMaxLsn / 2) {
     throw Error(ErrorCode::kNotFound, "there is no WAL at ", FormatLsn(info_.start),
-                ". Check --start.");
+                Spelled(". Check --start."));
   }
   task.Note(
       "reading WAL of PostgreSQL ", format.version, " on timeline ", store_.history().target(),
@@ -73,7 +73,7 @@ Lsn WalReader::FirstLsn(const DataDirectory* cluster, const std::vector<Lsn>& se
   }
   if (!segments.empty()) return segments.front();
   throw Error(ErrorCode::kNotFound, "no segment in ", options_.paths.front(), " is on timeline ",
-              store_.history().target(), ". Choose another with --timeline.");
+              store_.history().target(), Spelled(". Choose another with --timeline."));
 }
 
 BatchPtr WalReader::Next() {
@@ -95,7 +95,7 @@ BatchPtr WalReader::Next() {
   }
   if (!delivered_ && !options_.tail && !options_.may_be_empty()) {
     throw Error(ErrorCode::kNotFound, "no whole record was found from ", FormatLsn(info_.start),
-                " on: ", end_.detail, ". Check the files, --start, --end and --timeline.");
+                " on: ", end_.detail, Spelled(". Check the files, --start, --end and --timeline."));
   }
   return nullptr;
 }
@@ -330,9 +330,9 @@ void WalReader::Conclude(const Failure& failure) {
   if (!later && unreadable) {
     chunks_.Reset();
     throw Error(unreadable->code(), unreadable->what(),
-                delivered_
-                    ? Concat(" The WAL before it is read with --end ", FormatLsn(end_.lsn), ".")
-                    : "");
+                delivered_ ? Concat(Spelled(" The WAL before it is read with --end "),
+                                    FormatLsn(end_.lsn), ".")
+                           : "");
   }
   if (!later) {
     if (options_.end != kMaxLsn && !options_.is_sample && !options_.tail && delivered_) {
@@ -369,8 +369,8 @@ void WalReader::Conclude(const Failure& failure) {
       ". This is not its end: ",
       delivered_ ? "" : Concat("the first valid page is at ", FormatLsn(later->page), ", and "),
       "there is a valid record at ", next, ". Restore the segment, or read ",
-      delivered_ ? Concat("up to the gap with --end ", FormatLsn(end_.lsn), " or ") : "",
-      "from there with --start ", next, ".");
+      delivered_ ? Concat(Spelled("up to the gap with --end "), FormatLsn(end_.lsn), " or ") : "",
+      Spelled("from there with --start "), next, ".");
 }
 
 }  // namespace walahead

@@ -1,8 +1,10 @@
 // The C++ interface, as another project uses it. It installs what `npm run build:cmake` has built.
-import { cpSync, existsSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { stats } from "../../lib/index.js";
 import { run } from "../harness/postgres/index.js";
+import { fixture } from "../support/fixtures.js";
 import { tempFolder } from "../support/temp.js";
 
 const EXAMPLE = "examples/custom-policy";
@@ -24,6 +26,28 @@ it("a program builds against the installed package alone, optimized", async () =
   expect(commands).toEqual([expect.stringContaining(" -O2 ")]);
   await run("cmake", ["--build", build]);
   expect(await run(join(build, "custom-policy"), ["demo"])).toContain("per-relation");
+
+  const [, program] = /```cpp\n(.*?)```/s.exec(readFileSync("docs/library.md", "utf8"));
+  const [, line] = /^(c\+\+ .*)/m.exec(readFileSync("docs/library.md", "utf8"));
+  expect(program.trimEnd().split("\n").length).toBeLessThanOrEqual(25);
+  writeFileSync(join(source, "images.cc"), program);
+  const env = {
+    ...process.env,
+    CPATH: `${prefix}/include`,
+    LIBRARY_PATH: `${prefix}/lib:${prefix}/lib64`,
+  };
+  await run("sh", ["-c", line], { cwd: source, env });
+  const { compressedWalDir } = fixture(18);
+  const { byRelation } = await stats(compressedWalDir, { top: 10_000 });
+  const counts = (await run(join(source, "images"), [compressedWalDir]))
+    .match(/\d+$/gm)
+    .map(Number);
+  expect(counts.toSorted()).toEqual(
+    byRelation
+      .map(({ images }) => images)
+      .filter(Boolean)
+      .toSorted(),
+  );
 });
 
 it("add_subdirectory optimizes unless the project has chosen, and shows only the interface", async () => {

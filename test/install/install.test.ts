@@ -1,7 +1,15 @@
 // Installs the package in each way that users do, outside the checkout. Each of those compiles the
 // addon and needs the npm registry, so these run by themselves: `npm run test:install`.
-import { cpSync, mkdirSync, readdirSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import {
+  cpSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import { Child, run } from "../harness/postgres/index.js";
 import { expectMainJob, npm, project } from "../support/installing.js";
@@ -32,9 +40,22 @@ describe("the tarball", () => {
       "cmake",
       "demo",
       "dist",
+      "docs",
+      "examples",
       "include",
       "native",
       "package.json",
+    ]);
+  });
+
+  it("has every file that its documents link to, and no types but the public ones", () => {
+    for (const page of packed.filter((path) => path.endsWith(".md"))) {
+      const links = readFileSync(page, "utf8").matchAll(/\]\((?!https?:)([^)#]+)/g);
+      for (const [, link] of links) expect(packed, page).toContain(join(dirname(page), link));
+    }
+    expect(packed.filter((path) => /\.d\.c?ts$/.test(path)).sort()).toEqual([
+      "dist/index.d.cts",
+      "dist/index.d.ts",
     ]);
   });
 
@@ -53,11 +74,33 @@ describe("the tarball", () => {
       join(cwd, "use.mts"),
       'import { replay } from "walahead"; export const lsn: bigint = (await replay("wal")).endLsn;',
     );
+    writeFileSync(
+      join(cwd, "use.cts"),
+      `import { BatchRing } from "walahead";
+       const load = (from?: { length: number; page: number }) => ({ length: 1, page: from?.page ?? 0 });
+       export const now: number | undefined = new BatchRing({ load }).next()?.batch.page;
+       const slow = new BatchRing({ load: async (from?: ReturnType<typeof load>) => load(from) });
+       export const later = async (): Promise<number | undefined> => (await slow.next())?.batch.page;
+       // @ts-expect-error It may be a promise.
+       slow.next()?.batch;`,
+    );
     const types = ["--types", "node", "--typeRoots", join(ROOT, "node_modules/@types")];
-    const strict = ["--strict", "--noEmit", "--module", "nodenext", "--target", "es2023"];
+    const strict = ["--strict", "--noEmit", "--module", "node16", "--target", "es2023"];
     expect(
-      await node(join(ROOT, "node_modules/typescript/bin/tsc"), ...strict, ...types, "use.mts"),
+      await node(
+        join(ROOT, "node_modules/typescript/bin/tsc"),
+        ...strict,
+        ...types,
+        "use.mts",
+        "use.cts",
+      ),
     ).toBe("");
+
+    const html = ["analyze", "node_modules/walahead/demo", "--html", "report.html"];
+    const analyze = () => new Child(join(cwd, "node_modules/.bin/walahead"), html, { cwd }).outcome;
+    const [, ...remedy] = /npm install.*/.exec((await analyze()).stderr)[0].split(" ");
+    await npm(cwd, ...remedy);
+    expect(await analyze()).toMatchObject({ status: 0 });
   });
 
   it("installs globally", async () => {

@@ -1,7 +1,9 @@
 // What a release exports, it keeps. A change to these snapshots may only add.
+import { readFileSync } from "node:fs";
 import ts from "typescript";
 import { describe, expect, it } from "vitest";
 import { commands } from "../../lib/cli/commands.js";
+import { apiReference } from "../../packaging/manual/api.js";
 import { run } from "../harness/postgres/index.js";
 import { runCli } from "../support/cli.js";
 
@@ -48,6 +50,15 @@ function publicDeclarations(): string {
 describe("the library", () => {
   it("keeps its names and signatures", async () => {
     await expect(publicDeclarations()).toMatchFileSnapshot("../snapshots/library.txt");
+  });
+
+  it("has a reference that is as `npm run docs:api` makes it", async () => {
+    await expect(apiReference()).toMatchFileSnapshot("../../docs/api.md");
+  });
+
+  it("has the version of the changelog's first section", () => {
+    const { version } = JSON.parse(readFileSync("package.json", "utf8"));
+    expect(/^## (.*)/m.exec(readFileSync("CHANGELOG.md", "utf8"))[1]).toBe(version);
   });
 
   it("has declarations that compile once the internal ones are stripped", () => {

@@ -54,6 +54,11 @@ class Error : public std::runtime_error {
   ErrorCode code_;
 };
 
+// For a fixed part of a message, which names flags: "Check --start." After NameOptions it names the
+// options of the library for Node instead: "Check `start`." Never pass it a user's text.
+std::string Spelled(std::string_view text);
+void NameOptions();
+
 // "could not <action> <path>: <reason>", with the usual remedy for that reason.
 Error SystemError(std::string_view action, std::string_view path, int error_number = errno);
 

@@ -21,6 +21,8 @@ export interface NativeJob<Result> {
 
 export interface RuntimeBindings {
   setErrorClass(errorClass: typeof WalaheadError): void;
+  nameOptions(): void;
+  spelled(text: string): string;
   closeHandle(handle: Handle): void;
   shutdown(): void;
 }

@@ -160,8 +160,6 @@ interface RecordTotals extends ReferenceTotals {
   bytes: number;
 }
 
-type RelationId = Required<RelationFile>;
-
 export interface WalStats extends WalRange, RecordTotals {
   /** Null for text, which does not say. */
   segmentSize: number | null;
@@ -171,8 +169,9 @@ export interface WalStats extends WalRange, RecordTotals {
   /** In order of id. */
   byRmgr: ({ rmgr: string } & RecordTotals)[];
   /** Every relation, the most referenced first. */
-  byRelation: (RelationId & ReferenceTotals)[];
-  hotBlocks: (RelationId & Pick<BlockReference, "fork" | "block"> & { blockRefs: number })[];
+  byRelation: (Required<RelationFile> & ReferenceTotals)[];
+  hotBlocks: (Required<RelationFile> &
+    Pick<BlockReference, "fork" | "block"> & { blockRefs: number })[];
   /** By how much a count in `hotBlocks` may be too low. 0 below 131,072 distinct blocks. */
   hotBlocksUndercount: number;
   seconds: number;

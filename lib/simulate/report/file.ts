@@ -18,7 +18,7 @@ export function withCharts<Module>(importing: Promise<Module>, flag: string): Pr
     throw new WalaheadError(
       "MISSING_PACKAGE",
       `${flag} needs the chart libraries, which are not installed. Install the .deb or .rpm ` +
-        "walahead-charts, or with npm install walahead again with --include=optional.",
+        "walahead-charts, or with npm put them beside walahead: npm install @observablehq/plot linkedom",
       { cause },
     );
   });

@@ -4,6 +4,7 @@ import { addon } from "../../core/addon.js";
 import type { ParsedText, TextFile } from "../../core/bindings/text.js";
 import { WalaheadError } from "../../core/errors.js";
 import { type JobOptions, runJob, throwIfAborted } from "../../core/job.js";
+import { spelled } from "../../core/spelled.js";
 import { AnyText, UnknownText } from "./any-text.js";
 import { BadLine } from "./bad-line.js";
 import { linesOf } from "./lines.js";
@@ -79,7 +80,7 @@ export async function convert(
   if (describer) {
     remarks.add(
       `${NOT_CARRIED[describer]}, relation sizes, WILL_INIT (inferred from each record's type) ` +
-        `or the version (taken as ${version}; see --assume-version), so counters are close but not exact`,
+        spelled`or the version (taken as ${version}; see --assume-version), so counters are close but not exact`,
     );
   }
   for (const message of remarks.messages(name)) options.onWarning?.(message);
