@@ -1,5 +1,6 @@
 // What a prediction rests on, in words.
 
+import { addon } from "../core/addon.js";
 import type { Conditions } from "../core/bindings/simulate.js";
 import { formatCount, formatSeconds } from "../core/format.js";
 import { spelled } from "../core/spelled.js";
@@ -24,7 +25,7 @@ function describeDisk(conditions: Conditions, options: Checked): string {
   }
   const missing = (["iops", "throughput", "latency"] as const)
     .filter((name) => options[name] === undefined)
-    .map((name) => `--${name}`);
+    .map((name) => addon().spelled(`--${name}`));
   const rest = missing.length > 0 ? ` With no ${missing.join(" or ")}, NVMe's is taken.` : "";
   return `Disk: ${figures}.${rest}`;
 }

@@ -10,7 +10,7 @@ import { suiteFolder } from "../support/temp.js";
 
 const ENTRY = "lib/core/addon.ts";
 /** These are called as the addon is loaded, and as the process ends. */
-const LIFE_CYCLE = ["setErrorClass", "shutdown"];
+const LIFE_CYCLE = ["setErrorClass", "nameOptions", "shutdown"];
 
 const [pgdata, folder] = [suiteFolder(), suiteFolder()];
 const program = ts.createProgram([ENTRY], {

@@ -202,7 +202,7 @@ describeNewestServer("scans and joins", (installation) => {
     const heap = join(tempFolder(), "heap");
     copyFileSync(files.heap, heap);
     const copy = { ...files, heap };
-    await expect(scanIndex(copy)).rejects.toThrow(/only pg_xact can tell.*--pgdata/);
+    await expect(scanIndex(copy)).rejects.toThrow(/only pg_xact can tell.*`pgdata`/);
     await expect(scanIndex({ ...copy, pgdata: tempFolder() })).rejects.toThrow("pg_control");
     expect((await scanIndex({ ...copy, visibility: false })).rows).toBe(6000);
     const unmapped = { rows: 5994, heapFetches: 6000 };

@@ -16,7 +16,7 @@ it("finds Debian's settings for a data directory that has never been started", (
   expect(addon().readSettings(pgdata, { debianRoot: etc })).toContainEqual(
     expect.objectContaining({ name: "port", value: "2" }),
   );
-  expect(() => addon().readSettings(tempFolder(), { debianRoot: etc })).toThrow(/--config-file/);
+  expect(() => addon().readSettings(tempFolder(), { debianRoot: etc })).toThrow(/`configFile`/);
 });
 
 it("finds direct I/O wherever the server would, and the last mention wins", () => {

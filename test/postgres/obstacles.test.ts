@@ -187,7 +187,7 @@ describeNewestServer("a server will not open", (installation) => {
     const onWarning = (message: string) => warnings.push(message);
     const { remedy } = await statusOf(cluster, { wal: archive, onWarning });
     expect(warnings.join()).toContain(`there is no segment ${source.segments[2]}`);
-    expect(warnings.join()).not.toContain("--end");
+    expect(warnings.join()).not.toContain("`end`");
     expect(remedy).toMatch(/there is no segment.*Repair the archive/);
   });
 

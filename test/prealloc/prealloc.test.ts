@@ -214,7 +214,7 @@ describeNewestServer("prealloc on a stopped primary", (installation) => {
 describe("the settings of a stopped server", () => {
   it("come from the file and the command line of its last start", () => {
     const [pgdata, etc] = [tempFolder(), tempFolder()];
-    expect(() => readWalSettings(pgdata)).toThrow(/--config-file/);
+    expect(() => readWalSettings(pgdata)).toThrow(/`configFile`/);
     writeFileSync(join(etc, "main.conf"), "min_wal_size = 1GB\nwal_init_zero = false\n");
     const options = `postgres "-c" "config_file=${etc}/main.conf" "--max-wal-size=3GB"\n`;
     writeFileSync(join(pgdata, "postmaster.opts"), options);

@@ -94,7 +94,7 @@ describe("advice", () => {
     });
     const distant = await analyze(demo, { latency: "2ms" });
     expect(distant.advice).toMatchObject({ recoveryPrefetch: "on", matters: true });
-    expect(distant.assumptions.join()).toContain("With no --iops or --throughput");
+    expect(distant.assumptions.join()).toContain("With no `iops` or `throughput`");
   });
 
   it("says when the setting does not matter", async () => {

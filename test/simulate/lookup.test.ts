@@ -13,7 +13,7 @@ import {
 } from "../../lib/index.js";
 import { runCli } from "../support/cli.js";
 import { fixture } from "../support/fixtures.js";
-import { suiteFolder } from "../support/temp.js";
+import { suiteFolder, tempFolder } from "../support/temp.js";
 
 const pgdata = fixture(18).unpackDataDir(suiteFolder());
 

@@ -50,7 +50,7 @@ describeNewestServer("status of a restore", (installation) => {
       percent: null,
       etaSeconds: null,
     });
-    expect(blind.whyNoEta).toContain("--wal");
+    expect(blind.whyNoEta).toContain("`wal`");
     expect(blind.remedy).toContain("Put walahead-restore around");
     expect(seeing).toMatchObject({ phase: "redo", endKind: "wal", source: "process" });
     expect(marks.end - seeing.endLsn).toBeLessThan(1n << 20n);

@@ -111,8 +111,8 @@ export async function wrongValues({ pgdata, index, heap }) {
 /** lib/ checks arguments first, so this goes behind it. Handles of the wrong kind are tried too. */
 export async function wrongValuesToAddon() {
   const native = addon();
-  const values = [undefined, true, 7, native.openPrefetcher({}), ...WRONG];
-  const lifeCycle = ["setErrorClass", "shutdown", "closeHandle"];
+  const values = [undefined, true, 7, native.openPrefetcher({ blockSize: 8192 }), ...WRONG];
+  const lifeCycle = ["setErrorClass", "nameOptions", "shutdown", "closeHandle"];
   let refused = 0;
   for (const [name, binding] of Object.entries(native)) {
     if (lifeCycle.includes(name)) continue;

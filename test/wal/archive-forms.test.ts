@@ -115,7 +115,7 @@ describe("a file that is named like a segment and cannot be read", () => {
     writeFileSync(segmentsIn(folder)[3], FILES[0][1]);
     const { error } = await attempt([], restoring(folder));
     expect(error?.message).toContain("from the restore command is encrypted");
-    expect(error.message).not.toContain("--restore-command");
+    expect(error.message).not.toContain("restoreCommand");
   });
 });
 

@@ -188,7 +188,7 @@ describe("unusual WAL", () => {
     for (const assumeVersion of [undefined, major - 1]) {
       expect((await attempt(folder, { assumeVersion })).error).toMatchObject({
         code: "UNSUPPORTED",
-        message: expect.stringMatching(`0x${hex}.*--assume-version ${major}`),
+        message: expect.stringMatching(`0x${hex}.*\`assumeVersion\` ${major}`),
       });
     }
     const { records, warnings } = await attempt(folder, { assumeVersion: major });
@@ -214,7 +214,7 @@ describe("unusual WAL", () => {
       return pgdata;
     };
     const pgdata = withCatalog(19, 308);
-    expect((await attempt(pgdata)).error?.message).toMatch(/202612301.*--assume-version 19/);
+    expect((await attempt(pgdata)).error?.message).toMatch(/202612301.*`assumeVersion` 19/);
     await expectRecords(pgdata, await readAll(fixture(19).unpackDataDir(), { names: false }), {
       assumeVersion: 19,
     });
