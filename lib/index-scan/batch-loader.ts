@@ -3,7 +3,7 @@
 import { callback, reject } from "../core/options.js";
 
 type Direction = "forward" | "backward";
-type Answer<Batch> = Batch | undefined | PromiseLike<Batch | undefined>;
+export type Answer<Batch> = Batch | undefined | PromiseLike<Batch | undefined>;
 
 /**
  * Where a ring's batches come from. A batch is anything with a `length`, which may be 0. `Loaded` is
@@ -15,7 +15,7 @@ export interface BatchSource<Batch, Loaded = Batch | undefined> {
    * which a scan in that direction starts. It may return a promise, and is not called again until
    * that has settled. If it fails, the ring stays where it was.
    */
-  load(from: Batch | undefined, direction: "forward" | "backward"): Loaded & Answer<Batch>;
+  load(from: Batch | undefined, direction: "forward" | "backward"): Loaded;
   /** Called exactly once for each batch: at the latest by `close()`, or once a pending `load` ends. */
   release?(batch: Batch): void;
 }
@@ -27,9 +27,10 @@ export const NOT_LOADED = new Error("the batch has not arrived");
 
 interface Pending<Batch> {
   from: Batch | undefined;
+  /** Tells `from` apart where a source gives one object twice. */
+  fromId: number | null;
   /** Undefined once nobody wants the batch. */
   direction: Direction | undefined;
-  settled: Promise<void>;
   outcome?: { batch: Batch | undefined } | { error: unknown };
 }
 
@@ -43,9 +44,10 @@ export class BatchLoader<Batch extends { readonly length: number }> {
   readonly #released: Batch[] = [];
   /** What `release` first threw since the last `flush`. */
   #failure: { error: unknown } | undefined;
+  #wake: (() => void) | undefined;
   #closed = false;
 
-  constructor(source: BatchSource<Batch>) {
+  constructor(source: BatchSource<Batch, Answer<Batch>>) {
     if (typeof source !== "object" || source === null) reject("source", "an object", source);
     callback()(source.load, "source.load");
     if (source.release !== undefined) callback()(source.release, "source.release");
@@ -53,9 +55,9 @@ export class BatchLoader<Batch extends { readonly length: number }> {
   }
 
   /** Throws NOT_LOADED until an asynchronous load has arrived. */
-  take(from: Batch | undefined, direction: Direction): Batch | undefined {
+  take(fromId: number | null, from: Batch | undefined, direction: Direction): Batch | undefined {
     const pending = this.#pending;
-    if (pending && (pending.from !== from || pending.direction !== direction)) this.abandon();
+    if (pending && (pending.fromId !== fromId || pending.direction !== direction)) this.abandon();
     if (this.#pending) {
       const { outcome } = this.#pending;
       if (!outcome) throw NOT_LOADED;
@@ -69,18 +71,22 @@ export class BatchLoader<Batch extends { readonly length: number }> {
       started.outcome = outcome;
       if (!started.direction) this.abandon();
       this.#tellSource();
+      this.#wake?.();
     };
-    const settled = Promise.resolve(answer).then(
+    Promise.resolve(answer).then(
       (batch) => arrive({ batch }),
       (error) => arrive({ error }),
     );
-    const started: Pending<Batch> = { from, direction, settled };
+    const started: Pending<Batch> = { from, fromId, direction };
     this.#pending = started;
     throw NOT_LOADED;
   }
 
-  async arrival(): Promise<void> {
-    await this.#pending?.settled;
+  /** After NOT_LOADED. Closing ends the wait too. */
+  arrival(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#wake = resolve;
+    });
   }
 
   /** The batch that has been asked for is not wanted. */
@@ -90,13 +96,13 @@ export class BatchLoader<Batch extends { readonly length: number }> {
     pending.direction = undefined;
     if (!pending.outcome) return;
     this.#pending = undefined;
-    if ("batch" in pending.outcome && pending.outcome.batch) this.release(pending.outcome.batch);
+    if ("batch" in pending.outcome && pending.outcome.batch)
+      this.#released.push(pending.outcome.batch);
   }
 
-  release(batch: Batch): void {
+  release(id: number, batch: Batch): void {
     this.#released.push(batch);
-    // The same object may come again, and need not have the same neighbour then.
-    if (this.#pending?.from === batch) this.abandon();
+    if (this.#pending?.fromId === id) this.abandon();
   }
 
   /** Tells the source what has been released. An error that it has kept is thrown now. */
@@ -109,6 +115,7 @@ export class BatchLoader<Batch extends { readonly length: number }> {
 
   close(): void {
     this.#closed = true;
+    this.#wake?.();
     this.abandon();
     this.flush();
   }
@@ -130,7 +137,8 @@ export class BatchLoader<Batch extends { readonly length: number }> {
 
   async #passEmptyLater(answer: Answer<Batch>, direction: Direction): Promise<Batch | undefined> {
     let batch = this.#checked(await answer);
-    while (batch?.length === 0) batch = this.#checked(await this.#loadAfterEmpty(batch, direction));
+    while (batch?.length === 0 && this.#pending?.direction)
+      batch = this.#checked(await this.#loadAfterEmpty(batch, direction));
     return batch;
   }
 
@@ -164,10 +172,14 @@ export class BatchLoader<Batch extends { readonly length: number }> {
 
   /** Keeps an error for later, so that a `release` that throws cannot interrupt the ring. */
   #releaseNow(batch: Batch): void {
-    try {
-      this.#source.release?.(batch);
-    } catch (error) {
+    const keep = (error: unknown): void => {
       this.#failure ??= { error };
+    };
+    try {
+      const releasing: unknown = this.#source.release?.(batch);
+      if (isPromise(releasing)) releasing.then(undefined, keep);
+    } catch (error) {
+      keep(error);
     }
   }
 

@@ -3,7 +3,13 @@ import type { Load } from "../core/bindings/index-scan.js";
 import { WalaheadError } from "../core/errors.js";
 import { NativeObject } from "../core/handle.js";
 import { checkOptions, integer } from "../core/options.js";
-import { BatchLoader, type BatchSource, ITEMS_PER_ID, NOT_LOADED } from "./batch-loader.js";
+import {
+  type Answer,
+  BatchLoader,
+  type BatchSource,
+  ITEMS_PER_ID,
+  NOT_LOADED,
+} from "./batch-loader.js";
 
 export interface BatchItem<Batch> {
   batch: Batch;
@@ -42,8 +48,11 @@ export class BatchRing<
   #isWaiting = false;
   #closed = false;
 
-  constructor(source: BatchSource<Batch, Loaded>, options?: BatchRingOptions) {
-    const loader = new BatchLoader(source as BatchSource<Batch>);
+  constructor(
+    source: BatchSource<Batch, Answer<Batch>> & { load(...args: never): Loaded },
+    options?: BatchRingOptions,
+  ) {
+    const loader = new BatchLoader<Batch>(source);
     const { capacity } = checkOptions(options, { capacity: integer(1, MAX_CAPACITY) });
     super(addon().openRing(capacity ?? MAX_CAPACITY));
     this.#loader = loader;
@@ -97,6 +106,7 @@ export class BatchRing<
   override close(): void {
     super.close();
     this.#closed = true;
+    this.#isWaiting = false;
     for (const id of this.#held.keys()) this.#letGo(id);
     this.#loader.close();
   }
@@ -133,7 +143,7 @@ export class BatchRing<
 
   readonly #load: Load = (from, forward) => {
     const neighbour = from === null ? undefined : this.#held.get(from);
-    const batch = this.#loader.take(neighbour, forward ? "forward" : "backward");
+    const batch = this.#loader.take(from, neighbour, forward ? "forward" : "backward");
     if (batch === undefined) return undefined;
     let id = 0;
     while (this.#held.has(id)) id++;
@@ -143,6 +153,6 @@ export class BatchRing<
 
   readonly #letGo = (id: number): void => {
     const batch = this.#held.get(id);
-    if (this.#held.delete(id)) this.#loader.release(batch as Batch);
+    if (this.#held.delete(id)) this.#loader.release(id, batch as Batch);
   };
 }

@@ -135,7 +135,8 @@ export class ReadStream extends NativeObject implements AsyncIterable<StreamPage
   unget(): void {
     this.#requireIdle();
     if (!this.#last) throw new WalaheadError("REFUSED", "there is no page to put back");
-    [this.#ungot, this.#last] = [this.#last, undefined];
+    this.#ungot = { block: this.#last.block, data: this.#last.data.slice() };
+    this.#last = undefined;
   }
 
   /**

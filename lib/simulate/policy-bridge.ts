@@ -54,6 +54,8 @@ function copyAnswers(answers: ArrayLike<unknown>, count: number, to: Uint8Array,
 
 function createMemory({ create, given }: CheckedPolicy, capacity: number): BlockMemory {
   const memory = create.call(given, capacity || undefined);
+  if (!["function", "undefined"].includes(typeof memory?.checkpoint))
+    throw new BadAnswer(`checkpoint must be a function, not ${describe(memory.checkpoint)}`);
   if (typeof memory?.rememberAll === "function") return memory;
   throw new BadAnswer(`create must return an object with rememberAll, not ${describe(memory)}`);
 }
@@ -175,7 +177,9 @@ export class PolicyBridge extends NativeObject {
       this.#memories.get(run) ?? createMemory(this.#policies[policy] as CheckedPolicy, capacity);
     this.#memories.set(run, memory);
     if (checkpoint) {
-      memory.checkpoint?.(checkpoint);
+      const answer: unknown = memory.checkpoint?.(checkpoint);
+      if (answer instanceof Promise)
+        throw new BadAnswer(`checkpoint must not return ${describe(answer)}`);
       return 0;
     }
     for (let first = 0, end = 1; ; first = end++) {
@@ -193,7 +197,7 @@ export class PolicyBridge extends NativeObject {
   #failure(reason: string, options?: ErrorOptions): WalaheadError {
     const name = this.#policies[this.#head[1] ?? 0]?.name;
     const lsn = formatLsn(this.#lsns[this.#first] ?? 0n);
-    const message = `the policy "${name}" failed on the blocks from ${lsn}: ${reason}`;
+    const message = `the policy "${name}" failed on the ${this.#head[3] === 0 ? "checkpoint at" : "blocks from"} ${lsn}: ${reason}`;
     return new WalaheadError("POLICY_FAILED", message, options);
   }
 }

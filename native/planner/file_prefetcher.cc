@@ -1,5 +1,6 @@
 #include "walahead/planner/file_prefetcher.h"
 
+#include <bit>
 #include <filesystem>
 #include <stdexcept>
 
@@ -11,6 +12,9 @@ namespace {
 
 // A look costs some 64 system calls, and the caller may advance for every block.
 constexpr double kEvictionCheckSeconds = 0.01;
+
+// The kernel caches no less, and reads all of it before it takes a write to a part.
+constexpr uint32_t kLeastPageBytes = 4096;
 
 // The caller reads through the page cache, and has no buffers that we know of.
 PlannerOptions ForPlainFiles(PlannerOptions options) {
@@ -41,8 +45,10 @@ FilePrefetcher::FilePrefetcher(const PlannerOptions& options, uint32_t block_siz
           },
           {.random_access = true,
            .split_files = false,
-           .block_size = block_size,
+           .block_size =
+               std::has_single_bit(block_size) ? std::max(block_size, kLeastPageBytes) : block_size,
            .partial_last_block = true}),
+      blocks_per_page_(static_cast<uint32_t>(storage_.block_size() / block_size)),
       planner_(std::make_unique<ReadPlanner>(storage_, ForPlainFiles(options))),
       thread_([this] { Run(); }) {}
 
@@ -146,8 +152,10 @@ void FilePrefetcher::Run() {
     std::vector<Use> uses;
     for (uint64_t position = 0; Exchange(uses, position);) {
       for (const Use& use : uses) {
-        planner_->Note({{.number = use.file}}, use.block,
-                       use.overwrites ? EffectKind::kInit : EffectKind::kRead, use.position);
+        planner_->Note(
+            {{.number = use.file}}, use.block / blocks_per_page_,
+            use.overwrites && blocks_per_page_ == 1 ? EffectKind::kInit : EffectKind::kRead,
+            use.position);
       }
       planner_->Advance(position);
       CheckLossesIfDue();

@@ -76,6 +76,13 @@ describe("Prefetcher", () => {
     expect(await read()).toMatchObject({ blocks: 0, cachedBlocks: 16 });
   });
 
+  it("reads a whole page for a smaller block, even one that is overwritten", async () => {
+    const prefetcher = open({ ...SCARCE_BANDWIDTH, blockSize: 512 });
+    const file = prefetcher.addFile(await coldFile(16));
+    prefetcher.pushBatch({ ...uses(file, [0, 7, 64]), overwrites: Uint8Array.of(0, 0, 1) });
+    expect(await prefetcher.settled()).toMatchObject({ blocks: 2, readBytes: 2 * 4096 });
+  });
+
   it("reads only what is needed where bandwidth is scarce", async () => {
     const path = await coldFile(1024);
     const prefetcher = open(SCARCE_BANDWIDTH);

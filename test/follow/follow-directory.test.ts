@@ -86,7 +86,7 @@ describe("follow, started with no whole data directory", () => {
     prepare(pgdata);
     const following = followed(pgdata);
     await following.says(`${pgdata} ${complaint}`);
-    expect(following.said.join()).toContain("check --pgdata");
+    expect(following.said.join()).toContain("check `pgdata`");
     replace(pgdata, unpacked(18));
     await following.until((s) => s.replayLsn > 0n && !s.warnings.includes("failure"));
     expect(following.said.join()).toContain("now holds PostgreSQL 18");

@@ -224,6 +224,26 @@ describe("BatchRing", () => {
     await fc.assert(property, { numRuns: 300 });
   });
 
+  it("loses no batch of a source that gives one object each time", async () => {
+    let left = 10;
+    const batch = { length: 2 };
+    const ring = new BatchRing({ load: async () => (left-- > 0 ? batch : undefined) });
+    let items = 0;
+    for (; await ring.next(); items++) {
+      for (let n = 0; n < 5; n++) ring.prefetch();
+      await setImmediate();
+    }
+    expect(items).toBe(20);
+  });
+
+  it("ends a wait when it is closed, even if the load never does", async () => {
+    const ring = new BatchRing({ load: () => new Promise(() => {}) });
+    const waiting = ring.next();
+    ring.close();
+    expect(() => ring.prefetch()).toThrow(code("CLOSED"));
+    await expect(waiting).rejects.toEqual(code("CLOSED"));
+  });
+
   it("refuses a move while one waits, and stays where it was if a load fails", async () => {
     const source = sourceOf([1, 1]);
     let failure = new Error("the network is down");
@@ -241,6 +261,7 @@ describe("BatchRing", () => {
     const last = ring.next();
     ring.close();
     await expect(last).rejects.toEqual(code("CLOSED"));
+    await setImmediate();
     expect(source.live.size).toBe(0);
   });
 });

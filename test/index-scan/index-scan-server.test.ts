@@ -90,7 +90,9 @@ describeNewestServer("an index scan", (installation) => {
     const [yielding, eager] = [await scanIndex(early), await scanIndex({ ...early, yield: false })];
     expect(yielding.prefetch.yields).toBeGreaterThan(0);
     expect(yielding.indexReads).toBeLessThanOrEqual(eager.indexReads);
-    expect((await scanIndex({ ...files, direct: true })).prefetch.pauses).toBeGreaterThan(0);
+    expect(
+      (await scanIndex({ ...files, direct: true, yield: false })).prefetch.pauses,
+    ).toBeGreaterThan(0);
 
     // The server's own scan marks the deleted rows' items dead.
     await cluster.sql("delete from t where k % 10 = 0");

@@ -79,6 +79,7 @@ describe("the tarball", () => {
       `import { BatchRing } from "walahead";
        const load = (from?: { length: number; page: number }) => ({ length: 1, page: from?.page ?? 0 });
        export const now: number | undefined = new BatchRing({ load }).next()?.batch.page;
+       export const item: number | undefined = new BatchRing({ load: () => [1, 2] }).next()?.batch[0];
        const slow = new BatchRing({ load: async (from?: ReturnType<typeof load>) => load(from) });
        export const later = async (): Promise<number | undefined> => (await slow.next())?.batch.page;
        // @ts-expect-error It may be a promise.

@@ -7,9 +7,9 @@ import { fixture } from "../support/fixtures.js";
 import { tempFolder } from "../support/temp.js";
 
 describe.each([
-  ["--output", (pgdata, folder) => capture(pgdata, { output: join(folder, "trace") })],
-  ["--html", (pgdata, folder) => analyze(pgdata, { html: join(folder, "report.html") })],
-  ["--scratch", (pgdata, folder) => replay(pgdata, { scratch: folder })],
+  ["`output`", (pgdata, folder) => capture(pgdata, { output: join(folder, "trace") })],
+  ["`html`", (pgdata, folder) => analyze(pgdata, { html: join(folder, "report.html") })],
+  ["`scratch`", (pgdata, folder) => replay(pgdata, { scratch: folder })],
 ])("%s is refused", (flag, write) => {
   const expectRefused = async (pgdata: string, folder: string) => {
     const before = readdirSync(folder);

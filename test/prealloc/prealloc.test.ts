@@ -162,7 +162,7 @@ describeNewestServer("prealloc on a stopped primary", (installation) => {
 
   it("refuses a running server, a standby, a base backup and a crashed cluster", async () => {
     const cluster = await (await stopped()).start();
-    await expectRefusal(cluster, /server is running.*--via-server/);
+    await expectRefusal(cluster, /server is running.*`viaServer`/);
     const standby = disposeAfterTest(await cluster.standby());
     await expectRefusal(standby, /is a standby/);
     rmSync(join(standby.dataDir, "standby.signal"));

@@ -240,7 +240,7 @@ describeNewestServer("recover", (installation) => {
       outcome: "open",
       dryRun: true,
       seconds: null,
-      next: expect.stringContaining("`clusterRestoreCommand`"),
+      next: expect.stringContaining("--cluster-restore-command"),
     });
     expect(restoring.runs()).toEqual([]);
     expect((await tryRecover(cluster, "--dry-run", "--verbose")).stderr).toContain(

@@ -41,7 +41,7 @@ describeNewestServer("analyze with a server", (installation) => {
 
   it("samples a standby's backlog, with its settings and names", async () => {
     const result = await analyze([], { dsn: standby.dsn, decodeBuffer: "1MB", sample: "512kB" });
-    expect(result.endDetail).toBe("the sample is as large as --sample allows");
+    expect(result.endDetail).toBe("the sample is as large as `sample` allows");
     expect(result.startLsn - pausedAt).toBeOneOf([0n, 24n, 40n]);
     expect(result).toMatchObject({ endReason: "range-end", sizesInferred: false });
     expect(result.endLsn - pausedAt).toBeLessThanOrEqual(512n * 1024n);

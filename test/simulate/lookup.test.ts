@@ -93,10 +93,10 @@ it("records what it was made from, and draws off and the spread", async () => {
   const { version } = JSON.parse(readFileSync("package.json", "utf8"));
   expect(madeFrom).toMatchObject({ walahead: version, wal: [pgdata] });
   const svg = readFileSync(plot, "utf8");
-  for (const part of ['aria-label="off"', `walahead ${version}`, basename(pgdata)])
+  for (const part of ['aria-description="off"', `walahead ${version}`, basename(pgdata)])
     expect(svg).toContain(part);
   const bars = svg
-    .match(/<g aria-label="spread".*?<\/g>/g)
+    .match(/aria-description="spread".*?<\/g>/g)
     .join("")
     .match(/<line/g);
   expect(bars).toHaveLength(points.length);

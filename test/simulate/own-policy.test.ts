@@ -88,6 +88,17 @@ describe("a copy of window", () => {
     },
   );
 
+  it("fails if its checkpoint gives a promise", async () => {
+    const create = () => ({
+      rememberAll: noneFound,
+      checkpoint: () => Promise.reject(new Error()),
+    });
+    await expect(analyze(pgdata, { policy: { name: "mine", create } })).rejects.toMatchObject({
+      code: "POLICY_FAILED",
+      message: expect.stringMatching(/on the checkpoint at .*a promise/),
+    });
+  });
+
   it("has the built-in decisions", async () => {
     const outcomes = { window: [], "window-copy": [] };
     for await (const each of prefetchDecisions(pgdata, { policy: ["window", windowCopy] }))
@@ -165,7 +176,9 @@ describe("a faulty policy", () => {
     ]) {
       const error = await run().catch((caught) => caught);
       expect(error.code).toBe("POLICY_FAILED");
-      expect(error.message).toMatch(/^the policy "mine" failed on the blocks from 0\/[\dA-F]+: /);
+      expect(error.message).toMatch(
+        /^the policy "mine" failed on the (blocks from|checkpoint at) 0\/[\dA-F]+: /,
+      );
       expect(error.message).toContain(reason);
     }
     expect(readdirSync(scratch)).toEqual([]);

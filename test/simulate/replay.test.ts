@@ -129,7 +129,7 @@ describe("walahead replay", () => {
     [["--policy", "window:0"], /--policy must be/],
     [["--shared-buffers", "128"], /--shared-buffers must be a size from 128kB/],
     [["--start", "12"], /--start must be an LSN/],
-    [["--start", "0/20", "--end", "0/10"], /--end must be after the start/],
+    [["--start", "0/20", "--end", "0/10"], /--end must not be before the start/],
     [["--direct", "--engine", "fadvise"], /--direct needs the pread engine/],
     [["--polcy", "off"], /unknown option '--polcy'/],
   ])("exits with 2 for %j", async (flags, message) => {

@@ -87,7 +87,7 @@ describe("a file that is named like a segment and cannot be read", () => {
     const { error, records } = await attempt(folder);
     expect(error).toMatchObject({ code, message: expect.stringContaining(what) });
     expect(error.message).toContain(third);
-    await expectRecords(folder, records, { end: /--end (\S+)\./.exec(error.message)[1] });
+    await expectRecords(folder, records, { end: /`end` (\S+)\./.exec(error.message)[1] });
 
     // Nor does a gap hide it.
     rmSync(third);

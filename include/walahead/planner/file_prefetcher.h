@@ -41,7 +41,8 @@ class FilePrefetcher {
     bool idle = true;
   };
 
-  // A file's last block may be shorter than the others.
+  // A file's last block may be shorter than the others. Blocks under 4 kB are read, and counted,
+  // as the pages of that size that hold them.
   explicit FilePrefetcher(const PlannerOptions& options, uint32_t block_size = kBlockSize);
   ~FilePrefetcher();
 
@@ -63,6 +64,7 @@ class FilePrefetcher {
 
   // Only the thread uses these.
   FileStorage storage_;
+  const uint32_t blocks_per_page_;
   const std::unique_ptr<ReadPlanner> planner_;
   // The caller has moved since we last looked for pages that have left the cache.
   bool losses_unchecked_ = false;
