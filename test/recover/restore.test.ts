@@ -166,8 +166,8 @@ describeEachServer(
       const restoring = await plainRestore(own);
       const { cluster } = restoring;
       const config = configOf(cluster);
-      const { status, stderr } = await tryRecover(cluster);
-      expect(status).toBe(1);
+      const { status, stdout, stderr } = await tryRecover(cluster);
+      expect(status, stdout + stderr + cluster.log()).toBe(1);
       expect(stderr).toMatch(
         new RegExp(
           `${source.segments[4]} is missing.*the server has stopped.*FATAL.*run walahead recover again`,
