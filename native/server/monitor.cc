@@ -32,6 +32,10 @@ std::shared_ptr<const ServerSnapshot> ServerMonitor::Look(double sql_patience_se
   const bool sample_is_due = MonotonicSeconds() >= sample_due_;
   ReadDataDirectory(server);
   ReadPidFile(server);
+  // A backup says "in production" too, and its server may have become a hot standby meanwhile.
+  const bool was_primary = previous_ && previous_->state == ServerState::kPrimary;
+  if (postmaster_ && !was_primary && SaysPrimary(server, postmaster_->file))
+    ReadDataDirectory(server);
   if (postmaster_) ReadState(server, sample_is_due, sql_patience_seconds);
   ReadSettings(server);
   ReadStream(server);

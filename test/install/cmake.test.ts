@@ -44,7 +44,7 @@ it("a program builds against the installed package alone, optimized", async () =
     .map(Number);
   expect(counts.toSorted()).toEqual(
     byRelation
-      .map(({ images }) => images)
+      .map(({ fullPageImages }) => fullPageImages)
       .filter(Boolean)
       .toSorted(),
   );

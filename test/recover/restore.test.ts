@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { beforeAll, expect, it } from "vitest";
 import { formatLsn, recover } from "../../lib/index.js";
 import { waitUntilOpen } from "../harness/postgres/archives.js";
-import { type Settings, waitFor } from "../harness/postgres/index.js";
+import { run, type Settings, waitFor } from "../harness/postgres/index.js";
+import { WALAHEAD_BIN } from "../harness/walahead-command.js";
 import { runCli } from "../support/cli.js";
 import {
   configOf,
@@ -21,6 +22,7 @@ import {
 } from "../support/recovering.js";
 import { makeRowSource, suiteSource, withOwnArchive } from "../support/restoring.js";
 import { describeEachServer, OLDEST_AND_NEWEST } from "../support/servers.js";
+import { itWith } from "../support/tools.js";
 import { asSetting, readAll } from "../support/wal.js";
 
 const ROWS = 8;
@@ -181,6 +183,29 @@ describeEachServer(
       expect(await recoverWell(cluster)).toMatchObject({ outcome: "open", timeline: 2 });
       expect(await rowsOf(cluster)).toBe(ROWS);
     });
+
+    itWith("strace")(
+      "does not take a backup's pg_control for a sign that the server is open",
+      async () => {
+        const { cluster } = await plainRestore(source, {
+          settings: { recovery_target_name: "row-5", recovery_target_action: "pause" },
+        });
+        // The server becomes a hot standby between our look at pg_control and that at this file.
+        const slowly = [
+          "-o",
+          "/dev/null",
+          "-f",
+          "-b",
+          "execve",
+          "-P",
+          join(cluster.dataDir, "postmaster.pid"),
+          "-e",
+          "inject=openat:delay_enter=200ms",
+        ];
+        const command = [process.execPath, WALAHEAD_BIN, ...recoverArguments(cluster, "--json")];
+        expect(JSON.parse(await run("strace", [...slowly, ...command])).outcome).toBe("paused");
+      },
+    );
 
     it("makes a restore of a bare backup, also as a library", async () => {
       const restoring = await plainRestore(source, {
