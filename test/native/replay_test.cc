@@ -94,7 +94,8 @@ std::set<Codec> CheckImages(int version, bool expand_ahead) {
 TEST(Images, OfEveryVersionAndCodecRestoreToRealPages) {
   for (int version = kOldestVersion; version <= kNewestVersion; ++version) {
     std::set<Codec> expected = {Codec::kNone, Codec::kPglz};
-    if (version >= 17) expected.insert({Codec::kLz4, Codec::kZstd});
+    // The other fixtures come from builds without these.
+    if (version == 17 || version == 18) expected.insert({Codec::kLz4, Codec::kZstd});
     EXPECT_EQ(CheckImages(version, false), expected) << version;
     EXPECT_EQ(CheckImages(version, true), expected) << version;
   }
