@@ -3,6 +3,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { formatLsn, parseLsn } from "../../lib/core/lsn.js";
 import type { Cluster } from "../harness/postgres/index.js";
 import { runCli, startCli } from "./cli.js";
 import { type RestoreOptions, Restoring, type Source } from "./restoring.js";
@@ -52,13 +53,15 @@ export async function factsOf(cluster: Cluster) {
     .sort()
     .at(-1);
   const lines = history && readFileSync(join(cluster.walDir, history), "utf8").trim().split("\n");
+  const end =
+    facts.inRecovery || !lines
+      ? await cluster.value<string>("select pg_last_wal_replay_lsn()")
+      : lines.at(-1).split("\t")[1];
   return {
     ...facts,
     timeline: history ? Number.parseInt(history, 16) : 1,
-    endLsn:
-      facts.inRecovery || !lines
-        ? await cluster.value("select pg_last_wal_replay_lsn()")
-        : lines.at(-1).split("\t")[1],
+    // 19 pads it with zeros.
+    endLsn: formatLsn(parseLsn(end)),
   };
 }
 
