@@ -245,6 +245,8 @@ describeNewestServer("follow", (installation) => {
 
   it.skipIf(rigObstacle())(
     "takes nothing from a full cache while replay stands still",
+    // A kernel that reclaims idle pages by itself may leave the cache with room again.
+    { retry: 2 },
     async () => {
       const { standby, file } = await laggingStandby(primary);
       const cgroup = createCgroup({ memoryBytes: 256 << 20 });
